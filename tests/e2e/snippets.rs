@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use manifest::{Document, Invocation, Manifest, PublishSettings, VersionProperties};
+use manifest::{Document, PublishSettings, VersionProperties};
+use model::{Invocation, Manifest};
 use serde_json::{Value, json};
 use testbed::{repository, tool};
 
@@ -76,13 +77,13 @@ fn check(kind: &str, text: &str) -> Checked {
         document.take("Input");
     }
     match kind {
-        "manifest" => drop(Manifest::read(&document)?),
+        "manifest" => drop(manifest::read_release(&document)?),
         "version-action" => drop(PublishSettings::read(&document)?),
         "alias-action" => {
-            let home = manifest::Place { account: testbed::ACCOUNT.into(), region: testbed::REGION.into() };
-            drop(Manifest::read_with_versions(&document, &[], &home)?);
+            let home = model::Place { account: testbed::ACCOUNT.into(), region: testbed::REGION.into() };
+            drop(manifest::read_with_versions(&document, &[], &home)?);
         }
-        "invoke-action" => drop(Invocation::read(&document)?),
+        "invoke-action" => drop(manifest::read_invocation(&document)?),
         "event" => {
             let event: Value = serde_json::from_str(text)?;
             if let Some(kind) = event["ResourceType"].as_str() {
@@ -112,9 +113,9 @@ fn check_resource(kind: &str, properties: &Value) -> Checked {
     let document = Document::from_properties(properties);
     match kind {
         "Custom::LambdaVersion" => drop(VersionProperties::read(&document)?),
-        "Custom::LambdaAlias" => drop(Manifest::read_alias_resource(&document)?),
-        "Custom::LambdaInvoke" => drop(Invocation::read(&document)?),
-        "Custom::LambdaRelease" => drop(Manifest::read(&document)?),
+        "Custom::LambdaAlias" => drop(manifest::read_alias_resource(&document)?),
+        "Custom::LambdaInvoke" => drop(manifest::read_invocation(&document)?),
+        "Custom::LambdaRelease" => drop(manifest::read_release(&document)?),
         _ if kind.starts_with("Custom::Lambda") => return Err(format!("there is no {kind}").into()),
         _ => {}
     }

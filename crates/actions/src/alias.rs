@@ -1,7 +1,7 @@
 //! `alias-action`: points an alias at the versions that an earlier action published.
 
 use aws_types::SdkConfig;
-use manifest::Manifest;
+use model::Manifest;
 use pipeline_job::{Action, Failure, Job, Progress};
 
 use crate::parameters::{Parameters, bad_parameters};
@@ -31,7 +31,7 @@ impl Action for AliasAction {
             ));
         }
         let versions = inputs.iter().map(version_list::read).collect::<Result<Vec<_>, _>>()?.concat();
-        let manifest = Manifest::read_with_versions(&parameters.settings, &versions, &self.watcher.backend.home)
+        let manifest = manifest::read_with_versions(&parameters.settings, &versions, &self.watcher.backend.home)
             .map_err(bad_parameters)?;
         self.watcher.release(job, manifest, &parameters.settings).await
     }

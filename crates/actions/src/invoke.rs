@@ -2,7 +2,7 @@
 
 use aws_types::SdkConfig;
 use journal::{Invoked, Plan};
-use manifest::{Invocation, InvocationType};
+use model::{Invocation, InvocationType};
 use operations::{Aws, Backend};
 use pipeline_job::{Action, Done, Failure, Job, Progress, Wanted};
 use platform::cut;
@@ -46,7 +46,7 @@ async fn read(job: &Job) -> Result<Invocation, Failure> {
     let parameters = Parameters::of(job)?;
     parameters.require_map()?;
     refuse_resource_keys(&parameters.settings, &["InvokeOn", "LifecycleKey"])?;
-    let mut invocation = Invocation::read(&parameters.settings).map_err(bad_parameters)?;
+    let mut invocation = manifest::read_invocation(&parameters.settings).map_err(bad_parameters)?;
     if invocation.payload.is_some() {
         if parameters.name_an_input() {
             return Err(bad_parameters("give the payload once: as Payload, or by File or Input"));

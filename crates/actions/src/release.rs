@@ -1,7 +1,8 @@
 //! `release-action`: releases a manifest from an artifact, from `UserParameters`, or from both.
 
 use aws_types::SdkConfig;
-use manifest::{Document, Manifest};
+use manifest::Document;
+use model::Manifest;
 use pipeline_job::{Action, Failure, Input, Job, Progress, Wanted};
 
 use crate::parameters::{Parameters, bad_input};
@@ -46,8 +47,8 @@ impl Action for ReleaseAction {
             }
         };
         let manifest = match &versions {
-            Some(versions) => Manifest::read_with_versions(&document, versions, &self.watcher.backend.home),
-            None => Manifest::read(&document),
+            Some(versions) => manifest::read_with_versions(&document, versions, &self.watcher.backend.home),
+            None => manifest::read_release(&document),
         };
         let manifest = manifest.map_err(|error| Failure::configuration(format!("{origin}: {error}")))?;
         self.watcher.release(job, manifest, &document).await

@@ -1,6 +1,6 @@
 //! The list of versions that passes from action to action as `output.json`.
 
-use manifest::{FunctionRef, PinnedVersion};
+use model::{FunctionRef, PinnedVersion};
 use pipeline_job::{Failure, Input};
 use serde::Serialize;
 use serde_json::Value;
@@ -49,7 +49,7 @@ pub(crate) fn read(input: &Input) -> Result<Vec<PinnedVersion>, Failure> {
 fn pinned(entry: &Value) -> Result<PinnedVersion, String> {
     // The ARN comes first because it has the account and the Region.
     let name = entry["FunctionArn"].as_str().or(entry["FunctionName"].as_str());
-    let (function, _) = FunctionRef::parse(name.ok_or("FunctionName or FunctionArn is required")?)?;
+    let (function, _) = manifest::parse_function(name.ok_or("FunctionName or FunctionArn is required")?)?;
     let version = match &entry["Version"] {
         Value::Null => return Err("Version is required".to_owned()),
         Value::String(text) => text.trim().parse().ok(),

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use aws_types::SdkConfig;
 use journal::{Ending, Kind, Move, Plan, Release};
-use manifest::{Document, Manifest};
+use manifest::Document;
+use model::Manifest;
 use operations::Backend;
 use pipeline_job::{Done, Failure, FailureKind, Job, Progress};
 use rollout::{Order, Releases};

@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use manifest::{Document, Manifest, limits};
+use manifest::{Document, limits};
+use model::Manifest;
 
 /// A longer line would bury the message.
 const LONGEST_QUOTED_LINE: usize = 200;
@@ -31,7 +32,7 @@ impl ManifestFile {
         };
         let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
         let text = Document::decode(&bytes).map_err(|error| Invalid::new(&name, "", error))?.into_owned();
-        let manifest = Document::parse(&bytes).and_then(|document| Manifest::read(&document));
+        let manifest = Document::parse(&bytes).and_then(|document| manifest::read_release(&document));
         Ok(Self { manifest: manifest.map_err(|error| Invalid::new(&name, &text, error))?, name, text })
     }
 }

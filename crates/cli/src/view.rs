@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use journal::{Event, Fate, Move, Release, Run, Target};
-use manifest::{Routing, percent};
+use model::{Routing, percent};
 use serde_json::{Value, json};
 
 use crate::backend::Backend;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use manifest::{Place, Routing};
+use model::{Place, Routing};
 use serde::{Deserialize, Serialize};
 
 use crate::{Journal, Kind, Owner, Result, keys};

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use jiff::Timestamp;
-use manifest::{AliasId, Fleet, Place};
+use model::{AliasId, Fleet, Place};
 
 use crate::large::Large;
 use crate::{

@@ -1,7 +1,7 @@
 //! What is kept once for each release. None of it grows with the fleet.
 
 use jiff::Timestamp;
-use manifest::{AliasId, Invocation, Manifest};
+use model::{AliasId, Invocation, Manifest};
 use serde::{Deserialize, Serialize};
 
 /// What a release is to do. Never changes. A fleet is stored apart, so the `fleet` fields in here are empty.

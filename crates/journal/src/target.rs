@@ -1,6 +1,6 @@
 //! What is kept for each account and Region of a release.
 
-use manifest::{AliasId, AliasSettings, AliasState, Parameters, Place, Routing};
+use model::{AliasId, AliasSettings, AliasState, Parameters, Place, Routing};
 use serde::{Deserialize, Serialize};
 
 /// A release without a fleet has one target, the backend's own place, though its moves may lie elsewhere.

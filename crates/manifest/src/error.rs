@@ -2,46 +2,17 @@
 
 use std::fmt::{self, Display};
 
+pub(crate) use model::{Origin, Position};
 use serde::de::{Expected, Unexpected};
-use serde::{Deserialize, Serialize};
 
-/// Line and column, both from 1, the column in characters.
-pub(crate) type Position = (usize, usize);
-
-/// Where a value was written. Only the path is stored and compared, so layout never changes a manifest.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Origin {
-    /// Like `Functions.Billing.DependsOn[0]`; empty for the whole input.
-    pub path: String,
-    /// `None` for resource properties, which were not parsed here.
-    #[serde(skip)]
-    pub position: Option<Position>,
+/// Makes an error of a place in the input.
+pub(crate) trait Blame {
+    fn error(&self, cause: impl Into<String>) -> Error;
 }
 
-impl Origin {
-    pub fn path(path: impl Into<String>) -> Self {
-        Self { path: path.into(), position: None }
-    }
-
-    pub fn error(&self, cause: impl Into<String>) -> Error {
+impl Blame for Origin {
+    fn error(&self, cause: impl Into<String>) -> Error {
         Error { origin: Some(self.clone()), cause: cause.into() }
-    }
-}
-
-impl PartialEq for Origin {
-    fn eq(&self, other: &Self) -> bool {
-        self.path == other.path
-    }
-}
-
-impl Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.path.as_str(), self.position) {
-            (path, None) => f.write_str(path),
-            ("", Some((line, column))) => write!(f, "line {line}, column {column}"),
-            (path, Some((line, column))) => write!(f, "{path} (line {line}, column {column})"),
-        }
     }
 }
 

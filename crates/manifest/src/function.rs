@@ -1,80 +1,37 @@
 //! The ways to name a function, and the names inside an ARN.
 
-use std::fmt::{self, Display};
-
+use crate::FunctionRef;
 use crate::error::quoted;
-use crate::{FunctionRef, Place};
 
-impl FunctionRef {
-    /// Reads a name, a partial ARN or an ARN, and returns its qualifier apart.
-    pub fn parse(text: &str) -> Result<(Self, Option<String>), String> {
-        let invalid = || {
-            let forms =
-                "a name of letters, digits, - and _, or an ARN like arn:aws:lambda:REGION:ACCOUNT:function:NAME";
-            format!("{} is not a Lambda function: give {forms}", quoted(text))
-        };
-        let parts: Vec<&str> = text.trim().splitn(9, ':').collect();
-        let (partition, region, account, rest) = match parts[..] {
-            ["arn", partition, "lambda", region, account, "function", ref rest @ ..] => {
-                (Some(partition), Some(region), Some(account), rest)
-            }
-            [account, "function", _, ..] => (None, None, Some(account), &parts[2..]),
-            _ => (None, None, None, &parts[..]),
-        };
-        let (name, qualifier) = match *rest {
-            [name] => (name, None),
-            [name, qualifier] => (name, Some(qualifier)),
-            _ => return Err(invalid()),
-        };
-        let valid = is_name(name, 64, "-_")
-            && partition.is_none_or(is_partition)
-            && region.is_none_or(is_region)
-            && account.is_none_or(is_account)
-            && qualifier.is_none_or(is_qualifier);
-        if !valid {
-            return Err(invalid());
+/// Reads a name, a partial ARN or an ARN, and returns its qualifier apart.
+pub fn parse_function(text: &str) -> Result<(FunctionRef, Option<String>), String> {
+    let invalid = || {
+        let forms = "a name of letters, digits, - and _, or an ARN like arn:aws:lambda:REGION:ACCOUNT:function:NAME";
+        format!("{} is not a Lambda function: give {forms}", quoted(text))
+    };
+    let parts: Vec<&str> = text.trim().splitn(9, ':').collect();
+    let (partition, region, account, rest) = match parts[..] {
+        ["arn", partition, "lambda", region, account, "function", ref rest @ ..] => {
+            (Some(partition), Some(region), Some(account), rest)
         }
-        let [partition, region, account, qualifier] =
-            [partition, region, account, qualifier].map(|it| it.map(From::from));
-        Ok((Self { name: name.to_owned(), partition, account, region }, qualifier))
+        [account, "function", _, ..] => (None, None, Some(account), &parts[2..]),
+        _ => (None, None, None, &parts[..]),
+    };
+    let (name, qualifier) = match *rest {
+        [name] => (name, None),
+        [name, qualifier] => (name, Some(qualifier)),
+        _ => return Err(invalid()),
+    };
+    let valid = is_name(name, 64, "-_")
+        && partition.is_none_or(is_partition)
+        && region.is_none_or(is_region)
+        && account.is_none_or(is_account)
+        && qualifier.is_none_or(is_qualifier);
+    if !valid {
+        return Err(invalid());
     }
-
-    /// A function of whichever account and Region it is looked up in.
-    pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), partition: None, account: None, region: None }
-    }
-
-    /// Its own account and Region where it gives them, else the default's.
-    pub fn place(&self, default: &Place) -> Place {
-        Place {
-            account: self.account.as_ref().unwrap_or(&default.account).clone(),
-            region: self.region.as_ref().unwrap_or(&default.region).clone(),
-        }
-    }
-
-    pub(crate) fn is_plain_name(&self) -> bool {
-        self.account.is_none() && self.region.is_none()
-    }
-}
-
-impl Display for FunctionRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = &self.name;
-        match (&self.account, &self.region) {
-            (Some(account), Some(region)) => {
-                let partition = self.partition.as_deref().unwrap_or("aws");
-                write!(f, "arn:{partition}:lambda:{region}:{account}:function:{name}")
-            }
-            (Some(account), None) => write!(f, "{account}:function:{name}"),
-            (None, _) => f.write_str(name),
-        }
-    }
-}
-
-impl Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.account, self.region)
-    }
+    let [partition, region, account, qualifier] = [partition, region, account, qualifier].map(|it| it.map(From::from));
+    Ok((FunctionRef { name: name.to_owned(), partition, account, region }, qualifier))
 }
 
 /// From 1 to `longest` ASCII letters, digits and `marks`.

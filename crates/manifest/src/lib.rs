@@ -5,17 +5,15 @@
 //! 1. A [`Document`] is a tree of text, whatever it came from, that remembers where each value stood.
 //! 2. `reader` lets serde fill the types in `written` from that tree. They mirror what users write, and the JSON
 //!    Schema is generated from them.
-//! 3. Each of those types checks its keys against each other and becomes a type of `model`.
+//! 3. Each of those types checks its keys against each other and becomes a type of the `model` crate.
 
 mod document;
 mod error;
 mod fleet;
 mod function;
 pub mod limits;
-mod model;
 mod normalised;
 mod reader;
-mod routing;
 mod selection;
 mod strategy;
 mod written;
@@ -23,7 +21,13 @@ mod yaml;
 
 pub use document::Document;
 pub use error::Error;
-pub use fleet::Fleet;
-pub use model::*;
-pub use routing::*;
+pub use fleet::{FleetTarget, expand};
+pub use function::parse_function;
+use model::*;
+pub use normalised::normalised;
+pub use selection::{Selected, resolve};
+pub use written::alias::read_alias_resource;
+pub use written::invocation::read_invocation;
+pub use written::release::{read_release, read_with_versions};
 pub use written::schema;
+pub use written::version::{PublishSettings, VersionProperties};

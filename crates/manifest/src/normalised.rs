@@ -5,36 +5,34 @@ use std::time::Duration;
 use jiff::fmt::friendly::SpanPrinter;
 use serde_json::{Map, Value, json};
 
-use crate::fleet::{Group, Members, Selector, Target};
 use crate::percent;
 use crate::{AlarmRef, AliasSettings, Callee, Fleet, Hook, Manifest, Parameter, Source, Traffic};
+use model::{AccountGroup, Members, Selector, WaveEntry};
 
-impl Manifest {
-    /// Reads back as the same manifest, unless a pipeline pinned a stack's versions: those are listed as `Versions`.
-    pub fn to_json(&self) -> Value {
-        let selection = &self.selection;
-        let functions = selection.functions.iter().map(|entry| {
-            let function = entry.function.as_ref().map(ToString::to_string);
-            let own = json!({"FunctionName": function, "DependsOn": entry.depends_on});
-            (entry.key.clone(), merged([own, settings(&entry.settings)]))
-        });
-        let stack = selection.stack.as_ref().map(|stack| {
-            let pins = stack.versions.iter().flatten().map(|it| (it.function.to_string(), json!(it.version)));
-            merged([json!({"StackName": stack.name, "Versions": Map::from_iter(pins)}), settings(&stack.settings)])
-        });
-        let mut whole = merged([
-            stack.unwrap_or_default(),
-            json!({"Functions": Map::from_iter(functions), "Exclude": selection.exclude}),
-            traffic(&self.traffic),
-            self.fleet.as_ref().map(fleet).unwrap_or_default(),
-            json!({"Adopt": self.adopt.then_some(true)}),
-        ]);
-        // Here an empty list is not the same as none.
-        if let Some(attributes) = &self.attributes {
-            whole["Attributes"] = json!(attributes);
-        }
-        whole
+/// Reads back as the same manifest, unless a pipeline pinned a stack's versions: those are listed as `Versions`.
+pub fn normalised(manifest: &Manifest) -> Value {
+    let selection = &manifest.selection;
+    let functions = selection.functions.iter().map(|entry| {
+        let function = entry.function.as_ref().map(ToString::to_string);
+        let own = json!({"FunctionName": function, "DependsOn": entry.depends_on});
+        (entry.key.clone(), merged([own, settings(&entry.settings)]))
+    });
+    let stack = selection.stack.as_ref().map(|stack| {
+        let pins = stack.versions.iter().flatten().map(|it| (it.function.to_string(), json!(it.version)));
+        merged([json!({"StackName": stack.name, "Versions": Map::from_iter(pins)}), settings(&stack.settings)])
+    });
+    let mut whole = merged([
+        stack.unwrap_or_default(),
+        json!({"Functions": Map::from_iter(functions), "Exclude": selection.exclude}),
+        traffic(&manifest.traffic),
+        manifest.fleet.as_ref().map(fleet).unwrap_or_default(),
+        json!({"Adopt": manifest.adopt.then_some(true)}),
+    ]);
+    // Here an empty list is not the same as none.
+    if let Some(attributes) = &manifest.attributes {
+        whole["Attributes"] = json!(attributes);
     }
+    whole
 }
 
 /// The keys of these maps, without those that say nothing.
@@ -99,7 +97,7 @@ fn fleet(fleet: &Fleet) -> Value {
     json!({"Accounts": Value::from_iter(fleet.accounts.iter().map(account)), "Waves": Value::from_iter(waves)})
 }
 
-fn account(group: &Group) -> Value {
+fn account(group: &AccountGroup) -> Value {
     let members = match &group.members {
         Members::Account(id) => json!({"AccountId": id}),
         Members::Unit { id, exclude } => json!({"OrganizationalUnit": id, "Exclude": exclude}),
@@ -117,7 +115,7 @@ fn account(group: &Group) -> Value {
     ])
 }
 
-fn target(target: &Target) -> Value {
+fn target(target: &WaveEntry) -> Value {
     let selector = match &target.selector {
         Selector::Tag(tag) => json!({"Tag": tag}),
         Selector::Name(name) => json!({"Name": name}),

@@ -4,14 +4,7 @@ use std::time::Duration;
 
 use crate::error::quoted;
 use crate::written::scalars::{duration, percentage, to_share};
-use crate::{Step, Traffic, limits};
-
-impl Traffic {
-    /// How long one wave waits: every step, then the bake.
-    pub fn duration(&self) -> Duration {
-        self.steps.iter().map(|step| step.wait).sum::<Duration>() + self.bake
-    }
-}
+use crate::{Step, limits};
 
 /// The partial steps that a strategy's name stands for.
 pub(crate) fn steps(name: &str) -> Result<Vec<Step>, String> {

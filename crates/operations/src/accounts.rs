@@ -2,7 +2,7 @@
 
 use aws_sdk_organizations::types::AccountState;
 use aws_sdk_ssm::types::ParameterType;
-use manifest::Place;
+use model::Place;
 use platform::AwsError;
 
 use crate::{Aws, Error, Result};

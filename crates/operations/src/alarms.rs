@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aws_sdk_cloudwatch::types::{AlarmType, StateValue};
 use backon::{ConstantBuilder, Retryable};
-use manifest::Place;
+use model::Place;
 use platform::AwsError;
 
 use crate::{Aws, Error, Result};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use aws_sdk_lambda::types::{AliasRoutingConfiguration, ProvisionedConcurrencyStatusEnum as Status};
-use manifest::{AliasState, Routing, Share};
+use model::{AliasState, Routing, Share};
 
 use crate::error::optional;
 use crate::{Function, Result};

@@ -9,7 +9,7 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_types::retry::RetryConfig;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
-use manifest::{AliasId, FunctionRef, Place};
+use model::{AliasId, FunctionRef, Place};
 use platform::Clock;
 
 use crate::pacer::Quotas;

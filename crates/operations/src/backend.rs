@@ -1,6 +1,6 @@
 //! The deployed stack that the code runs for.
 
-use manifest::{AliasId, FunctionRef, Place};
+use model::{AliasId, FunctionRef, Place};
 
 use crate::{Error, Result};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use aws_sdk_lambda::error::{ProvideErrorMetadata, SdkError};
 use backon::{ExponentialBuilder, Retryable};
-use manifest::Place;
+use model::Place;
 use platform::{AwsError, Fault};
 
 use crate::pacer::{Pacer, Quotas};

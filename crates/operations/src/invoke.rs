@@ -9,7 +9,7 @@ use aws_smithy_types::timeout::TimeoutConfig;
 use backon::Retryable;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
-use manifest::InvocationType;
+use model::InvocationType;
 use platform::{AwsError, Fault, cut, cut_start};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};

@@ -1,7 +1,7 @@
 //! What a function returned, and what `Expect` and `Outputs` make of it.
 
 use indexmap::IndexMap;
-use manifest::Expect;
+use model::Expect;
 use platform::cut;
 use serde_json::Value;
 

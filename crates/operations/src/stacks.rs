@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::ResourceStatus;
-use manifest::Place;
+use model::Place;
 use platform::AwsError;
 
 use crate::{Aws, Error, Result};

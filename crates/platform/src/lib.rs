@@ -6,7 +6,6 @@ mod guard;
 mod http;
 pub mod logging;
 mod settings;
-mod text;
 
 pub use aws_error::{AwsError, Fault};
 pub use clock::Clock;

@@ -2,7 +2,8 @@
 
 use custom_resource::{Failure, Handled, Provider, Request};
 use journal::{Plan, keys};
-use manifest::{AliasId, Document, FunctionRef, Manifest};
+use manifest::Document;
+use model::{AliasId, FunctionRef, Manifest};
 use platform::Connection;
 
 use crate::front_door::{FrontDoor, unchanged};
@@ -31,7 +32,7 @@ impl AliasResource {
     }
 
     fn alias_of(&self, request: &Request) -> Option<AliasId> {
-        let (function, name) = FunctionRef::parse(request.physical_id()?).ok()?;
+        let (function, name) = manifest::parse_function(request.physical_id()?).ok()?;
         Some(AliasId { place: function.place(&self.0.aws.backend().home), function: function.name, name: name? })
     }
 }
@@ -41,7 +42,7 @@ impl Provider for AliasResource {
         let door = &self.0;
         door.in_turn(request, async |turn| match &turn.course {
             Course::Forward => {
-                let manifest = read_with_removals(request, &door.aws.backend().home, Manifest::read_alias_resource)?;
+                let manifest = read_with_removals(request, &door.aws.backend().home, manifest::read_alias_resource)?;
                 door.start(request, turn, Plan::Release(Box::new(manifest)), Answer::Alias).await
             }
             Course::RollBack { undoes } => door.roll_back(request, turn, undoes.as_deref()).await,
@@ -53,5 +54,5 @@ impl Provider for AliasResource {
 }
 
 fn read(request: &Request) -> Result<Manifest, manifest::Error> {
-    Manifest::read_alias_resource(&Document::from_properties(&request.properties))
+    manifest::read_alias_resource(&Document::from_properties(&request.properties))
 }

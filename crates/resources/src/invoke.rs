@@ -2,7 +2,8 @@
 
 use custom_resource::{Change, Failure, Handled, Provider, REPLY_LIMIT, Reply, Request, Resource};
 use journal::{Invoked, Plan};
-use manifest::{Document, Invocation, Lifecycle};
+use manifest::Document;
+use model::{Invocation, Lifecycle};
 use operations::with_fields;
 use platform::Connection;
 use serde_json::{Value, json};
@@ -116,7 +117,7 @@ impl InvokeResource {
 }
 
 fn read(properties: &Value) -> Result<Invocation, manifest::Error> {
-    Invocation::read(&Document::from_properties(properties))
+    manifest::read_invocation(&Document::from_properties(properties))
 }
 
 fn old_invocation(request: &Request) -> Option<Invocation> {

@@ -2,7 +2,7 @@
 
 use custom_resource::{REPLY_LIMIT, ReplyAddress, Resource};
 use journal::{Ending, Move, Release};
-use manifest::Source;
+use model::Source;
 use operations::Backend;
 use rollout::Releases;
 use serde::{Deserialize, Serialize};

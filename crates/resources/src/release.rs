@@ -2,7 +2,8 @@
 
 use custom_resource::{Failure, Handled, Provider, Request, Resource};
 use journal::Plan;
-use manifest::{Document, Manifest};
+use manifest::Document;
+use model::Manifest;
 use platform::Connection;
 
 use crate::front_door::{FrontDoor, unchanged};
@@ -18,7 +19,7 @@ impl ReleaseResource {
     }
 
     async fn release(&self, request: &Request, turn: &Turn) -> Result<Handled, Failure> {
-        let manifest = read_with_removals(request, &self.0.aws.backend().home, Manifest::read)?;
+        let manifest = read_with_removals(request, &self.0.aws.backend().home, manifest::read_release)?;
         // In a fleet, each target numbers its versions by itself.
         let attributes = if manifest.fleet.is_some() { Some(Vec::new()) } else { manifest.attributes.clone() };
         let base = Resource::new(physical_id(request)).with("ReleaseId", &turn.id);
@@ -48,7 +49,7 @@ impl Provider for ReleaseResource {
 }
 
 fn read(request: &Request) -> Result<Manifest, manifest::Error> {
-    Manifest::read(&Document::from_properties(&request.properties))
+    manifest::read_release(&Document::from_properties(&request.properties))
 }
 
 fn physical_id(request: &Request) -> String {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use custom_resource::{Change, Request};
-use manifest::{AliasSettings, Document, Error, FunctionEntry, Manifest, Place};
+use manifest::{Document, Error};
+use model::{AliasSettings, FunctionEntry, Manifest, Place};
 
 /// Reads a request's properties. For each alias that an Update keeps, what only the old ones set is cleared.
 pub(crate) fn read_with_removals(

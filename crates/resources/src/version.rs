@@ -2,7 +2,8 @@
 
 use custom_resource::{Change, Failure, Handled, Provider, Request, Resource};
 use journal::Journal;
-use manifest::{Document, FunctionRef, VersionProperties};
+use manifest::{Document, VersionProperties};
+use model::FunctionRef;
 use operations::{Aws, Backend, Function, Publish, Version};
 use platform::{Connection, Fault};
 
@@ -114,7 +115,7 @@ async fn matching_version(function: &Function, echoed: Option<u64>) -> operation
 
 /// `None` for a physical id that is no version's ARN, and so not one of ours.
 fn version_named_by(request: &Request) -> Option<(FunctionRef, u64)> {
-    let (function, version) = FunctionRef::parse(request.physical_id()?).ok()?;
+    let (function, version) = manifest::parse_function(request.physical_id()?).ok()?;
     Some((function, version?.parse().ok()?))
 }
 

@@ -3,7 +3,7 @@
 
 use custom_resource::Failure;
 use journal::{Journal, Key, Owner, VersionRecord, keys};
-use manifest::FunctionRef;
+use model::FunctionRef;
 use operations::{Aws, Published};
 
 pub(crate) struct Claimant<'a> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use journal::{InvocationRecord, Invoked, Journal, keys};
-use manifest::{Invocation, Place};
+use model::{Invocation, Place};
 use operations::{Aws, Call};
 use platform::Fault;
 

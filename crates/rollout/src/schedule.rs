@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use journal::{Kind, Phase, Release, Wave};
-use manifest::Traffic;
+use model::Traffic;
 
 /// Targets visited side by side.
 pub(crate) const BATCH: u32 = 25;

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use journal::{Fate, Move, Phase, Stored, Target};
-use manifest::{AliasState, Routing};
+use model::{AliasState, Routing};
 use operations::Function;
 use platform::Fault;
 

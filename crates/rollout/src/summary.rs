@@ -1,7 +1,7 @@
 //! A release in words: its outcome, and the lines of its trail.
 
 use journal::{Ending, Kind, Names, Phase, Release};
-use manifest::{Traffic, percent};
+use model::{Traffic, percent};
 
 use crate::schedule;
 

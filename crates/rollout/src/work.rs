@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use journal::{Journal, Move, Plan, Release, Stored, Target};
-use manifest::Traffic;
+use model::Traffic;
 use operations::Aws;
 
 use crate::{Error, Releases};

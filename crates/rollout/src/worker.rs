@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use journal::{Event, Phase, Plan, Release, Stop, Stored, Target, keys};
-use manifest::Traffic;
+use model::Traffic;
 use operations::Aws;
 use tokio::time::sleep;
 

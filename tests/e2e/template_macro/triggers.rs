@@ -183,11 +183,12 @@ async fn beside_a_nested_stack_an_excluded_function_need_not_exist_yet() {
 
     let mut resolved = properties(&after, "R").clone();
     resolved["StackName"] = "shop".into();
-    let selection = manifest::Manifest::read(&manifest::Document::from_properties(&resolved)).unwrap().selection;
-    let home = manifest::Place { account: testbed::ACCOUNT.into(), region: testbed::REGION.into() };
+    let selection = manifest::read_release(&manifest::Document::from_properties(&resolved)).unwrap().selection;
+    let home = model::Place { account: testbed::ACCOUNT.into(), region: testbed::REGION.into() };
     let in_stack = ["Inner", "Later"].map(|key| (key.to_owned(), key.to_lowercase()));
     for existing in [&in_stack[..1], &in_stack] {
-        let keys: Vec<_> = selection.resolve(&home, existing).unwrap().into_iter().map(|it| it.key).collect();
+        let keys: Vec<_> =
+            manifest::resolve(&selection, &home, existing).unwrap().into_iter().map(|it| it.key).collect();
         assert_eq!(keys, ["Inner"]);
     }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use aws_types::SdkConfig;
 use journal::{Journal, Plan, Release};
-use manifest::{Document, Manifest};
+use manifest::Document;
+use model::Manifest;
 use rollout::{Order, Releases};
 use serde_json::Value;
 use tokio::task::{LocalSet, spawn_local};
@@ -82,7 +83,7 @@ impl Backend {
     }
 
     pub fn order(&self, manifest: &str) -> Order {
-        let manifest = Document::parse(manifest.as_bytes()).and_then(|document| Manifest::read(&document));
+        let manifest = Document::parse(manifest.as_bytes()).and_then(|document| manifest::read_release(&document));
         self.order_plan(Plan::Release(Box::new(manifest.unwrap_or_else(|error| panic!("{error}")))))
     }
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use manifest::{AliasSettings, Document, FunctionRef, Place, PublishSettings, limits};
+use manifest::{Document, PublishSettings, limits};
+use model::{AliasSettings, FunctionRef, Place};
 use operations::Aws;
 use pipeline_job::{Failure, Input, Job};
 use serde_json::Value;
@@ -39,7 +40,7 @@ pub(super) async fn choose(aws: &Aws, job: &Job) -> Result<Vec<Chosen>, Failure>
     let mut named = inputs.iter().map(functions_in).collect::<Result<Vec<_>, _>>()?.concat();
     // The selection checks the excluded keys, but does not know those of the outputs.
     selection.exclude = exclude.iter().filter(|&key| named.iter().all(|(output, _)| output != key)).cloned().collect();
-    let selected = selection.resolve(home, &in_stack).map_err(bad_parameters)?;
+    let selected = manifest::resolve(&selection, home, &in_stack).map_err(bad_parameters)?;
     named.extend(selection.functions.into_iter().filter_map(|entry| Some((entry.key, entry.function?))));
     named.extend(selected.iter().map(|it| (it.key.clone(), it.function.clone())));
     let overridden = |key: &str, name: &str| selected.iter().any(|it| it.key == key && it.function.name != name);
@@ -86,7 +87,7 @@ fn functions_in(input: &Input) -> Result<Vec<(String, FunctionRef)>, Failure> {
     let outputs =
         serde_json::from_str(&input.text).map_err(|error| bad_input(input, format!("{expected}: {error}")))?;
     let Value::Object(outputs) = outputs else { return Err(bad_input(input, expected)) };
-    let function = |(key, value): (String, Value)| match FunctionRef::parse(value.as_str()?) {
+    let function = |(key, value): (String, Value)| match manifest::parse_function(value.as_str()?) {
         Ok((function, None)) if function.region.is_some() => Some((key, function)),
         _ => None,
     };

@@ -3,7 +3,7 @@
 use anyhow::{Error, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
-use manifest::FunctionRef;
+use model::FunctionRef;
 
 use crate::backend::Backend;
 use crate::output::{Report, table};
@@ -12,7 +12,7 @@ use crate::view::{release_json, routing, routing_json, status, time};
 const SIDE_BY_SIDE: usize = 10;
 
 pub async fn history(named: &str, limit: u32, backend: &Backend) -> Result<Report> {
-    let (function, alias) = FunctionRef::parse(named).map_err(Error::msg)?;
+    let (function, alias) = manifest::parse_function(named).map_err(Error::msg)?;
     let place = backend.aws.backend().locate(&function, &backend.aws.backend().home)?;
     let read = if alias.is_some() { usize::MAX } else { limit as usize };
     let mut entries = backend.releases.journal().list_last(&keys::history(&place, &function.name), read).await?;

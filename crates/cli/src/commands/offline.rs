@@ -31,7 +31,7 @@ pub fn check(ManifestFile { name, manifest, .. }: &ManifestFile) -> Result<Repor
         let each = if manifest.fleet.is_some() { " in each wave" } else { "" };
         parts.push(format!("{:#} of waiting{each}", SignedDuration::try_from(traffic.duration())?));
     }
-    Ok(Report::new(format!("{name} is valid: {}.", parts.join(", ")), manifest.to_json()))
+    Ok(Report::new(format!("{name} is valid: {}.", parts.join(", ")), manifest::normalised(&manifest)))
 }
 
 pub fn schema() -> Report {

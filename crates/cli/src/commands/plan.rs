@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::SignedDuration;
 use journal::Move;
-use manifest::Traffic;
+use model::Traffic;
 use rollout::{Bypass, Preview, PreviewedMove};
 use serde_json::{Value, json};
 
@@ -95,7 +95,7 @@ fn totals(moves: &[PreviewedMove], traffic: &Traffic) -> Result<String> {
     if !traffic.steps.is_empty() && moving.iter().any(|step| step.found.is_some()) {
         text += "\nTraffic: ";
         for step in &traffic.steps {
-            text += &format!("{} for {:#}, ", manifest::percent(step.weight), SignedDuration::try_from(step.wait)?);
+            text += &format!("{} for {:#}, ", model::percent(step.weight), SignedDuration::try_from(step.wait)?);
         }
         text += "then 100%.";
     }

@@ -33,7 +33,7 @@ pub async fn manifest(id: &str, backend: &Backend) -> Result<Report> {
     };
     let journal = backend.releases.journal();
     manifest.fleet = journal.get_large(&keys::fleet(id)).await?;
-    let (given, normalised) = (journal.get_large(&keys::source(id)).await?, manifest.to_json());
+    let (given, normalised) = (journal.get_large(&keys::source(id)).await?, manifest::normalised(&manifest));
     let as_given = given.as_deref().map(|text| format!("# As given\n{}\n\n", text.trim_end())).unwrap_or_default();
     Ok(Report::new(
         format!("{as_given}# Normalised\n{normalised:#}"),

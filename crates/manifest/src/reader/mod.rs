@@ -15,6 +15,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{Deserializer, Visitor};
 
 use crate::document::{Content, Node};
+use crate::error::Blame;
 use crate::error::{Error, Origin, quoted, shortened, suggestion};
 use access::{Entries, Items, Variant};
 pub(crate) use at::{At, JsonText, present};

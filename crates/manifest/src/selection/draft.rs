@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Fate, Resolution, unknown_key};
+use crate::error::Blame;
 use crate::error::{Error, Origin};
 use crate::written::scalars::code_hash;
 use crate::{AliasSettings, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source};

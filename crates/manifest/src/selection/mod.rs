@@ -10,31 +10,44 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
+use crate::error::Blame;
 use crate::error::{Error, Origin, quoted, suggestion};
-use crate::{AliasSettings, FunctionRef, Place, Selected, Selection, limits};
+use crate::{AliasSettings, FunctionRef, Place, Selection, limits};
 pub(crate) use draft::{Draft, Keys, Origins};
 
-impl Selection {
-    /// The functions to release in `place`, in input order. `stack_functions` holds keys and function names.
-    pub fn resolve(&self, place: &Place, stack_functions: &[(String, String)]) -> Result<Vec<Selected>, Error> {
-        let origins = Origins::paths(self);
-        let resolution = Resolution::new(self, &origins, place, Some(stack_functions))?;
-        let ranks = resolution.ranks()?;
-        let versions = self.stack.as_ref().and_then(|stack| stack.versions.as_deref());
-        let mut selected = Vec::new();
-        for (index, candidate) in resolution.candidates.into_iter().enumerate() {
-            let Some(function) = candidate.function.filter(|_| candidate.fate == Fate::Released) else { continue };
-            let mut settings = candidate.settings.clone();
-            if let Some(versions) = versions {
-                draft::pin(&mut settings, &function, versions, place).map_err(|cause| candidate.origin.error(cause))?;
-            }
-            selected.push(Selected { key: candidate.key.to_owned(), function, rank: ranks[index], settings });
+/// A selected function once a stack's functions are known.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selected {
+    pub key: String,
+    pub function: FunctionRef,
+    /// Zero without `DependsOn`, else one more than the highest rank it depends on.
+    pub rank: u32,
+    pub settings: AliasSettings,
+}
+
+/// The functions to release in `place`, in input order. `stack_functions` holds keys and function names.
+pub fn resolve(
+    selection: &Selection,
+    place: &Place,
+    stack_functions: &[(String, String)],
+) -> Result<Vec<Selected>, Error> {
+    let origins = Origins::paths(selection);
+    let resolution = Resolution::new(selection, &origins, place, Some(stack_functions))?;
+    let ranks = resolution.ranks()?;
+    let versions = selection.stack.as_ref().and_then(|stack| stack.versions.as_deref());
+    let mut selected = Vec::new();
+    for (index, candidate) in resolution.candidates.into_iter().enumerate() {
+        let Some(function) = candidate.function.filter(|_| candidate.fate == Fate::Released) else { continue };
+        let mut settings = candidate.settings.clone();
+        if let Some(versions) = versions {
+            draft::pin(&mut settings, &function, versions, place).map_err(|cause| candidate.origin.error(cause))?;
         }
-        if selected.len() > limits::FUNCTIONS {
-            return Err(Error::new(format!("over the limit of {} functions: Exclude some", limits::FUNCTIONS)));
-        }
-        Ok(selected)
+        selected.push(Selected { key: candidate.key.to_owned(), function, rank: ranks[index], settings });
     }
+    if selected.len() > limits::FUNCTIONS {
+        return Err(Error::new(format!("over the limit of {} functions: Exclude some", limits::FUNCTIONS)));
+    }
+    Ok(selected)
 }
 
 struct Candidate<'a> {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::scalars::{self, AliasName, CodeHash, Count, Description, Flag, Fraction, Function, Version};
 use super::traffic::TrafficKeys;
+use crate::error::Blame;
 use crate::error::Error;
 use crate::function::is_digits;
 use crate::reader::{At, Sections, keys, present};
@@ -29,30 +30,27 @@ struct AliasKeys {
     adopt: Option<Flag>,
 }
 
-impl Manifest {
-    /// Reads Custom::LambdaAlias as a release of one function, whose key is its name.
-    pub fn read_alias_resource(document: &Document) -> Result<Self, Error> {
-        let sections = Sections::of(document, &[keys::<AliasKeys>(), keys::<TrafficKeys>()])?;
-        let written: AliasKeys = sections.read()?;
-        let source = written.function_version.map_or(Source::Publish, |version| Source::Version(version.0));
-        let settings = AliasSettings {
-            alias: written.name.0,
-            extra: extra_share(written.routing_config, &source)?,
-            source,
-            code_sha256: written.code_sha256.map(|hash| hash.0),
-            version_description: written.version_description.map(|description| description.0),
-            description: written.description.map(|description| description.0),
-            provisioned_concurrency: written.provisioned_concurrency_config.map(|config| config.executions()),
-            create_only: written.create_only.is_some_and(|flag| flag.0),
-        };
-        let Function(function) = written.function_name;
-        let keys = Keys::only(&function.name);
-        let entry =
-            FunctionEntry { key: function.name.clone(), function: Some(function), depends_on: vec![], settings };
-        let selection = Selection { functions: vec![entry], ..Selection::default() };
-        let traffic = sections.read::<TrafficKeys>()?.normalise(&selection, &keys)?;
-        Ok(Self { selection, traffic, adopt: written.adopt.is_some_and(|flag| flag.0), ..Self::default() })
-    }
+/// Reads Custom::LambdaAlias as a release of one function, whose key is its name.
+pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
+    let sections = Sections::of(document, &[keys::<AliasKeys>(), keys::<TrafficKeys>()])?;
+    let written: AliasKeys = sections.read()?;
+    let source = written.function_version.map_or(Source::Publish, |version| Source::Version(version.0));
+    let settings = AliasSettings {
+        alias: written.name.0,
+        extra: extra_share(written.routing_config, &source)?,
+        source,
+        code_sha256: written.code_sha256.map(|hash| hash.0),
+        version_description: written.version_description.map(|description| description.0),
+        description: written.description.map(|description| description.0),
+        provisioned_concurrency: written.provisioned_concurrency_config.map(|config| config.executions()),
+        create_only: written.create_only.is_some_and(|flag| flag.0),
+    };
+    let Function(function) = written.function_name;
+    let keys = Keys::only(&function.name);
+    let entry = FunctionEntry { key: function.name.clone(), function: Some(function), depends_on: vec![], settings };
+    let selection = Selection { functions: vec![entry], ..Selection::default() };
+    let traffic = sections.read::<TrafficKeys>()?.normalise(&selection, &keys)?;
+    Ok(Manifest { selection, traffic, adopt: written.adopt.is_some_and(|flag| flag.0), ..Manifest::default() })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use super::scalars::{AccountId, Label, Region, Unit};
 use super::{Many, at_most};
+use crate::error::Blame;
 use crate::error::Error;
-use crate::fleet::{Group, Members, Selector, Target};
 use crate::reader::{At, present};
 use crate::{Fleet, Parameter, Parameters, limits};
+use model::{AccountGroup, Members, Selector, WaveEntry};
 
 /// An empty list here is an error: read as absent, it would send the release somewhere else.
 type Listed<T> = Option<At<Many<At<T>>>>;
@@ -87,7 +88,7 @@ impl FleetKeys {
             (None, None) => Vec::new(),
         };
         let accounts = self.accounts.map(|accounts| each(accounts, group)).transpose()?.unwrap_or_default();
-        Fleet::new(accounts, waves).map(Some)
+        crate::fleet::checked(accounts, waves).map(Some)
     }
 }
 
@@ -98,7 +99,7 @@ fn each<T, U>(list: At<Many<T>>, normalise: impl FnMut(T) -> Result<U, Error>) -
     list.value.map(normalise)
 }
 
-fn group(At { origin, value: keys }: At<AccountKeys>) -> Result<Group, Error> {
+fn group(At { origin, value: keys }: At<AccountKeys>) -> Result<AccountGroup, Error> {
     let members = match (keys.account_id, keys.organizational_unit, keys.exclude) {
         (Some(account), None, None) => Members::Account(account.0),
         (Some(_), None, Some(exclude)) => return Err(exclude.origin.error("goes with OrganizationalUnit only")),
@@ -111,7 +112,7 @@ fn group(At { origin, value: keys }: At<AccountKeys>) -> Result<Group, Error> {
     if serde_json::to_vec(&parameters).is_ok_and(|json| json.len() > limits::PARAMETER_BYTES) {
         return Err(origin.error("its Parameters are over the limit of 16 KiB: move shared values to the top"));
     }
-    Ok(Group {
+    Ok(AccountGroup {
         origin,
         members,
         name: keys.name.map(|name| name.0),
@@ -121,7 +122,7 @@ fn group(At { origin, value: keys }: At<AccountKeys>) -> Result<Group, Error> {
     })
 }
 
-fn target(At { origin, value: keys }: At<TargetKeys>) -> Result<Target, Error> {
+fn target(At { origin, value: keys }: At<TargetKeys>) -> Result<WaveEntry, Error> {
     let selector = match (keys.tag, keys.name, keys.account_id, keys.organizational_unit) {
         (Some(tag), None, None, None) => Selector::Tag(tag.0),
         (None, Some(name), None, None) => Selector::Name(name.0),
@@ -129,7 +130,7 @@ fn target(At { origin, value: keys }: At<TargetKeys>) -> Result<Target, Error> {
         (None, None, None, Some(unit)) => Selector::Unit(unit.0),
         _ => return Err(origin.error("give exactly one of Tag, Name, AccountId and OrganizationalUnit")),
     };
-    Ok(Target { origin, selector, regions: keys.regions.map(|region| region.0) })
+    Ok(WaveEntry { origin, selector, regions: keys.regions.map(|region| region.0) })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::alias::{ProvisionedConcurrencyConfig, RoutingConfig, extra_share};
 use super::scalars::{self, AliasName, CodeHash, Description, Flag, Function, Label, Version};
 use super::{Many, at_most};
+use crate::error::Blame;
 use crate::error::{Error, Origin};
 use crate::reader::{At, present};
 use crate::selection::{Draft, Origins};

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Many;
 use super::fleet::{FleetKeys, ParameterKeys};
 use super::scalars::{Flag, Invocable, Label, Qualifier};
+use crate::error::Blame;
 use crate::error::{Error, quoted};
 use crate::function::is_name;
 use crate::reader::{At, JsonText, Sections, keys};
@@ -33,30 +34,28 @@ struct InvocationKeys {
     parameters: Option<At<ParameterKeys>>,
 }
 
-impl Invocation {
-    pub fn read(document: &Document) -> Result<Self, Error> {
-        let sections = Sections::of(document, &[keys::<InvocationKeys>(), keys::<FleetKeys>()])?;
-        let written: InvocationKeys = sections.read()?;
-        let fleet = sections.read::<FleetKeys>()?.normalise()?;
-        written.check(fleet.is_some())?;
-        let (function, qualifier) = callee(written.function_name.value, written.qualifier)?;
-        let outputs = written.outputs.into_iter().flat_map(|outputs| outputs.value);
-        Ok(Self {
-            function,
-            qualifier,
-            payload: written.payload.map(|payload| payload.value.json()),
-            invocation_type: written.invocation_type.unwrap_or_default(),
-            invoke_on: written.invoke_on.map_or(vec![Lifecycle::Create, Lifecycle::Update], |on| on.0),
-            lifecycle_key: written.lifecycle_key.map(|key| key.0),
-            expect: written.expect.map(|expect| expect.value.normalise()).unwrap_or_default(),
-            outputs: outputs.map(|(name, pointer)| (name.0, pointer.0)).collect(),
-            no_echo: written.no_echo.is_some_and(|flag| flag.0),
-            fleet,
-            may_be_gone: false,
-            run_in: written.run_in.map(|run_in| run_in.value).unwrap_or_default(),
-            parameters: written.parameters.map(|parameters| parameters.value.normalise()).unwrap_or_default(),
-        })
-    }
+pub fn read_invocation(document: &Document) -> Result<Invocation, Error> {
+    let sections = Sections::of(document, &[keys::<InvocationKeys>(), keys::<FleetKeys>()])?;
+    let written: InvocationKeys = sections.read()?;
+    let fleet = sections.read::<FleetKeys>()?.normalise()?;
+    written.check(fleet.is_some())?;
+    let (function, qualifier) = callee(written.function_name.value, written.qualifier)?;
+    let outputs = written.outputs.into_iter().flat_map(|outputs| outputs.value);
+    Ok(Invocation {
+        function,
+        qualifier,
+        payload: written.payload.map(|payload| payload.value.json()),
+        invocation_type: written.invocation_type.unwrap_or_default(),
+        invoke_on: written.invoke_on.map_or(vec![Lifecycle::Create, Lifecycle::Update], |on| on.0),
+        lifecycle_key: written.lifecycle_key.map(|key| key.0),
+        expect: written.expect.map(|expect| expect.value.normalise()).unwrap_or_default(),
+        outputs: outputs.map(|(name, pointer)| (name.0, pointer.0)).collect(),
+        no_echo: written.no_echo.is_some_and(|flag| flag.0),
+        fleet,
+        may_be_gone: false,
+        run_in: written.run_in.map(|run_in| run_in.value).unwrap_or_default(),
+        parameters: written.parameters.map(|parameters| parameters.value.normalise()).unwrap_or_default(),
+    })
 }
 
 impl InvocationKeys {

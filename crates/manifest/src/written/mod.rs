@@ -1,13 +1,13 @@
 //! Input as users write it. Doc comments on keys become descriptions in the JSON Schema.
 
-mod alias;
+pub(crate) mod alias;
 mod fleet;
 mod functions;
-mod invocation;
-mod release;
+pub(crate) mod invocation;
+pub(crate) mod release;
 pub(crate) mod scalars;
 mod traffic;
-mod version;
+pub(crate) mod version;
 
 use std::borrow::Cow;
 
@@ -15,6 +15,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
+use crate::error::Blame;
 use crate::error::Error;
 use crate::reader::At;
 

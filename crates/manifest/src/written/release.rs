@@ -12,6 +12,7 @@ use super::fleet::FleetKeys;
 use super::functions::{self, EntryKeys, Functions, Keyed};
 use super::scalars::{AliasName, Description, Flag, Label};
 use super::traffic::TrafficKeys;
+use crate::error::Blame;
 use crate::error::{Error, Origin};
 use crate::reader::{At, Sections, keys, present};
 use crate::selection::{Draft, Keys};
@@ -49,18 +50,16 @@ pub(super) struct ReleaseKeys {
     attributes: Option<Many<At<Label>>>,
 }
 
-impl Manifest {
-    pub fn read(document: &Document) -> Result<Self, Error> {
-        read(document, None)
-    }
+pub fn read_release(document: &Document) -> Result<Manifest, Error> {
+    read(document, None)
+}
 
-    /// Releases `versions` and publishes nothing. If the document selects no function it selects all of them, and
-    /// it may be just the alias's name. A plain name, in either, is a function in `home`.
-    pub fn read_with_versions(document: &Document, versions: &[PinnedVersion], home: &Place) -> Result<Self, Error> {
-        match document.as_text() {
-            Some(alias) => read(&Document::from_properties(&json!({"Alias": alias})), Some((versions, home))),
-            None => read(document, Some((versions, home))),
-        }
+/// Releases `versions` and publishes nothing. If the document selects no function it selects all of them, and
+/// it may be just the alias's name. A plain name, in either, is a function in `home`.
+pub fn read_with_versions(document: &Document, versions: &[PinnedVersion], home: &Place) -> Result<Manifest, Error> {
+    match document.as_text() {
+        Some(alias) => read(&Document::from_properties(&json!({"Alias": alias})), Some((versions, home))),
+        None => read(document, Some((versions, home))),
     }
 }
 

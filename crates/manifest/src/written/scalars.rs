@@ -58,7 +58,7 @@ scalar!(Strategy(Vec<Step>), strategy::steps, {
     "type": "string", "examples": ["AllAtOnce", "Canary10Percent5Minutes", "Linear10PercentEvery1Minute"]
 });
 scalar!(Function(FunctionRef), unqualified, {"type": "string", "minLength": 1});
-scalar!(Invocable((FunctionRef, Option<String>)), FunctionRef::parse, {"type": "string", "minLength": 1});
+scalar!(Invocable((FunctionRef, Option<String>)), crate::parse_function, {"type": "string", "minLength": 1});
 scalar!(AliasName(String), alias_name, {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,128}$"});
 scalar!(Version(String), version, {"type": ["integer", "string"], "minimum": 1});
 scalar!(Qualifier(String), qualifier, {"type": ["integer", "string"]});
@@ -136,7 +136,7 @@ fn fraction(text: &str) -> Result<f64, String> {
 }
 
 pub(crate) fn unqualified(text: &str) -> Result<FunctionRef, String> {
-    match FunctionRef::parse(text)? {
+    match crate::parse_function(text)? {
         (function, None) => Ok(function),
         (function, Some(qualifier)) => Err(format!("name the function {function} itself, without :{qualifier}")),
     }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::invocation::{ExpectKeys, Payload, callee};
 use super::scalars::{Alarm, Flag, Invocable, Kept, Label, Percentage, Qualifier, Strategy, Wait};
 use super::{Many, at_most};
+use crate::error::Blame;
 use crate::error::Error;
 use crate::reader::{At, present};
 use crate::selection::Keys;

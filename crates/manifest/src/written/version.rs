@@ -5,9 +5,10 @@ use serde::Deserialize;
 use super::Many;
 use super::functions::{self, Functions};
 use super::scalars::{CodeHash, Description, Function, Label};
+use crate::error::Blame;
 use crate::error::{Error, nearest, quoted};
 use crate::reader::{At, Sections, keys, present};
-use crate::{AliasSettings, Document, PublishSettings, VersionProperties};
+use crate::{AliasSettings, Document, FunctionRef, Selection};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -23,6 +24,16 @@ struct VersionKeys {
 enum DeletionPolicy {
     Retain,
     Delete,
+}
+
+/// The properties of Custom::LambdaVersion.
+#[derive(Clone, Debug, PartialEq)]
+pub struct VersionProperties {
+    pub function: FunctionRef,
+    /// Base64, as Lambda gives it.
+    pub code_sha256: Option<String>,
+    pub description: Option<String>,
+    pub delete_version: bool,
 }
 
 impl VersionProperties {
@@ -53,6 +64,15 @@ struct PublishKeys {
     #[serde(default)]
     exclude: Many<At<Label>>,
     version_description: Option<Description>,
+}
+
+/// The `UserParameters` of `version-action`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PublishSettings {
+    /// May be empty. Its aliases have no name, and each entry carries its own version description.
+    pub selection: Selection,
+    /// For functions that come from elsewhere.
+    pub description: Option<String>,
 }
 
 impl PublishSettings {

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use manifest::{Document, FunctionRef, Manifest, Place};
+use manifest::Document;
+use model::{FunctionRef, Manifest, Place};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -42,7 +43,7 @@ proptest! {
             "Alias": "live", "Functions": {"f": {"Version": version.to_string()}}, "KeepVersions": kept.to_string(),
             "IgnoreAlarmsAtStart": if ignore { "True" } else { "FALSE" }, "Alarms": "a",
         });
-        let manifest = Manifest::read(&Document::from_properties(&properties)).unwrap();
+        let manifest = manifest::read_release(&Document::from_properties(&properties)).unwrap();
         prop_assert_eq!((manifest.traffic.keep_versions, manifest.traffic.ignore_alarms_at_start), (Some(kept), ignore));
         prop_assert_eq!(manifest, read(&text));
     }
@@ -54,11 +55,11 @@ proptest! {
         let console = format!("{}-{}-{}", &id[..4], &id[4..8], &id[8..]);
         for spelling in [id.to_owned(), format!("'{id}'"), number.to_string(), console] {
             let fleet = read(&with(&format!("Targets: {{AccountId: {spelling}}}"))).fleet.unwrap();
-            prop_assert_eq!(&fleet.expand(&home(), &Default::default()).unwrap()[0][0].place.account, id);
+            prop_assert_eq!(&manifest::expand(&fleet, &home(), &Default::default()).unwrap()[0][0].place.account, id);
         }
         for value in [json!(number), json!(number.to_string())] {
             let properties = json!({"Alias": "live", "Functions": "f", "Targets": {"AccountId": value}});
-            match Manifest::read(&Document::from_properties(&properties)) {
+            match manifest::read_release(&Document::from_properties(&properties)) {
                 Ok(_) => prop_assert!(!id.starts_with('0')),
                 Err(error) => prop_assert!(id.starts_with('0') && error.to_string().contains("quote it"), "{error}"),
             }
@@ -75,7 +76,7 @@ proptest! {
     ) {
         let arn = format!("arn:{partition}:lambda:{region}:{account}:function:{name}");
         let suffix = qualifier.as_ref().map(|qualifier| format!(":{qualifier}")).unwrap_or_default();
-        let (function, parsed) = FunctionRef::parse(&format!("{arn}{suffix}")).unwrap();
+        let (function, parsed) = manifest::parse_function(&format!("{arn}{suffix}")).unwrap();
         prop_assert_eq!((function.to_string(), parsed), (arn, qualifier));
         prop_assert_eq!(function.place(&home()), Place { account, region: region.into() });
     }
@@ -83,11 +84,11 @@ proptest! {
 
 #[test]
 fn a_name_or_partial_arn_takes_the_rest_from_the_default() {
-    let place = |text| FunctionRef::parse(text).unwrap().0.place(&home()).to_string();
+    let place = |text| manifest::parse_function(text).unwrap().0.place(&home()).to_string();
     assert_eq!(place("orders:live"), "999999999999/eu-north-1");
     assert_eq!(place("111111111111:function:orders:7"), "111111111111/eu-north-1");
     for wrong in ["", "a b", "a/b", "a:", "a:b:c", "1:function:a", "arn:aws:sqs:eu-west-1:111111111111:q"] {
-        assert!(FunctionRef::parse(wrong).unwrap_err().contains("is not a Lambda function"), "{wrong}");
+        assert!(manifest::parse_function(wrong).unwrap_err().contains("is not a Lambda function"), "{wrong}");
     }
 }
 

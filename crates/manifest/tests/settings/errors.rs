@@ -1,4 +1,5 @@
-use manifest::{Document, Manifest};
+use manifest::Document;
+use model::Manifest;
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -20,7 +21,7 @@ fn an_unknown_key_is_named_with_its_place_and_the_nearest_key() {
 #[test]
 fn an_error_in_properties_has_a_path_and_no_line() {
     let properties = json!({"Alias": "live", "Functions": ["f"], "Steps": [{"Weight": "5", "Wait": "soon"}]});
-    let error = Manifest::read(&Document::from_properties(&properties)).unwrap_err();
+    let error = manifest::read_release(&Document::from_properties(&properties)).unwrap_err();
     assert_eq!(error.to_string(), "Steps[0].Wait: expected a duration such as 90, 90s or 1m30s, found \"soon\"");
     assert_eq!(error.location(), None);
 }

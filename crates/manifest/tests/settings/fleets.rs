@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use manifest::{Document, Error, FleetTarget, Invocation, Manifest, Parameter};
+use manifest::{Document, Error, FleetTarget};
+use model::{Invocation, Manifest, Parameter};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -8,7 +9,7 @@ use crate::{assert_refused, document, home, read, seeded, try_read, with};
 
 fn expand(text: &str) -> Result<Vec<Vec<FleetTarget>>, Error> {
     let members = BTreeMap::from([("ou-ab12-cdef3456".into(), vec!["333333333333".into(), "444444444444".into()])]);
-    try_read(text)?.fleet.unwrap().expand(&home(), &members)
+    manifest::expand(&try_read(text)?.fleet.unwrap(), &home(), &members)
 }
 
 fn places(text: &str) -> Vec<Vec<String>> {
@@ -32,7 +33,7 @@ fn unquoted_account_ids_are_read_as_written() {
         let text =
             format!("{{FunctionName: f, Targets: {{AccountId: 1}}, Parameters: {{p: {{Ssm: /a, AccountId: {id}}}}}}}");
         let expected = Parameter::Ssm { name: "/a".into(), account: Some("001234567012".into()), region: None };
-        assert_eq!(Invocation::read(&document(&text)).unwrap().parameters["p"], expected);
+        assert_eq!(manifest::read_invocation(&document(&text)).unwrap().parameters["p"], expected);
     }
 }
 
@@ -109,7 +110,7 @@ proptest! {
         let targets = |tags: &Vec<&str>| tags.iter().map(|tag| json!({"Tag": tag})).collect::<Vec<_>>();
         let written_waves: Vec<_> = waves.iter().map(|tags| json!({"Targets": targets(tags)})).collect();
         let properties = json!({"Alias": "x", "Functions": "f", "Accounts": written_accounts, "Waves": written_waves});
-        let manifest = Manifest::read(&Document::from_properties(&properties));
+        let manifest = manifest::read_release(&Document::from_properties(&properties));
         prop_assert_eq!(manifest.is_err(), waves.iter().flatten().any(|tag| tagged(tag).is_empty()));
 
         if manifest.is_ok() {

@@ -7,7 +7,8 @@ mod selection;
 mod text;
 mod traffic;
 
-use manifest::{Document, Error, Manifest, Place};
+use manifest::{Document, Error};
+use model::{Manifest, Place};
 use proptest::test_runner::{Config, RngSeed};
 
 fn document(text: &str) -> Document {
@@ -15,7 +16,7 @@ fn document(text: &str) -> Document {
 }
 
 fn try_read(text: &str) -> Result<Manifest, Error> {
-    Manifest::read(&Document::parse(text.as_bytes())?)
+    manifest::read_release(&Document::parse(text.as_bytes())?)
 }
 
 fn read(text: &str) -> Manifest {

@@ -1,4 +1,5 @@
-use manifest::{Document, Error, Invocation, InvocationType, Lifecycle, Manifest, Share, Source, VersionProperties};
+use manifest::{Document, Error, VersionProperties};
+use model::{Invocation, InvocationType, Lifecycle, Manifest, Share, Source};
 use serde_json::{Value, json};
 
 use crate::{assert_refused, document};
@@ -10,7 +11,7 @@ fn properties(mut extra: Value) -> Document {
 }
 
 fn invocation(keys: &str) -> Result<Invocation, Error> {
-    Invocation::read(&document(&format!("FunctionName: f\n{keys}")))
+    manifest::read_invocation(&document(&format!("FunctionName: f\n{keys}")))
 }
 
 #[test]
@@ -38,7 +39,7 @@ fn an_alias_reads_like_the_native_resource() {
             "RoutingConfig": {"AdditionalVersionWeights": weights},
             "ProvisionedConcurrencyConfig": {"ProvisionedConcurrentExecutions": "5"},
         }));
-        let manifest = Manifest::read_alias_resource(&given).unwrap();
+        let manifest = manifest::read_alias_resource(&given).unwrap();
         let entry = &manifest.selection.functions[0];
         assert_eq!((entry.key.as_str(), entry.settings.alias.as_str(), manifest.adopt), ("orders", "live", true));
         assert_eq!(
@@ -54,7 +55,7 @@ fn routing_that_lambda_would_refuse_is_refused_first() {
     let alias = |version: &str, weights: Value, strategy: &str| {
         let routing = json!({"AdditionalVersionWeights": weights});
         let given = json!({"Name": "live", "FunctionVersion": version, "RoutingConfig": routing, "Strategy": strategy});
-        Manifest::read_alias_resource(&properties(given))
+        manifest::read_alias_resource(&properties(given))
     };
     assert_refused(alias("3", json!({"1": 0.1, "2": 0.1}), "AllAtOnce"), "one additional version only");
     assert_refused(alias("3", json!({"3": 0.1}), "AllAtOnce"), "already the alias's main version");
@@ -65,8 +66,8 @@ fn routing_that_lambda_would_refuse_is_refused_first() {
 
 #[test]
 fn a_misspelt_required_key_is_reported_as_misspelt() {
-    assert_refused(Manifest::read_alias_resource(&properties(json!({"Nam": "live"}))), "did you mean Name?");
-    assert_refused(Manifest::read_alias_resource(&properties(json!({}))), "Name is required");
+    assert_refused(manifest::read_alias_resource(&properties(json!({"Nam": "live"}))), "did you mean Name?");
+    assert_refused(manifest::read_alias_resource(&properties(json!({}))), "Name is required");
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn a_payload_keeps_its_types_and_digits() {
     ] {
         assert_eq!(invocation(&format!("Payload: {written}")).unwrap().payload.as_deref(), Some(sent));
     }
-    let from_template = Invocation::read(&properties(json!({"Payload": {"n": "1"}}))).unwrap();
+    let from_template = manifest::read_invocation(&properties(json!({"Payload": {"n": "1"}}))).unwrap();
     assert_eq!(from_template.payload.as_deref(), Some(r#"{"n":"1"}"#));
 }
 
@@ -106,5 +107,5 @@ fn invocation_keys_that_could_have_no_effect_are_refused() {
     ] {
         assert_refused(invocation(keys), words);
     }
-    assert_refused(Invocation::read(&document("{FunctionName: 'f:1', Qualifier: 2}")), "remove one of them");
+    assert_refused(manifest::read_invocation(&document("{FunctionName: 'f:1', Qualifier: 2}")), "remove one of them");
 }

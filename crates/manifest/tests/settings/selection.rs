@@ -1,10 +1,11 @@
-use manifest::{Error, FunctionRef, Manifest, PinnedVersion, PublishSettings, Selected, Source};
+use manifest::{Error, PublishSettings, Selected};
+use model::{FunctionRef, Manifest, PinnedVersion, Source};
 
 use crate::{assert_refused, document, home, read, try_read, with};
 
 fn resolve(manifest: &Manifest) -> Result<Vec<Selected>, Error> {
     let stack = [("Orders", "shop-orders"), ("Billing", "shop-billing"), ("Migrator", "shop-migrator")];
-    manifest.selection.resolve(&home(), &stack.map(|(key, name)| (key.to_owned(), name.to_owned())))
+    manifest::resolve(&manifest.selection, &home(), &stack.map(|(key, name)| (key.to_owned(), name.to_owned())))
 }
 
 /// Key, function, alias and rank.
@@ -14,12 +15,12 @@ fn summary(text: &str) -> Vec<String> {
 }
 
 fn pin(key: &str, function: &str, version: &str) -> PinnedVersion {
-    let function = FunctionRef::parse(function).unwrap().0;
+    let function = manifest::parse_function(function).unwrap().0;
     PinnedVersion { key: key.into(), function, version: version.into(), code_sha256: None }
 }
 
 fn pinned_by(text: &str, pins: &[PinnedVersion]) -> Result<Vec<Selected>, Error> {
-    resolve(&Manifest::read_with_versions(&document(text), pins, &home())?)
+    resolve(&manifest::read_with_versions(&document(text), pins, &home())?)
 }
 
 fn sources(text: &str) -> Result<Vec<(String, Source)>, Error> {
@@ -121,7 +122,7 @@ fn a_list_of_versions_is_released_as_it_is() {
         sources("{Alias: live, StackName: shop, Exclude: Migrator}"),
         pinned(&[("Orders", "4"), ("Billing", "9")])
     );
-    assert_eq!(Manifest::read_with_versions(&document("live"), &[], &home()).unwrap().selection.functions, []);
+    assert_eq!(manifest::read_with_versions(&document("live"), &[], &home()).unwrap().selection.functions, []);
 }
 
 #[test]
@@ -192,6 +193,6 @@ fn an_excluded_key_with_an_entry_need_not_be_in_the_stack() {
     let properties = serde_json::json!({
         "Alias": "live", "StackName": "shop", "Exclude": ["Later", "Migrator"], "Functions": {"Later": {}, "Migrator": {}},
     });
-    let manifest = Manifest::read(&manifest::Document::from_properties(&properties)).unwrap();
+    let manifest = manifest::read_release(&manifest::Document::from_properties(&properties)).unwrap();
     assert_eq!(resolve(&manifest).unwrap().into_iter().map(|it| it.key).collect::<Vec<_>>(), ["Orders", "Billing"]);
 }

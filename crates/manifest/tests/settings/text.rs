@@ -1,4 +1,5 @@
-use manifest::{Document, Manifest};
+use manifest::Document;
+use model::Manifest;
 use serde_json::json;
 
 use crate::{assert_refused, document, read, try_read, with};
@@ -19,7 +20,7 @@ fn files_read_the_same_however_they_were_saved() {
         format!("{:#}", document(CANARY).to_json()).replace("  ", "\t").into(),
     ];
     for bytes in saved {
-        assert_eq!(Manifest::read(&Document::parse(&bytes).unwrap()).unwrap(), read(CANARY));
+        assert_eq!(manifest::read_release(&Document::parse(&bytes).unwrap()).unwrap(), read(CANARY));
     }
 }
 
@@ -75,7 +76,7 @@ fn an_overlay_replaces_whole_keys_and_their_rivals() {
     let mut file = document(&with("Alarms: [a, b]\nSteps: {Weight: 5, Wait: 1}\nBake: 9"));
     file.overlay(document("{alarms: c, Strategy: AllAtOnce}"));
     file.overlay(document(""));
-    assert_eq!(Manifest::read(&file).unwrap(), read(&with("Alarms: c\nBake: 9")));
+    assert_eq!(manifest::read_release(&file).unwrap(), read(&with("Alarms: c\nBake: 9")));
 }
 
 #[test]
@@ -115,9 +116,9 @@ fn a_normalised_manifest_is_a_manifest_with_the_same_meaning() {
         "Steps: {Weight: 33.3, Wait: 1.5}\nAccounts: {AccountId: 1, Parameters: {a: [], b: {Ssm: b, Region: eu-west-1}}}",
     );
     for text in [CANARY, FLEET, include_str!("../../../../examples/manifests/promote.json"), rest, &parameters] {
-        assert_eq!(read(&read(text).to_json().to_string()), read(text));
+        assert_eq!(read(&manifest::normalised(&read(text)).to_string()), read(text));
     }
-    assert_eq!(read(CANARY).to_json()["Steps"], json!([{"Weight": "10%", "Wait": "5m"}]));
+    assert_eq!(manifest::normalised(&read(CANARY))["Steps"], json!([{"Weight": "10%", "Wait": "5m"}]));
 }
 
 #[test]

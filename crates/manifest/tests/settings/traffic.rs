@@ -1,4 +1,4 @@
-use manifest::{Callee, FunctionRef, Place};
+use model::{Callee, FunctionRef, Place};
 use serde_json::json;
 
 use crate::{assert_refused, read, try_read, with};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures::future::try_join_all;
 use journal::Target;
-use manifest::Traffic;
+use model::Traffic;
 use operations::Aws;
 
 use crate::schedule::{BATCH, POLL};

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{AliasRecord, Change, Ending, Fate, HistoryEntry, Kind, Move, Release, Run, Tally, Target, keys};
-use manifest::Routing;
+use model::Routing;
 use platform::cut;
 
 use crate::work::{Step, Work};

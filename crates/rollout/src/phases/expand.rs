@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Move, Phase, Plan, Purpose, Target, Wave, keys};
-use manifest::{AliasId, AliasSettings, Fleet, FleetTarget, Parameters, Place};
+use manifest::FleetTarget;
+use model::{AliasId, AliasSettings, Fleet, Parameters, Place};
 use operations::Aws;
 
 use crate::execution::Tick;
@@ -47,7 +48,7 @@ pub(crate) async fn places(aws: &Aws, fleet: Option<&Fleet>) -> Step<Vec<Vec<Fle
         let accounts = aws.unit_accounts(&unit).await?;
         members.insert(unit, accounts);
     }
-    Ok(fleet.expand(home, &members)?)
+    Ok(manifest::expand(fleet, home, &members)?)
 }
 
 fn check_strategy_fits(work: &Work<'_>, waves: usize) -> Step {

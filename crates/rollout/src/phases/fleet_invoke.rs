@@ -1,7 +1,7 @@
 //! Invokes a function at most once for each target. A failure in one does not stop the others.
 
 use journal::{Plan, Run, Stored, Target};
-use manifest::{Invocation, Parameter, Place, RunIn};
+use model::{Invocation, Parameter, Place, RunIn};
 use operations::with_fields;
 use serde_json::{Map, Value};
 

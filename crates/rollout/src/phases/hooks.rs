@@ -1,7 +1,7 @@
 //! `BeforeTraffic` and `AfterTraffic`: in order, each at most once in each target.
 
 use journal::{Move, Phase, Run, Stored, Target};
-use manifest::{Callee, Hook, InvocationType, Traffic};
+use model::{Callee, Hook, InvocationType, Traffic};
 use operations::{Aws, Call, Function};
 use serde_json::{Map, Value, json};
 

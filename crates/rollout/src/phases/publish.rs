@@ -2,7 +2,7 @@
 
 use futures::future::try_join_all;
 use journal::{Change, Move, Target};
-use manifest::{Routing, Traffic};
+use model::{Routing, Traffic};
 use operations::{Function, Publish, Version};
 
 use super::shift;

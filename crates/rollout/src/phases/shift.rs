@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use journal::{Change, Move, Stored, Target};
-use manifest::{Routing, Share, Step as TrafficStep};
+use model::{Routing, Share, Step};
 
 use crate::steer::{Goal, observe, steer_all};
 use crate::work::{Halt, Step, Work, gravest};

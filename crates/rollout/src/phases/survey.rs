@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Change, Move, Plan, Purpose, Stored, Target, keys};
-use manifest::{AliasId, Manifest, Place, Routing, Source, Traffic};
+use model::{AliasId, Manifest, Place, Routing, Source, Traffic};
 use operations::{Aws, Function};
 use platform::Fault;
 
@@ -54,7 +54,7 @@ pub(crate) async fn list_moves(aws: &Aws, manifest: &Manifest, place: &Place) ->
         None => Vec::new(),
     };
     let mut moves = Vec::new();
-    for selected in manifest.selection.resolve(place, &in_stack)? {
+    for selected in manifest::resolve(&manifest.selection, place, &in_stack)? {
         let place = aws.backend().locate(&selected.function, place)?;
         let alias = AliasId { place, function: selected.function.name, name: selected.settings.alias.clone() };
         moves.push(Move::new(selected.key, alias, selected.rank, selected.settings, Purpose::Advance));

@@ -1,7 +1,7 @@
 //! The survey of a rollback or a Delete: where each alias goes back to, and whether it may.
 
 use journal::{AliasRecord, Change, Fate, Move, Purpose};
-use manifest::Routing;
+use model::Routing;
 use operations::Function;
 use platform::{Fault, cut};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use manifest::Routing;
+use model::Routing;
 use operations::Function;
 use serde::Serialize;
 use serde_json::Value;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Move, Target, keys};
-use manifest::{Manifest, Place, Traffic};
+use model::{Manifest, Place, Traffic};
 use operations::Aws;
 use serde::Serialize;
 

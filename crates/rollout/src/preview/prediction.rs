@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use journal::{Journal, Move, keys};
-use manifest::{Routing, Traffic};
+use model::{Routing, Traffic};
 use operations::{Function, Version};
 
 use super::PreviewedMove;

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
-use manifest::Place;
+use model::Place;
 use tokio::time::Instant;
 
 pub use alarms::{Alarm, AlarmKind};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_types::body::SdkBody;
-use manifest::Place;
+use model::Place;
 use serde_json::{Map, Value, json};
 
 use super::{Roles, lambda};

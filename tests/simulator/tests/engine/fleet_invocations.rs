@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use journal::Ending::{Failed, Released};
 use journal::{Plan, Release};
-use manifest::{Document, Invocation, Place};
+use manifest::Document;
+use model::{Invocation, Place};
 use serde_json::json;
 use simulator::aws::{Fault, Parameter, place};
 use simulator::{Backend, HUB, REGION, simulate};
@@ -13,7 +14,7 @@ use crate::fleets::open;
 use crate::support::*;
 
 pub fn plan(settings: &str) -> Plan {
-    Plan::Invoke(Box::new(Invocation::read(&Document::parse(settings.as_bytes()).unwrap()).unwrap()))
+    Plan::Invoke(Box::new(manifest::read_invocation(&Document::parse(settings.as_bytes()).unwrap()).unwrap()))
 }
 
 fn accounts(backend: &Backend, count: usize) -> Vec<Place> {

@@ -1,7 +1,7 @@
 //! Releases across accounts and Regions.
 
 use journal::Ending::{Released, RolledBack};
-use manifest::Place;
+use model::Place;
 use simulator::aws::{Alarm, Fault, Function, Routing, Unit, place};
 use simulator::{Backend, HUB, PAYLOAD_LIMIT, REGION, scale, simulate};
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use journal::Ending::{Released, RolledBack, Stuck};
 use journal::{Key, Plan, keys};
-use manifest::AliasId;
+use model::AliasId;
 use operations::Aws;
 use rollout::Order;
 use serde::Serialize;

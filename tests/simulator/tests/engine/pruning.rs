@@ -1,7 +1,8 @@
 //! `KeepVersions`.
 
 use journal::Ending::{Released, RolledBack};
-use manifest::{Document, Manifest};
+use manifest::Document;
+use model::Manifest;
 use simulator::aws::{Fault, Function, Routing};
 use simulator::{Backend, simulate};
 
@@ -54,7 +55,7 @@ fn of_130_versions_the_newest_and_those_in_use_are_kept() {
 #[test]
 fn keeping_no_version_is_refused() {
     let document = Document::parse(KEEP_THREE.replace('3', "0").as_bytes()).unwrap();
-    let error = Manifest::read(&document).unwrap_err().to_string();
+    let error = manifest::read_release(&document).unwrap_err().to_string();
     assert!(error.contains("KeepVersions") && error.contains('1'), "{error}");
 }
 

@@ -9,7 +9,7 @@ mod versions;
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use manifest::Place;
+use model::Place;
 use serde_json::{Value, json};
 
 pub use aliases::Routing;

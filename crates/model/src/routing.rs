@@ -1,18 +1,16 @@
-//! Aliases as Lambda holds them. The journal stores these types.
+//! Aliases as Lambda holds them.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Place, Share};
-
-/// One alias of one function, anywhere.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A second version's part of an alias's traffic.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct AliasId {
-    pub place: Place,
-    pub function: String,
-    pub name: String,
+pub struct Share {
+    pub version: String,
+    /// From 0 to 1.
+    pub weight: f64,
 }
 
 /// Where an alias sends its traffic.

@@ -1,28 +1,24 @@
-//! Accounts and waves as written, before expansion. The journal stores these types.
+//! Accounts and waves as written, before expansion.
 
-mod expansion;
-
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Origin};
-use crate::{FleetTarget, Parameters, Place};
-use expansion::Expansion;
+use crate::{Origin, Parameters};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Fleet {
-    pub(crate) accounts: Vec<Group>,
+    pub accounts: Vec<AccountGroup>,
     /// Empty means all of `accounts`, in one wave.
-    pub(crate) waves: Vec<Vec<Target>>,
+    pub waves: Vec<Vec<WaveEntry>>,
 }
 
 /// One entry of `Accounts`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(crate) struct Group {
+pub struct AccountGroup {
     pub origin: Origin,
     pub members: Members,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -37,14 +33,15 @@ pub(crate) struct Group {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
-pub(crate) enum Members {
+pub enum Members {
     Account(String),
     Unit { id: String, exclude: BTreeSet<String> },
 }
 
+/// One entry of a wave's `Targets`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(crate) struct Target {
+pub struct WaveEntry {
     pub origin: Origin,
     pub selector: Selector,
     #[serde(default, skip_serializing_if = "IndexSet::is_empty")]
@@ -52,7 +49,7 @@ pub(crate) struct Target {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Selector {
+pub enum Selector {
     Tag(String),
     Name(String),
     Account(String),
@@ -60,14 +57,7 @@ pub(crate) enum Selector {
 }
 
 impl Fleet {
-    /// Finds now, while errors still have their lines, all that can be found without asking AWS.
-    pub(crate) fn new(accounts: Vec<Group>, waves: Vec<Vec<Target>>) -> Result<Self, Error> {
-        let fleet = Self { accounts, waves };
-        Expansion::new(&fleet, "the backend's Region", None)?.waves()?;
-        Ok(fleet)
-    }
-
-    /// The organizational units whose active accounts [`Fleet::expand`] needs.
+    /// The organizational units whose active accounts expansion needs.
     pub fn units(&self) -> Vec<String> {
         let listed = self.accounts.iter().filter_map(|group| match &group.members {
             Members::Unit { id, .. } => Some(id),
@@ -83,14 +73,5 @@ impl Fleet {
     /// As written. Expansion gives fewer if a wave only repeats earlier ones.
     pub fn wave_count(&self) -> usize {
         self.waves.len().max(1)
-    }
-
-    /// Every account and Region once, in the first wave that names it. No wave is empty.
-    pub fn expand(
-        &self,
-        home: &Place,
-        members: &BTreeMap<String, Vec<String>>,
-    ) -> Result<Vec<Vec<FleetTarget>>, Error> {
-        Expansion::new(self, &home.region, Some(members))?.waves()
     }
 }

@@ -5,25 +5,49 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Fleet, Group, Members, Selector, Target};
+use crate::error::Blame;
 use crate::error::{Error, Origin, quoted, suggestion};
-use crate::{FleetTarget, Parameter, Parameters, Place, limits};
+use crate::{AccountGroup, Fleet, Members, Parameter, Parameters, Place, Selector, WaveEntry, limits};
 
-pub(super) struct Expansion<'a> {
+/// One account and Region of an expanded fleet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FleetTarget {
+    pub place: Place,
+    /// The account's own parameters.
+    pub parameters: Parameters,
+}
+
+/// Finds now, while errors still have their lines, all that can be found without asking AWS.
+pub(crate) fn checked(accounts: Vec<AccountGroup>, waves: Vec<Vec<WaveEntry>>) -> Result<Fleet, Error> {
+    let fleet = Fleet { accounts, waves };
+    Expansion::new(&fleet, "the backend's Region", None)?.waves()?;
+    Ok(fleet)
+}
+
+/// Every account and Region once, in the first wave that names it. No wave is empty.
+pub fn expand(
+    fleet: &Fleet,
+    home: &Place,
+    members: &BTreeMap<String, Vec<String>>,
+) -> Result<Vec<Vec<FleetTarget>>, Error> {
+    Expansion::new(fleet, &home.region, Some(members))?.waves()
+}
+
+struct Expansion<'a> {
     fleet: &'a Fleet,
     home_region: &'a str,
     /// `None` while only checking: a unit then has no accounts, and that is no error.
     units: Option<&'a BTreeMap<String, Vec<String>>>,
     /// The entries of `Accounts` that each selector matches.
-    groups: IndexMap<Selector, Vec<&'a Group>>,
+    groups: IndexMap<Selector, Vec<&'a AccountGroup>>,
     matches: Cell<usize>,
 }
 
 /// An account, and the entry of `Accounts` by which a target reached it.
-type Match<'a> = (&'a str, Option<&'a Group>);
+type Match<'a> = (&'a str, Option<&'a AccountGroup>);
 
 impl<'a> Expansion<'a> {
-    pub fn new(
+    fn new(
         fleet: &'a Fleet,
         home_region: &'a str,
         units: Option<&'a BTreeMap<String, Vec<String>>>,
@@ -51,7 +75,7 @@ impl<'a> Expansion<'a> {
         Ok(this)
     }
 
-    pub fn waves(&self) -> Result<Vec<Vec<FleetTarget>>, Error> {
+    fn waves(&self) -> Result<Vec<Vec<FleetTarget>>, Error> {
         let (mut waves, mut seen) = (Vec::new(), HashSet::new());
         if self.fleet.waves.is_empty() {
             let all = self.members(&self.fleet.accounts.iter().collect::<Vec<_>>())?;
@@ -68,7 +92,7 @@ impl<'a> Expansion<'a> {
         Ok(waves)
     }
 
-    fn matched(&self, target: &'a Target) -> Result<Vec<Match<'a>>, Error> {
+    fn matched(&self, target: &'a WaveEntry) -> Result<Vec<Match<'a>>, Error> {
         let unmatched = |kind: &str, word: &str| {
             let known = self.groups.keys().filter_map(|known| match (known, &target.selector) {
                 (Selector::Tag(known), Selector::Tag(_)) | (Selector::Name(known), Selector::Name(_)) => Some(&**known),
@@ -86,7 +110,7 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    fn members(&self, groups: &[&'a Group]) -> Result<Vec<Match<'a>>, Error> {
+    fn members(&self, groups: &[&'a AccountGroup]) -> Result<Vec<Match<'a>>, Error> {
         self.spend(groups.len())?;
         let mut found = Vec::new();
         for &group in groups {
@@ -145,9 +169,10 @@ impl<'a> Expansion<'a> {
     }
 
     /// Merges the parameters of the account's entries that cover the Region; if none does, of them all.
-    fn parameters(&self, groups: &[&Group], place: &Place) -> Result<Parameters, Error> {
+    fn parameters(&self, groups: &[&AccountGroup], place: &Place) -> Result<Parameters, Error> {
         let listed = groups.iter().any(|group| group.regions.contains(&place.region));
-        let covers = |group: &&&Group| !listed || group.regions.is_empty() || group.regions.contains(&place.region);
+        let covers =
+            |group: &&&AccountGroup| !listed || group.regions.is_empty() || group.regions.contains(&place.region);
         let mut merged = IndexMap::<&str, (&Parameter, &Origin)>::new();
         self.spend(groups.len())?;
         for group in groups.iter().filter(covers) {

@@ -1,0 +1,65 @@
+//! A request to invoke a function.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Fleet, FunctionRef};
+
+/// JSON Pointer to the value that a result must hold there.
+pub type Expect = IndexMap<String, Value>;
+
+/// The properties of Custom::LambdaInvoke and `invoke-action`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Invocation {
+    pub function: FunctionRef,
+    pub qualifier: Option<String>,
+    /// JSON text, sent as it is; `None` means `{}`.
+    pub payload: Option<String>,
+    pub invocation_type: InvocationType,
+    pub invoke_on: Vec<Lifecycle>,
+    pub lifecycle_key: Option<String>,
+    pub expect: Expect,
+    /// Attribute name to JSON Pointer.
+    pub outputs: IndexMap<String, String>,
+    pub no_echo: bool,
+    pub fleet: Option<Fleet>,
+    pub run_in: RunIn,
+    pub parameters: Parameters,
+    /// A function that does not exist counts as invoked. No property sets it: it is for a resource's Delete.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_gone: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum InvocationType {
+    #[default]
+    RequestResponse,
+    Event,
+    DryRun,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lifecycle {
+    Create,
+    Update,
+    Delete,
+    Rollback,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RunIn {
+    #[default]
+    Target,
+    Hub,
+}
+
+pub type Parameters = IndexMap<String, Parameter>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all_fields = "PascalCase")]
+pub enum Parameter {
+    Literal(Value),
+    Ssm { name: String, account: Option<String>, region: Option<String> },
+}

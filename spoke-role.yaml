@@ -93,7 +93,7 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/${ParameterPrefix}*
               # Mappings cannot be listed by resource, and composite alarms are returned only to a grant on "*".
               - Effect: Allow
-                Action: ["cloudwatch:DescribeAlarms", "lambda:ListEventSourceMappings"]
+                Action: ["cloudwatch:DescribeAlarmHistory", "cloudwatch:DescribeAlarms", "lambda:ListEventSourceMappings"]
                 Resource: "*"
 
 Outputs:

@@ -38,8 +38,17 @@ Parameters:
     Default: 90
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     Description: How long the backend's logs are kept.
+  WorkerConcurrency:
+    Type: String
+    Default: ""
+    AllowedPattern: "([1-9][0-9]{0,3})?"
+    ConstraintDescription: must be empty, or a number from 1 to 9999
+    Description: >-
+      Concurrency reserved for the worker, so that a bad version which uses up the account's cannot block its own undo.
+      It is also the most releases that work at once. Empty means none, as a new account cannot reserve any.
 
 Conditions:
+  HasWorkerConcurrency: !Not [!Equals [!Ref WorkerConcurrency, ""]]
   HasSpokeRole: !Not [!Equals [!Ref SpokeRoleName, ""]]
   HasMacro: !Not [!Equals [!Ref MacroName, ""]]
 
@@ -187,6 +196,38 @@ Resources:
       Statistic: Sum
       Period: 300
       EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+
+  # A worker that fails or is throttled is called again at least once a minute, for as long as a release needs it.
+  NoProgressAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-no-progress
+      AlarmDescription: The worker keeps failing or is throttled, so a release may be live and unwatched. See the worker's log.
+      Metrics:
+        - {Id: failures, Expression: "FILL(errors, 0) + FILL(throttles, 0)", Label: Failed calls of the worker}
+        - Id: errors
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref ReleaseWorker}]
+            Period: 60
+            Stat: Sum
+        - Id: throttles
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref ReleaseWorker}]
+            Period: 60
+            Stat: Sum
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 3
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching
@@ -612,6 +653,7 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-release-worker
       CodeUri: target/lambda/release-worker
       Role: !GetAtt ReleaseWorkerRole.Arn
+      ReservedConcurrentExecutions: !If [HasWorkerConcurrency, !Ref WorkerConcurrency, !Ref AWS::NoValue]
       MemorySize: 1024
       EventInvokeConfig: {MaximumRetryAttempts: 2, MaximumEventAgeInSeconds: 21600}
   ReleaseWorkerLogs:
@@ -670,6 +712,7 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/*
               - Effect: Allow
                 Action:
+                  - cloudwatch:DescribeAlarmHistory
                   - cloudwatch:DescribeAlarms
                   - lambda:ListEventSourceMappings
                   - organizations:ListAccountsForParent
@@ -756,6 +799,9 @@ Outputs:
     Value: !Ref Operator
     Export:
       Name: !Sub ${AWS::StackName}-OperatorPolicy
+  Features:
+    Description: What this backend can do that an earlier one could not. The command line checks it before it starts a release.
+    Value: TenantId
   JournalTable:
     Description: The table that records releases.
     Value: !Ref Journal

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use manifest::{Document, PublishSettings, VersionProperties};
-use model::{Invocation, Manifest};
 use serde_json::{Value, json};
 use testbed::{repository, tool};
 

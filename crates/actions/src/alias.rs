@@ -1,7 +1,6 @@
 //! `alias-action`: points an alias at the versions that an earlier action published.
 
 use aws_types::SdkConfig;
-use model::Manifest;
 use pipeline_job::{Action, Failure, Job, Progress};
 
 use crate::parameters::{Parameters, bad_parameters};
@@ -12,17 +11,24 @@ pub struct AliasAction {
     watcher: Watcher,
 }
 
-impl AliasAction {
-    pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self { watcher: Watcher::new(&config)? })
-    }
-}
-
 impl Action for AliasAction {
     async fn run(&self, job: &Job) -> Result<Progress, Failure> {
         if let Some(token) = continuation::token(job)? {
             return self.watcher.watch(job, token).await;
         }
+        match self.begin(job).await {
+            Err(failure) => self.watcher.unless_started(job, failure).await,
+            progress => progress,
+        }
+    }
+}
+
+impl AliasAction {
+    pub fn new(config: SdkConfig) -> Result<Self, String> {
+        Ok(Self { watcher: Watcher::new(&config)? })
+    }
+
+    async fn begin(&self, job: &Job) -> Result<Progress, Failure> {
         let parameters = Parameters::of(job)?;
         let inputs = parameters.inputs(job).await?;
         if inputs.is_empty() {

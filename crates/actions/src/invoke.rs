@@ -1,8 +1,9 @@
 //! `invoke-action`: runs a function once for a job, or once in each target of a fleet.
 
+use std::time::Duration;
+
 use aws_types::SdkConfig;
-use journal::{Invoked, Plan};
-use model::{Invocation, InvocationType};
+use model::{Invocation, InvocationType, Invoked, Plan};
 use operations::{Aws, Backend};
 use pipeline_job::{Action, Done, Failure, Job, Progress, Wanted};
 use platform::cut;
@@ -21,24 +22,44 @@ pub struct InvokeAction {
     watcher: Watcher,
 }
 
-impl InvokeAction {
-    pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self { watcher: Watcher::new(&config)?, aws: Aws::new(config, Backend::from_env()?) })
-    }
-}
-
 impl Action for InvokeAction {
     async fn run(&self, job: &Job) -> Result<Progress, Failure> {
         if let Some(token) = continuation::token(job)? {
             return self.watcher.watch(job, token).await;
         }
+        match self.begin(job).await {
+            Err(failure) => self.watcher.unless_started(job, failure).await,
+            progress => progress,
+        }
+    }
+}
+
+impl InvokeAction {
+    pub fn new(config: SdkConfig) -> Result<Self, String> {
+        Ok(Self { watcher: Watcher::new(&config)?, aws: Aws::new(config, Backend::from_env()?) })
+    }
+
+    async fn begin(&self, job: &Job) -> Result<Progress, Failure> {
         let invocation = read(job).await?;
         if invocation.fleet.is_some() {
             return self.watcher.start(job, Plan::Invoke(Box::new(invocation)), true, None).await;
         }
-        let (journal, time) = (self.watcher.releases.journal(), continuation::time_to_wait(job));
-        let invoked = rollout::invoke_once(&self.aws, journal, &request_id(job), &invocation, time).await;
-        Ok(Progress::Done(done(&invocation, invoked.map_err(Failure::job)?)))
+        let (journal, id) = (self.watcher.releases.journal(), request_id(job));
+        let invoked = loop {
+            let time = continuation::time_to_wait(job);
+            match rollout::invoke_once(&self.aws, journal, &id, &invocation, time).await {
+                Ok(invoked) => break invoked.map_err(|failure| Failure::job(failure.in_full()))?,
+                // Another delivery may be invoking it, so a failure now could be untrue.
+                Err(error) if error.may_pass() && time > Duration::from_secs(60) => {
+                    tokio::time::sleep(Duration::from_secs(2)).await
+                }
+                Err(error) => {
+                    let name = &invocation.function.name;
+                    return Err(Failure::job(format!("{name}: {error}. Check the function's logs for whether it ran")));
+                }
+            }
+        };
+        Ok(Progress::Done(done(&invocation, invoked)))
     }
 }
 

@@ -2,7 +2,6 @@
 
 use aws_types::SdkConfig;
 use manifest::Document;
-use model::Manifest;
 use pipeline_job::{Action, Failure, Input, Job, Progress, Wanted};
 
 use crate::parameters::{Parameters, bad_input};
@@ -13,17 +12,24 @@ pub struct ReleaseAction {
     watcher: Watcher,
 }
 
-impl ReleaseAction {
-    pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self { watcher: Watcher::new(&config)? })
-    }
-}
-
 impl Action for ReleaseAction {
     async fn run(&self, job: &Job) -> Result<Progress, Failure> {
         if let Some(token) = continuation::token(job)? {
             return self.watcher.watch(job, token).await;
         }
+        match self.begin(job).await {
+            Err(failure) => self.watcher.unless_started(job, failure).await,
+            progress => progress,
+        }
+    }
+}
+
+impl ReleaseAction {
+    pub fn new(config: SdkConfig) -> Result<Self, String> {
+        Ok(Self { watcher: Watcher::new(&config)? })
+    }
+
+    async fn begin(&self, job: &Job) -> Result<Progress, Failure> {
         let parameters = Parameters::of(job)?;
         parameters.require_map()?;
         let (file, versions) = read_inputs(job, &parameters).await?;

@@ -1,6 +1,6 @@
 //! The list of versions that passes from action to action as `output.json`.
 
-use model::{FunctionRef, PinnedVersion};
+use model::PinnedVersion;
 use pipeline_job::{Failure, Input};
 use serde::Serialize;
 use serde_json::Value;

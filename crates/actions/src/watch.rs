@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use aws_types::SdkConfig;
-use journal::{Ending, Kind, Move, Plan, Release};
 use manifest::Document;
-use model::Manifest;
+use model::{AliasChange, Ending, Kind, Manifest, Plan, Release, Summary};
 use operations::Backend;
 use pipeline_job::{Done, Failure, FailureKind, Job, Progress};
-use rollout::{Order, Releases};
+use rollout::{Follower, Releases, StartRequest};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::to_raw_value;
@@ -65,9 +64,26 @@ impl Watcher {
     pub async fn start(&self, job: &Job, plan: Plan, fleet: bool, source: Option<String>) -> Result<Progress, Failure> {
         let origin = if job.is_manual() { "a manual job".to_owned() } else { format!("CodePipeline job {}", job.id()) };
         let token = Token { release: request_id(job), fleet };
-        let order = Order { source, ..Order::new(token.release.clone(), plan, origin) };
-        self.releases.start(order).await.map_err(|error| token.failure(FailureKind::SystemUnavailable, error))?;
-        self.watch(job, token).await
+        let request = StartRequest { source, ..StartRequest::new(token.release.clone(), plan, origin) };
+        match self.releases.start(request).await {
+            // Following it finds out.
+            Ok(_) | Err(rollout::Error::MayHaveStarted { .. }) => self.watch(job, token).await,
+            Err(error) => Err(token.failure(FailureKind::SystemUnavailable, error)),
+        }
+    }
+
+    /// A job that is delivered again may fail to read what its first delivery has read, and released.
+    pub async fn unless_started(&self, job: &Job, failure: Failure) -> Result<Progress, Failure> {
+        if job.is_manual() || failure.kind == FailureKind::ConfigurationError || failure.execution_id.is_some() {
+            return Err(failure);
+        }
+        let id = request_id(job);
+        match self.releases.journal().get_large(&journal::keys::fleet(&id)).await {
+            Ok(fleet) if self.releases.status(&id).await.is_ok() => {
+                self.watch(job, Token { release: id, fleet: fleet.is_some() }).await
+            }
+            _ => Err(failure),
+        }
     }
 
     pub async fn watch(&self, job: &Job, token: Token) -> Result<Progress, Failure> {
@@ -83,27 +99,27 @@ impl Watcher {
 
     /// The outer error is the journal's, and the inner one the release's.
     async fn look(&self, token: &Token, patience: Duration) -> Result<Result<Progress, Failure>, rollout::Error> {
-        let release = self.releases.wait(&token.release, patience).await?;
+        let release = Follower::new(&self.releases, &token.release).wait(patience).await?;
         if !release.is_over() {
-            self.releases.revive_if_abandoned(&release).await?;
-            let trail = self.releases.trail(&release.id, release.events.saturating_sub(1)).await?;
-            let latest = trail.last().and_then(|event| event.text.lines().next());
-            return Ok(Ok(token.proceed(latest.unwrap_or("Starting"))));
+            let trail = self.releases.trail(&release, release.events.saturating_sub(1)).await?;
+            let latest = trail.last().map_or("Starting".to_owned(), |event| event.what.to_string());
+            return Ok(Ok(token.proceed(&latest)));
         }
+        let summary = Summary::of(&release).short();
         if release.ending != Some(Ending::Released) {
-            return Ok(Err(token.failure(FailureKind::JobFailed, rollout::summary(&release))));
+            return Ok(Err(token.failure(FailureKind::JobFailed, summary.in_full())));
         }
         let mut done = Done {
-            summary: rollout::summary(&release),
+            summary: summary.to_string(),
             execution_id: Some(release.id.clone()),
             variables: vec![("ReleaseId".to_owned(), release.id.clone())],
             output: version_list::write(&[]),
         };
         if release.kind == Kind::Invoke {
-            let count = release.tally.invoked;
+            let count = release.counts.invoked;
             done.variables.push(("Count".to_owned(), count.to_string()));
             done.output = to_raw_value(&json!({"Count": count, "ReleaseId": release.id})).expect("JSON serialises");
-        } else if release.tally.aliases > LISTED_ALIASES {
+        } else if release.counts.aliases > LISTED_ALIASES {
             done.summary += &format!("\nThe output is empty: it can list {LISTED_ALIASES} aliases at most.");
         } else {
             let entries = self.entries(&release).await?;
@@ -118,15 +134,15 @@ impl Watcher {
 
     async fn entries(&self, release: &Release) -> Result<Vec<Entry>, rollout::Error> {
         let mut entries = Vec::new();
-        for first in (0..release.targets()).step_by(TARGETS_READ_AT_ONCE as usize) {
-            let end = release.targets().min(first + TARGETS_READ_AT_ONCE);
+        for first in (0..release.targets().end).step_by(TARGETS_READ_AT_ONCE as usize) {
+            let end = release.targets().end.min(first + TARGETS_READ_AT_ONCE);
             let targets = self.releases.targets(&release.id, first..end).await?;
-            entries.extend(targets.iter().flat_map(|target| &target.moves).filter_map(|moved| self.entry(moved)));
+            entries.extend(targets.iter().flat_map(|target| &target.changes).filter_map(|moved| self.entry(moved)));
         }
         Ok(entries)
     }
 
-    fn entry(&self, moved: &Move) -> Option<Entry> {
+    fn entry(&self, moved: &AliasChange) -> Option<Entry> {
         let version = moved.version()?;
         Some(Entry {
             key: moved.key.clone(),

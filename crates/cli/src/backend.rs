@@ -17,6 +17,8 @@ use crate::arguments::Access;
 pub struct Backend {
     pub aws: Aws,
     pub releases: Releases,
+    /// What its output `Features` lists.
+    features: String,
     /// The options that lead here, for commands that are suggested to the user.
     options: String,
 }
@@ -39,7 +41,13 @@ impl Backend {
         let id = stack.stack_id().unwrap_or_default();
         let backend =
             operations::Backend::new(id, parameter("SpokeRoleName"), parameter("ExternalId")).map_err(Error::msg)?;
-        Ok(Self { aws: Aws::new(config, backend), releases, options: access.to_options() })
+        let features = output("Features").unwrap_or_default().to_owned();
+        Ok(Self { aws: Aws::new(config, backend), releases, features, options: access.to_options() })
+    }
+
+    /// Refuses what this backend would silently leave out.
+    pub fn check_features(&self, needed: &[String]) -> Result<()> {
+        Ok(model::check_features(needed, &self.features.split(',').map(str::trim).collect::<Vec<_>>())?)
     }
 
     /// A command line that reaches this backend.

@@ -2,91 +2,111 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
-use journal::{Phase, Release, Target};
+use model::{AliasChange, Phase, Release, Target};
+use rollout::Follower;
+use text::printable;
 
 use crate::backend::Backend;
-use crate::output::{note, printable};
+use crate::output::note;
 use crate::view;
 
 /// Only so much of a wave is read on each poll, and shown in the panel.
 const TARGETS_WATCHED: u32 = 20;
 const PANEL_LINES: usize = 15;
+/// How long the journal may be unavailable before following is given up.
+const OUTAGE: Duration = Duration::from_secs(30 * 60);
 
 /// Returns when the release is over.
 pub async fn follow(id: &str, backend: &Backend) -> Result<()> {
     let panel = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     panel.enable_steady_tick(Duration::from_millis(120));
-    let (mut events, mut shown, mut pause) = (0, HashMap::new(), Duration::from_millis(100));
+    let mut screen = Screen { panel, events: 0, shown: HashMap::new() };
+    let (mut follower, mut unread_since) = (Follower::new(&backend.releases, id), None);
     loop {
-        let release = backend.releases.status(id).await?;
-        for event in backend.releases.trail(id, events).await? {
-            events += 1;
-            // The last event repeats the outcome.
-            if event.phase != Phase::Answer {
-                panel.suspend(|| note(&view::event_line(&event)));
+        match async { screen.show(&follower.next().await?, backend).await }.await {
+            Ok(true) => return Ok(()),
+            Ok(false) => unread_since = None,
+            Err(error) if error.may_pass() && unread_since.is_none() => {
+                screen.panel.suspend(|| note(&format!("The release goes on, but cannot be read just now: {error}")));
+                unread_since = Some(Instant::now());
             }
+            Err(error) if error.may_pass() && unread_since.is_some_and(|since| since.elapsed() < OUTAGE) => {}
+            Err(error) => return Err(error.into()),
         }
+    }
+}
+
+struct Screen {
+    panel: ProgressBar,
+    /// How many events have been shown.
+    events: u32,
+    /// Without a terminal, the last line printed about each subject.
+    shown: HashMap<String, String>,
+}
+
+impl Screen {
+    /// Returns whether the release is over.
+    async fn show(&mut self, release: &Release, backend: &Backend) -> Result<bool, rollout::Error> {
+        // The last event repeats the outcome.
+        for event in backend.releases.trail(release, self.events).await?.iter().filter(|it| it.phase != Phase::Reply) {
+            self.panel.suspend(|| note(&view::event_line(event)));
+        }
+        self.events = release.events;
         if release.is_over() {
-            return Ok(());
+            return Ok(true);
         }
-        let (wave, range) = watched(&release);
-        let aliases = aliases(&backend.releases.targets(id, range).await?, backend);
-        if panel.is_hidden() {
-            for (alias, routing) in aliases {
-                if shown.insert(alias.clone(), routing.clone()).as_ref() != Some(&routing) {
-                    note(&format!("  {alias} {routing}"));
+        let (wave, range) = watched(release);
+        let aliases = aliases(&backend.releases.targets(&release.id, range).await?, backend);
+        if self.panel.is_hidden() {
+            let waiting = release.held_up_by.iter().map(|reason| ("waiting:".to_owned(), reason.clone()));
+            for (subject, state) in aliases.into_iter().chain(waiting) {
+                if self.shown.insert(subject.clone(), state.clone()).as_ref() != Some(&state) {
+                    note(&format!("  {subject} {state}"));
                 }
             }
         } else {
-            panel.set_message(printable(&panel_text(&release, wave, &aliases)));
+            self.panel.set_message(printable(&panel_text(release, wave, &aliases)));
         }
-        tokio::time::sleep(pause).await;
-        pause = pause.mul_f32(1.3).min(Duration::from_secs(2));
+        Ok(false)
     }
 }
 
 /// The wave at work, and the first of its targets.
 fn watched(release: &Release) -> (usize, Range<u32>) {
-    let wave = match release.phase {
-        Phase::Expand | Phase::Survey | Phase::Publish => 0,
-        Phase::BeforeTraffic { wave }
-        | Phase::Hold { wave, .. }
-        | Phase::Shift { wave, .. }
-        | Phase::AfterTraffic { wave }
-        | Phase::Bake { wave }
-        | Phase::Undo { wave } => wave as usize,
-        _ => release.waves.len().saturating_sub(1),
-    };
+    let not_begun = matches!(release.phase, Phase::Expand | Phase::Prepare | Phase::Publish);
+    let last = if not_begun { 0 } else { release.waves.len().saturating_sub(1) };
+    let undone = if let Phase::Undo { wave } = release.phase { Some(wave) } else { None };
+    let wave = release.phase.live_wave().or(undone).map_or(last, |wave| wave as usize);
     (wave, release.waves.get(wave).map_or(0..0, |it| it.first..it.end.min(it.first + TARGETS_WATCHED)))
 }
 
 fn aliases(targets: &[Target], backend: &Backend) -> Vec<(String, String)> {
-    let moves = targets.iter().filter(|target| target.surveyed).flat_map(|target| &target.moves);
-    let describe = |step| {
-        let state = view::last_seen(step).map_or("does not exist".to_owned(), |routing| format!("is on {routing}"));
-        (format!("{}: {}", view::function(step, backend), step.alias.name), state)
+    let changes = targets.iter().flat_map(|target| &target.changes).filter(|change| change.tracked.is_read());
+    let describe = |change: &AliasChange| {
+        let state = change.last_seen().map_or("does not exist".to_owned(), |routing| format!("is on {routing}"));
+        (format!("{}: {}", view::function(change, backend), change.alias.name), state)
     };
-    moves.map(describe).collect()
+    changes.map(describe).collect()
 }
 
 fn panel_text(release: &Release, wave: usize, aliases: &[(String, String)]) -> String {
     let mut lines = vec![match release.waves.get(wave) {
-        Some(it) if release.targets() > 1 => {
+        Some(it) if release.targets().end > 1 => {
             format!(
                 "Wave {} of {}: {} of {} targets",
                 wave + 1,
                 release.waves.len(),
                 it.end - it.first,
-                release.targets()
+                release.targets().end
             )
         }
         _ => format!("Release {}", release.id),
     }];
-    lines.extend(release.waiting_for.iter().map(|reason| format!("  waiting: {reason}")));
+    lines.extend(release.held_up_by.iter().map(|reason| format!("  waiting: {reason}")));
     lines.extend(aliases.iter().take(PANEL_LINES).map(|(alias, routing)| format!("  {alias} {routing}")));
     if aliases.len() > PANEL_LINES {
         lines.push("  and more".to_owned());

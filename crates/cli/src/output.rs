@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use comfy_table::{Table, presets};
 use serde_json::{Value, json};
+use text::printable;
 
 use crate::file::Invalid;
 
@@ -33,7 +34,7 @@ impl Report {
     }
 
     pub fn print(self, as_json: bool) -> ExitCode {
-        let text = if as_json { format!("{:#}", self.json) } else { printable(self.text.trim_end()) };
+        let text = if as_json { inert_json(&self.json) } else { printable(self.text.trim_end()) };
         match writeln!(std::io::stdout(), "{text}") {
             // A reader such as `head` has seen enough.
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
@@ -43,6 +44,19 @@ impl Report {
             _ => ExitCode::from(self.exit as u8),
         }
     }
+}
+
+/// JSON escapes only some of the characters that can steer a terminal. This escapes the rest, so no value changes.
+fn inert_json(json: &Value) -> String {
+    let escaped = |c: char| {
+        if printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
+            c.to_string()
+        } else {
+            format!("\\u{:04x}", c as u32)
+        }
+    };
+    let text = format!("{json:#}");
+    if printable(&text) == text { text } else { text.chars().map(escaped).collect() }
 }
 
 pub fn print_error(error: &anyhow::Error, as_json: bool) -> ExitCode {
@@ -65,19 +79,10 @@ pub fn note(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(text));
 }
 
-/// Messages quote files and functions' output, which must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
-}
-
 /// Columns with no borders, so that `grep` and `awk` can read them.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).force_no_tty().set_header(header).add_rows(rows);
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
-}
-
-pub fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }

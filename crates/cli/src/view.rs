@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use journal::{Event, Fate, Move, Release, Run, Target};
-use model::{Routing, percent};
+use model::{AliasChange, Attempt, Choice, Event, Kind, Release, Routing, Summary, Target, percent};
 use serde_json::{Value, json};
 
 use crate::backend::Backend;
@@ -18,51 +17,57 @@ pub struct ReleaseView {
 impl ReleaseView {
     pub async fn read(id: &str, backend: &Backend) -> Result<Self> {
         let release = backend.releases.status(id).await?;
-        let targets = backend.releases.targets(id, 0..release.targets()).await?;
-        Ok(Self { release, targets, trail: backend.releases.trail(id, 0).await? })
+        let targets = backend.releases.targets(id, release.targets()).await?;
+        Ok(Self { trail: backend.releases.trail(&release, 0).await?, release, targets })
     }
 
     /// Each alias, with its target.
-    pub fn moves(&self) -> impl Iterator<Item = (&Target, &Move)> {
-        self.targets.iter().flat_map(|target| target.moves.iter().map(move |step| (target, step)))
+    pub fn changes(&self) -> impl Iterator<Item = (&Target, &AliasChange)> {
+        self.targets.iter().flat_map(|target| target.changes.iter().map(move |change| (target, change)))
     }
 
     /// The runs of a fleet's invocation.
-    pub fn invocations(&self) -> impl Iterator<Item = (&Target, &str)> {
-        let targets = self.targets.iter().filter(|_| self.release.kind == journal::Kind::Invoke);
-        targets.map(|target| match target.runs.first() {
-            None => (target, "Not started"),
-            Some(Run::Started) => (target, "Started"),
-            Some(Run::Succeeded) => (target, "Succeeded"),
-            Some(Run::Failed(reason)) => (target, reason.as_str()),
+    pub fn invocations(&self) -> impl Iterator<Item = (&Target, String)> {
+        let targets = self.targets.iter().filter(|_| self.release.kind == Kind::Invoke);
+        targets.map(|target| match target.attempts.first() {
+            None => (target, "Not started".to_owned()),
+            Some(Attempt::Started) => (target, "Started".to_owned()),
+            Some(Attempt::Succeeded(())) => (target, "Succeeded".to_owned()),
+            Some(Attempt::Failed(failure)) => (target, failure.in_full()),
         })
     }
 
     pub fn aliases_table(&self, backend: &Backend) -> String {
-        let rows = self.moves().map(|(target, step)| {
-            let known = |routing_if_known| if target.surveyed { routing(routing_if_known) } else { "?".to_owned() };
-            let to = if step.change.is_some() { known(step.after()) } else { "?".to_owned() };
-            let (wave, alias) = ((target.wave + 1).to_string(), step.alias.name.clone());
-            [wave, function(step, backend), alias, known(step.before()), to, known(last_seen(step))]
+        let rows = self.changes().map(|(target, change)| {
+            let known =
+                |routing_if_known| if change.tracked.is_read() { routing(routing_if_known) } else { "?".to_owned() };
+            let to = if change.choice != Choice::Open { known(change.after()) } else { "?".to_owned() };
+            let (wave, alias) = ((target.wave + 1).to_string(), change.alias.name.clone());
+            [wave, function(change, backend), alias, known(change.before()), to, known(change.last_seen())]
         });
-        table(["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", "LAST SEEN"], rows)
+        table(
+            ["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", if self.release.is_over() { "ENDED ON" } else { "NOW ON" }],
+            rows,
+        )
     }
 
     pub fn to_json(&self) -> Value {
         let release = &self.release;
-        let aliases = self.moves().filter(|(target, _)| target.surveyed).map(|(target, step)| {
-            let mut alias = move_json(target.wave, step);
-            alias["LastSeen"] = routing_json(last_seen(step));
+        let aliases = self.changes().filter(|(target, _)| target.prepared).map(|(target, change)| {
+            let mut alias = change_json(target.wave, change);
+            alias["LastSeen"] = routing_json(change.last_seen());
             alias
         });
         let invocations = self.invocations().map(|(Target { place, .. }, outcome)| {
             json!({"AccountId": place.account, "Region": place.region, "Outcome": outcome})
         });
         let mut json = release_json(release);
-        json["Summary"] = rollout::summary(release).into();
+        json["Summary"] = Summary::of(release).in_full().into();
+        json["FailureCode"] = json!(release.failure_code());
+        json["Warnings"] = json!(release.counts.warnings.first);
         json["Aliases"] = aliases.collect();
         json["Invocations"] = invocations.collect();
-        json["Trail"] = self.trail.iter().map(|event| json!({"At": event.at, "Text": event.text})).collect();
+        json["Trail"] = self.trail.iter().map(|event| json!({"At": event.at, "Text": event.what.in_full()})).collect();
         json
     }
 }
@@ -82,17 +87,9 @@ pub fn status(release: &Release) -> String {
     release.ending.filter(|_| release.is_over()).map_or("Running".to_owned(), |ending| format!("{ending:?}"))
 }
 
-/// Where the alias pointed when the release last wrote or read it.
-pub fn last_seen(step: &Move) -> Option<&Routing> {
-    match &step.fate {
-        Some(Fate::TakenOver(theirs)) => theirs.as_ref(),
-        _ => step.now(),
-    }
-}
-
 /// The function's name, with its account and Region unless they are the backend's.
-pub fn function(step: &Move, backend: &Backend) -> String {
-    backend.aws.backend().label(&step.alias.place, &step.alias.function)
+pub fn function(change: &AliasChange, backend: &Backend) -> String {
+    backend.aws.backend().label(&change.alias.place, &change.alias.function)
 }
 
 /// Like `4`, or `4 (10% on 5)`; `-` for no alias.
@@ -117,16 +114,16 @@ pub fn routing_json(routing: Option<&Routing>) -> Value {
     }
 }
 
-pub fn move_json(wave: u32, step: &Move) -> Value {
+pub fn change_json(wave: u32, change: &AliasChange) -> Value {
     json!({
         "Wave": wave + 1,
-        "AccountId": step.alias.place.account,
-        "Region": step.alias.place.region,
-        "Key": step.key,
-        "FunctionName": step.alias.function,
-        "Alias": step.alias.name,
-        "From": routing_json(step.before()),
-        "To": routing_json(step.after().filter(|_| step.change.is_some())),
+        "AccountId": change.alias.place.account,
+        "Region": change.alias.place.region,
+        "Key": change.key,
+        "FunctionName": change.alias.function,
+        "Alias": change.alias.name,
+        "From": routing_json(change.before()),
+        "To": routing_json(change.after().filter(|_| change.choice != Choice::Open)),
     })
 }
 
@@ -135,5 +132,5 @@ pub fn time(at: Timestamp) -> String {
 }
 
 pub fn event_line(event: &Event) -> String {
-    format!("{}  {}", time(event.at), event.text.replace('\n', "\n    "))
+    format!("{}  {}", time(event.at), event.what.in_full().replace('\n', "\n    "))
 }

@@ -3,18 +3,18 @@
 //! An event is read in two steps: first its [`ReplyAddress`], which cannot fail, then the [`Request`], whose
 //! properties stay untyped. A [`Provider`] handles the request, and [`answer`] turns whatever happens (an error, a
 //! panic, a failed start-up, the deadline) into one [`Reply`]. A provider may instead store the address and leave the
-//! reply to another process, which sends it with a [`Courier`].
+//! reply to another process, which sends it with a [`ReplySender`].
 //!
 //! An event without a `ResponseURL` is a manual invocation: the reply is only returned.
 
 mod address;
-mod courier;
 mod reply;
 mod request;
+mod sender;
 mod serve;
 
 pub use address::ReplyAddress;
-pub use courier::{Courier, Undelivered};
 pub use reply::{Attributes, Failure, REPLY_LIMIT, Reply, Resource};
 pub use request::{Change, Request};
+pub use sender::{ReplySender, Undelivered};
 pub use serve::{Handled, Provider, answer, serve};

@@ -57,7 +57,7 @@ pub struct Failure(String);
 
 impl<E: Display> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self(platform::cut(&error.to_string(), REPLY_LIMIT))
+        Self(text::cut(&text::printable(&error.to_string()), REPLY_LIMIT))
     }
 }
 

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::ReplyAddress;
 
 const LONGEST_SERVICE_TIMEOUT: u64 = 3600;
+/// Lambda waits for up to two minutes before it delivers an event again.
+const REDELIVERY: Duration = Duration::from_secs(150);
 
 pub struct Request {
     pub change: Change,
@@ -22,6 +24,8 @@ pub struct Request {
     pub service_timeout: Duration,
     /// When the provider will be cut off so that FAILED can still be sent.
     pub cut_off: Timestamp,
+    /// Whether an error would have Lambda deliver the request again while CloudFormation still listens.
+    pub(crate) may_come_again: bool,
 }
 
 pub enum Change {
@@ -49,7 +53,10 @@ impl Request {
         let available = time_left.min(listening);
         let for_the_reply = (available / 5).min(Duration::from_secs(10));
         let cut_off = now + (available - for_the_reply);
-        Ok(Self { change, properties, address, identity, made_at, service_timeout, cut_off })
+        // Lambda delivers an event three times at most. Each takes about as long as this one, with pauses between.
+        let is_last = now > made_at + time_left * 2;
+        let may_come_again = !address.is_manual() && !is_last && listening > time_left + REDELIVERY;
+        Ok(Self { change, properties, address, identity, made_at, service_timeout, cut_off, may_come_again })
     }
 
     /// Refuses a request that CloudFormation has given up on.

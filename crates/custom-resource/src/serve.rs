@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use lambda_runtime::{LambdaEvent, service_fn};
-use platform::{Connection, Interrupted, guarded};
+use platform::{Clock, Connection, Interrupted, guarded};
 use serde_json::{Value, json};
 use tracing::Instrument;
 
-use crate::{Change, Courier, Failure, Reply, ReplyAddress, Request, Resource, Undelivered};
+use crate::{Change, Failure, Reply, ReplyAddress, ReplySender, Request, Resource, Undelivered};
 
 /// Lambda allows 10 s for start-up.
 const START_UP_LIMIT: Duration = Duration::from_secs(8);
@@ -17,6 +17,8 @@ pub enum Handled {
     Done(Resource),
     /// Another process holds the reply address and will answer. The value is the Lambda result.
     Deferred(Value),
+    /// The time is up, and the provider still cannot tell whether work of this resource may land. The text says why.
+    Unsure(String),
 }
 
 /// One type of custom resource.
@@ -31,40 +33,41 @@ pub async fn serve<P: Provider>(
     platform::logging::init();
     // Without an HTTP client there is no way to reply at all.
     let connection = platform::connect().await?;
-    let courier = Courier::of(&connection);
+    let sender = ReplySender::of(&connection);
     let started = guarded(START_UP_LIMIT, async { start(&connection) }).await;
     let provider = started.unwrap_or_else(|interrupted| Err(interrupted.to_string()));
-    let (provider, courier) = (&provider, &courier);
+    let (provider, sender, clock) = (&provider, &sender, &Clock::of(&connection.aws));
     lambda_runtime::run(service_fn(move |event: LambdaEvent<Value>| async move {
         let time_left = platform::time_left(&event.context);
-        answer(provider, courier, event.payload, time_left).await.map_err(|error| error.to_string())
+        answer(provider, sender, event.payload, clock.now(), time_left).await.map_err(|error| error.to_string())
     }))
     .await
 }
 
 /// Handles one event, sends the reply and returns it.
 ///
-/// Fails only if the reply could not be delivered for now, so that Lambda delivers the event again.
+/// Fails only if no reply could be made or delivered for now, so that Lambda delivers the event again.
 pub async fn answer(
     provider: &Result<impl Provider, String>,
-    courier: &Courier,
+    sender: &ReplySender,
     event: Value,
+    now: Timestamp,
     time_left: Duration,
 ) -> Result<Value, Undelivered> {
     let address = ReplyAddress::of(&event);
     let exit = async {
         tracing::info!(request_type = event["RequestType"].as_str(), manual = address.is_manual(), "received");
-        let handled = match courier.destination(&address) {
-            Ok(_) => handle(provider, event, address.clone(), time_left).await,
+        let handled = match sender.destination(&address) {
+            Ok(_) => handle(provider, event, address.clone(), now, time_left).await,
             Err(unsafe_address) => Err(unsafe_address.into()),
         };
         let reply = match handled {
             Ok(Handled::Deferred(result)) => return Ok(result),
+            Ok(Handled::Unsure(cause)) => return Err(Undelivered::Unsure(cause)),
             Ok(Handled::Done(resource)) => Reply::new(&address, Ok(resource)),
             Err(failure) => Reply::new(&address, Err(failure)),
         };
-        match courier.deliver(&address, &reply).await.inspect_err(|error| tracing::error!(%error, "no reply was sent"))
-        {
+        match sender.deliver(&address, &reply).await.inspect_err(|error| tracing::error!(%error, "no reply was sent")) {
             Err(error @ Undelivered::Unreachable(_)) => Err(error),
             _ => Ok(json!(reply)),
         }
@@ -76,11 +79,16 @@ async fn handle(
     provider: &Result<impl Provider, String>,
     event: Value,
     address: ReplyAddress,
+    now: Timestamp,
     time_left: Duration,
 ) -> Result<Handled, Failure> {
-    let now = Timestamp::now();
     let request = Request::read(event, address, now, time_left)?;
     match (run(provider, &request, now).await, &request.change) {
+        (Ok(Handled::Unsure(cause)), _) if !request.may_come_again => Err(format!(
+            "time ran out before it was known what became of this request: {cause}. \
+             Check the aliases with lambda-release history, then deploy again"
+        )
+        .into()),
         // Nothing was made, and a second failure would block the stack's rollback.
         (Err(_), Change::Delete { physical_id }) if request.address.follows_failed_create() => {
             Ok(Handled::Done(Resource::new(physical_id)))

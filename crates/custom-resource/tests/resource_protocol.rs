@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use custom_resource::{
-    Courier, Failure, Handled, Provider, REPLY_LIMIT, Reply, ReplyAddress, Request, Resource, Undelivered, answer,
+    Failure, Handled, Provider, REPLY_LIMIT, Reply, ReplyAddress, ReplySender, Request, Resource, Undelivered, answer,
 };
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -46,7 +46,7 @@ struct Received {
 /// A provider, and a stand-in for the bucket that takes replies.
 struct Scene {
     provider: Result<Scripted, String>,
-    courier: Courier,
+    sender: ReplySender,
     url: String,
     received: Arc<Mutex<Received>>,
 }
@@ -64,8 +64,8 @@ impl Scene {
         let url = format!("http://{}", listener.local_addr().unwrap());
         let bucket = axum::Router::new().fallback_service(axum::routing::put(take).with_state(received.clone()));
         tokio::spawn(axum::serve(listener, bucket).into_future());
-        let courier = Courier::new(platform::http_client().unwrap(), Some(&url));
-        Self { provider: Ok(Scripted::default()), courier, url, received }
+        let sender = ReplySender::new(platform::http_client().unwrap(), Some(&url));
+        Self { provider: Ok(Scripted::default()), sender, url, received }
     }
 
     fn event(&self, request_type: &str, action: &str) -> Value {
@@ -77,7 +77,7 @@ impl Scene {
     }
 
     async fn answer(&self, event: Value) -> Value {
-        answer(&self.provider, &self.courier, event, MINUTE).await.unwrap()
+        answer(&self.provider, &self.sender, event, jiff::Timestamp::now(), MINUTE).await.unwrap()
     }
 
     fn replies(&self) -> Vec<Value> {
@@ -101,7 +101,9 @@ async fn an_error_a_panic_the_deadline_and_an_overflow_each_give_one_failed_repl
     for (action, words) in cases {
         let scene = Scene::new().await;
         let event = scene.event("Update", action);
-        let reply = answer(&scene.provider, &scene.courier, event, Duration::from_millis(100)).await.unwrap();
+        let reply = answer(&scene.provider, &scene.sender, event, jiff::Timestamp::now(), Duration::from_millis(100))
+            .await
+            .unwrap();
         assert_failed(&reply, words);
         assert_eq!(reply["PhysicalResourceId"], "given");
         assert_eq!(scene.replies(), [reply]);
@@ -162,13 +164,14 @@ async fn a_put_is_sent_again_until_it_is_taken_or_refused_for_good() {
 async fn a_reply_that_never_gets_through_fails_the_invocation_so_that_lambda_retries() {
     let scene = Scene::new().await;
     scene.received.lock().unwrap().statuses = [503; 100].into();
-    let result = answer(&scene.provider, &scene.courier, scene.event("Create", ""), MINUTE).await;
+    let result =
+        answer(&scene.provider, &scene.sender, scene.event("Create", ""), jiff::Timestamp::now(), MINUTE).await;
     assert!(matches!(result, Err(Undelivered::Unreachable(_))));
 }
 
 #[tokio::test]
 async fn plain_http_is_refused_before_any_work_unless_aws_itself_is_local() {
-    let scene = Scene { courier: Courier::new(platform::http_client().unwrap(), None), ..Scene::new().await };
+    let scene = Scene { sender: ReplySender::new(platform::http_client().unwrap(), None), ..Scene::new().await };
     assert_failed(&scene.answer(scene.event("Create", "")).await, "https");
     assert_eq!((scene.runs(), scene.replies().len()), (0, 0));
 
@@ -214,7 +217,7 @@ async fn a_stored_address_lets_another_process_reply() {
     assert!(scene.replies().is_empty());
 
     let address: ReplyAddress = serde_json::from_value(stored).unwrap();
-    scene.courier.deliver(&address, &Reply::new(&address, Ok(Resource::new("made").with("A", "1")))).await.unwrap();
+    scene.sender.deliver(&address, &Reply::new(&address, Ok(Resource::new("made").with("A", "1")))).await.unwrap();
     let expected = json!({
         "Status": "SUCCESS", "PhysicalResourceId": "made", "StackId": "stack", "RequestId": "request",
         "LogicalResourceId": "Thing", "NoEcho": false, "Data": {"A": "1"},

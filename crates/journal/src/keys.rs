@@ -1,143 +1,164 @@
 //! Where each kind of item is kept. These strings are part of the format.
 
-use std::marker::PhantomData;
-
 use jiff::Timestamp;
-use model::{AliasId, Fleet, Place};
-
-use crate::large::Large;
-use crate::{
-    AliasRecord, Event, HistoryEntry, InvocationRecord, Lease, Owner, Plan, Release, Stop, Target, VersionRecord,
+use model::{
+    AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Owner, Place, Plan, Release, Stop, Target,
+    VersionRecord,
 };
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Lease;
+pub use crate::large::LargeKey;
+use crate::spelling::{Codec, StoredEvent, StoredInvocation, StoredRelease, StoredTarget};
 
 /// The place of one item that holds a `T`.
-#[derive(Debug)]
 pub struct Key<T> {
-    pub(crate) pk: String,
-    pub(crate) sk: String,
-    holds: PhantomData<fn() -> T>,
+    pub(crate) address: Address,
+    pub(crate) codec: Codec<T>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Address {
+    pub pk: String,
+    pub sk: String,
 }
 
 /// The items of one partition from one sort key to another, both included.
-#[derive(Debug)]
 pub struct Span<T> {
     pub(crate) first: Key<T>,
     pub(crate) last: String,
 }
 
+impl Address {
+    fn plain<T: Serialize + DeserializeOwned>(self) -> Key<T> {
+        self.holding(Codec::plain())
+    }
+
+    fn holding<T>(self, codec: Codec<T>) -> Key<T> {
+        Key { address: self, codec }
+    }
+
+    /// How errors name the item.
+    pub fn name(&self) -> String {
+        format!("{} {}", self.pk, self.sk)
+    }
+}
+
 impl<T> Key<T> {
-    pub(crate) fn new(pk: impl Into<String>, sk: impl Into<String>) -> Self {
-        Self { pk: pk.into(), sk: sk.into(), holds: PhantomData }
+    pub fn name(&self) -> String {
+        self.address.name()
     }
 
     /// Every item whose sort key starts with this one's.
     fn and_below(self) -> Span<T> {
-        Span { last: format!("{}~", self.sk), first: self }
+        Span { last: format!("{}~", self.address.sk), first: self }
     }
 }
 
-impl<T> Clone for Key<T> {
-    fn clone(&self) -> Self {
-        Self::new(&self.pk, &self.sk)
-    }
+fn of_release(id: &str, sk: impl Into<String>) -> Address {
+    Address { pk: format!("release#{id}"), sk: sk.into() }
 }
 
-fn of_release<T>(id: &str, sk: impl Into<String>) -> Key<T> {
-    Key::new(format!("release#{id}"), sk)
+fn of_function(place: &Place, function: &str, sk: impl Into<String>) -> Address {
+    Address { pk: format!("function#{}#{}#{function}", place.account, place.region), sk: sk.into() }
 }
 
-fn of_function<T>(place: &Place, function: &str, sk: impl Into<String>) -> Key<T> {
-    Key::new(format!("function#{}#{}#{function}", place.account, place.region), sk)
+fn of_owner(owner: &Owner, sk: impl Into<String>) -> Address {
+    Address { pk: format!("resource#{}#{}", owner.stack_id, owner.logical_id), sk: sk.into() }
 }
 
-fn of_owner<T>(owner: &Owner, sk: impl Into<String>) -> Key<T> {
-    Key::new(format!("resource#{}#{}", owner.stack_id, owner.logical_id), sk)
+fn of_invocation(request: &str, sk: &str) -> Address {
+    Address { pk: format!("invocation#{request}"), sk: sk.to_owned() }
 }
 
 pub fn release(id: &str) -> Key<Release> {
-    of_release(id, "head")
+    of_release(id, "head").holding(Codec::through::<StoredRelease>())
 }
 
-pub fn plan(id: &str) -> Key<Large<Plan>> {
-    of_release(id, "plan")
+/// Without its fleet.
+pub fn plan(id: &str) -> LargeKey<Plan> {
+    LargeKey(of_release(id, "plan").plain())
 }
 
 /// Apart from the plan, which every worker invocation reads, as it grows with the fleet.
-pub fn fleet(id: &str) -> Key<Large<Fleet>> {
-    of_release(id, "fleet")
+pub fn fleet(id: &str) -> LargeKey<Fleet> {
+    LargeKey(of_release(id, "fleet").plain())
 }
 
 /// The manifest as its author gave it.
-pub fn source(id: &str) -> Key<Large<String>> {
-    of_release(id, "source")
+pub fn source(id: &str) -> LargeKey<String> {
+    LargeKey(of_release(id, "source").plain())
 }
 
 /// Whatever the front door needs to answer with, a reply URL included. Deleted once the answer is sent.
-pub fn caller<T>(id: &str) -> Key<T> {
-    of_release(id, "caller")
+pub fn pending_reply<T: Serialize + DeserializeOwned>(id: &str) -> Key<T> {
+    of_release(id, "caller").plain()
 }
 
 pub fn stop(id: &str) -> Key<Stop> {
-    of_release(id, "stop")
+    of_release(id, "stop").plain()
 }
 
 pub fn worker_lease(id: &str) -> Key<Lease> {
-    of_release(id, "lease")
+    of_release(id, "lease").plain()
 }
 
 pub fn target(id: &str, index: u32) -> Key<Target> {
-    of_release(id, format!("target#{index:06}"))
+    of_release(id, format!("target#{index:06}")).holding(Codec::through::<StoredTarget>())
 }
 
 pub fn targets(id: &str, first: u32, last: u32) -> Span<Target> {
-    Span { first: target(id, first), last: target(id, last).sk }
+    Span { first: target(id, first), last: target(id, last).address.sk }
 }
 
 pub fn event(id: &str, index: u32) -> Key<Event> {
-    of_release(id, format!("trail#{index:06}"))
+    of_release(id, format!("trail#{index:06}")).holding(Codec::through::<StoredEvent>())
 }
 
-pub fn trail(id: &str, first: u32) -> Span<Event> {
-    Span { first: event(id, first), last: "trail#~".to_owned() }
+pub fn events(id: &str, first: u32, last: u32) -> Span<Event> {
+    Span { first: event(id, first), last: event(id, last).address.sk }
 }
 
 pub fn alias(alias: &AliasId) -> Key<AliasRecord> {
-    of_function(&alias.place, &alias.function, format!("alias#{}", alias.name))
+    of_function(&alias.place, &alias.function, format!("alias#{}", alias.name)).plain()
 }
 
 pub fn aliases(place: &Place, function: &str) -> Span<AliasRecord> {
-    of_function(place, function, "alias#").and_below()
+    of_function(place, function, "alias#").plain().and_below()
 }
 
 pub fn history_entry(alias: &AliasId, started: Timestamp, id: &str) -> Key<HistoryEntry> {
-    of_function(&alias.place, &alias.function, format!("history#{:015}#{id}#{}", started.as_millisecond(), alias.name))
+    let sk = format!("history#{:015}#{id}#{}", started.as_millisecond(), alias.name);
+    of_function(&alias.place, &alias.function, sk).plain()
 }
 
 pub fn history(place: &Place, function: &str) -> Span<HistoryEntry> {
-    of_function(place, function, "history#").and_below()
+    of_function(place, function, "history#").plain().and_below()
 }
 
 pub fn version(place: &Place, function: &str, version: u64) -> Key<VersionRecord> {
-    of_function(place, function, format!("version#{version}"))
+    of_function(place, function, format!("version#{version}")).plain()
 }
 
 /// What the CloudFormation front doors remember of a resource's requests.
-pub fn resource<T>(owner: &Owner) -> Key<T> {
-    of_owner(owner, "requests")
+pub fn requests<T: Serialize + DeserializeOwned>(owner: &Owner) -> Key<T> {
+    of_owner(owner, "requests").plain()
 }
 
 pub fn claim(owner: &Owner, alias: &AliasId) -> Key<AliasId> {
-    of_owner(owner, format!("claim#{}#{}#{}#{}", alias.place.account, alias.place.region, alias.function, alias.name))
+    let AliasId { place, function, name } = alias;
+    of_owner(owner, format!("claim#{}#{}#{function}#{name}", place.account, place.region)).plain()
 }
 
 pub fn claims(owner: &Owner) -> Span<AliasId> {
-    of_owner(owner, "claim#").and_below()
+    of_owner(owner, "claim#").plain().and_below()
 }
 
-pub fn invocation(request: &str) -> Key<Large<InvocationRecord>> {
-    Key::new(format!("invocation#{request}"), "outcome")
+pub fn invocation(request: &str) -> LargeKey<Attempt<Invoked>> {
+    LargeKey(of_invocation(request, "outcome").holding(Codec::through::<StoredInvocation>()))
 }
 
 pub fn invocation_lease(request: &str) -> Key<Lease> {
-    Key::new(format!("invocation#{request}"), "lease")
+    of_invocation(request, "lease").plain()
 }

@@ -1,50 +1,77 @@
 //! Values that may not fit DynamoDB's 400 KB item: manifests, payloads and results.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use crate::store::{Item, encode};
+use crate::keys::Address;
+use crate::spelling::json;
+use crate::store::{Guard, Item};
 use crate::{Error, Journal, Key, Result};
 
 const PART_BYTES: usize = 350_000;
 
-/// The item under a large value's key: the value, or how many further items hold its JSON text.
+/// The place of a value that may take several items.
+pub struct LargeKey<T>(pub(crate) Key<T>);
+
+impl<T> LargeKey<T> {
+    pub fn name(&self) -> String {
+        self.0.name()
+    }
+}
+
+/// The item under that key: the value, or how many further items hold its JSON text.
 #[derive(Serialize, Deserialize)]
-pub enum Large<T> {
-    Whole(T),
+enum Large {
+    Whole(Box<RawValue>),
     Parts(usize),
 }
 
 impl Journal {
-    /// The parts go first, so a reader never finds a value that is half written.
-    pub async fn put_large<T: Serialize>(&self, key: &Key<Large<T>>, value: &T) -> Result<()> {
-        let json = encode(value);
-        if json.len() <= PART_BYTES {
-            return self.overwrite(&Item::new(key.untyped(), encode(&Large::Whole(value)))).await;
-        }
-        let (mut rest, mut parts) = (json.as_str(), 0);
-        while !rest.is_empty() {
-            let (text, after) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
-            self.overwrite(&Item::new(part(key, parts), text.to_owned())).await?;
-            (rest, parts) = (after, parts + 1);
-        }
-        self.put(key, &Large::Parts(parts)).await
+    pub async fn put_large<T>(&self, key: &LargeKey<T>, value: &T) -> Result<()> {
+        self.overwrite(&self.write_parts(key, value).await?).await
     }
 
-    pub async fn get_large<T: DeserializeOwned>(&self, key: &Key<Large<T>>) -> Result<Option<T>> {
-        let parts = match self.get(key).await?.map(|stored| stored.into_inner()) {
-            None => return Ok(None),
-            Some(Large::Whole(value)) => return Ok(Some(value)),
-            Some(Large::Parts(parts)) => parts,
-        };
-        let mut json = String::new();
-        for index in 0..parts {
-            json += &self.read(&part(key, index)).await?.ok_or_else(|| Error::Damaged(key.name()))?.body;
+    /// Leaves a value that is there already.
+    pub async fn put_large_once<T>(&self, key: &LargeKey<T>, value: &T) -> Result<()> {
+        match self.write(&self.write_parts(key, value).await?, Guard::Absent).await {
+            Err(Error::Changed(_)) => Ok(()),
+            written => written,
         }
-        Ok(Some(Item::new(key.untyped(), json).decode::<T>()?.into_inner()))
+    }
+
+    /// Returns the item that is to go last, so that a reader never finds a value that is half written.
+    async fn write_parts<T>(&self, LargeKey(key): &LargeKey<T>, value: &T) -> Result<Item> {
+        let text = (key.codec.encode)(value);
+        let large = if text.len() <= PART_BYTES {
+            Large::Whole(RawValue::from_string(text).expect("a codec writes JSON"))
+        } else {
+            let (mut rest, mut parts) = (text.as_str(), 0);
+            while !rest.is_empty() {
+                let (text, after) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
+                self.overwrite(&Item::new(part(&key.address, parts), text.to_owned())).await?;
+                (rest, parts) = (after, parts + 1);
+            }
+            Large::Parts(parts)
+        };
+        Ok(Item::new(key.address.clone(), json(&large)))
+    }
+
+    pub async fn get_large<T>(&self, LargeKey(key): &LargeKey<T>) -> Result<Option<T>> {
+        let Some(item) = self.read(&key.address).await? else { return Ok(None) };
+        let mut text = String::new();
+        match serde_json::from_str(&item.body).map_err(|error| Error::damaged(&key.address, &error))? {
+            Large::Whole(value) => text += value.get(),
+            Large::Parts(parts) => {
+                for index in 0..parts {
+                    let part = part(&key.address, index);
+                    text += &self.read(&part).await?.ok_or_else(|| Error::Damaged(part.name()))?.body;
+                }
+            }
+        }
+        Ok(Some(Item::new(key.address.clone(), text).decode(key.codec)?.into_inner()))
     }
 }
 
-fn part<T>(key: &Key<T>, index: usize) -> Key<()> {
-    Key::new(&key.pk, format!("{}#{index:04}", key.sk))
+fn part(whole: &Address, index: usize) -> Address {
+    Address { pk: whole.pk.clone(), sk: format!("{}#{index:04}", whole.sk) }
 }

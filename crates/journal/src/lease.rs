@@ -1,12 +1,13 @@
 //! One process at a time. The holder renews a short lease while it works, so its death is noticed in seconds.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
-use crate::store::{Guard, Item, encode};
+use crate::store::{Guard, Item};
 use crate::{Error, Journal, Key, Result};
 
 const TERM: Duration = Duration::from_secs(20);
@@ -26,12 +27,20 @@ pub struct Lease {
 
 impl Journal {
     /// Waits for the lease, then runs `work` under it. If the lease is lost, `work` is dropped.
-    pub async fn with_lease<T>(&self, key: &Key<Lease>, work: impl Future<Output = T>) -> Result<T> {
+    ///
+    /// While `only_listening` holds, a lease that cannot be renewed does not count as lost until someone takes it:
+    /// dropping an invocation would lose its outcome, and waiting for one changes nothing.
+    pub async fn with_lease<T>(
+        &self,
+        key: &Key<Lease>,
+        only_listening: impl Fn() -> bool,
+        work: impl Future<Output = T>,
+    ) -> Result<T> {
         let (token, until) = self.acquire(key).await?;
         let outcome = tokio::select! {
             biased;
             outcome = work => outcome,
-            lost = self.keep(key, &token, until) => return Err(lost),
+            lost = self.keep(key, &token, until, only_listening) => return Err(lost),
         };
         // If this fails, the lease just runs out.
         let _ = self.write_lease(key, &token, Lease { until: self.clock.now(), returned: true }).await;
@@ -43,7 +52,7 @@ impl Journal {
             let held = self.get(key).await?;
             let now = self.clock.now();
             if held.as_ref().is_none_or(|lease| lease.returned || lease.until <= now) {
-                let item = Item::new(key.untyped(), encode(&Lease { until: now + TERM, returned: false }));
+                let item = key.item(&Lease { until: now + TERM, returned: false });
                 match self.write(&item, held.as_ref().map_or(Guard::Absent, |held| Guard::Revision(held.rev()))).await {
                     Err(Error::Changed(_)) => {}
                     written => return written.map(|()| (item.rev, now + TERM)),
@@ -54,23 +63,34 @@ impl Journal {
     }
 
     /// Returns only when the lease is lost.
-    async fn keep(&self, key: &Key<Lease>, token: &str, mut until: Timestamp) -> Error {
-        loop {
-            sleep(self.clock.until(until - TERM + RENEW_AFTER).max(POLL)).await;
-            let renewed = self.clock.now() + TERM;
-            let renewal = self.write_lease(key, token, Lease { until: renewed, returned: false });
-            match timeout(self.clock.until(until - MARGIN), renewal).await {
-                Ok(Ok(())) => until = renewed,
-                Ok(Err(Error::Unavailable(_))) if self.clock.now() + POLL < until - MARGIN => {}
-                Ok(Err(error)) => return error,
-                Err(_) => return Error::Changed(key.name()),
+    async fn keep(&self, key: &Key<Lease>, token: &str, until: Timestamp, only_listening: impl Fn() -> bool) -> Error {
+        let until = Cell::new(until);
+        let renewals = async {
+            loop {
+                sleep(self.clock.until(until.get() - TERM + RENEW_AFTER).max(POLL)).await;
+                let renewed = self.clock.now() + TERM;
+                match self.write_lease(key, token, Lease { until: renewed, returned: false }).await {
+                    Ok(()) => until.set(renewed),
+                    Err(Error::Unavailable(_)) => {}
+                    Err(error) => return error,
+                }
             }
+        };
+        let expiry = async {
+            while self.clock.now() < until.get() - MARGIN || only_listening() {
+                sleep(self.clock.until(until.get() - MARGIN).max(POLL)).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            lost = renewals => lost,
+            () = expiry => Error::Changed(key.name()),
         }
     }
 
     /// The holder keeps one revision throughout, so a renewal that was cut short cannot lock it out.
     async fn write_lease(&self, key: &Key<Lease>, token: &str, lease: Lease) -> Result<()> {
-        let item = Item { key: key.untyped(), rev: token.to_owned(), body: encode(&lease) };
+        let item = Item { rev: token.to_owned(), ..key.item(&lease) };
         self.write(&item, Guard::Revision(token)).await
     }
 }

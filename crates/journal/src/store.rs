@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use aws_types::SdkConfig;
+use backon::{ConstantBuilder, Retryable};
+use jiff::Timestamp;
 use platform::{AwsError, Clock, Fault};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use crate::keys::{Key, Span};
+use crate::keys::{Address, Key, Span};
+use crate::spelling::Codec;
 
 /// The format that this code writes.
 pub const FORMAT: u32 = 1;
@@ -31,22 +33,41 @@ pub enum Error {
     Damaged(String),
 }
 
+impl Error {
+    /// Says where the parser stopped and no more, as its own words may quote a secret.
+    pub(crate) fn damaged(address: &Address, error: &serde_json::Error) -> Self {
+        Self::Damaged(format!("{} (at character {})", address.name(), error.column()))
+    }
+
+    /// Whether the same call may work in a moment, with nobody doing anything.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Unavailable(error) => error.fault.may_pass(),
+            Self::Changed(_) => true,
+            Self::Newer { .. } | Self::Damaged(_) => false,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Journal {
     client: aws_sdk_dynamodb::Client,
     table: String,
     pub(crate) clock: Clock,
+    /// Until when a write is sent again through an outage, beyond the SDK's few attempts.
+    persist_until: Option<Timestamp>,
 }
 
 /// A value as it was read, ready to be changed and saved.
 pub struct Stored<T> {
     value: T,
     item: Item,
+    codec: Codec<T>,
 }
 
 /// An item whose body is still text.
 pub(crate) struct Item {
-    pub key: Key<()>,
+    pub address: Address,
     pub rev: String,
     pub body: String,
 }
@@ -59,27 +80,41 @@ pub(crate) enum Guard<'a> {
 
 impl Journal {
     pub fn new(config: &SdkConfig, table: &str) -> Self {
-        Self { client: aws_sdk_dynamodb::Client::new(config), table: table.to_owned(), clock: Clock::of(config) }
+        let client = aws_sdk_dynamodb::Client::new(config);
+        Self { client, table: table.to_owned(), clock: Clock::of(config), persist_until: None }
+    }
+
+    /// For what only this process knows, and could not find out again.
+    pub fn persisting_until(&self, until: Timestamp) -> Self {
+        Self { persist_until: Some(until), ..self.clone() }
     }
 
     pub fn from_env(config: &SdkConfig) -> std::result::Result<Self, String> {
         Ok(Self::new(config, &platform::required_variable("JOURNAL_TABLE")?))
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
-        self.read(&key.untyped()).await?.map(Item::decode).transpose()
+    pub async fn get<T>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
+        self.read(&key.address).await?.map(|item| item.decode(key.codec)).transpose()
     }
 
     /// Fails as `Changed` if the item exists.
-    pub async fn create<T: Serialize>(&self, key: &Key<T>, value: T) -> Result<Stored<T>> {
-        let item = Item::new(key.untyped(), encode(&value));
+    pub async fn create<T>(&self, key: &Key<T>, value: T) -> Result<Stored<T>> {
+        let item = key.item(&value);
         self.write(&item, Guard::Absent).await?;
-        Ok(Stored { value, item })
+        Ok(Stored { value, item, codec: key.codec })
+    }
+
+    /// Leaves an item that is there already. Returns whether there was none.
+    pub async fn put_once<T>(&self, key: &Key<T>, value: &T) -> Result<bool> {
+        match self.write(&key.item(value), Guard::Absent).await {
+            Err(Error::Changed(_)) => Ok(false),
+            written => written.map(|()| true),
+        }
     }
 
     /// Fails as `Changed` if someone else wrote the item since it was read. An unchanged value is not written.
-    pub async fn save<T: Serialize>(&self, stored: &mut Stored<T>) -> Result<()> {
-        let item = Item::new(stored.item.key.clone(), encode(&stored.value));
+    pub async fn save<T>(&self, stored: &mut Stored<T>) -> Result<()> {
+        let item = Item::new(stored.item.address.clone(), (stored.codec.encode)(&stored.value));
         if item.body != stored.item.body {
             self.write(&item, Guard::Revision(&stored.item.rev)).await?;
             stored.item = item;
@@ -88,8 +123,10 @@ impl Journal {
     }
 
     /// Writes over whatever is there.
-    pub async fn put<T: Serialize>(&self, key: &Key<T>, value: &T) -> Result<()> {
-        self.overwrite(&Item::new(key.untyped(), encode(value))).await
+    pub async fn put<T>(&self, key: &Key<T>, value: T) -> Result<Stored<T>> {
+        let item = key.item(&value);
+        self.overwrite(&item).await?;
+        Ok(Stored { value, item, codec: key.codec })
     }
 
     /// Even this write is guarded: an attempt that timed out may arrive later, and must not wipe a newer one.
@@ -97,29 +134,33 @@ impl Journal {
         let mut found: Option<Item> = None;
         for _ in 0..ROUNDS {
             match self.write(item, found.as_ref().map_or(Guard::Absent, |found| Guard::Revision(&found.rev))).await {
-                Err(Error::Changed(_)) => found = self.read(&item.key).await?,
+                Err(Error::Changed(_)) => found = self.read(&item.address).await?,
                 written => return written,
             }
-            if found.as_ref().is_some_and(|found| found.body == item.body) {
-                return Ok(());
-            }
         }
-        Err(Error::Changed(item.key.name()))
+        Err(Error::Changed(item.address.name()))
     }
 
     /// Reads, changes and saves an item, starting again if someone else got in between, so `change` may run more
     /// than once. A missing item reads as the default.
-    pub async fn modify<T, R>(&self, key: &Key<T>, mut change: impl FnMut(&mut T) -> R) -> Result<R>
-    where
-        T: Serialize + DeserializeOwned + Default,
-    {
+    pub async fn modify<T: Default, R>(&self, key: &Key<T>, change: impl FnMut(&mut T) -> R) -> Result<R> {
+        self.modify_from(key, self.get(key).await?, change).await
+    }
+
+    /// As [`Self::modify`], for a caller that has read the item while it waited for something else.
+    pub async fn modify_from<T: Default, R>(
+        &self,
+        key: &Key<T>,
+        mut read: Option<Stored<T>>,
+        mut change: impl FnMut(&mut T) -> R,
+    ) -> Result<R> {
         for _ in 0..ROUNDS {
-            let (answer, written) = match self.get(key).await? {
+            let (answer, written) = match read {
                 Some(mut stored) => (change(&mut stored), self.save(&mut stored).await),
                 None => {
                     let mut value = T::default();
                     let answer = change(&mut value);
-                    if encode(&value) == encode(&T::default()) {
+                    if (key.codec.encode)(&value) == (key.codec.encode)(&T::default()) {
                         return Ok(answer);
                     }
                     (answer, self.create(key, value).await.map(drop))
@@ -128,27 +169,28 @@ impl Journal {
             if !matches!(written, Err(Error::Changed(_))) {
                 return written.map(|()| answer);
             }
+            read = self.get(key).await?;
         }
         Err(Error::Changed(key.name()))
     }
 
     pub async fn delete<T>(&self, key: &Key<T>) -> Result<()> {
-        let request = self.client.delete_item().table_name(&self.table).set_key(Some(key.attributes()));
+        let request = self.client.delete_item().table_name(&self.table).set_key(Some(key.address.attributes()));
         Box::pin(request.send()).await.map_err(|error| AwsError::new("dynamodb:DeleteItem", &error))?;
         Ok(())
     }
 
     /// Every item of `span`, in order.
-    pub async fn list<T: DeserializeOwned>(&self, span: &Span<T>) -> Result<Vec<Stored<T>>> {
+    pub async fn list<T>(&self, span: &Span<T>) -> Result<Vec<Stored<T>>> {
         self.query(span, true, usize::MAX).await
     }
 
     /// The last `limit` items of `span`, last first.
-    pub async fn list_last<T: DeserializeOwned>(&self, span: &Span<T>, limit: usize) -> Result<Vec<Stored<T>>> {
+    pub async fn list_last<T>(&self, span: &Span<T>, limit: usize) -> Result<Vec<Stored<T>>> {
         self.query(span, false, limit).await
     }
 
-    async fn query<T: DeserializeOwned>(&self, span: &Span<T>, forward: bool, limit: usize) -> Result<Vec<Stored<T>>> {
+    async fn query<T>(&self, span: &Span<T>, forward: bool, limit: usize) -> Result<Vec<Stored<T>>> {
         let mut pages = self
             .client
             .query()
@@ -157,8 +199,8 @@ impl Journal {
             .scan_index_forward(forward)
             .limit(limit.clamp(1, 1000) as i32)
             .key_condition_expression("pk = :pk AND sk BETWEEN :first AND :last")
-            .expression_attribute_values(":pk", text(&span.first.pk))
-            .expression_attribute_values(":first", text(&span.first.sk))
+            .expression_attribute_values(":pk", text(&span.first.address.pk))
+            .expression_attribute_values(":first", text(&span.first.address.sk))
             .expression_attribute_values(":last", text(&span.last))
             .into_paginator()
             .items()
@@ -167,14 +209,15 @@ impl Journal {
         while found.len() < limit
             && let Some(attributes) = pages.next().await
         {
-            found.push(Item::parse(attributes.map_err(|error| AwsError::new("dynamodb:Query", &error))?)?.decode()?);
+            let attributes = attributes.map_err(|error| AwsError::new("dynamodb:Query", &error))?;
+            found.push(Item::parse(attributes)?.decode(span.first.codec)?);
         }
         Ok(found)
     }
 
-    pub(crate) async fn read(&self, key: &Key<()>) -> Result<Option<Item>> {
+    pub(crate) async fn read(&self, address: &Address) -> Result<Option<Item>> {
         let request =
-            self.client.get_item().table_name(&self.table).set_key(Some(key.attributes())).consistent_read(true);
+            self.client.get_item().table_name(&self.table).set_key(Some(address.attributes())).consistent_read(true);
         let found = Box::pin(request.send()).await.map_err(|error| AwsError::new("dynamodb:GetItem", &error))?;
         found.item.map(Item::parse).transpose()
     }
@@ -184,7 +227,7 @@ impl Journal {
             .client
             .put_item()
             .table_name(&self.table)
-            .set_item(Some(item.key.attributes()))
+            .set_item(Some(item.address.attributes()))
             .item("format", AttributeValue::N(FORMAT.to_string()))
             .item("rev", text(&item.rev))
             .item("body", text(&item.body));
@@ -198,16 +241,21 @@ impl Journal {
                 .expression_attribute_values(":old", text(old))
                 .expression_attribute_values(":new", text(&item.rev)),
         };
-        match Box::pin(request.send()).await.map_err(|error| AwsError::new("dynamodb:PutItem", &error)) {
-            Err(error) if error.fault == Fault::Stale => Err(Error::Changed(item.key.name())),
+        let send = || async {
+            Box::pin(request.clone().send()).await.map_err(|error| AwsError::new("dynamodb:PutItem", &error))
+        };
+        let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(500)).without_max_times();
+        let persists = || self.persist_until.is_some_and(|until| self.clock.now() < until);
+        match send.retry(pauses).when(|error| error.fault.may_pass() && persists()).await {
+            Err(error) if error.fault == Fault::Stale => Err(Error::Changed(item.address.name())),
             other => Ok(other.map(drop)?),
         }
     }
 }
 
 impl Item {
-    pub fn new(key: Key<()>, body: String) -> Self {
-        Self { key, rev: uuid::Uuid::new_v4().simple().to_string(), body }
+    pub fn new(address: Address, body: String) -> Self {
+        Self { address, rev: uuid::Uuid::new_v4().simple().to_string(), body }
     }
 
     fn parse(mut attributes: HashMap<String, AttributeValue>) -> Result<Self> {
@@ -215,31 +263,27 @@ impl Item {
             Some(AttributeValue::S(value) | AttributeValue::N(value)) => value,
             _ => String::new(),
         };
-        let item = Self { key: Key::new(take("pk"), take("sk")), rev: take("rev"), body: take("body") };
+        let item = Self { address: Address { pk: take("pk"), sk: take("sk") }, rev: take("rev"), body: take("body") };
         match take("format").parse() {
-            Ok(format) if format > FORMAT => Err(Error::Newer { item: item.key.name(), format }),
+            Ok(format) if format > FORMAT => Err(Error::Newer { item: item.address.name(), format }),
             Ok(_) => Ok(item),
-            Err(_) => Err(Error::Damaged(item.key.name())),
+            Err(_) => Err(Error::Damaged(item.address.name())),
         }
     }
 
-    /// The parser's error is dropped, as it may quote a secret.
-    pub fn decode<T: DeserializeOwned>(self) -> Result<Stored<T>> {
-        let value = serde_json::from_str(&self.body).map_err(|_| Error::Damaged(self.key.name()))?;
-        Ok(Stored { value, item: self })
+    pub fn decode<T>(self, codec: Codec<T>) -> Result<Stored<T>> {
+        let value = (codec.decode)(&self.body).map_err(|error| Error::damaged(&self.address, &error))?;
+        Ok(Stored { value, item: self, codec })
     }
 }
 
 impl<T> Key<T> {
-    pub(crate) fn untyped(&self) -> Key<()> {
-        Key::new(&self.pk, &self.sk)
+    pub(crate) fn item(&self, value: &T) -> Item {
+        Item::new(self.address.clone(), (self.codec.encode)(value))
     }
+}
 
-    /// How errors name the item.
-    pub fn name(&self) -> String {
-        format!("{} {}", self.pk, self.sk)
-    }
-
+impl Address {
     fn attributes(&self) -> HashMap<String, AttributeValue> {
         HashMap::from([("pk".to_owned(), text(&self.pk)), ("sk".to_owned(), text(&self.sk))])
     }
@@ -251,11 +295,8 @@ impl<T> Stored<T> {
     }
 
     /// Goes back to the value as last read or saved.
-    pub fn discard_changes(&mut self)
-    where
-        T: DeserializeOwned,
-    {
-        self.value = serde_json::from_str(&self.item.body).expect("this body was decoded or encoded before");
+    pub fn discard_changes(&mut self) {
+        self.value = (self.codec.decode)(&self.item.body).expect("this body was decoded or encoded before");
     }
 
     pub(crate) fn rev(&self) -> &str {
@@ -275,10 +316,6 @@ impl<T> DerefMut for Stored<T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.value
     }
-}
-
-pub(crate) fn encode(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("journal types have only string keys")
 }
 
 fn text(value: &str) -> AttributeValue {

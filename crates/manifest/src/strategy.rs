@@ -1,7 +1,5 @@
 //! Strategy names, as SAM and CodeDeploy spell them, with any numbers.
 
-use std::time::Duration;
-
 use crate::error::quoted;
 use crate::written::scalars::{duration, percentage, to_share};
 use crate::{Step, limits};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Expect, FunctionRef, Place};
+use crate::{Expect, FunctionRef, Phase, Place, Release};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -63,5 +63,25 @@ impl Traffic {
     /// How long one wave waits: every step, then the bake.
     pub fn duration(&self) -> Duration {
         self.steps.iter().map(|step| step.wait).sum::<Duration>() + self.bake
+    }
+
+    /// Whether anything but a person can find a release unhealthy while it waits.
+    pub fn is_watched(&self) -> bool {
+        !self.alarms.is_empty()
+    }
+
+    /// The new versions' part at a step. The one after the last partial step is the move to 100%.
+    pub fn weight_at(&self, step: u32) -> f64 {
+        self.steps.get(step as usize).map_or(1.0, |step| step.weight)
+    }
+
+    /// How long `phase` watches before the release may go on.
+    pub fn wait_in(&self, phase: Phase, release: &Release) -> Duration {
+        if let Phase::Wait { wave, step: step @ 1.. } = phase
+            && release.wave(wave).splits
+        {
+            return self.steps.get(step as usize - 1).map_or(Duration::ZERO, |step| step.wait);
+        }
+        if matches!(phase, Phase::Bake { .. }) { self.bake } else { Duration::ZERO }
     }
 }

@@ -1,56 +1,117 @@
-//! Reading CloudWatch alarms.
+//! Reading CloudWatch alarms. Each call is made once: whoever watches decides how long to go on trying.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use aws_sdk_cloudwatch::types::{AlarmType, StateValue};
-use backon::{ConstantBuilder, Retryable};
+use aws_sdk_cloudwatch::Client;
+use aws_sdk_cloudwatch::primitives::DateTime;
+use aws_sdk_cloudwatch::types::{AlarmType, HistoryItemType, StateValue};
+use aws_smithy_types::retry::RetryConfig;
+use jiff::Timestamp;
 use model::Place;
-use platform::AwsError;
+use platform::{AwsError, Fault};
+use serde_json::Value;
 
 use crate::{Aws, Error, Result};
 
-const BLIND_FOR: Duration = Duration::from_secs(30);
+pub struct Alarm {
+    pub name: String,
+    pub firing: bool,
+    /// When it entered its present state.
+    pub changed_at: Option<Timestamp>,
+    kind: AlarmType,
+}
+
+/// The SDK has a type for each kind of alarm, all with these fields.
+macro_rules! alarms {
+    ($listed:expr, $kind:expr) => {
+        $listed.iter().map(|it| Alarm {
+            name: it.alarm_name().unwrap_or_default().to_owned(),
+            firing: it.state_value() == Some(&StateValue::Alarm),
+            changed_at: it.state_transitioned_timestamp().or(it.state_updated_timestamp()).and_then(timestamp),
+            kind: $kind,
+        })
+    };
+}
 
 impl Aws {
-    /// Which of at most 100 alarms are firing. A name that does not exist is an error: CloudWatch just leaves it out.
-    pub async fn firing_alarms(&self, place: &Place, names: &[String]) -> Result<Vec<String>> {
-        // A blip in CloudWatch should not undo a day's bake, but traffic cannot go unwatched for long.
-        let clock = self.clock();
-        let until = clock.now() + BLIND_FOR;
-        let pauses = ConstantBuilder::new().with_delay(Duration::from_secs(2)).with_jitter().without_max_times();
-        let read = || Box::pin(self.read_alarms(place, names));
-        read.retry(pauses).when(|error| error.is_outage() && clock.now() < until).await
-    }
-
-    async fn read_alarms(&self, place: &Place, names: &[String]) -> Result<Vec<String>> {
-        let client = aws_sdk_cloudwatch::Client::new(&self.config_for(place).await?);
-        let mut pages = client
-            .describe_alarms()
-            .set_alarm_names(Some(names.to_vec()))
-            .set_alarm_types(Some(vec![AlarmType::MetricAlarm, AlarmType::CompositeAlarm, AlarmType::LogAlarm]))
-            .max_records(100)
-            .into_paginator()
-            .send();
-        let mut states = HashMap::new();
-        while let Some(page) = pages.next().await {
-            let page = page.map_err(|error| {
-                let context = format!("cannot read {}", self.backend().label(place, "the alarms"));
-                Error::aws(context, &AwsError::new("cloudwatch:DescribeAlarms", &error))
-            })?;
-            let metric = page.metric_alarms().iter().map(|alarm| (alarm.alarm_name(), alarm.state_value()));
-            let composite = page.composite_alarms().iter().map(|alarm| (alarm.alarm_name(), alarm.state_value()));
-            let log = page.log_alarms().iter().map(|alarm| (alarm.alarm_name(), alarm.state_value()));
-            for (name, state) in metric.chain(composite).chain(log) {
-                states.insert(name.unwrap_or_default().to_owned(), state == Some(&StateValue::Alarm));
+    /// At most 100 alarms. A name that does not exist is an error: CloudWatch just leaves it out.
+    pub async fn alarms(&self, place: &Place, names: &[String]) -> Result<Vec<Alarm>> {
+        let mut found =
+            self.describe_alarms(place, names, vec![AlarmType::MetricAlarm, AlarmType::CompositeAlarm]).await?;
+        if names.iter().any(|name| !found.contains_key(name)) {
+            // Some Regions have no log alarms, and may refuse a request that names the kind.
+            match self.describe_alarms(place, names, vec![AlarmType::LogAlarm]).await {
+                Err(error) if error.fault() == Some(Fault::Rejected) => {}
+                logs => found.extend(logs?),
             }
         }
-        match names.iter().find(|name| !states.contains_key(*name)) {
+        match names.iter().find(|name| !found.contains_key(*name)) {
             Some(missing) => Err(Error::new(format!(
                 "alarm {} was not found. Correct its name under Alarms, or create it first",
                 self.backend().label(place, missing)
             ))),
-            None => Ok(names.iter().filter(|name| states[*name]).cloned().collect()),
+            None => Ok(names.iter().filter_map(|name| found.remove(name)).collect()),
         }
     }
+
+    /// Whether the alarm's history shows it going into ALARM after `since`.
+    pub async fn has_fired(&self, place: &Place, alarm: &Alarm, since: Timestamp) -> Result<bool> {
+        let (client, quotas) = (self.cloudwatch(place).await?, self.quotas(place).await?);
+        let mut pages = client
+            .describe_alarm_history()
+            .alarm_name(&alarm.name)
+            .alarm_types(alarm.kind.clone())
+            .history_item_type(HistoryItemType::StateUpdate)
+            .start_date(DateTime::from_millis(since.as_millisecond()))
+            .into_paginator()
+            .send();
+        let failed = |error| AwsError::new("cloudwatch:DescribeAlarmHistory", &error);
+        let context = format!("cannot read the history of alarm {}", self.backend().label(place, &alarm.name));
+        loop {
+            let page = quotas.alarms.run(async { Box::pin(pages.try_next()).await.map_err(failed) }, true).await;
+            let Some(page) = page.map_err(|error| Error::aws(&context, &error))? else { return Ok(false) };
+            let mut changes = page.alarm_history_items().iter().filter_map(|item| item.history_data());
+            if changes
+                .any(|it| serde_json::from_str::<Value>(it).is_ok_and(|it| it["newState"]["stateValue"] == "ALARM"))
+            {
+                return Ok(true);
+            }
+        }
+    }
+
+    async fn describe_alarms(
+        &self,
+        place: &Place,
+        names: &[String],
+        kinds: Vec<AlarmType>,
+    ) -> Result<HashMap<String, Alarm>> {
+        let (client, quotas) = (self.cloudwatch(place).await?, self.quotas(place).await?);
+        let request = client.describe_alarms().set_alarm_names(Some(names.to_vec())).set_alarm_types(Some(kinds));
+        let (mut found, mut token) = (HashMap::new(), None);
+        loop {
+            let page = request.clone().max_records(100).set_next_token(token);
+            let send =
+                async { Box::pin(page.send()).await.map_err(|it| AwsError::new("cloudwatch:DescribeAlarms", &it)) };
+            let page = quotas.alarms.run(send, true).await.map_err(|error| {
+                Error::aws(format_args!("cannot read {}", self.backend().label(place, "the alarms")), &error)
+            })?;
+            let alarms = alarms!(page.metric_alarms(), AlarmType::MetricAlarm)
+                .chain(alarms!(page.composite_alarms(), AlarmType::CompositeAlarm))
+                .chain(alarms!(page.log_alarms(), AlarmType::LogAlarm));
+            found.extend(alarms.map(|alarm| (alarm.name.clone(), alarm)));
+            token = page.next_token;
+            if token.is_none() {
+                return Ok(found);
+            }
+        }
+    }
+
+    async fn cloudwatch(&self, place: &Place) -> Result<Client> {
+        let config = aws_sdk_cloudwatch::config::Builder::from(&self.config_for(place).await?);
+        Ok(Client::from_conf(config.retry_config(RetryConfig::disabled()).build()))
+    }
+}
+
+fn timestamp(time: &DateTime) -> Option<Timestamp> {
+    Timestamp::from_nanosecond(time.as_nanos()).ok()
 }

@@ -10,11 +10,11 @@ use aws_smithy_types::retry::RetryConfig;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
 use model::{AliasId, FunctionRef, Place};
-use platform::Clock;
+use platform::{AwsError, Clock};
 
 use crate::pacer::Quotas;
 use crate::spoke::Sessions;
-use crate::{Backend, Function, Result};
+use crate::{Backend, Error, Function, Result, Tries};
 
 /// Past this many, the clients of idle places are dropped, so memory does not grow with a fleet.
 const SITES_KEPT: usize = 100;
@@ -64,6 +64,15 @@ impl Aws {
         self.function_at(&alias.place, &alias.function).await
     }
 
+    /// As [`Self::function_of`], with `tries` for reaching its account and for each call.
+    pub async fn function_with(&self, alias: &AliasId, tries: Tries) -> Result<Function> {
+        let reached = tokio::time::timeout(tries.limit(), self.function_of(alias)).await.map_err(|_| {
+            let cause = AwsError::unanswered("sts:AssumeRole", tries.limit());
+            Error::aws(format_args!("cannot reach account {}", alias.place.account), &cause)
+        })?;
+        Ok(reached?.with_tries(tries))
+    }
+
     /// Fails if `place` is in another account whose spoke role cannot be assumed.
     pub async fn reach(&self, place: &Place) -> Result<()> {
         self.credentials(place).await.map(drop)
@@ -77,6 +86,10 @@ impl Aws {
 
     pub(crate) async fn config_for(&self, place: &Place) -> Result<SdkConfig> {
         Ok(self.config_with(place, self.credentials(place).await?))
+    }
+
+    pub(crate) async fn quotas(&self, place: &Place) -> Result<Arc<Quotas>> {
+        Ok(self.site(place).await?.quotas)
     }
 
     async fn function_at(&self, place: &Place, name: &str) -> Result<Function> {
@@ -93,7 +106,9 @@ impl Aws {
             None => Arc::default(),
         };
         if sites.len() >= SITES_KEPT {
-            sites.retain(|_, site| Arc::strong_count(&site.quotas) > 1 || site.quotas.control.is_busy());
+            sites.retain(|_, site| {
+                Arc::strong_count(&site.quotas) > 1 || site.quotas.control.is_busy() || site.quotas.alarms.is_busy()
+            });
         }
         // Retries go through the pacer, and the SDK's own would resend an Invoke.
         let config = aws_sdk_lambda::config::Builder::from(&self.config_with(place, credentials.clone()))

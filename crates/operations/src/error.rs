@@ -2,36 +2,47 @@
 
 use std::fmt::Display;
 
+use model::{Failure, FailureCode};
 use platform::{AwsError, Fault};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Anything after the message's first line quotes a function's own output, and stays out of logs.
+/// A [`Failure`], and how AWS answered.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[error("{failure}")]
 pub struct Error {
-    message: String,
+    failure: Failure,
     fault: Option<Fault>,
-    pub(crate) maybe_applied: bool,
 }
 
 impl Error {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), fault: None, maybe_applied: false }
+    pub(crate) fn new(message: impl Display) -> Self {
+        Self { failure: Failure::new(FailureCode::Invalid, message), fault: None }
     }
 
     /// `context` says what could not be done.
     pub(crate) fn aws(context: impl Display, error: &AwsError) -> Self {
-        Self {
-            message: format!("{context}: {error}"),
-            fault: Some(error.fault),
-            maybe_applied: error.fault == Fault::Unknown,
-        }
+        let code = match error.fault {
+            Fault::Denied => FailureCode::Denied,
+            Fault::NotFound => FailureCode::NotFound,
+            Fault::Stale => FailureCode::Moved,
+            Fault::Rejected => FailureCode::Invalid,
+            // Lambda gives 409 while it is busy with a function.
+            Fault::Conflict | Fault::Throttled | Fault::NotSent | Fault::Unknown => FailureCode::Unavailable,
+        };
+        Self { failure: Failure::new(code, format_args!("{context}: {error}")), fault: Some(error.fault) }
     }
 
-    pub(crate) fn advise(mut self, advice: impl Display) -> Self {
-        self.message = format!("{}. {advice}", self.message);
-        self
+    pub(crate) fn about(self, subject: impl Display) -> Self {
+        Self { failure: self.failure.about(subject), ..self }
+    }
+
+    pub(crate) fn advise(self, advice: impl Display) -> Self {
+        Self { failure: self.failure.advise(advice), ..self }
+    }
+
+    pub(crate) fn quoting(self, output: &str) -> Self {
+        Self { failure: self.failure.quoting(output), ..self }
     }
 
     /// How AWS answered, if it was a call that failed.
@@ -41,12 +52,13 @@ impl Error {
 
     /// Whether AWS was unreachable, failing or throttling, so that the same call may work later.
     pub fn is_outage(&self) -> bool {
-        matches!(self.fault, Some(Fault::Unknown | Fault::NotSent | Fault::Throttled))
+        self.fault.is_some_and(Fault::may_pass)
     }
+}
 
-    /// Whether any attempt at the call went unanswered, so that it may have taken effect, or still may.
-    pub fn maybe_applied(&self) -> bool {
-        self.maybe_applied
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        error.failure
     }
 }
 

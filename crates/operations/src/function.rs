@@ -1,19 +1,41 @@
 //! A handle on one function, and the rules for calling Lambda about it.
 
 use std::fmt::{self, Display};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use aws_sdk_lambda::error::{ProvideErrorMetadata, SdkError};
 use backon::{ExponentialBuilder, Retryable};
 use model::Place;
 use platform::{AwsError, Fault};
+use tokio::time::{Instant, timeout};
 
 use crate::pacer::{Pacer, Quotas};
 use crate::{Backend, Error, Result};
 
 /// Attempts at a call that gets no answer or a server error.
 const ATTEMPTS: u32 = 4;
+
+/// How hard a call tries. Time spent waiting for the quota is not counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tries {
+    /// About four minutes of throttling, or four attempts that get no answer.
+    Patient,
+    /// One attempt, which is cut off after this long.
+    Once(Duration),
+    /// As many attempts as can begin in this time, each cut off after as long.
+    For(Duration),
+}
+
+impl Tries {
+    pub fn limit(self) -> Duration {
+        match self {
+            Self::Patient => Duration::MAX,
+            Self::Once(limit) | Self::For(limit) => limit,
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Function {
@@ -22,6 +44,9 @@ pub struct Function {
     quotas: Arc<Quotas>,
     arn: String,
     label: String,
+    tries: Tries,
+    /// Attempts that were sent, and have had no answer that says what became of them.
+    unanswered: Arc<AtomicU32>,
 }
 
 impl Function {
@@ -38,7 +63,23 @@ impl Function {
             name: name.to_owned(),
             arn: backend.function_arn(place, name),
             label: backend.label(place, name),
+            tries: Tries::Patient,
+            unanswered: Arc::default(),
         }
+    }
+
+    pub fn with_tries(&self, tries: Tries) -> Self {
+        Self { tries, ..self.clone() }
+    }
+
+    /// A handle that counts its own [unanswered calls](Self::has_unanswered_call).
+    pub fn counted_apart(&self) -> Self {
+        Self { unanswered: Arc::default(), ..self.clone() }
+    }
+
+    /// Whether a call may have taken effect unseen, or still may. It holds for a call that was dropped, too.
+    pub fn has_unanswered_call(&self) -> bool {
+        self.unanswered.load(Relaxed) > 0
     }
 
     pub fn name(&self) -> &str {
@@ -61,27 +102,36 @@ impl Function {
         F: Future<Output = std::result::Result<T, SdkError<E>>>,
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
-        let (mut failures, mut unanswered) = (0, false);
-        // Boxed, as the SDK's futures are large and callers nest many of them.
-        let attempt =
-            || self.pacer(action).run(async { Box::pin(send()).await.map_err(|error| AwsError::new(action, &error)) });
-        let result = attempt
-            .retry(patience())
-            .when(|error| {
-                unanswered |= error.fault == Fault::Unknown;
-                failures += u32::from(error.fault != Fault::Throttled);
-                matches!(error.fault, Fault::Throttled | Fault::Unknown | Fault::NotSent) && failures < ATTEMPTS
-            })
-            .await;
-        result.map_err(|error| {
-            let mut error = self.failure(doing, &error);
-            error.maybe_applied |= unanswered;
-            error
-        })
+        let (mut failures, first_sent, limit) = (0, OnceLock::new(), self.tries.limit());
+        let attempt = || async {
+            first_sent.get_or_init(Instant::now);
+            self.unanswered.fetch_add(1, Relaxed);
+            // Boxed, as the SDK's futures are large and callers nest many of them.
+            let answer = match timeout(limit, Box::pin(send())).await {
+                Ok(answer) => answer.map_err(|error| AwsError::new(action, &error)),
+                Err(_) => Err(AwsError::unanswered(action, limit)),
+            };
+            if !answer.as_ref().is_err_and(|error| error.fault == Fault::Unknown) {
+                self.unanswered.fetch_sub(1, Relaxed);
+            }
+            answer
+        };
+        let may_retry = |error: &AwsError| {
+            failures += u32::from(error.fault != Fault::Throttled);
+            let in_time = first_sent.get().is_some_and(|sent| sent.elapsed() < limit);
+            error.fault.may_pass() && failures < ATTEMPTS && in_time && !matches!(self.tries, Tries::Once(_))
+        };
+        // A single try must not slow down the tries of other aliases.
+        let paced = || self.pacer(action).run(attempt(), !matches!(self.tries, Tries::Once(_)));
+        paced.retry(patience()).when(may_retry).await.map_err(|error| self.failure(doing, &error))
+    }
+
+    pub(crate) fn error(&self, message: impl Display) -> Error {
+        Error::new(message).about(self)
     }
 
     pub(crate) fn failure(&self, doing: impl Display, cause: &AwsError) -> Error {
-        let error = Error::aws(format_args!("{self}: cannot {doing}"), cause);
+        let error = Error::aws(format_args!("cannot {doing}"), cause).about(self);
         match cause.fault {
             Fault::NotFound => error.advise("Check the name, the account and the Region"),
             Fault::Denied => {

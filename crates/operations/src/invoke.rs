@@ -43,11 +43,7 @@ impl Function {
     /// Runs the function at most once. A function error is an `Err` that quotes it.
     pub async fn invoke(&self, call: Call<'_>) -> Result<Returned> {
         let subject = call.qualifier.map_or(self.to_string(), |qualifier| format!("{self} (qualifier {qualifier})"));
-        let unknown = |cause: &str| {
-            Error::new(format!(
-                "{subject}: outcome unknown: {cause}. It may have run, so it was not invoked again; check its logs before you retry"
-            ))
-        };
+        let unknown = |cause: &str| outcome_unknown(&subject, cause);
         let output = match tokio::time::timeout(call.time_limit, Box::pin(self.send_invoke(call))).await {
             Ok(Ok(output)) => output,
             Ok(Err(error)) if error.fault == Fault::Unknown && !never_started(&error) => {
@@ -58,11 +54,11 @@ impl Function {
         };
         let body = String::from_utf8_lossy(output.payload.as_ref().map_or(&[], AsRef::as_ref)).into_owned();
         if output.function_error.is_some() {
-            let quote = match call.no_echo {
-                true => "NoEcho hides its error; see its logs.".to_owned(),
-                false => quote_failure(&body, output.log_result()),
-            };
-            return Err(Error::new(format!("{subject}: the function failed.\n{quote}")));
+            return Err(match call.no_echo {
+                true => Error::new("the function failed. NoEcho hides its error; see its logs"),
+                false => Error::new("the function failed").quoting(&quote_failure(&body, output.log_result())),
+            }
+            .about(subject));
         }
         Ok(Returned {
             function: subject,
@@ -94,6 +90,12 @@ impl Function {
         };
         attempt.retry(patience()).when(never_started).await
     }
+}
+
+/// For an invocation that may have started, and whose end nobody saw.
+pub fn outcome_unknown(function: &str, cause: &str) -> Error {
+    let advice = "It may have run, so it was not invoked again; check its logs before you retry";
+    Error::new(format_args!("outcome unknown: {cause}")).advise(advice).about(function)
 }
 
 fn never_started(error: &AwsError) -> bool {

@@ -19,12 +19,13 @@ mod spoke;
 mod stacks;
 mod version;
 
+pub use alarms::Alarm;
 pub use alias::Concurrency;
 pub use aws::Aws;
 pub use backend::Backend;
 pub use error::{Error, Result};
-pub use function::Function;
-pub use invoke::{Call, with_fields};
+pub use function::{Function, Tries};
+pub use invoke::{Call, outcome_unknown, with_fields};
 pub use publish::{Publish, Published};
 pub use returned::Returned;
 pub use stacks::{StackResource, StackStatus};

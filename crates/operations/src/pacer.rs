@@ -1,4 +1,4 @@
-//! Keeps calls inside Lambda's per-second quotas.
+//! Keeps calls inside AWS's per-second quotas.
 //!
 //! A call takes one of N slots, which comes back a second after Lambda has seen the call. So no second holds
 //! more than N, yet N can leave at once, which keeps the alias writes of a small release together.
@@ -21,11 +21,18 @@ pub(crate) struct Quotas {
     pub control: Pacer,
     pub get_function: Pacer,
     pub get_policy: Pacer,
+    /// DescribeAlarms; the rare reads of an alarm's history share it.
+    pub alarms: Pacer,
 }
 
 impl Default for Quotas {
     fn default() -> Self {
-        Self { control: Pacer::new(15), get_function: Pacer::new(100), get_policy: Pacer::new(15) }
+        Self {
+            control: Pacer::new(15),
+            get_function: Pacer::new(100),
+            get_policy: Pacer::new(15),
+            alarms: Pacer::new(9),
+        }
     }
 }
 
@@ -39,12 +46,16 @@ impl Pacer {
         Self { slots: Arc::new(Semaphore::new(per_second)), per_second }
     }
 
-    pub async fn run<T>(&self, call: impl Future<Output = Result<T, AwsError>>) -> Result<T, AwsError> {
+    pub async fn run<T>(
+        &self,
+        call: impl Future<Output = Result<T, AwsError>>,
+        rest_if_throttled: bool,
+    ) -> Result<T, AwsError> {
         let slot = self.slots.clone().acquire_owned().await;
         let (report, throttled) = oneshot::channel();
         tokio::spawn(async move {
             let throttled = matches!(timeout(ARRIVAL, throttled).await, Ok(Ok(true)));
-            sleep(if throttled { REST } else { WINDOW }).await;
+            sleep(if throttled && rest_if_throttled { REST } else { WINDOW }).await;
             drop(slot);
         });
         let result = call.await;

@@ -1,11 +1,13 @@
 //! Deleting versions that nothing uses. A version is a number here, so no call can name the whole function.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use platform::Fault;
 
 use crate::error::optional;
-use crate::{Function, Result, Version};
+use crate::{Error, Function, Result, Tries, Version};
 
 impl Function {
     /// The versions, oldest first, that are not among the newest `keep`, nor `spared`, nor used by an alias or by
@@ -27,24 +29,39 @@ impl Function {
         Ok(self.policy(Some(&qualifier)).await?.is_some() || !self.event_sources(Some(&qualifier)).await?.is_empty())
     }
 
-    /// Returns whether the version is gone: Lambda keeps one that an alias has just taken.
-    pub async fn delete_version(&self, version: u64) -> Result<bool> {
+    /// Deletes a version unless something refers to it, or `is_needed` says so. Both are asked again before each
+    /// attempt, as the answer may change while Lambda throttles. Returns whether the version is gone.
+    pub async fn delete_version<E: From<Error>>(
+        &self,
+        version: u64,
+        is_needed: impl AsyncFn() -> std::result::Result<bool, E>,
+    ) -> std::result::Result<bool, E> {
         let request = self.client.delete_function().function_name(&self.name).qualifier(version.to_string());
-        match optional(
-            self.call("lambda:DeleteFunction", format!("delete version {version}"), || request.clone().send()).await,
-        ) {
-            Err(error) if error.fault() == Some(Fault::Conflict) => Ok(false),
-            other => other.map(|_| true),
+        let once = self.with_tries(Tries::Once(Duration::from_secs(10)));
+        let mut pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(7).build();
+        let mut again = false;
+        loop {
+            if (again && self.is_serving(version).await?) || self.is_referenced(version).await? || is_needed().await? {
+                return Ok(false);
+            }
+            let doing = format!("delete version {version}");
+            match (optional(once.call("lambda:DeleteFunction", doing, || request.clone().send()).await), pauses.next())
+            {
+                (Ok(_), _) => return Ok(true),
+                (Err(error), Some(pause)) if error.is_outage() => tokio::time::sleep(pause).await,
+                // Lambda itself keeps a version that an alias has just taken.
+                (Err(error), _) if error.fault() == Some(Fault::Conflict) && self.is_serving(version).await? => {
+                    return Ok(false);
+                }
+                (Err(error), _) => return Err(error.into()),
+            }
+            again = true;
         }
     }
 
-    /// Deletes one version unless pruning would spare it as used. Returns whether it is gone.
-    pub async fn delete_version_if_unused(&self, version: u64) -> Result<bool> {
-        let Some(serving) = optional(self.serving_versions().await)? else { return Ok(true) };
-        if serving.contains(&version) || self.is_referenced(version).await? {
-            return Ok(false);
-        }
-        self.delete_version(version).await
+    /// Whether an alias, a weight or provisioned concurrency uses the version.
+    pub async fn is_serving(&self, version: u64) -> Result<bool> {
+        Ok(optional(self.serving_versions().await)?.is_some_and(|serving| serving.contains(&version)))
     }
 
     /// The resource policy of exactly this version or alias, or with no qualifier of the function.

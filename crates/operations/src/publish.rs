@@ -2,10 +2,11 @@
 
 use aws_sdk_lambda::operation::publish_version::PublishVersionOutput;
 use aws_sdk_lambda::types::{FunctionConfiguration, LastUpdateStatus};
+use model::Failure;
 use platform::Fault;
 
 use crate::version::POLL;
-use crate::{Error, Function, Result, Version};
+use crate::{Function, Result, Version};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Publish<'a> {
@@ -29,17 +30,17 @@ impl Function {
     pub async fn publish(&self, request: Publish<'_>) -> Result<Published> {
         loop {
             match self.try_publish(request).await? {
-                Some(published) => return Ok(published),
-                None => tokio::time::sleep(POLL).await,
+                Ok(published) => return Ok(published),
+                Err(_) => tokio::time::sleep(POLL).await,
             }
         }
     }
 
-    /// As [`Self::publish`], but gives `None` while the function is being changed.
-    pub async fn try_publish(&self, request: Publish<'_>) -> Result<Option<Published>> {
+    /// As [`Self::publish`], but while the function is being changed it gives the reason why it cannot publish.
+    pub async fn try_publish(&self, request: Publish<'_>) -> Result<std::result::Result<Published, String>> {
         let deployed = self.describe(None).await?;
         if deployed.is_changing() {
-            return Ok(None);
+            return Ok(Err("it is being updated".to_owned()));
         }
         self.check_deployed(&deployed, request.code_sha256)?;
         let newest_before = match request.prove_new {
@@ -58,9 +59,11 @@ impl Function {
             Ok(output) => {
                 let version = version_of(output, deployed);
                 let proven_new = newest_before.is_some_and(|newest| version.number() > newest);
-                Ok(Some(Published { version, proven_new }))
+                Ok(Ok(Published { version, proven_new }))
             }
-            Err(error) if matches!(error.fault(), Some(Fault::Conflict | Fault::Stale)) => Ok(None),
+            Err(error) if matches!(error.fault(), Some(Fault::Conflict | Fault::Stale)) => {
+                Ok(Err(format!("it is busy ({})", Failure::from(error).message)))
+            }
             Err(error) => Err(error),
         }
     }
@@ -70,8 +73,8 @@ impl Function {
         if deployed.0.last_update_status == Some(LastUpdateStatus::Failed) {
             let reason =
                 deployed.0.last_update_status_reason().unwrap_or("Lambda gave no reason").trim_end_matches('.');
-            return Err(Error::new(format!(
-                "{self}: cannot publish a version: its last update failed: {reason}. Fix the function and deploy it again"
+            return Err(self.error(format!(
+                "cannot publish a version: its last update failed: {reason}. Fix the function and deploy it again"
             )));
         }
         self.is_ready(deployed)?;

@@ -58,8 +58,11 @@ impl Returned {
     }
 
     fn refusal(&self, problem: &str, quote: &str) -> Error {
-        let quote = if self.no_echo { "NoEcho hides the result.".to_owned() } else { cut(quote, 600) };
-        Error::new(format!("{}: {problem}.\n{quote}", self.function))
+        match self.no_echo {
+            true => Error::new(problem).advise("NoEcho hides the result"),
+            false => Error::new(problem).quoting(&cut(quote, 600)),
+        }
+        .about(&self.function)
     }
 }
 

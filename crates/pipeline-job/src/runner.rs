@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_types::SdkConfig;
 use backon::{ConstantBuilder, Retryable};
 use lambda_runtime::{LambdaEvent, service_fn};
-use platform::{AwsError, Fault, Interrupted, guarded};
+use platform::{AwsError, Interrupted, guarded};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tracing::Instrument;
@@ -90,7 +90,7 @@ impl<A: Action> Runner<A> {
     /// A success that CodePipeline refuses becomes a failure, or the action would hang for 20 minutes.
     async fn deliver(&self, id: &str, report: Report) -> Result<Report, AwsError> {
         match self.send(id, &report).await {
-            Err(error) if !is_passing(&error) && !matches!(report, Report::Failed { .. }) => {
+            Err(error) if !error.fault.may_pass() && !matches!(report, Report::Failed { .. }) => {
                 let message = format!("CodePipeline did not accept the action's result: {error}");
                 let report = Failure::new(error.fault.into(), message).into();
                 self.send(id, &report).await.map(|()| report)
@@ -101,7 +101,7 @@ impl<A: Action> Runner<A> {
 
     async fn send(&self, id: &str, report: &Report) -> Result<(), AwsError> {
         let patience = ConstantBuilder::new().with_delay(Duration::from_secs(1)).with_max_times(2);
-        match (|| report.send(&self.codepipeline, id)).retry(patience).when(is_passing).await {
+        match (|| report.send(&self.codepipeline, id)).retry(patience).when(|error| error.fault.may_pass()).await {
             Err(error) if ["InvalidJobStateException", "JobNotFoundException"].contains(&error.code.as_str()) => {
                 tracing::info!(code = error.code, "the job was answered before, or is no longer waited for");
                 Ok(())
@@ -109,8 +109,4 @@ impl<A: Action> Runner<A> {
             sent => sent,
         }
     }
-}
-
-fn is_passing(error: &AwsError) -> bool {
-    matches!(error.fault, Fault::Throttled | Fault::NotSent | Fault::Unknown)
 }

@@ -25,6 +25,13 @@ pub enum Fault {
     Unknown,
 }
 
+impl Fault {
+    /// Whether AWS was unreachable, failing or throttling, so that the same call may work later.
+    pub fn may_pass(self) -> bool {
+        matches!(self, Self::Throttled | Self::NotSent | Self::Unknown)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct AwsError {
     /// The IAM action, such as `lambda:UpdateAlias`.
@@ -57,13 +64,20 @@ impl AwsError {
             (None, Some(status)) => format!("HTTP {status}"),
             (None, None) => root_cause(error),
         };
-        Self { action, fault, code, message: cut(&message, 700) }
+        Self { action, fault, code, message: cut(&text::one_line(&message), 700) }
+    }
+
+    /// A call that its caller stopped waiting for.
+    pub fn unanswered(action: &'static str, after: std::time::Duration) -> Self {
+        let message = format!("there was no answer within {} seconds", after.as_secs());
+        Self { action, fault: Fault::Unknown, code: String::new(), message }
     }
 }
 
 fn classify(status: u16, code: &str) -> Fault {
     match (status, code) {
         (429, _) | (_, "Throttling" | "ThrottlingException" | "TooManyRequestsException") => Fault::Throttled,
+        (_, "ProvisionedThroughputExceededException" | "RequestLimitExceeded") => Fault::Throttled,
         (403, _) | (_, "AccessDenied" | "AccessDeniedException") => Fault::Denied,
         (404, _) => Fault::NotFound,
         (409, _) => Fault::Conflict,

@@ -1,18 +1,18 @@
 //! Custom::LambdaAlias. Its physical id is the alias's ARN.
 
 use custom_resource::{Failure, Handled, Provider, Request};
-use journal::{Plan, keys};
+use journal::keys;
 use manifest::Document;
-use model::{AliasId, FunctionRef, Manifest};
+use model::{AliasId, Manifest, Plan};
 use platform::Connection;
 
+use crate::admission::{Problem, owner};
 use crate::front_door::{FrontDoor, unchanged};
-use crate::history::{Course, Turn};
-use crate::promise::Answer;
+use crate::pending_reply::OnSuccess;
 use crate::removals::read_with_removals;
-use crate::turn::owner;
+use crate::requests::{Admitted, Meaning};
 
-pub struct AliasResource(FrontDoor);
+pub struct AliasResource(pub FrontDoor);
 
 impl AliasResource {
     pub fn new(connection: &Connection) -> Result<Self, String> {
@@ -20,13 +20,13 @@ impl AliasResource {
     }
 
     /// Only the alias in the physical id goes: after a replacement, the resource claims its successor too.
-    async fn delete(&self, request: &Request, turn: &Turn) -> Result<Handled, Failure> {
+    async fn delete(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
         if let Some(alias) = self.alias_of(request)
             && read(request).is_ok()
             && self.0.releases.journal().get(&keys::claim(&owner(&request.address), &alias)).await?.is_some()
         {
             let plan = Plan::Remove { only: Some(alias) };
-            return self.0.start(request, turn, plan, Answer::Fixed(unchanged(request))).await;
+            return self.0.start(request, admitted, plan, OnSuccess::Fixed(unchanged(request))).await;
         }
         Ok(Handled::Done(unchanged(request)))
     }
@@ -40,14 +40,14 @@ impl AliasResource {
 impl Provider for AliasResource {
     async fn handle(&self, request: &Request) -> Result<Handled, Failure> {
         let door = &self.0;
-        door.in_turn(request, async |turn| match &turn.course {
-            Course::Forward => {
+        door.if_newest(request, async |admitted| match &admitted.meaning {
+            Meaning::Forward => {
                 let manifest = read_with_removals(request, &door.aws.backend().home, manifest::read_alias_resource)?;
-                door.start(request, turn, Plan::Release(Box::new(manifest)), Answer::Alias).await
+                door.start(request, admitted, Plan::Release(Box::new(manifest)), OnSuccess::Alias).await
             }
-            Course::RollBack { undoes } => door.roll_back(request, turn, undoes.as_deref()).await,
-            Course::Withdraw { undoes } => door.withdraw(request, turn, undoes).await,
-            Course::Delete => self.delete(request, turn).await,
+            Meaning::RollBack { undoes } => door.roll_back(request, admitted, undoes.as_deref()).await,
+            Meaning::RollBackCreate { undoes } => door.roll_back_create(request, admitted, undoes).await,
+            Meaning::Delete => self.delete(request, admitted).await,
         })
         .await
     }

@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use custom_resource::{Failure, Handled, Request, Resource};
-use journal::{Plan, keys};
+use journal::keys;
 use manifest::Document;
+use model::{Phase, Plan, Stop};
 use operations::{Aws, Backend};
 use platform::Connection;
-use rollout::{Order, Releases};
+use rollout::{Follower, Releases, StartRequest};
 use serde_json::json;
 
-use crate::history::Turn;
-use crate::promise::{Answer, Promise};
-use crate::turn::{in_turn, owner};
+use crate::admission::{Problem, if_newest, owner};
+use crate::pending_reply::{OnSuccess, PendingReply};
+use crate::requests::Admitted;
 
-pub(crate) struct FrontDoor {
+pub struct FrontDoor {
     pub aws: Aws,
     pub releases: Releases,
 }
@@ -25,66 +26,87 @@ impl FrontDoor {
         Ok(Self { aws, releases: Releases::from_env(&connection.aws)? })
     }
 
-    /// As [`in_turn`], but first stops whatever the resource's earlier requests still have running.
-    pub async fn in_turn(
+    /// As [`if_newest`], but first stops whatever the resource's earlier requests still have running.
+    pub(crate) async fn if_newest(
         &self,
         request: &Request,
-        work: impl AsyncFnOnce(&Turn) -> Result<Handled, Failure>,
+        work: impl AsyncFn(&Admitted) -> Result<Handled, Problem>,
     ) -> Result<Handled, Failure> {
-        in_turn(&self.aws, self.releases.journal(), request, async |turn| {
-            for earlier in &turn.unfinished {
-                self.releases.stop(earlier, "a later request for the same resource arrived").await?;
+        if_newest(&self.aws, self.releases.journal(), request, async |admitted| {
+            for earlier in &admitted.unfinished {
+                self.releases.stop(earlier, Stop::asked("a later request for the same resource arrived")).await?;
             }
-            work(turn).await
+            work(admitted).await
         })
         .await
     }
 
     /// Starts the request's release, or joins it. The worker replies, but a manual invocation waits here.
-    pub async fn start(&self, request: &Request, turn: &Turn, plan: Plan, answer: Answer) -> Result<Handled, Failure> {
-        let promise = Promise { address: request.address.clone(), answer };
+    pub(crate) async fn start(
+        &self,
+        request: &Request,
+        admitted: &Admitted,
+        plan: Plan,
+        on_success: OnSuccess,
+    ) -> Result<Handled, Problem> {
+        let reply = PendingReply { address: request.address.clone(), on_success };
         let source = || format!("{:#}", Document::from_properties(&request.properties).to_json());
-        let manual = request.address.is_manual();
-        let order = Order {
-            id: turn.id.clone(),
-            origin: origin(request),
+        let start = StartRequest {
             owner: Some(owner(&request.address)),
-            answer_by: Some(turn.made_at + request.service_timeout),
+            answer_by: Some(admitted.made_at + request.service_timeout),
             source: matches!(plan, Plan::Release(_)).then(source),
-            caller: Some(json!(promise)),
-            plan,
+            pending_reply: Some(json!(reply)),
+            ..StartRequest::new(admitted.id.clone(), plan, origin(request))
         };
-        self.releases.start(order).await?;
-        tracing::info!(release = turn.id, "handed to the worker");
-        if manual {
-            let release = self.releases.wait(&turn.id, self.time_for_work(request)).await?;
-            if release.is_over() {
-                return promise.outcome(&self.releases, self.aws.backend(), &release).await?.map(Handled::Done);
-            }
+        let mut release = self.releases.start(start).await?;
+        tracing::info!(release = admitted.id, "handed to the worker");
+        if request.address.is_manual() {
+            release = Follower::new(&self.releases, &admitted.id).wait(self.time_for_work(request)).await?;
         }
-        Ok(Handled::Deferred(json!({"Status": "IN_PROGRESS", "ReleaseId": turn.id})))
+        // No worker will reply for a release that an earlier delivery could not start.
+        if release.phase == Phase::Done || (release.is_over() && request.address.is_manual()) {
+            let first = self.releases.targets(&release.id, 0..release.targets().end.min(1)).await?;
+            return reply
+                .outcome(self.aws.backend(), &release, first.first())
+                .map(Handled::Done)
+                .map_err(Problem::Failed);
+        }
+        Ok(Handled::Deferred(json!({"Status": "IN_PROGRESS", "ReleaseId": admitted.id})))
     }
 
     /// Answers a rollback Update: puts back what the request `undoes` wrote, if anything.
-    pub async fn roll_back(&self, request: &Request, turn: &Turn, undoes: Option<&str>) -> Result<Handled, Failure> {
-        let earlier = turn.known.clone().unwrap_or_else(|| unchanged(request));
+    pub(crate) async fn roll_back(
+        &self,
+        request: &Request,
+        admitted: &Admitted,
+        undoes: Option<&str>,
+    ) -> Result<Handled, Problem> {
+        let earlier = admitted.known.clone().unwrap_or_else(|| unchanged(request));
         match undoes {
             Some(release) if self.releases.journal().get(&keys::release(release)).await?.is_some() => {
                 let plan = Plan::Restore { release: release.to_owned(), unclaim: false };
-                self.start(request, turn, plan, Answer::Fixed(earlier)).await
+                self.start(request, admitted, plan, OnSuccess::Fixed(earlier)).await
             }
             _ => Ok(Handled::Done(earlier)),
         }
     }
 
     /// Answers a rollback's Delete. An alias that the request `undoes` adopted and moved goes back too.
-    pub async fn withdraw(&self, request: &Request, turn: &Turn, undoes: &str) -> Result<Handled, Failure> {
+    pub(crate) async fn roll_back_create(
+        &self,
+        request: &Request,
+        admitted: &Admitted,
+        undoes: &str,
+    ) -> Result<Handled, Problem> {
+        if self.releases.journal().get(&keys::release(undoes)).await?.is_none() {
+            return Ok(Handled::Done(unchanged(request)));
+        }
         let plan = Plan::Restore { release: undoes.to_owned(), unclaim: true };
-        self.start(request, turn, plan, Answer::Fixed(unchanged(request))).await
+        self.start(request, admitted, plan, OnSuccess::Fixed(unchanged(request))).await
     }
 
     /// How long the request may wait for something, and still have time to record what came of it.
-    pub fn time_for_work(&self, request: &Request) -> Duration {
+    pub(crate) fn time_for_work(&self, request: &Request) -> Duration {
         let left = self.aws.clock().until(request.cut_off);
         left - (left / 4).min(Duration::from_secs(5))
     }

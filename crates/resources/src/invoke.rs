@@ -1,27 +1,29 @@
 //! Custom::LambdaInvoke. Its physical id names the function, so another function is another resource.
 
 use custom_resource::{Change, Failure, Handled, Provider, REPLY_LIMIT, Reply, Request, Resource};
-use journal::{Invoked, Plan};
+use journal::keys;
 use manifest::Document;
-use model::{Invocation, Lifecycle};
+use model::{Invocation, Invoked, Lifecycle, Plan};
 use operations::with_fields;
 use platform::Connection;
+use rollout::Follower;
 use serde_json::{Value, json};
 
+use crate::admission::Problem;
 use crate::front_door::{FrontDoor, unchanged};
-use crate::history::{Course, Turn};
-use crate::promise::Answer;
+use crate::pending_reply::OnSuccess;
+use crate::requests::{Admitted, Meaning};
 
-pub struct InvokeResource(FrontDoor);
+pub struct InvokeResource(pub FrontDoor);
 
 impl Provider for InvokeResource {
     async fn handle(&self, request: &Request) -> Result<Handled, Failure> {
-        let work = async |turn: &Turn| match &turn.course {
-            Course::Forward => self.forward(request, turn).await,
-            Course::RollBack { undoes } => self.roll_back(request, turn, undoes.is_some()).await,
-            Course::Withdraw { .. } | Course::Delete => self.delete(request, turn).await,
+        let work = async |admitted: &Admitted| match &admitted.meaning {
+            Meaning::Forward => self.forward(request, admitted).await,
+            Meaning::RollBack { undoes } => self.roll_back(request, admitted, undoes.is_some()).await,
+            Meaning::RollBackCreate { .. } | Meaning::Delete => self.delete(request, admitted).await,
         };
-        self.0.in_turn(request, work).await
+        self.0.if_newest(request, work).await
     }
 }
 
@@ -30,7 +32,7 @@ impl InvokeResource {
         FrontDoor::new(connection).map(Self)
     }
 
-    async fn forward(&self, request: &Request, turn: &Turn) -> Result<Handled, Failure> {
+    async fn forward(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
         let invocation = read(&request.properties)?;
         let own_id = self.physical_id(&invocation)?;
         let (lifecycle, physical_id) = match &request.change {
@@ -41,16 +43,16 @@ impl InvokeResource {
         };
         let mut resource = blank(physical_id, &invocation);
         if !invocation.invoke_on.contains(&lifecycle) {
-            let kept = turn.known.iter().filter(|_| lifecycle == Lifecycle::Update);
+            let kept = admitted.known.iter().filter(|_| lifecycle == Lifecycle::Update);
             resource.attributes.extend(kept.flat_map(|known| known.attributes.clone()));
             return Ok(Handled::Done(cut_to_fit(resource, request)));
         }
         let invocation = with_lifecycle(invocation, lifecycle, request)?;
         if invocation.fleet.is_some() {
-            let answer = Answer::Fleet(resource.with("ReleaseId", &turn.id));
-            return self.0.start(request, turn, Plan::Invoke(Box::new(invocation)), answer).await;
+            let answer = OnSuccess::Fleet(resource.with("ReleaseId", &admitted.id));
+            return self.0.start(request, admitted, Plan::Invoke(Box::new(invocation)), answer).await;
         }
-        let invoked = self.invoke_once(request, turn, &invocation).await?;
+        let invoked = self.invoke_once(request, admitted, &invocation).await?;
         resource = resource
             .with("Result", invoked.text())
             .with("StatusCode", invoked.status_code.to_string())
@@ -59,49 +61,80 @@ impl InvokeResource {
         Ok(Handled::Done(cut_to_fit(resource, request)))
     }
 
-    async fn roll_back(&self, request: &Request, turn: &Turn, undoes: bool) -> Result<Handled, Failure> {
-        let earlier = cut_to_fit(turn.known.clone().unwrap_or_else(|| unchanged(request)), request);
+    async fn roll_back(&self, request: &Request, admitted: &Admitted, undoes: bool) -> Result<Handled, Problem> {
+        let earlier = cut_to_fit(admitted.known.clone().unwrap_or_else(|| unchanged(request)), request);
         match read(&request.properties) {
-            Ok(invocation) if undoes => self.notify(request, turn, invocation, Lifecycle::Rollback, earlier).await,
+            Ok(invocation) if undoes => self.notify(request, admitted, invocation, Lifecycle::Rollback, earlier).await,
             _ => Ok(Handled::Done(earlier)),
         }
     }
 
-    async fn delete(&self, request: &Request, turn: &Turn) -> Result<Handled, Failure> {
+    async fn delete(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
         let resource = unchanged(request);
+        // A Create that was cancelled may still be running its function, which must not be told to delete before then.
+        let has_run = match &admitted.meaning {
+            Meaning::RollBackCreate { undoes } if admitted.unfinished.contains(undoes) => {
+                self.has_run(undoes, request).await?
+            }
+            _ => false,
+        };
         let is_ours = |invocation: &Invocation| {
-            turn.known.is_some() || self.physical_id(invocation).is_ok_and(|id| id == resource.physical_id)
+            admitted.known.is_some()
+                || has_run
+                || self.physical_id(invocation).is_ok_and(|id| id == resource.physical_id)
         };
         let Some(invocation) = read(&request.properties).ok().filter(is_ours) else {
             return Ok(Handled::Done(resource));
         };
-        self.notify(request, turn, Invocation { may_be_gone: true, ..invocation }, Lifecycle::Delete, resource).await
+        self.notify(request, admitted, Invocation { may_be_gone: true, ..invocation }, Lifecycle::Delete, resource)
+            .await
+    }
+
+    /// Waits until the request `id` is no longer at work, and returns whether it began to invoke.
+    async fn has_run(&self, id: &str, request: &Request) -> Result<bool, Problem> {
+        let (releases, journal) = (&self.0.releases, self.0.releases.journal());
+        if journal.get(&keys::release(id)).await?.is_some() {
+            let release = Follower::new(releases, id).wait(self.0.time_for_work(request)).await?;
+            let running = || Problem::Unsure(format!("release {id} is still running"));
+            return release.is_over().then_some(release.counts.invoked > 0).ok_or_else(running);
+        }
+        let recorded = async { journal.get_large(&keys::invocation(id)).await };
+        Ok(journal.with_lease(&keys::invocation_lease(id), || false, recorded).await??.is_some())
     }
 
     /// Invokes if `InvokeOn` asks for it, and answers with `resource` whatever the function returns.
     async fn notify(
         &self,
         request: &Request,
-        turn: &Turn,
+        admitted: &Admitted,
         invocation: Invocation,
         lifecycle: Lifecycle,
         resource: Resource,
-    ) -> Result<Handled, Failure> {
+    ) -> Result<Handled, Problem> {
         if invocation.invoke_on.contains(&lifecycle) {
             // No attribute comes of this result, so it need not hold the outputs.
             let invocation =
                 Invocation { outputs: Default::default(), ..with_lifecycle(invocation, lifecycle, request)? };
             if invocation.fleet.is_some() {
-                return self.0.start(request, turn, Plan::Invoke(Box::new(invocation)), Answer::Fixed(resource)).await;
+                return self
+                    .0
+                    .start(request, admitted, Plan::Invoke(Box::new(invocation)), OnSuccess::Fixed(resource))
+                    .await;
             }
-            self.invoke_once(request, turn, &invocation).await?;
+            self.invoke_once(request, admitted, &invocation).await?;
         }
         Ok(Handled::Done(resource))
     }
 
-    async fn invoke_once(&self, request: &Request, turn: &Turn, invocation: &Invocation) -> Result<Invoked, String> {
+    async fn invoke_once(
+        &self,
+        request: &Request,
+        admitted: &Admitted,
+        invocation: &Invocation,
+    ) -> Result<Invoked, Problem> {
         let FrontDoor { aws, releases } = &self.0;
-        rollout::invoke_once(aws, releases.journal(), &turn.id, invocation, self.0.time_for_work(request)).await
+        Ok(rollout::invoke_once(aws, releases.journal(), &admitted.id, invocation, self.0.time_for_work(request))
+            .await??)
     }
 
     /// The same however the function is spelt.

@@ -1,27 +1,28 @@
 //! The four custom resources, and the worker's side of them.
 //!
-//! A request first takes its `turn` in the resource's `history`, which decides whether it is new, repeated or
-//! late, and whether it goes forward or rolls back. Versions and single invocations are then done on the spot.
-//! Anything that writes an alias, or covers a fleet, passes through the `front_door` as a release, and leaves a
-//! `promise` for the worker's [`Replier`] to keep.
+//! A request first goes through `admission`, where the resource's earlier `requests` decide whether it is new,
+//! repeated or late, and whether it goes forward or rolls back. Versions and single invocations are then done on the
+//! spot. Anything that writes an alias, or covers a fleet, passes through the `front_door` as a release, and leaves a
+//! `pending_reply` for the worker's [`StackResponder`] to send.
 
+mod admission;
 mod alias;
 mod front_door;
-mod history;
 mod invoke;
-mod promise;
+mod pending_reply;
 mod release;
 mod removals;
-mod replier;
+mod requests;
+mod responder;
 mod stack;
 #[cfg(test)]
 mod stored_format;
-mod turn;
 mod version;
 mod version_claims;
 
 pub use alias::AliasResource;
+pub use front_door::FrontDoor;
 pub use invoke::InvokeResource;
 pub use release::ReleaseResource;
-pub use replier::Replier;
+pub use responder::StackResponder;
 pub use version::VersionResource;

@@ -4,7 +4,9 @@ use custom_resource::{Change, Request};
 use jiff::Timestamp;
 use operations::{Aws, StackStatus};
 
-pub(crate) const UNAWAITED: &str = "the request arrived after its stack had finished, so nothing was changed";
+use crate::admission::Problem;
+
+pub(crate) const LATE: &str = "the request arrived after its stack had finished, so nothing was changed";
 
 pub(crate) struct Stack {
     own: StackStatus,
@@ -13,18 +15,18 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
-    /// `None` if it cannot be read, and for a Create, which is never part of a rollback.
-    pub async fn of(aws: &Aws, request: &Request) -> Option<Self> {
+    /// `None` for a Create, which is never part of a rollback, and if the stack can never be read.
+    pub async fn of(aws: &Aws, request: &Request) -> Result<Option<Self>, Problem> {
         let id = &request.address.stack_id;
         if matches!(request.change, Change::Create) || id.is_empty() {
-            return None;
+            return Ok(None);
         }
-        let own = status(aws, id).await?;
+        let Some(own) = status(aws, id).await? else { return Ok(None) };
         let root = match &own.root_id {
-            Some(root) if own.status == "DELETE_IN_PROGRESS" => status(aws, root).await,
+            Some(root) if own.status == "DELETE_IN_PROGRESS" => status(aws, root).await?,
             _ => None,
         };
-        Some(Self { own, root })
+        Ok(Some(Self { own, root }))
     }
 
     pub fn is_rolling_back(&self) -> bool {
@@ -48,9 +50,13 @@ impl Stack {
     }
 }
 
-async fn status(aws: &Aws, stack: &str) -> Option<StackStatus> {
-    let status = Box::pin(aws.stack_status(stack)).await;
-    status.inspect_err(|error| tracing::warn!("cannot tell whether the stack is rolling back: {error}")).ok()
+/// A guess could leave a failed deployment's code live, so an outage is waited out.
+async fn status(aws: &Aws, stack: &str) -> Result<Option<StackStatus>, Problem> {
+    let cannot_tell = |error| format!("cannot tell whether the stack is rolling back: {error}");
+    match Box::pin(aws.stack_status(stack)).await {
+        Err(error) if error.is_outage() => Err(Problem::Unsure(cannot_tell(error))),
+        status => Ok(status.map_err(|error| tracing::warn!("{}", cannot_tell(error))).ok()),
+    }
 }
 
 /// Includes the clean-up after a rollback, in which what the failed update made is deleted.

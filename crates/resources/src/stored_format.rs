@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::history::History;
-use crate::promise::Promise;
+use crate::pending_reply::PendingReply;
+use crate::requests::Requests;
 
 #[track_caller]
 fn assert_nothing_is_lost<T: Serialize + DeserializeOwned>(stored: &Value) {
@@ -15,8 +15,8 @@ fn assert_nothing_is_lost<T: Serialize + DeserializeOwned>(stored: &Value) {
 #[test]
 fn histories_and_promises_of_format_1_still_open() {
     let fixture: Value = serde_json::from_str(include_str!("../fixtures/format-1.json")).unwrap();
-    assert_nothing_is_lost::<History>(&fixture["History"]);
+    assert_nothing_is_lost::<Requests>(&fixture["History"]);
     for answer in fixture["Answers"].as_array().unwrap() {
-        assert_nothing_is_lost::<Promise>(&json!({"Address": fixture["Address"], "Answer": answer}));
+        assert_nothing_is_lost::<PendingReply>(&json!({"Address": fixture["Address"], "OnSuccess": answer}));
     }
 }

@@ -1,5 +1,7 @@
 //! Custom::LambdaVersion. Its physical id is the version's ARN, so each new version replaces the resource.
 
+use std::time::Duration;
+
 use custom_resource::{Change, Failure, Handled, Provider, Request, Resource};
 use journal::Journal;
 use manifest::{Document, VersionProperties};
@@ -7,10 +9,10 @@ use model::FunctionRef;
 use operations::{Aws, Backend, Function, Publish, Version};
 use platform::{Connection, Fault};
 
+use crate::admission::{Problem, if_newest, owner};
 use crate::front_door::unchanged;
-use crate::history::Course;
-use crate::stack::{Stack, UNAWAITED};
-use crate::turn::{in_turn, owner};
+use crate::requests::Meaning;
+use crate::stack::{LATE, Stack};
 use crate::version_claims::Claimant;
 
 pub struct VersionResource {
@@ -22,10 +24,13 @@ impl Provider for VersionResource {
         match VersionProperties::read(&Document::from_properties(&request.properties)) {
             Ok(properties) if properties.delete_version => Box::pin(self.handle_claimed(request, &properties)).await,
             _ if matches!(request.change, Change::Delete { .. }) => Ok(Handled::Done(unchanged(request))),
-            properties => match Stack::of(&self.aws, request).await {
-                Some(stack) if stack.no_longer_awaits(request) => Err(UNAWAITED.into()),
-                Some(stack) if stack.is_rolling_back() => self.restored(request).await.map(Handled::Done),
-                _ => self.publish(&properties?, None).await.map(Handled::Done),
+            properties => loop {
+                match self.handle_unrecorded(request, &properties).await {
+                    Ok(resource) => return Ok(Handled::Done(resource)),
+                    Err(Problem::Failed(failure)) => return Err(failure),
+                    Err(Problem::Unsure(cause) | Problem::Refused(cause)) => tracing::warn!("trying again: {cause}"),
+                }
+                tokio::time::sleep(Duration::from_secs(2)).await;
             },
         }
     }
@@ -36,19 +41,33 @@ impl VersionResource {
         Ok(Self { aws: Aws::new(connection.aws.clone(), Backend::from_env()?) })
     }
 
+    async fn handle_unrecorded(
+        &self,
+        request: &Request,
+        properties: &Result<VersionProperties, manifest::Error>,
+    ) -> Result<Resource, Problem> {
+        match Stack::of(&self.aws, request).await? {
+            Some(stack) if stack.no_longer_awaits(request) => Err(Problem::failed(LATE)),
+            Some(stack) if stack.is_rolling_back() => self.restored(request).await,
+            _ => self.publish(&properties.clone()?, None).await,
+        }
+    }
+
     /// Only `VersionDeletionPolicy: Delete` needs the journal, so only it pays for that client.
     async fn handle_claimed(&self, request: &Request, properties: &VersionProperties) -> Result<Handled, Failure> {
         let journal = &Journal::from_env(self.aws.config())?;
         let claimant = Claimant { aws: &self.aws, journal, owner: owner(&request.address) };
-        in_turn(&self.aws, journal, request, async |turn| {
-            Ok(Handled::Done(match turn.course {
-                Course::Forward => self.publish(properties, Some(&claimant)).await?,
-                Course::RollBack { .. } => match &turn.known {
+        if_newest(&self.aws, journal, request, async |admitted| {
+            Ok(Handled::Done(match admitted.meaning {
+                Meaning::Forward => self.publish(properties, Some(&claimant)).await?,
+                Meaning::RollBack { .. } => match &admitted.known {
                     Some(known) if !known.attributes.is_empty() => known.clone(),
                     _ => self.restored(request).await?,
                 },
-                Course::Withdraw { .. } | Course::Delete => {
-                    if let Some((function, version)) = version_named_by(request) {
+                Meaning::RollBackCreate { .. } | Meaning::Delete => {
+                    // A Create that CloudFormation cancelled is deleted under an id that it made up.
+                    let issued = admitted.known.as_ref().map(|known| known.physical_id.as_str());
+                    if let Some((function, version)) = issued.or(request.physical_id()).and_then(version_named_by) {
                         claimant.let_go(&function, version).await?;
                     }
                     unchanged(request)
@@ -62,7 +81,7 @@ impl VersionResource {
         &self,
         properties: &VersionProperties,
         claimant: Option<&Claimant<'_>>,
-    ) -> Result<Resource, Failure> {
+    ) -> Result<Resource, Problem> {
         let function = self.aws.function(&properties.function, &self.aws.backend().home).await?;
         let (code_sha256, description) = (properties.code_sha256.as_deref(), properties.description.as_deref());
         let published = function.publish(Publish { code_sha256, description, prove_new: claimant.is_some() }).await?;
@@ -75,8 +94,10 @@ impl VersionResource {
 
     /// Answers a rollback that has no record. Other resources read the version, so it should be the one that
     /// matches the function as CloudFormation has restored it.
-    async fn restored(&self, request: &Request) -> Result<Resource, Failure> {
-        let Some((function, echoed)) = version_named_by(request) else { return Ok(unchanged(request)) };
+    async fn restored(&self, request: &Request) -> Result<Resource, Problem> {
+        let Some((function, echoed)) = request.physical_id().and_then(version_named_by) else {
+            return Ok(unchanged(request));
+        };
         let properties = VersionProperties::read(&Document::from_properties(&request.properties));
         let home = &self.aws.backend().home;
         let given = self.aws.function(&function, home).await?;
@@ -114,8 +135,8 @@ async fn matching_version(function: &Function, echoed: Option<u64>) -> operation
 }
 
 /// `None` for a physical id that is no version's ARN, and so not one of ours.
-fn version_named_by(request: &Request) -> Option<(FunctionRef, u64)> {
-    let (function, version) = manifest::parse_function(request.physical_id()?).ok()?;
+fn version_named_by(physical_id: &str) -> Option<(FunctionRef, u64)> {
+    let (function, version) = manifest::parse_function(physical_id).ok()?;
     Some((function, version?.parse().ok()?))
 }
 

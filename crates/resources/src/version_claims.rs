@@ -1,10 +1,11 @@
 //! `VersionDeletionPolicy: Delete`. Lambda hands the same version to all who publish an unchanged function, so a
 //! version goes only if a resource is known to have made it, and only with its last claim.
 
-use custom_resource::Failure;
-use journal::{Journal, Key, Owner, VersionRecord, keys};
-use model::FunctionRef;
+use journal::{Journal, Key, keys};
+use model::{FunctionRef, Owner, VersionRecord};
 use operations::{Aws, Published};
+
+use crate::admission::Problem;
 
 pub(crate) struct Claimant<'a> {
     pub aws: &'a Aws,
@@ -23,7 +24,7 @@ impl Claimant<'_> {
     }
 
     /// Drops the claim. The record keeps `made_by_resource` until the version is dealt with, so this can be retried.
-    pub async fn let_go(&self, function: &FunctionRef, version: u64) -> Result<(), Failure> {
+    pub async fn let_go(&self, function: &FunctionRef, version: u64) -> Result<(), Problem> {
         let key = self.key(function, version);
         let unclaim = |record: &mut VersionRecord| {
             record.claims.remove(&self.owner);
@@ -39,14 +40,18 @@ impl Claimant<'_> {
         Ok(self.journal.modify(&key, disown).await?)
     }
 
-    async fn delete_if_unused(&self, function: &FunctionRef, version: u64) -> Result<bool, Failure> {
+    async fn delete_if_unused(&self, function: &FunctionRef, version: u64) -> Result<bool, Problem> {
         let home = &self.aws.backend().home;
-        match self.journal.spared_versions(&function.place(home), &function.name).await? {
-            Some(spared) if !spared.contains(&version) => {
-                Ok(self.aws.function(function, home).await?.delete_version_if_unused(version).await?)
-            }
-            _ => Ok(false),
+        let (place, name) = (function.place(home), &function.name);
+        let is_needed = async || {
+            let spared = rollout::spared_versions(self.journal, &place, name).await?;
+            Ok(spared.is_none_or(|spared| spared.contains(&version)))
+        };
+        let function = self.aws.function(function, home).await?;
+        if function.is_serving(version).await? {
+            return Ok(false);
         }
+        function.delete_version(version, is_needed).await
     }
 
     fn key(&self, function: &FunctionRef, version: u64) -> Key<VersionRecord> {

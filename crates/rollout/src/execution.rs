@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 /// The state machine's whole state: the worker's input and its output. An execution that an older backend
 /// started passes it to a newer worker, so fields may only be added.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tick {
+pub(crate) struct State {
     pub release: String,
-    /// Counts the release's executions.
+    /// Tells the release's executions apart.
     #[serde(default)]
     pub run: u64,
     /// How many of them died.
@@ -25,8 +25,8 @@ pub struct Tick {
     pub done: bool,
 }
 
-impl Tick {
-    pub(crate) fn first(release: &str, run: u64, rescues: u32) -> Self {
+impl State {
+    pub fn first(release: &str, run: u64, rescues: u32) -> Self {
         Self { release: release.to_owned(), run, rescues, ..Self::default() }
     }
 
@@ -38,7 +38,7 @@ impl Tick {
         }
     }
 
-    pub(crate) fn of_execution(name: &str) -> Self {
+    pub fn of_execution(name: &str) -> Self {
         let mut parts = name.split('_');
         let release = parts.next().unwrap_or_default();
         let run = parts.next().and_then(|run| run.parse().ok()).unwrap_or_default();
@@ -57,13 +57,13 @@ impl Executions {
         Self { client: aws_sdk_sfn::Client::new(config), state_machine: state_machine.to_owned() }
     }
 
-    pub async fn start(&self, tick: &Tick) -> Result<(), AwsError> {
+    pub async fn start(&self, state: &State) -> Result<(), AwsError> {
         let request = self
             .client
             .start_execution()
             .state_machine_arn(&self.state_machine)
-            .name(tick.execution_name())
-            .input(serde_json::to_string(tick).expect("a tick serialises"));
+            .name(state.execution_name())
+            .input(serde_json::to_string(state).expect("a state serialises"));
         match Box::pin(request.send()).await.map_err(|error| AwsError::new("states:StartExecution", &error)) {
             Err(error) if error.code != "ExecutionAlreadyExists" => Err(error),
             _ => Ok(()),

@@ -1,31 +1,38 @@
 //! The release engine: many aliases move as one unit that lands or is undone.
 //!
-//! A front door hands an [`Order`] to [`Releases::start`], which stores it and starts a Step Functions execution.
-//! That calls [`Worker::step`] until it says "done". Each call reads the journal, does what is due and records it:
+//! A front door hands a [`StartRequest`] to [`Releases::start`], which stores it and starts a Step Functions execution.
+//! That calls [`Worker::handle`] until it says "done". Each call reads the journal, does what is due and records it:
 //!
 //! - `schedule` says which phase follows which, as a pure function of the record;
-//! - `phases` holds what each phase does to one target;
-//! - `steer` is the only code that writes an alias.
+//! - `session` runs phase after phase, while `watch` keeps an eye on alarms, aborts and the deadline;
+//! - `phases` holds what each phase on the way forward does to one target;
+//! - `way_back` puts aliases back, for an undo, a rollback and a Delete alike;
+//! - `alias_write` is the only code that writes an alias.
 //!
-//! Intent is recorded before each effect, so the worker may die, or its work be dropped, at any `await`.
+//! What may change is recorded before it does, so the worker may die, or its work be dropped, at any `await`.
 //! docs/architecture.md states the guarantees and their limits.
 
+mod alias_write;
+mod checks;
+mod context;
+mod error;
 mod execution;
+mod follower;
+mod invocation;
 mod locks;
-mod once;
 mod phases;
 mod preview;
 mod releases;
-mod round;
 mod schedule;
-mod steer;
-mod summary;
-mod work;
+mod session;
+mod watch;
+mod way_back;
 mod worker;
 
-pub use execution::Tick;
-pub use once::invoke_once;
-pub use preview::{Bypass, Effects, Preview, PreviewedMove, preview};
-pub use releases::{Error, Order, Releases, random_id, release_id};
-pub use summary::summary;
-pub use worker::{Caller, Worker};
+pub use error::Error;
+pub use follower::Follower;
+pub use invocation::invoke_once;
+pub use locks::{running_holder, spared_versions};
+pub use preview::{Bypass, Effects, Preview, PreviewedChange, preview};
+pub use releases::{Releases, StartRequest, random_id, release_id};
+pub use worker::{Responder, Worker};

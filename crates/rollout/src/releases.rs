@@ -1,38 +1,29 @@
-//! Starting, following and stopping releases: what the front doors and the command line use.
+//! Starting, reading and stopping releases: what the front doors and the command line use.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use aws_types::SdkConfig;
 use jiff::Timestamp;
-use journal::{Event, Journal, Owner, Phase, Plan, Release, Stop, Stored, Tally, Target, keys};
-use platform::{AwsError, Clock};
+use journal::{Journal, Stored, keys};
+use model::{Ending, Event, Failure, FailureCode, Fleet, Happening, Owner, Phase, Plan, Release, Stop, Target};
+use platform::Clock;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::execution::{Executions, Tick};
+use crate::Error;
+use crate::execution::{Executions, State};
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Journal(#[from] journal::Error),
-    #[error("cannot start the release: {0}")]
-    Execution(#[from] AwsError),
-    #[error("there is no release {0}")]
-    Unknown(String),
-    #[error("cannot deliver the outcome: {0}")]
-    Undelivered(String),
-}
-
-impl Error {
-    /// Whether trying again later may help. The state machine retries these, under the name `Transient`.
-    pub fn is_transient(&self) -> bool {
-        !matches!(self, Self::Unknown(_) | Self::Journal(journal::Error::Newer { .. } | journal::Error::Damaged(_)))
-    }
-}
+/// How long a start is tried through an outage.
+const START_PATIENCE: Duration = Duration::from_secs(20);
+/// A release is lost when no worker has touched it for this long. Its longest pause is under a minute.
+const SILENCE: Duration = Duration::from_secs(2 * 60);
+/// As that, for one that has been told to stop.
+const SILENCE_AFTER_STOP: Duration = Duration::from_secs(10);
 
 /// A request for a release.
-pub struct Order {
-    /// From [`release_id`] or [`random_id`]. Orders with one id are one release.
+pub struct StartRequest {
+    /// From [`release_id`] or [`random_id`]. Requests with one id are one release.
     pub id: String,
     /// With its fleet, if it has one.
     pub plan: Plan,
@@ -44,13 +35,13 @@ pub struct Order {
     pub answer_by: Option<Timestamp>,
     /// The manifest as its author gave it.
     pub source: Option<String>,
-    /// Stored under [`keys::caller`], for the worker's [`crate::Caller`].
-    pub caller: Option<Value>,
+    /// Stored under [`keys::pending_reply`], for the worker's [`crate::Responder`].
+    pub pending_reply: Option<Value>,
 }
 
-impl Order {
+impl StartRequest {
     pub fn new(id: String, plan: Plan, origin: String) -> Self {
-        Self { id, plan, origin, owner: None, answer_by: None, source: None, caller: None }
+        Self { id, plan, origin, owner: None, answer_by: None, source: None, pending_reply: None }
     }
 }
 
@@ -67,7 +58,7 @@ pub fn random_id() -> String {
 pub struct Releases {
     journal: Journal,
     pub(crate) executions: Executions,
-    clock: Clock,
+    pub(crate) clock: Clock,
 }
 
 impl Releases {
@@ -83,67 +74,80 @@ impl Releases {
         &self.journal
     }
 
-    /// Stores the order and sets it going, or joins the release that has its id. Returns that release as it is now.
-    pub async fn start(&self, order: Order) -> Result<Release, Error> {
-        let id = order.id.clone();
-        let started = self.store_and_start(order).await;
-        if let Err(error) = &started {
-            // The execution may be running all the same, and must not land a release that is reported as failed.
-            let _ = self.stop(&id, &error.to_string()).await;
+    /// Stores the release and sets it going, or joins the one that has its id. Returns that release as it is now.
+    ///
+    /// After any error but [`Error::MayHaveStarted`], nothing that this call did can change an alias.
+    pub async fn start(&self, mut request: StartRequest) -> Result<Release, Error> {
+        let fleet = request.plan.take_fleet();
+        let mut release = Release::new(request.id.clone(), &request.plan, request.origin.clone(), self.clock.now());
+        (release.owner, release.answer_by) = (request.owner.clone(), request.answer_by);
+        let mut sent = false;
+        let cause = loop {
+            let started = async {
+                let stored = self.store(&request, fleet.as_ref(), release.clone()).await?;
+                if stored.phase == Phase::Expand {
+                    sent = true;
+                    self.executions.start(&State::first(&stored.id, 0, 0)).await?;
+                }
+                Ok::<_, Error>(stored)
+            };
+            match started.await {
+                Err(error) if error.may_pass() && self.clock.now() < release.started + START_PATIENCE => {
+                    tokio::time::sleep(Duration::from_secs(1)).await
+                }
+                Err(error) => break Box::new(error),
+                started => return started,
+            }
+        };
+        match self.cancel(&release.id, &cause).await {
+            Ok(Some(running)) => Ok(running),
+            Err(error) if sent || error.may_pass() => Err(Error::MayHaveStarted { id: release.id, cause }),
+            Ok(None) | Err(_) => Err(Error::NotStarted { id: release.id, cause }),
         }
-        started
     }
 
-    async fn store_and_start(&self, order: Order) -> Result<Release, Error> {
-        let release = match self.journal.get(&keys::release(&order.id)).await? {
-            Some(release) => release.into_inner(),
-            None => self.store(order).await?,
-        };
-        if release.phase == Phase::Expand {
-            self.executions.start(&Tick::first(&release.id, 0, 0)).await?;
-        }
-        Ok(release)
-    }
-
-    /// The head goes last: once it exists, so does the rest.
-    async fn store(&self, order: Order) -> Result<Release, Error> {
-        let Order { id, mut plan, origin, owner, answer_by, source, caller } = order;
-        let fleet = match &mut plan {
-            Plan::Release(manifest) => manifest.fleet.take(),
-            Plan::Invoke(invocation) => invocation.fleet.take(),
-            Plan::Restore { .. } | Plan::Remove { .. } => None,
-        };
-        if let Some(fleet) = &fleet {
-            self.journal.put_large(&keys::fleet(&id), fleet).await?;
-        }
-        if let Some(source) = &source {
-            self.journal.put_large(&keys::source(&id), source).await?;
-        }
-        if let Some(caller) = &caller {
-            self.journal.put(&keys::caller(&id), caller).await?;
-        }
-        self.journal.put_large(&keys::plan(&id), &plan).await?;
-        let now = self.clock.now();
-        let release = Release {
-            id: id.clone(),
-            kind: plan.kind(),
-            origin,
-            owner,
-            started: now,
-            answer_by,
-            phase: Phase::Expand,
-            since: now,
-            visited: 0,
-            waiting_for: None,
-            waves: Vec::new(),
-            failure: None,
-            ending: None,
-            tally: Tally::default(),
-            events: 0,
-        };
-        match self.journal.create(&keys::release(&id), release).await {
-            Err(journal::Error::Changed(_)) => self.status(&id).await,
+    /// The head goes last: once it exists, so does the rest. What an earlier delivery stored stays.
+    async fn store(
+        &self,
+        request: &StartRequest,
+        fleet: Option<&Fleet>,
+        mut release: Release,
+    ) -> Result<Release, Error> {
+        let (journal, id) = (&self.journal, &request.id);
+        let events: Vec<_> = release.unwritten.drain(..).collect();
+        tokio::try_join!(
+            async { journal.put_large_once(&keys::plan(id), &request.plan).await },
+            async { journal.put_once(&keys::event(id, 0), &events[0]).await },
+            if_some(fleet, async |fleet| journal.put_large_once(&keys::fleet(id), fleet).await),
+            if_some(request.source.as_ref(), async |source| journal.put_large_once(&keys::source(id), source).await),
+            if_some(request.pending_reply.as_ref(), async |it| journal
+                .put_once(&keys::pending_reply(id), it)
+                .await
+                .map(drop)),
+        )?;
+        match journal.create(&keys::release(id), release).await {
+            Err(journal::Error::Changed(_)) => self.status(id).await,
             created => Ok(created?.into_inner()),
+        }
+    }
+
+    /// Ends a release that no worker has taken up, so that none can. Returns the release if one has.
+    async fn cancel(&self, id: &str, cause: &Error) -> Result<Option<Release>, Error> {
+        let Some(mut release) = self.journal.get(&keys::release(id)).await? else { return Ok(None) };
+        if release.phase != Phase::Expand || release.execution.is_some() {
+            return Ok(Some(release.into_inner()));
+        }
+        let now = self.clock.now();
+        let code = if cause.may_pass() { FailureCode::Unavailable } else { FailureCode::Denied };
+        release.failure = Some(Failure::new(code, cause));
+        release.ending = Some(release.earned_ending());
+        release.begin(Phase::Reply, now);
+        let ended = Happening::ended(&release);
+        release.record(now, ended);
+        release.phase = Phase::Done;
+        match self.journal.save(&mut release).await {
+            Err(journal::Error::Changed(_)) => self.status(id).await.map(Some),
+            saved => Ok(saved.map(|()| None)?),
         }
     }
 
@@ -152,40 +156,46 @@ impl Releases {
         release.map(Stored::into_inner).ok_or_else(|| Error::Unknown(id.to_owned()))
     }
 
-    /// Waits until the release is over, or for `limit`, and returns it as it is then: see [`is_over`](Release::is_over).
-    pub async fn wait(&self, id: &str, limit: Duration) -> Result<Release, Error> {
-        let (until, mut pause) = (self.clock.now() + limit, Duration::from_millis(100));
-        loop {
-            let release = self.status(id).await?;
-            if release.is_over() || self.clock.now() + pause > until {
-                return Ok(release);
-            }
-            tokio::time::sleep(pause).await;
-            pause = pause.mul_f32(1.2).min(Duration::from_secs(1));
+    /// Asks a release to undo, unless it has landed already, and wakes it. The first reason given stands.
+    pub async fn stop(&self, id: &str, stop: Stop) -> Result<(), Error> {
+        if self.record_stop(id, stop).await?
+            && let Some(release) = self.journal.get(&keys::release(id)).await?
+            && !release.is_leaving()
+            && let Err(error) = self.wake(id).await
+        {
+            tracing::warn!("release {id} will see its stop only when it next looks: {error}");
         }
+        Ok(())
     }
 
-    /// Asks a release to undo, unless it has landed already. The first reason given stands.
-    pub async fn stop(&self, id: &str, reason: &str) -> Result<(), Error> {
-        match self.journal.create(&keys::stop(id), Stop { reason: reason.to_owned(), give_up: false }).await {
-            Ok(_) | Err(journal::Error::Changed(_)) => Ok(()),
-            Err(error) => Err(error.into()),
-        }
+    /// Returns whether this was the first stop.
+    pub(crate) async fn record_stop(&self, id: &str, stop: Stop) -> Result<bool, Error> {
+        Ok(self.journal.put_once(&keys::stop(id), &stop).await?)
     }
 
-    /// Starts a new execution for a release that no worker has touched for a long time, and tells it to undo.
+    /// Has the worker look at a release now, whether its execution is asleep or lost. The new one takes over.
+    pub(crate) async fn wake(&self, id: &str) -> Result<(), Error> {
+        // Everyone who asks within the same second names the same execution.
+        let run = self.clock.now().as_second().unsigned_abs() * 1000;
+        Ok(self.executions.start(&State::first(id, run, 0)).await?)
+    }
+
+    /// Starts a new execution for a release that no worker has touched for too long, and tells it to undo.
     /// Returns whether it was in that state.
-    pub async fn revive_if_abandoned(&self, release: &Release) -> Result<bool, Error> {
-        const SILENCE: Duration = Duration::from_secs(10 * 60);
-        let lease = self.journal.get(&keys::worker_lease(&release.id)).await?;
-        let (last_seen, now) = (lease.map_or(release.started, |lease| lease.until), self.clock.now());
-        if release.phase == Phase::Done || now < last_seen + SILENCE {
+    pub async fn recover_if_lost(&self, release: &Release) -> Result<bool, Error> {
+        if release.phase == Phase::Done {
             return Ok(false);
         }
-        self.stop(&release.id, "its execution was lost").await?;
-        // Everyone who notices within the same stretch of time names the same execution.
-        let run = now.as_second().unsigned_abs() / SILENCE.as_secs() * 1000;
-        self.executions.start(&Tick::first(&release.id, run, 0)).await?;
+        let (lease, stop) = (keys::worker_lease(&release.id), keys::stop(&release.id));
+        let (lease, stop) = tokio::try_join!(self.journal.get(&lease), self.journal.get(&stop))?;
+        let silence = if stop.is_some() { SILENCE_AFTER_STOP } else { SILENCE };
+        if self.clock.now() < lease.map_or(release.started, |lease| lease.until) + silence {
+            return Ok(false);
+        }
+        self.record_stop(&release.id, Stop::lost("its execution was lost")).await?;
+        // Everyone who notices within the same half minute names the same execution.
+        let run = self.clock.now().as_second().unsigned_abs() / 30 * 30_000 + 500;
+        self.executions.start(&State::first(&release.id, run, 0)).await?;
         Ok(true)
     }
 
@@ -194,16 +204,28 @@ impl Releases {
         self.journal.get_large(&keys::plan(id)).await?.ok_or_else(|| Error::Unknown(id.to_owned()))
     }
 
-    /// The targets with indexes in `range`; a release has `0..release.targets()`.
-    pub async fn targets(&self, id: &str, range: std::ops::Range<u32>) -> Result<Vec<Target>, Error> {
+    /// The release that a rollback of `id` takes back. A stuck rollback is not undone, but tried again.
+    pub async fn release_to_roll_back(&self, id: &str) -> Result<Option<Release>, Error> {
+        let mut id = id.to_owned();
+        loop {
+            let Some(release) = self.journal.get(&keys::release(&id)).await? else { return Ok(None) };
+            if release.ending == Some(Ending::Stuck)
+                && release.is_way_back()
+                && let Plan::Restore { release: earlier, .. } = self.plan(&id).await?
+            {
+                id = earlier;
+                continue;
+            }
+            return Ok(Some(release.into_inner()));
+        }
+    }
+
+    /// The targets with indexes in `range`, which lies within `release.targets()`.
+    pub async fn targets(&self, id: &str, range: Range<u32>) -> Result<Vec<Target>, Error> {
         Ok(self.stored_targets(id, range).await?.into_iter().map(Stored::into_inner).collect())
     }
 
-    pub(crate) async fn stored_targets(
-        &self,
-        id: &str,
-        range: std::ops::Range<u32>,
-    ) -> journal::Result<Vec<Stored<Target>>> {
+    pub(crate) async fn stored_targets(&self, id: &str, range: Range<u32>) -> journal::Result<Vec<Stored<Target>>> {
         if range.is_empty() {
             return Ok(Vec::new());
         }
@@ -214,8 +236,22 @@ impl Releases {
         Ok(targets)
     }
 
-    /// What has happened, in order, leaving out the first `skip` events.
-    pub async fn trail(&self, id: &str, skip: u32) -> Result<Vec<Event>, Error> {
-        Ok(self.journal.list(&keys::trail(id, skip)).await?.into_iter().map(Stored::into_inner).collect())
+    /// What had happened when `release` was read, in order, leaving out the first `skip` events.
+    pub async fn trail(&self, release: &Release, skip: u32) -> Result<Vec<Event>, Error> {
+        let written = release.events - release.unwritten.len() as u32;
+        let mut events = Vec::new();
+        if skip < written {
+            let stored = self.journal.list(&keys::events(&release.id, skip, written - 1)).await?;
+            events.extend(stored.into_iter().map(Stored::into_inner));
+        }
+        events.extend(release.numbered_unwritten().filter(|(index, _)| *index >= skip).map(|(_, event)| event.clone()));
+        Ok(events)
+    }
+}
+
+async fn if_some<T>(value: Option<T>, write: impl AsyncFnOnce(T) -> journal::Result<()>) -> journal::Result<()> {
+    match value {
+        Some(value) => write(value).await,
+        None => Ok(()),
     }
 }

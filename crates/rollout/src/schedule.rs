@@ -4,21 +4,22 @@ use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use journal::{Kind, Phase, Release, Wave};
-use model::Traffic;
+use model::{Ending, Kind, Phase, Plan, Release, Traffic};
 
-/// Targets visited side by side.
+/// Targets visited side by side on the way forward.
 pub(crate) const BATCH: u32 = 25;
 /// How often alarms, and anything else that is waited for, are read.
 pub(crate) const POLL: Duration = Duration::from_secs(5);
+/// How often a long wait looks up when it has no alarm to read.
+pub(crate) const IDLE_POLL: Duration = Duration::from_secs(50);
 /// How long a phase waits for something outside it. Lambda allows a new version 26 minutes.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30 * 60);
 
 /// The next phase that has something to do.
-pub(crate) fn next(release: &Release, traffic: &Traffic) -> Phase {
-    let mut phase = successor(release.phase, release, traffic);
-    while is_idle(phase, release, traffic) {
-        phase = successor(phase, release, traffic);
+pub(crate) fn next(release: &Release, plan: &Plan) -> Phase {
+    let mut phase = successor(release.phase, release, plan.traffic());
+    while is_idle(phase, release, plan) {
+        phase = successor(phase, release, plan.traffic());
     }
     phase
 }
@@ -28,112 +29,136 @@ fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
     let wave_or_verify =
         |wave: u32| if (wave as usize) < release.waves.len() { Phase::BeforeTraffic { wave } } else { Phase::Verify };
     match phase {
-        Phase::Expand => Phase::Survey,
-        Phase::Survey if release.kind == Kind::Invoke => Phase::Invoke,
-        Phase::Survey => Phase::Publish,
+        Phase::Expand => Phase::Prepare,
+        Phase::Prepare => match release.kind {
+            Kind::Release => Phase::Publish,
+            Kind::Invoke => Phase::Invoke,
+            Kind::Restore | Kind::Remove => undo_all(release),
+        },
         Phase::Publish => wave_or_verify(0),
-        Phase::BeforeTraffic { wave } => {
-            Phase::Hold { wave, step: if wave_of(release, wave).splits { 0 } else { full } }
-        }
-        Phase::Hold { wave, step } => Phase::Shift { wave, step },
-        Phase::Shift { wave, step } if step < full => Phase::Hold { wave, step: step + 1 },
+        Phase::BeforeTraffic { wave } => Phase::Wait { wave, step: if release.wave(wave).splits { 0 } else { full } },
+        Phase::Wait { wave, step } => Phase::Shift { wave, step },
+        Phase::Shift { wave, step } if step < full => Phase::Wait { wave, step: step + 1 },
         Phase::Shift { wave, .. } => Phase::AfterTraffic { wave },
         Phase::AfterTraffic { wave } => Phase::Bake { wave },
         Phase::Bake { wave } => wave_or_verify(wave + 1),
-        Phase::Undo { wave: 0 } => Phase::Settle,
-        Phase::Undo { wave } => Phase::Undo { wave: wave - 1 },
-        Phase::Verify | Phase::Invoke | Phase::Settle => Phase::Close,
-        Phase::Close => Phase::Prune,
-        Phase::Prune => Phase::Answer,
-        Phase::Answer | Phase::Done => Phase::Done,
+        Phase::Undo { .. } => Phase::FinishUndo,
+        Phase::Verify | Phase::Invoke | Phase::FinishUndo => Phase::Unlock,
+        Phase::Unlock => Phase::Prune,
+        Phase::Prune => Phase::Reply,
+        Phase::Reply | Phase::Done => Phase::Done,
     }
 }
 
-fn is_idle(phase: Phase, release: &Release, traffic: &Traffic) -> bool {
-    let still = |wave| !wave_of(release, wave).moves;
+fn is_idle(phase: Phase, release: &Release, plan: &Plan) -> bool {
+    let (traffic, still) = (plan.traffic(), |wave| !release.wave(wave).moves);
     match phase {
-        Phase::Publish => release.kind != Kind::Release,
+        // On the way back, only `lambda-release rollback` has anything to refuse.
+        Phase::Prepare => release.is_way_back() && release.owner.is_some(),
         Phase::BeforeTraffic { wave } => still(wave) || traffic.before_traffic.is_empty(),
         Phase::AfterTraffic { wave } => still(wave) || traffic.after_traffic.is_empty(),
-        Phase::Hold { wave, .. } | Phase::Bake { wave } => {
-            still(wave) || (traffic.alarms.is_empty() && duration(phase, release, traffic).is_zero())
+        Phase::Wait { wave, .. } | Phase::Bake { wave } => {
+            still(wave) || (!traffic.is_watched() && traffic.wait_in(phase, release).is_zero())
         }
         // With no time between the writes and the end, reading every alias again would only spend the quota.
-        Phase::Verify => {
-            release.kind != Kind::Release
-                || (traffic.duration().is_zero() && traffic.after_traffic.is_empty() && release.waves.len() < 2)
-        }
-        Phase::Settle => !release.tally.warming,
-        Phase::Prune => release.failure.is_some() || traffic.keep_versions.is_none(),
-        _ => false,
+        Phase::Verify => traffic.duration().is_zero() && traffic.after_traffic.is_empty() && release.waves.len() < 2,
+        Phase::FinishUndo => !release.counts.undo_unfinished,
+        Phase::Prune => release.ending != Some(Ending::Released) || traffic.keep_versions.is_none(),
+        Phase::Expand
+        | Phase::Publish
+        | Phase::Shift { .. }
+        | Phase::Invoke
+        | Phase::Undo { .. }
+        | Phase::Unlock
+        | Phase::Reply
+        | Phase::Done => false,
     }
 }
 
-/// The least time that a phase lasts.
-pub(crate) fn duration(phase: Phase, release: &Release, traffic: &Traffic) -> Duration {
-    match phase {
-        Phase::Hold { wave, step } if step > 0 && wave_of(release, wave).splits => {
-            traffic.steps[step as usize - 1].wait
-        }
-        Phase::Bake { .. } => traffic.bake,
-        _ => Duration::ZERO,
-    }
+/// The first phase of putting back every wave.
+pub(crate) fn undo_all(release: &Release) -> Phase {
+    release.waves.len().checked_sub(1).map_or(Phase::Unlock, |last| Phase::Undo { wave: last as u32 })
 }
 
 /// The targets that the current phase visits.
-pub(crate) fn targets(release: &Release, traffic: &Traffic) -> Range<u32> {
+pub(crate) fn targets(release: &Release) -> Range<u32> {
     match release.phase {
-        Phase::Expand | Phase::Answer | Phase::Done => 0..0,
-        Phase::Hold { .. } | Phase::Bake { .. } if traffic.alarms.is_empty() => 0..0,
-        // Earlier waves run the new versions too, so their alarms still count.
-        Phase::Hold { wave, .. } | Phase::Bake { wave } => 0..wave_of(release, wave).end,
-        Phase::BeforeTraffic { wave }
-        | Phase::Shift { wave, .. }
-        | Phase::AfterTraffic { wave }
-        | Phase::Undo { wave } => wave_of(release, wave).first..wave_of(release, wave).end,
-        Phase::Survey
+        Phase::Expand | Phase::Reply | Phase::Done => 0..0,
+        // Earlier waves run the new versions too.
+        Phase::Wait { wave, .. } | Phase::Bake { wave } | Phase::Undo { wave } => 0..release.wave(wave).end,
+        Phase::BeforeTraffic { wave } | Phase::Shift { wave, .. } | Phase::AfterTraffic { wave } => {
+            release.wave(wave).targets()
+        }
+        Phase::Prepare
         | Phase::Publish
         | Phase::Verify
         | Phase::Invoke
-        | Phase::Settle
-        | Phase::Close
-        | Phase::Prune => 0..release.targets(),
+        | Phase::FinishUndo
+        | Phase::Unlock
+        | Phase::Prune => release.targets(),
+    }
+}
+
+/// The targets whose alarms count now.
+pub(crate) fn watched(release: &Release) -> Range<u32> {
+    let wave = if release.phase == Phase::Verify {
+        release.waves.len().checked_sub(1)
+    } else {
+        release.phase.live_wave().map(|wave| wave as usize)
+    };
+    let released = wave.map_or(&[][..], |wave| &release.waves[..=wave]);
+    match released.last() {
+        Some(last) if released.iter().any(|wave| wave.moves) => 0..last.end,
+        _ => 0..0,
     }
 }
 
 /// Where a release goes when its current phase cannot go on; `None` if it must.
-pub(crate) fn retreat(release: &Release) -> Option<Phase> {
+pub(crate) fn on_failure(release: &Release) -> Option<Phase> {
     match release.phase {
-        Phase::Expand | Phase::Survey | Phase::Publish | Phase::Invoke | Phase::Undo { .. } | Phase::Settle => {
-            Some(Phase::Close)
+        Phase::Expand | Phase::Prepare | Phase::Publish | Phase::Invoke | Phase::Undo { .. } | Phase::FinishUndo => {
+            Some(Phase::Unlock)
         }
         Phase::BeforeTraffic { wave }
-        | Phase::Hold { wave, .. }
+        | Phase::Wait { wave, .. }
         | Phase::Shift { wave, .. }
         | Phase::AfterTraffic { wave }
         | Phase::Bake { wave } => Some(Phase::Undo { wave }),
-        Phase::Verify => Some(Phase::Undo { wave: release.waves.len() as u32 - 1 }),
-        Phase::Prune => Some(Phase::Answer),
-        Phase::Close | Phase::Answer | Phase::Done => None,
+        Phase::Verify => Some(undo_all(release)),
+        Phase::Prune => Some(Phase::Reply),
+        Phase::Unlock | Phase::Reply | Phase::Done => None,
     }
 }
 
-/// When the current phase must stop so that the answer is in time. An undo is never cut short.
+/// Whether the release is taking aliases back, which nothing but the worker's own death cuts short.
+pub(crate) fn is_going_back(release: &Release) -> bool {
+    matches!(release.phase, Phase::Undo { .. } | Phase::FinishUndo) || release.is_way_back()
+}
+
+/// When the current phase must stop so that the answer is in time. An undo's first round is never cut short.
 pub(crate) fn cutoff(release: &Release) -> Option<Timestamp> {
     let answer_by = release.answer_by?;
     let whole = Duration::try_from(answer_by.duration_since(release.started)).unwrap_or_default();
-    match release.phase {
-        Phase::Undo { .. } => None,
-        Phase::Settle | Phase::Prune => Some(answer_by - Duration::from_secs(20).min(whole / 6)),
-        _ => Some(answer_by - (Duration::from_secs(60) + time_to_write(release) * 2).min(whole / 3)),
+    if matches!(release.phase, Phase::Undo { .. }) || on_failure(release).is_none() {
+        None
+    } else if is_going_back(release) || release.phase == Phase::Prune {
+        Some(answer_by - Duration::from_secs(20).min(whole / 6))
+    } else {
+        Some(answer_by - (Duration::from_secs(60) + time_to_write(release) * 2).min(whole / 3))
     }
 }
 
 /// Roughly how long one call for every alias takes.
 pub(crate) fn time_to_write(release: &Release) -> Duration {
-    Duration::from_millis(100) * release.tally.widest * release.targets().div_ceil(BATCH)
+    Duration::from_millis(100) * release.counts.widest * release.targets().end.div_ceil(BATCH)
 }
 
-fn wave_of(release: &Release, wave: u32) -> &Wave {
-    &release.waves[wave as usize]
+/// When the current wait or bake is over. Time in which the alarms went unread does not count.
+pub(crate) fn wait_ends(release: &Release, traffic: &Traffic) -> Timestamp {
+    release.since + traffic.wait_in(release.phase, release) + release.watch.unwatched
+}
+
+/// How long a wait may sleep. A new wait stays alert, as a command line of format 1 cannot wake it for an abort.
+pub(crate) fn poll(release: &Release, traffic: &Traffic, now: Timestamp) -> Duration {
+    if !traffic.is_watched() && now > release.since + Duration::from_secs(10 * 60) { IDLE_POLL } else { POLL }
 }

@@ -1,202 +1,137 @@
-//! The reconciler: reads a release's record, does what is due, records it, and says when to call again.
+//! The worker function: what it does for a call from the state machine, and for an execution that has died.
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-use journal::{Event, Phase, Plan, Release, Stop, Stored, Target, keys};
-use model::Traffic;
+use journal::keys;
+use model::{Failure, Phase, Release, Stop, Target};
 use operations::Aws;
-use tokio::time::sleep;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tracing::Instrument;
 
-use crate::execution::Tick;
-use crate::round::{self, Turn};
-use crate::schedule::{self, POLL};
-use crate::summary::announce;
-use crate::work::{Halt, Step, Work};
+use crate::context::Call;
+use crate::execution::State;
+use crate::session::Session;
 use crate::{Error, Releases};
 
 /// A call adds about nine events to an execution's history, which may hold 25,000.
-const TICKS_PER_EXECUTION: u32 = 1500;
+const CALLS_PER_EXECUTION: u32 = 1500;
 /// How long one invocation goes on starting new work.
-const STINT: Duration = Duration::from_secs(60);
+const TIME_SLICE: Duration = Duration::from_secs(60);
 /// Executions started to undo after one died, before the worker ends the release from the journal alone.
-const RESCUES: u32 = 1;
+const RECOVERIES: u32 = 1;
 /// As that, while the journal is unavailable. Each waits about 18 minutes for it.
-const BLIND_RESCUES: u32 = 80;
+const RECOVERIES_WITHOUT_JOURNAL: u32 = 80;
 
-/// Whoever waits for a release.
-pub trait Caller {
-    /// May refuse a release once its functions are known, before anything is written. `target` is its first.
-    fn vet(&self, release: &Release, plan: &Plan, target: &Target) -> impl Future<Output = Result<(), String>>;
+/// The worker's side of the front door that waits for a release.
+pub trait Responder {
+    /// May refuse a release once its functions are known, before anything is written.
+    fn validate(&self, release: &Release, first: &Target) -> impl Future<Output = Result<Option<Failure>, Error>>;
 
     /// Delivers the outcome of a release that is over. After an `Err` or a crash it is called again.
-    fn answer(&self, release: &Release, plan: &Plan) -> impl Future<Output = Result<(), String>>;
+    fn reply(&self, release: &Release, first: Option<&Target>) -> impl Future<Output = Result<(), Error>>;
 }
 
-pub struct Worker<C> {
+pub struct Worker<R> {
     aws: Aws,
     releases: Releases,
-    caller: C,
+    responder: R,
 }
 
-impl<C: Caller> Worker<C> {
-    pub fn new(aws: Aws, releases: Releases, caller: C) -> Self {
-        Self { aws, releases, caller }
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Event {
+    Due(State),
+    Ended { detail: Execution },
+}
+
+#[derive(Deserialize)]
+struct Execution {
+    name: String,
+    /// FAILED, TIMED_OUT or ABORTED.
+    status: String,
+}
+
+impl<R: Responder> Worker<R> {
+    pub fn new(aws: Aws, releases: Releases, responder: R) -> Self {
+        Self { aws, releases, responder }
     }
 
-    /// One call from the state machine. `time_left` is what remains of the invocation.
-    pub async fn step(&self, tick: Tick, time_left: Duration) -> Result<Tick, Error> {
-        if tick.tick >= TICKS_PER_EXECUTION {
-            self.releases.executions.start(&Tick::first(&tick.release, tick.run + 1, tick.rescues)).await?;
-            return Ok(Tick { done: true, ..tick });
+    /// Handles one invocation. `time_left` is what remains of it.
+    pub async fn handle(&self, event: Value, time_left: Duration) -> Result<Value, Error> {
+        let now = self.aws.clock().now();
+        let call = Call {
+            aws: &self.aws,
+            releases: &self.releases,
+            yield_at: now + TIME_SLICE.min(time_left / 2),
+            ends_at: now + time_left,
+            listening: Default::default(),
+        };
+        match serde_json::from_value(event).map_err(|_| Error::BadEvent)? {
+            Event::Due(state) => match self.work(&call, &state).await {
+                // No retry or recovery could do anything for it.
+                Err(error @ Error::Unknown(_)) => {
+                    tracing::warn!("{error}");
+                    Ok(json!(State { done: true, ..state }))
+                }
+                pause => {
+                    let pause = pause?;
+                    let wait = pause.unwrap_or_default().as_secs_f64().ceil() as u64;
+                    Ok(json!(State { tick: state.tick + 1, wait, done: pause.is_none(), ..state }))
+                }
+            },
+            Event::Ended { detail } => {
+                let span = tracing::info_span!("recovery", execution = detail.name, status = detail.status);
+                self.recover(&call, &detail).instrument(span).await.map(|()| json!({"done": true}))
+            }
         }
-        if tick.rescues > 0 && tick.tick == 0 {
-            // The rescuer gives a better reason, if it can reach the journal.
-            self.releases.stop(&tick.release, "the journal was unavailable for too long").await?;
-        }
-        let pause = self.advance(&tick.release, self.aws.clock().now() + time_left).await?;
-        let wait = pause.unwrap_or_default().as_secs_f64().ceil() as u64;
-        Ok(Tick { tick: tick.tick + 1, wait, done: pause.is_none(), ..tick })
     }
 
-    /// Undoes and answers the release of an execution that ended as `status`: FAILED, TIMED_OUT or ABORTED.
-    pub async fn rescue(&self, execution_name: &str, status: &str, time_left: Duration) -> Result<(), Error> {
-        let Tick { release: id, run, rescues, .. } = Tick::of_execution(execution_name);
-        let ends_at = self.aws.clock().now() + time_left;
-        let successor = Tick::first(&id, run + 1, rescues + 1);
+    /// Returns the pause before the next call, or `None` when there is to be none.
+    async fn work(&self, call: &Call<'_>, state: &State) -> Result<Option<Duration>, Error> {
+        if state.tick >= CALLS_PER_EXECUTION {
+            self.releases.executions.start(&State::first(&state.release, state.run + 1, state.rescues)).await?;
+            return Ok(None);
+        }
+        if state.rescues > 0 && state.tick == 0 {
+            // Whoever started this execution gave a better reason, if they could reach the journal.
+            self.releases.record_stop(&state.release, Stop::lost("the journal was unavailable for too long")).await?;
+        }
+        self.under_lease(call, state).await
+    }
+
+    async fn under_lease(&self, call: &Call<'_>, state: &State) -> Result<Option<Duration>, Error> {
+        let (lease, only_listening) = (keys::worker_lease(&state.release), || call.listening.get() > 0);
+        let session = Box::pin(Session::run(call, &self.responder, state));
+        self.releases.journal().with_lease(&lease, only_listening, session).await?
+    }
+
+    /// Undoes and answers the release of an execution that ended early.
+    async fn recover(&self, call: &Call<'_>, Execution { name, status }: &Execution) -> Result<(), Error> {
+        let State { release: id, run, rescues, .. } = State::of_execution(name);
+        let successor = State::first(&id, run + 1, rescues + 1);
         match self.releases.status(&id).await {
             Ok(Release { phase: Phase::Done, .. }) | Err(Error::Unknown(_)) => return Ok(()),
             // Lambda would retry this event for only three minutes.
-            Err(error) if error.is_transient() && rescues < BLIND_RESCUES => {
+            Err(error) if error.is_transient() && rescues < RECOVERIES_WITHOUT_JOURNAL => {
                 return Ok(self.releases.executions.start(&successor).await?);
             }
             other => other?,
         };
-        let reason = match status {
-            "ABORTED" => format!("its execution {execution_name} was stopped"),
-            _ => format!(
-                "its worker kept failing, and execution {execution_name} ended as {status}; see the worker's logs"
-            ),
+        let stop = match status.as_str() {
+            "ABORTED" => Stop::asked(format!("its execution {name} was stopped")),
+            _ => Stop::lost(format!(
+                "its worker kept failing, and execution {name} ended as {status}; see the worker's logs"
+            )),
         };
-        self.releases.stop(&id, &reason).await?;
-        if rescues < RESCUES {
+        self.releases.record_stop(&id, stop).await?;
+        if rescues < RECOVERIES {
             return Ok(self.releases.executions.start(&successor).await?);
         }
         self.releases.journal().modify(&keys::stop(&id), |stop: &mut Stop| stop.give_up = true).await?;
-        while let Some(pause) = self.advance(&id, ends_at).await? {
-            sleep(pause).await;
+        while let Some(pause) = self.under_lease(call, &successor).await? {
+            tokio::time::sleep(pause).await;
         }
         Ok(())
-    }
-
-    /// Returns the pause before the next call, or `None` when there is to be none.
-    async fn advance(&self, id: &str, ends_at: Timestamp) -> Result<Option<Duration>, Error> {
-        self.releases.journal().with_lease(&keys::worker_lease(id), Box::pin(self.reconcile(id, ends_at))).await?
-    }
-
-    async fn reconcile(&self, id: &str, ends_at: Timestamp) -> Result<Option<Duration>, Error> {
-        let (journal, clock) = (self.releases.journal(), self.aws.clock());
-        let mut release = journal.get(&keys::release(id)).await?.ok_or_else(|| Error::Unknown(id.to_owned()))?;
-        let plan = self.releases.plan(id).await?;
-        let all_at_once = Traffic::default();
-        let traffic = if let Plan::Release(manifest) = &plan { &manifest.traffic } else { &all_at_once };
-        let rest_at = clock.now() + STINT.min(clock.until(ends_at) / 2);
-        if release.events == 0 {
-            self.enter(&mut release, Phase::Expand, traffic).await?;
-        }
-        while release.phase != Phase::Done {
-            let as_read = release.clone();
-            let work = Work {
-                aws: &self.aws,
-                releases: &self.releases,
-                release: &as_read,
-                plan: &plan,
-                traffic,
-                rest_at,
-                ends_at,
-            };
-            match self.watched_turn(&work, &mut release).await {
-                Ok(Turn::More) => journal.save(&mut release).await?,
-                Ok(Turn::Finished) => {
-                    let next = schedule::next(&release, traffic);
-                    self.enter(&mut release, next, traffic).await?;
-                }
-                Ok(Turn::Pause(pause)) => {
-                    journal.save(&mut release).await?;
-                    return Ok(Some(pause));
-                }
-                Err(Halt::Fail(reason) | Halt::Outage(reason)) => {
-                    let Some(next) = schedule::retreat(&release) else { return Err(Error::Undelivered(reason)) };
-                    match release.phase {
-                        Phase::Undo { .. } | Phase::Settle => {
-                            release.tally.warnings.push(format!("the undo was cut short: {reason}"))
-                        }
-                        Phase::Prune => release.tally.warnings.push(format!("pruning was cut short: {reason}")),
-                        _ => release.failure = Some(reason),
-                    }
-                    self.enter(&mut release, next, traffic).await?;
-                }
-                Err(Halt::Wait(_)) => unreachable!("a turn makes every wait a pause"),
-                Err(Halt::Rest) => return Ok(Some(Duration::ZERO)),
-                Err(Halt::Broken(error)) => return Err(error),
-            }
-        }
-        Ok(None)
-    }
-
-    /// Takes a turn unless the release is told to stop or runs late, which also drops a turn that is under way.
-    async fn watched_turn(&self, work: &Work<'_>, release: &mut Release) -> Step<Turn> {
-        work.check_time()?;
-        check_may_go_on(work).await?;
-        let watch = async {
-            loop {
-                sleep(POLL).await;
-                // A journal that cannot be read is no reason to drop a hook; the lease sees to a lasting outage.
-                if let Err(Halt::Fail(reason)) = check_may_go_on(work).await {
-                    return Halt::Fail(reason);
-                }
-            }
-        };
-        tokio::select! {
-            biased;
-            turn = round::turn(work, &self.caller, release) => turn,
-            halt = watch => Err(halt),
-        }
-    }
-
-    /// The event goes first: if the head is not saved, the next attempt writes over it.
-    async fn enter(&self, release: &mut Stored<Release>, phase: Phase, traffic: &Traffic) -> Result<(), Error> {
-        let journal = self.releases.journal();
-        (release.phase, release.since, release.visited, release.waiting_for) = (phase, self.aws.clock().now(), 0, None);
-        if phase != Phase::Done {
-            let event = Event { at: release.since, phase, text: announce(release, traffic) };
-            journal.put(&keys::event(&release.id, release.events), &event).await?;
-            release.events += 1;
-            tracing::info!(
-                release = release.id,
-                origin = release.origin,
-                "{}",
-                event.text.lines().next().unwrap_or_default()
-            );
-        }
-        Ok(journal.save(release).await?)
-    }
-}
-
-async fn check_may_go_on(work: &Work<'_>) -> Step {
-    let release = work.release;
-    if schedule::retreat(release).is_none() {
-        return Ok(());
-    }
-    if schedule::cutoff(release).is_some_and(|cutoff| work.now() >= cutoff) {
-        return Err(Halt::Fail(
-            "it could not finish inside ServiceTimeout. Raise that, or release from a pipeline".to_owned(),
-        ));
-    }
-    let undoing = matches!(release.phase, Phase::Undo { .. } | Phase::Settle);
-    match work.journal().get(&keys::stop(&release.id)).await? {
-        Some(stop) if !undoing => Err(Halt::Fail(format!("the release was stopped: {}", stop.reason))),
-        Some(stop) if stop.give_up => Err(Halt::Fail("its worker kept failing".to_owned())),
-        _ => Ok(()),
     }
 }

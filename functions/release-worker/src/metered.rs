@@ -1,23 +1,23 @@
 //! Reports each ending to CloudWatch, as a log line in its embedded metric format.
 
-use journal::{Ending, Kind, Plan, Release, Target};
+use model::{Ending, Failure, Kind, Release, Target};
 use operations::Aws;
 use platform::Clock;
-use rollout::Caller;
+use rollout::{Error, Responder};
 use serde_json::json;
 
 const METRICS: [(&str, Ending); 3] =
     [("Released", Ending::Released), ("RolledBack", Ending::RolledBack), ("Stuck", Ending::Stuck)];
 
-pub struct Metered<C> {
+pub struct Metered<R> {
     backend: String,
     clock: Clock,
-    caller: C,
+    responder: R,
 }
 
-impl<C> Metered<C> {
-    pub fn new(aws: &Aws, caller: C) -> Self {
-        Self { backend: aws.backend().name.clone(), clock: aws.clock(), caller }
+impl<R> Metered<R> {
+    pub fn new(aws: &Aws, responder: R) -> Self {
+        Self { backend: aws.backend().name.clone(), clock: aws.clock(), responder }
     }
 
     fn report(&self, release: &Release) {
@@ -37,16 +37,16 @@ impl<C> Metered<C> {
     }
 }
 
-impl<C: Caller> Caller for Metered<C> {
-    async fn vet(&self, release: &Release, plan: &Plan, target: &Target) -> Result<(), String> {
-        self.caller.vet(release, plan, target).await
+impl<R: Responder> Responder for Metered<R> {
+    async fn validate(&self, release: &Release, first: &Target) -> Result<Option<Failure>, Error> {
+        self.responder.validate(release, first).await
     }
 
     /// Reports first: a reply that cannot be delivered must not keep the alarm on `Stuck` quiet.
-    async fn answer(&self, release: &Release, plan: &Plan) -> Result<(), String> {
+    async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {
         if release.kind != Kind::Invoke {
             self.report(release);
         }
-        self.caller.answer(release, plan).await
+        self.responder.reply(release, first).await
     }
 }

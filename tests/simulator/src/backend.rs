@@ -6,10 +6,10 @@ use std::sync::MutexGuard;
 use std::time::Duration;
 
 use aws_types::SdkConfig;
-use journal::{Journal, Plan, Release};
+use journal::Journal;
 use manifest::Document;
-use model::Manifest;
-use rollout::{Order, Releases};
+use model::{Plan, Release};
+use rollout::{Releases, StartRequest};
 use serde_json::Value;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::sleep;
@@ -77,18 +77,18 @@ impl Backend {
     }
 
     /// An order with a new id. Ids repeat from one simulation to the next.
-    pub fn order_plan(&self, plan: Plan) -> Order {
+    pub fn order_plan(&self, plan: Plan) -> StartRequest {
         self.shared.orders.update(|count| count + 1);
-        Order::new(rollout::release_id(&[&self.shared.orders.get().to_string()]), plan, "a test".to_owned())
+        StartRequest::new(rollout::release_id(&[&self.shared.orders.get().to_string()]), plan, "a test".to_owned())
     }
 
-    pub fn order(&self, manifest: &str) -> Order {
+    pub fn order(&self, manifest: &str) -> StartRequest {
         let manifest = Document::parse(manifest.as_bytes()).and_then(|document| manifest::read_release(&document));
         self.order_plan(Plan::Release(Box::new(manifest.unwrap_or_else(|error| panic!("{error}")))))
     }
 
     /// Gives the release's id.
-    pub async fn start(&self, order: Order) -> String {
+    pub async fn start(&self, order: StartRequest) -> String {
         self.releases().await.start(order).await.expect("the release starts").id
     }
 
@@ -101,7 +101,7 @@ impl Backend {
         first
     }
 
-    pub async fn run(&self, order: Order) -> Release {
+    pub async fn run(&self, order: StartRequest) -> Release {
         self.finish(&self.start(order).await).await
     }
 

@@ -1,7 +1,9 @@
 //! Plays the state machine and the EventBridge rule of template.yaml.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -12,10 +14,22 @@ use crate::workers::Failure;
 pub const HISTORY_LIMIT: usize = 25_000;
 pub const PAYLOAD_LIMIT: usize = 256 * 1024;
 
-/// The task's two `Retry` entries.
-const TRANSIENT_RETRIES: u32 = 40;
-const CRASH_RETRIES: u32 = 2;
-const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(30);
+/// The `Retry` entries of the worker's task in template.yaml.
+static RETRIERS: LazyLock<Vec<Retrier>> = LazyLock::new(|| {
+    let template: Value = serde_saphyr::from_str(include_str!("../../../template.yaml")).expect("the template is YAML");
+    let work = &template["Resources"]["Releases"]["Properties"]["Definition"]["States"]["Work"];
+    serde_json::from_value(work["Retry"].clone()).expect("the task has its retry settings")
+});
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Retrier {
+    error_equals: Vec<String>,
+    interval_seconds: f64,
+    backoff_rate: f64,
+    max_delay_seconds: Option<f64>,
+    max_attempts: i32,
+}
 
 /// Step Functions and EventBridge each take a moment to act.
 const HAND_OFF: Duration = Duration::from_millis(50);
@@ -65,22 +79,25 @@ impl Backend {
     }
 
     async fn task(&self, index: usize, input: &Value) -> Option<Value> {
-        let (mut transients, mut crashes) = (0, 0);
+        let mut retries = vec![0; RETRIERS.len()];
         self.record(index, 0, 1);
         loop {
             sleep(HAND_OFF).await;
             if !self.record(index, 1, 3) {
                 return None;
             }
-            let (retries, limit) = match self.invoke_worker(input.clone()).await {
+            let error = match self.invoke_worker(input.clone()).await {
                 Ok(output) => return Some(output),
-                Err(Failure::Transient) => (&mut transients, TRANSIENT_RETRIES),
-                Err(Failure::Crashed) => (&mut crashes, CRASH_RETRIES),
+                Err(Failure::Transient) => "Transient",
+                Err(Failure::Crashed) => "Lambda.Unknown",
             };
-            if *retries == limit {
+            let catches = |retrier: &Retrier| retrier.error_equals.iter().any(|it| it == error || it == "States.ALL");
+            let (retrier, retries) = RETRIERS.iter().zip(&mut retries).find(|(retrier, _)| catches(retrier))?;
+            if *retries == retrier.max_attempts {
                 return None;
             }
-            sleep(Duration::from_secs(1 << *retries).min(LONGEST_RETRY_DELAY)).await;
+            let delay = retrier.interval_seconds * retrier.backoff_rate.powi(*retries);
+            sleep(Duration::from_secs_f64(delay.min(retrier.max_delay_seconds.unwrap_or(delay)))).await;
             *retries += 1;
         }
     }

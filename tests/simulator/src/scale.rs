@@ -1,15 +1,14 @@
-//! What a release across a fleet costs: 20 functions in two Regions of each account, moved all at once.
+//! What a release across a fleet costs: the same functions in two Regions of each account, moved all at once.
 
 use std::time::Duration;
 
-use journal::Ending;
+use model::Ending;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::aws::{Function, Routing, place};
 use crate::{Backend, simulate};
 
-const FUNCTIONS: usize = 20;
 const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
 const LATENCY: Duration = Duration::from_millis(50);
 
@@ -45,19 +44,19 @@ pub struct Figures {
     pub dollars: f64,
 }
 
-/// Releases to `accounts` accounts, 40 moves in each, and checks that every alias moved. Call it outside any runtime.
-pub fn measure(accounts: usize) -> Figures {
+/// Releases to `accounts` accounts, each with `count` functions in each Region, and checks that every alias moved. Call it outside any runtime.
+pub fn measure(accounts: usize, count: usize) -> Figures {
     simulate(async |backend| {
-        let manifest = build_fleet(&backend, accounts);
+        let manifest = build_fleet(&backend, accounts, count);
         let cpu_before = cpu_time();
         let release = backend.release(&manifest).await;
         let cpu_time = cpu_time().zip(cpu_before).map(|(after, before)| after - before);
-        assert_eq!(release.ending, Some(Ending::Released), "{}", rollout::summary(&release));
+        assert_eq!(release.ending, Some(Ending::Released), "{}", model::Summary::of(&release));
 
         let (world, workers) = (backend.world(), &backend.shared.workers);
         let functions = world.sites.values().flat_map(|site| site.functions.values());
         let moves = functions.filter(|function| function.routing("live") == Some(Routing::to(2))).count();
-        assert_eq!(moves, accounts * REGIONS.len() * FUNCTIONS);
+        assert_eq!(moves, accounts * REGIONS.len() * count);
         let (table, executions) = (&world.table, &world.executions.all);
         let billed = workers.time_spent.get() + cpu_time.unwrap_or_default();
         let calls_to = |prefix| {
@@ -87,8 +86,8 @@ pub fn measure(accounts: usize) -> Figures {
 }
 
 /// Gives the manifest.
-fn build_fleet(backend: &Backend, accounts: usize) -> String {
-    let names: Vec<_> = (0..FUNCTIONS).map(|index| format!("function-{index:02}")).collect();
+fn build_fleet(backend: &Backend, accounts: usize, count: usize) -> String {
+    let names: Vec<_> = (0..count).map(|index| format!("function-{index:02}")).collect();
     let accounts: Vec<_> = (0..accounts).map(|index| format!("2000000{index:05}")).collect();
     for account in &accounts {
         backend.add_spoke(account);

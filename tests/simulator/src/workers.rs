@@ -4,13 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use journal::{Plan, Release, Target};
+use custom_resource::ReplySender;
+use futures::FutureExt;
+use model::{Release, Target};
 use operations::Aws;
-use rollout::{Caller, Worker};
-use serde_json::{Value, json};
+use resources::StackResponder;
+use rollout::{Error, Responder, Worker};
+use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use crate::aws::Process;
+use crate::aws::{Cloud, Process};
 use crate::backend::{Backend, SPOKE_ROLE, STACK_ID, releases};
 
 const TIMEOUT: Duration = Duration::from_secs(900);
@@ -36,21 +39,33 @@ pub(crate) struct Workers {
     pub longest: Cell<Duration>,
 }
 
-/// Whoever asked for the releases.
+/// The product's own responder, with a note of each outcome that it is given.
 struct Asker {
-    cloud: crate::aws::Cloud,
+    stacks: StackResponder,
+    cloud: Cloud,
     answers: Rc<RefCell<Vec<Answered>>>,
 }
 
-impl Caller for Asker {
-    async fn vet(&self, _: &Release, _: &Plan, _: &Target) -> Result<(), String> {
-        Ok(())
+impl Responder for Asker {
+    async fn validate(&self, release: &Release, first: &Target) -> Result<Option<model::Failure>, Error> {
+        self.stacks.validate(release, first).await
     }
 
-    async fn answer(&self, release: &Release, _: &Plan) -> Result<(), String> {
+    async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {
         self.answers.borrow_mut().push(Answered { at: self.cloud.world().now(), release: release.clone() });
-        Ok(())
+        self.stacks.reply(release, first).await
     }
+}
+
+/// Puts each reply into [`World::replies`](crate::aws::World::replies).
+pub(crate) fn reply_sender(cloud: &Cloud) -> ReplySender {
+    let cloud = cloud.clone();
+    ReplySender::over(move |_, body| {
+        let mut world = cloud.world();
+        let at = world.now();
+        world.replies.push((at, serde_json::from_slice(&body).expect("a reply is JSON")));
+        async { Ok(http::StatusCode::OK) }.boxed()
+    })
 }
 
 impl Workers {
@@ -76,7 +91,7 @@ impl Backend {
             biased;
             () = process.death() => None,
             () = sleep(TIMEOUT) => None,
-            outcome = Box::pin(handle(&worker, event)) => Some(outcome),
+            outcome = Box::pin(worker.handle(event, TIMEOUT)) => Some(outcome),
         };
         workers.busy.update(|count| count - 1);
         workers.invocations.update(|count| count + 1);
@@ -92,14 +107,10 @@ impl Backend {
         let config = process.sdk_config().await;
         let external_id = self.world().roles.external_id.clone().unwrap_or_default();
         let backend = operations::Backend::new(STACK_ID, SPOKE_ROLE, &external_id).expect("a stack id");
-        let asker = Asker { cloud: self.cloud.clone(), answers: self.shared.workers.answers.clone() };
-        (Worker::new(Aws::new(config.clone(), backend), releases(&config), asker), process)
+        let (aws, releases) = (Aws::new(config.clone(), backend), releases(&config));
+        let stacks =
+            StackResponder { aws: aws.clone(), journal: releases.journal().clone(), sender: reply_sender(&self.cloud) };
+        let asker = Asker { stacks, cloud: self.cloud.clone(), answers: self.shared.workers.answers.clone() };
+        (Worker::new(aws, releases, asker), process)
     }
-}
-
-async fn handle(worker: &Worker<Asker>, event: Value) -> Result<Value, rollout::Error> {
-    if let (Some(name), Some(status)) = (event["detail"]["name"].as_str(), event["detail"]["status"].as_str()) {
-        return worker.rescue(name, status, TIMEOUT).await.map(|()| Value::Null);
-    }
-    Ok(json!(worker.step(serde_json::from_value(event).expect("a tick"), TIMEOUT).await?))
 }

@@ -44,7 +44,7 @@ enum Part {
 fn main() -> Result<()> {
     let Arguments { parts, rounds, one_fleet } = Arguments::parse();
     if let Some(accounts) = one_fleet {
-        return Ok(serde_json::to_writer(std::io::stdout(), &simulator::scale::measure(accounts))?);
+        return Ok(serde_json::to_writer(std::io::stdout(), &simulator::scale::measure(accounts, 20))?);
     }
     let wanted = |part| parts.is_empty() || parts.contains(&part);
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;

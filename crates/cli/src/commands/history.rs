@@ -3,7 +3,6 @@
 use anyhow::{Error, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
-use model::FunctionRef;
 
 use crate::backend::Backend;
 use crate::output::{Report, table};

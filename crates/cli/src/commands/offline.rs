@@ -3,12 +3,12 @@
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
-use jiff::SignedDuration;
 use serde_json::json;
+use text::counted;
 
 use crate::arguments::Arguments;
 use crate::file::ManifestFile;
-use crate::output::{Report, counted};
+use crate::output::Report;
 
 pub fn check(ManifestFile { name, manifest, .. }: &ManifestFile) -> Result<Report> {
     let (selection, traffic) = (&manifest.selection, &manifest.traffic);
@@ -29,9 +29,9 @@ pub fn check(ManifestFile { name, manifest, .. }: &ManifestFile) -> Result<Repor
     });
     if !traffic.duration().is_zero() {
         let each = if manifest.fleet.is_some() { " in each wave" } else { "" };
-        parts.push(format!("{:#} of waiting{each}", SignedDuration::try_from(traffic.duration())?));
+        parts.push(format!("{} of waiting{each}", model::in_words(traffic.duration())));
     }
-    Ok(Report::new(format!("{name} is valid: {}.", parts.join(", ")), manifest::normalised(&manifest)))
+    Ok(Report::new(format!("{name} is valid: {}.", parts.join(", ")), manifest::normalised(manifest)))
 }
 
 pub fn schema() -> Report {

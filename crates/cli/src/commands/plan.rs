@@ -1,36 +1,37 @@
 //! `plan`: what `apply` would do now.
 
 use anyhow::Result;
-use jiff::SignedDuration;
-use journal::Move;
-use model::Traffic;
-use rollout::{Bypass, Preview, PreviewedMove};
+use model::{AliasChange, Hook, Plan, Traffic, in_words, percent};
+use rollout::{Bypass, Preview, PreviewedChange};
 use serde_json::{Value, json};
+use text::counted;
 
 use crate::backend::Backend;
 use crate::file::ManifestFile;
-use crate::output::{Exit, Report, counted, table};
+use crate::output::{Exit, Report, table};
 use crate::view;
 
 pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
-    let Preview { moves, problems } = rollout::preview(&backend.aws, &backend.releases, &file.manifest).await?;
+    let Preview { changes, mut problems } = rollout::preview(&backend.aws, &backend.releases, &file.manifest).await?;
+    let features = Plan::Release(Box::new(file.manifest.clone())).features();
+    problems.extend(backend.check_features(&features).err().map(|error| error.to_string()));
     let mut parts = Vec::new();
-    if !moves.is_empty() {
-        let rows = moves.iter().map(|it| row(it, backend));
+    if !changes.is_empty() {
+        let rows = changes.iter().map(|it| row(it, backend));
         parts.push(table(["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", "NOTES"], rows));
     }
     let warnings =
-        moves.iter().flat_map(|it| it.effects.bypasses.iter().map(|bypass| warning(bypass, &it.step, backend)));
+        changes.iter().flat_map(|it| it.effects.bypasses.iter().map(|bypass| warning(bypass, &it.change, backend)));
     parts.push(warnings.collect::<Vec<_>>().join("\n"));
     parts.push(if problems.is_empty() {
-        totals(&moves, &file.manifest.traffic)?
+        totals(&changes, &file.manifest.traffic)
     } else {
         format!("The release would be refused:\n  {}", problems.join("\n  "))
     });
     parts.retain(|part| !part.is_empty());
 
-    let aliases = moves.iter().map(|PreviewedMove { wave, step, effects }| {
-        let mut alias = view::move_json(*wave, step);
+    let aliases = changes.iter().map(|PreviewedChange { wave, change, effects }| {
+        let mut alias = view::change_json(*wave, change);
         alias["Publishes"] = json!(effects.publishes);
         alias["Prunes"] = json!(effects.prunes);
         alias["Bypasses"] = json!(effects.bypasses);
@@ -40,25 +41,25 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
     Ok(report.exit(if problems.is_empty() { Exit::Done } else { Exit::Failed }))
 }
 
-fn row(PreviewedMove { wave, step, effects }: &PreviewedMove, backend: &Backend) -> [String; 6] {
-    let described = step.found.as_ref().map_or("", |found| &found.description);
-    let concurrency = step.settings.provisioned_concurrency.filter(|wanted| *wanted != step.found_concurrency);
-    let description = step.settings.description.as_ref().filter(|wanted| *wanted != described);
-    let left_alone = step.settings.create_only && step.found.is_some();
+fn row(PreviewedChange { wave, change, effects }: &PreviewedChange, backend: &Backend) -> [String; 6] {
+    let described = change.tracked.before.as_ref().map_or("", |found| &found.description);
+    let concurrency = change.settings.provisioned_concurrency.filter(|wanted| *wanted != change.concurrency.found);
+    let description = change.settings.description.as_ref().filter(|wanted| *wanted != described);
+    let left_alone = change.settings.create_only && change.tracked.before.is_some();
     let notes = [
         effects.publishes.then(|| "publishes".to_owned()),
-        step.found.is_none().then(|| "creates the alias".to_owned()),
-        (!step.moves_traffic()).then(|| "stays".to_owned()),
+        change.tracked.before.is_none().then(|| "creates the alias".to_owned()),
+        (!change.moves_traffic()).then(|| "stays".to_owned()),
         concurrency.filter(|_| !left_alone).map(|wanted| format!("sets provisioned concurrency to {wanted}")),
         description.filter(|_| !left_alone).map(|_| "sets the description".to_owned()),
         (!effects.prunes.is_empty()).then(|| format!("prunes {}", ranges(&effects.prunes))),
     ];
     [
         (wave + 1).to_string(),
-        view::function(step, backend),
-        step.alias.name.clone(),
-        view::routing(step.before()),
-        view::routing(step.after()),
+        view::function(change, backend),
+        change.alias.name.clone(),
+        view::routing(change.before()),
+        view::routing(change.after()),
         notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
     ]
 }
@@ -72,32 +73,53 @@ fn ranges(rising: &[u64]) -> String {
     runs.collect::<Vec<_>>().join(", ")
 }
 
-fn warning(bypass: &Bypass, step: &Move, backend: &Backend) -> String {
+fn warning(bypass: &Bypass, change: &AliasChange, backend: &Backend) -> String {
     let what = match bypass {
         Bypass::EventSource { source, version } => format!("the event source {source} calls version {version}"),
         Bypass::Permission { statement, principal, version } => {
             format!("the permission {statement} lets {principal} call version {version}")
         }
     };
-    format!("Warning: {}: {what}, bypassing the alias", view::function(step, backend))
+    format!("Warning: {}: {what}, bypassing the alias", view::function(change, backend))
 }
 
-fn totals(moves: &[PreviewedMove], traffic: &Traffic) -> Result<String> {
-    let moving: Vec<_> = moves.iter().map(|it| &it.step).filter(|step| step.moves_traffic()).collect();
-    let pruned = moves.iter().map(|it| it.effects.prunes.len()).sum();
-    let mut text = format!(
-        "{} of {} would move, and {} be pruned.",
-        moving.len(),
-        counted(moves.len(), "alias", "aliases"),
-        counted(pruned, "version", "versions")
-    );
-    // A new alias has no traffic to split.
-    if !traffic.steps.is_empty() && moving.iter().any(|step| step.found.is_some()) {
-        text += "\nTraffic: ";
-        for step in &traffic.steps {
-            text += &format!("{} for {:#}, ", model::percent(step.weight), SignedDuration::try_from(step.wait)?);
-        }
-        text += "then 100%.";
+fn totals(changes: &[PreviewedChange], traffic: &Traffic) -> String {
+    let moving: Vec<_> = changes.iter().map(|it| &it.change).filter(|change| change.moves_traffic()).collect();
+    let mut lines = vec![format!("{} of {} would move.", moving.len(), counted(changes.len(), "alias", "aliases"))];
+    match changes.iter().map(|it| it.effects.prunes.len()).sum::<usize>() {
+        0 => {}
+        pruned => lines.push(format!("{} would be pruned.", counted(pruned, "version", "versions"))),
     }
-    Ok(text)
+    if !moving.is_empty() {
+        // A new alias has no traffic to split.
+        lines.extend(course(traffic, moving.iter().any(|change| change.splits())));
+    }
+    lines.join("\n")
+}
+
+/// What would happen, in order, and what would be watching.
+fn course(traffic: &Traffic, splits: bool) -> Vec<String> {
+    let steps = if splits { &traffic.steps[..] } else { &[] };
+    let hooks = |name: &str, hooks: &[Hook]| {
+        (!hooks.is_empty()).then(|| format!("{name}: {}.", counted(hooks.len(), "hook", "hooks")))
+    };
+    let partial: String =
+        steps.iter().map(|step| format!("{} for {}, ", percent(step.weight), in_words(step.wait))).collect();
+    let alarms: Vec<_> = traffic.alarms.iter().map(|alarm| alarm.name.as_str()).collect();
+    let waits = !steps.is_empty() || !traffic.bake.is_zero();
+    let lines = [
+        hooks("BeforeTraffic", &traffic.before_traffic),
+        Some(if steps.is_empty() {
+            "Traffic: all at once.".to_owned()
+        } else {
+            format!("Traffic: {partial}then 100%.")
+        }),
+        hooks("AfterTraffic", &traffic.after_traffic),
+        (!traffic.bake.is_zero()).then(|| format!("Bake: {}.", in_words(traffic.bake))),
+        (!alarms.is_empty()).then(|| format!("Alarms: {}.", alarms.join(", "))),
+        (waits && !traffic.is_watched()).then(|| {
+            "Warning: nothing watches this release while it waits, so only an abort can undo it. Add Alarms.".to_owned()
+        }),
+    ];
+    lines.into_iter().flatten().collect()
 }

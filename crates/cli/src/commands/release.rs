@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail};
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, MaybeDone, maybe_done};
-use journal::{Ending, Kind, Plan};
-use rollout::Order;
+use model::{Ending, Kind, Plan, Stop, Summary};
+use rollout::StartRequest;
 
 use crate::arguments::Following;
 use crate::backend::Backend;
@@ -17,8 +17,8 @@ use crate::view::ReleaseView;
 const ALIASES_LISTED: usize = 50;
 
 pub async fn apply(file: ManifestFile, following: &Following, backend: &Backend) -> Result<Report> {
-    let order = order(Plan::Release(Box::new(file.manifest)), &format!("apply {}", file.name));
-    start(Order { source: Some(file.text), ..order }, following, backend).await
+    let request = request(Plan::Release(Box::new(file.manifest)), &format!("apply {}", file.name));
+    start(StartRequest { source: Some(file.text), ..request }, following, backend).await
 }
 
 pub async fn rollback(id: &str, following: &Following, backend: &Backend) -> Result<Report> {
@@ -32,7 +32,7 @@ pub async fn rollback(id: &str, following: &Following, backend: &Backend) -> Res
         Some(_) => {}
     }
     let plan = Plan::Restore { release: id.to_owned(), unclaim: false };
-    start(order(plan, &format!("rollback {id}")), following, backend).await
+    start(request(plan, &format!("rollback {id}")), following, backend).await
 }
 
 pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result<Report> {
@@ -42,9 +42,15 @@ pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result
         bail!("release {id} has landed already. {}", too_late());
     }
     let interrupt = Interrupt::listen();
+    if release.is_way_back() && release.ending.is_none() {
+        bail!(
+            "release {id} is taking aliases back, which is never undone. To follow it: {}",
+            backend.command(&format!("show {id} --follow"))
+        );
+    }
     if release.ending.is_none() {
-        backend.releases.stop(id, &origin("abort")).await?;
-        backend.releases.revive_if_abandoned(&release).await?;
+        backend.releases.stop(id, Stop::asked(origin("abort"))).await?;
+        backend.releases.recover_if_lost(&release).await?;
     }
     let report = outcome(id, following, interrupt, backend).await?;
     match backend.releases.status(id).await?.ending {
@@ -59,8 +65,8 @@ pub async fn attach(id: &str, backend: &Backend) -> Result<Report> {
     outcome(id, &Following { detach: false }, Interrupt::listen(), backend).await
 }
 
-fn order(plan: Plan, command: &str) -> Order {
-    Order::new(rollout::random_id(), plan, origin(command))
+fn request(plan: Plan, command: &str) -> StartRequest {
+    StartRequest::new(rollout::random_id(), plan, origin(command))
 }
 
 fn origin(command: &str) -> String {
@@ -70,9 +76,14 @@ fn origin(command: &str) -> String {
     }
 }
 
-async fn start(order: Order, following: &Following, backend: &Backend) -> Result<Report> {
-    let interrupt = Interrupt::listen();
-    let id = backend.releases.start(order).await?.id;
+async fn start(request: StartRequest, following: &Following, backend: &Backend) -> Result<Report> {
+    backend.check_features(&request.plan.features())?;
+    let (interrupt, id) = (Interrupt::listen(), request.id.clone());
+    match backend.releases.start(request).await {
+        // Following it finds out.
+        Err(error @ rollout::Error::MayHaveStarted { .. }) if !following.detach => note(&error.to_string()),
+        started => drop(started?),
+    }
     if !following.detach {
         note(&format!("Release {id}"));
     }
@@ -99,8 +110,8 @@ async fn outcome(id: &str, following: &Following, interrupt: Interrupt, backend:
         Some(Ending::Stuck) => Exit::Stuck,
         Some(Ending::Failed) => Exit::Failed,
     };
-    let mut text = rollout::summary(&view.release);
-    if view.moves().any(|(target, _)| target.surveyed) && view.moves().count() <= ALIASES_LISTED {
+    let mut text = Summary::of(&view.release).in_full();
+    if view.changes().any(|(target, _)| target.prepared) && view.changes().count() <= ALIASES_LISTED {
         text = format!("{}\n\n{text}", view.aliases_table(backend));
     }
     Ok(Report::new(text, view.to_json()).exit(exit))

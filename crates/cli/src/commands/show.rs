@@ -1,7 +1,8 @@
 //! `show`: one release.
 
 use anyhow::{Result, bail};
-use journal::{Plan, keys};
+use journal::keys;
+use model::Plan;
 use serde_json::json;
 
 use crate::backend::Backend;
@@ -12,15 +13,15 @@ pub async fn show(id: &str, backend: &Backend) -> Result<Report> {
     let view = ReleaseView::read(id, backend).await?;
     let release = &view.release;
     let mut parts = vec![format!("Release {id}: {}", view::status(release))];
-    if view.moves().next().is_some() {
+    if view.changes().next().is_some() {
         parts.push(view.aliases_table(backend));
     }
     if view.invocations().next().is_some() {
-        let rows = view.invocations().map(|(target, outcome)| [target.place.to_string(), outcome.to_owned()]);
+        let rows = view.invocations().map(|(target, outcome)| [target.place.to_string(), outcome]);
         parts.push(table(["TARGET", "OUTCOME"], rows));
     }
     parts.push(view.trail.iter().map(view::event_line).collect::<Vec<_>>().join("\n"));
-    parts.extend(release.waiting_for.iter().map(|reason| format!("Waiting: {reason}")));
+    parts.extend(release.held_up_by.iter().map(|reason| format!("Waiting: {reason}")));
     Ok(Report::new(parts.join("\n\n"), view.to_json()))
 }
 

@@ -4,6 +4,7 @@ use petgraph::algo::{astar, kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::{Fate, Resolution};
+use crate::error::Blame;
 use crate::error::{Error, Origin};
 
 /// An edge leads from a function to one that it depends on.

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use manifest::Document;
-use model::{FunctionRef, Manifest, Place};
+use model::Place;
 use proptest::prelude::*;
 use serde_json::json;
 

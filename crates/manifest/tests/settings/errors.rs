@@ -1,5 +1,4 @@
 use manifest::Document;
-use model::Manifest;
 use proptest::prelude::*;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use manifest::{Document, Error, FleetTarget};
-use model::{Invocation, Manifest, Parameter};
+use model::Parameter;
 use proptest::prelude::*;
 use serde_json::json;
 

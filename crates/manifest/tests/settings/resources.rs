@@ -1,5 +1,5 @@
 use manifest::{Document, Error, VersionProperties};
-use model::{Invocation, InvocationType, Lifecycle, Manifest, Share, Source};
+use model::{Invocation, InvocationType, Lifecycle, Share, Source};
 use serde_json::{Value, json};
 
 use crate::{assert_refused, document};

@@ -1,5 +1,5 @@
 use manifest::{Error, PublishSettings, Selected};
-use model::{FunctionRef, Manifest, PinnedVersion, Source};
+use model::{Manifest, PinnedVersion, Source};
 
 use crate::{assert_refused, document, home, read, try_read, with};
 

@@ -3,27 +3,33 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use journal::{Move, Phase, Plan, Purpose, Target, Wave, keys};
+use journal::{Stored, keys};
 use manifest::FleetTarget;
-use model::{AliasId, AliasSettings, Fleet, Parameters, Place};
+use model::{
+    AliasChange, AliasId, AliasSettings, Failure, FailureCode, Fleet, Parameters, Plan, Purpose, Release, Stop, Target,
+    Wave,
+};
 use operations::Aws;
 
-use crate::execution::Tick;
+use crate::context::{Context, Halt};
 use crate::schedule::{self, BATCH};
-use crate::work::{Halt, Step, Work};
 
 /// A resource's claims are dropped this many to a target.
 const CLAIMS_PER_TARGET: usize = 100;
 
-pub(crate) async fn expand(work: &Work<'_>) -> Step<Vec<Wave>> {
-    let waves = match work.plan {
-        Plan::Restore { release, unclaim } => return reverse(work, release, *unclaim).await,
-        Plan::Remove { only } => vec![claimed(work, only.as_ref()).await?],
+/// Leaves the first targets in `batch`, for the next phase.
+pub(crate) async fn expand(
+    context: &Context<'_>,
+    release: &mut Release,
+    batch: &mut Vec<Stored<Target>>,
+) -> Result<(), Halt> {
+    let waves = match context.plan {
+        Plan::Restore { release: undone, unclaim } => return reverse(context, release, undone, *unclaim).await,
+        Plan::Remove { only } => vec![claimed(context, only.as_ref()).await?],
         Plan::Release(_) | Plan::Invoke(_) => {
-            let fleet = work.journal().get_large(&keys::fleet(&work.release.id)).await?;
-            let waves = places(work.aws, fleet.as_ref()).await?;
-            check_strategy_fits(work, waves.len())?;
-            let target = |FleetTarget { place, parameters }| Target { parameters, ..empty_target(place) };
+            let waves = places(context.aws, context.fleet).await?;
+            check_strategy_fits(context, waves.len())?;
+            let target = |FleetTarget { place, parameters }| Target { parameters, ..Target::new(place) };
             waves.into_iter().map(|wave| wave.into_iter().map(target).collect()).collect()
         }
     };
@@ -33,12 +39,14 @@ pub(crate) async fn expand(work: &Work<'_>) -> Step<Vec<Wave>> {
         targets.extend((first..).zip(members).map(|(index, target)| Target { index, wave, ..target }));
         bounds.push(Wave { first, end: targets.len() as u32, ..Wave::default() });
     }
-    store(work, &targets).await?;
-    Ok(bounds)
+    *batch = store(context, targets).await?;
+    batch.truncate(BATCH as usize);
+    release.waves = bounds;
+    Ok(())
 }
 
 /// The accounts and Regions of each wave; without a fleet, the backend's own.
-pub(crate) async fn places(aws: &Aws, fleet: Option<&Fleet>) -> Step<Vec<Vec<FleetTarget>>> {
+pub(crate) async fn places(aws: &Aws, fleet: Option<&Fleet>) -> Result<Vec<Vec<FleetTarget>>, Halt> {
     let home = &aws.backend().home;
     let Some(fleet) = fleet else {
         return Ok(vec![vec![FleetTarget { place: home.clone(), parameters: Parameters::new() }]]);
@@ -51,97 +59,69 @@ pub(crate) async fn places(aws: &Aws, fleet: Option<&Fleet>) -> Step<Vec<Vec<Fle
     Ok(manifest::expand(fleet, home, &members)?)
 }
 
-fn check_strategy_fits(work: &Work<'_>, waves: usize) -> Step {
-    let needed = work.traffic.duration() * waves as u32;
-    match schedule::cutoff(work.release).map(|cutoff| work.aws.clock().until(cutoff)) {
-        Some(left) if needed >= left => Err(Halt::Fail(format!(
-            "the steps and bake take {} seconds, and ServiceTimeout leaves {} after the time kept for an undo. \
-             Shorten them, raise ServiceTimeout (3600 at most), or release from a pipeline",
-            needed.as_secs(),
-            left.as_secs(),
-        ))),
-        _ => Ok(()),
+fn check_strategy_fits(context: &Context<'_>, waves: usize) -> Result<(), Failure> {
+    let needed = context.traffic().duration() * waves as u32;
+    match schedule::cutoff(context.release).map(|cutoff| context.aws.clock().until(cutoff)) {
+        Some(left) if needed >= left => Err(Failure::new(
+            FailureCode::Invalid,
+            format_args!(
+                "the steps and bake take {} seconds, and ServiceTimeout leaves {} after the time kept for an undo. \
+                 Shorten them, raise ServiceTimeout (3600 at most), or release from a pipeline",
+                needed.as_secs(),
+                left.as_secs(),
+            ),
+        )),
+        Some(_) | None => Ok(()),
     }
 }
 
-/// The targets of another release with every order reversed, each move leading back to what that one found.
-async fn reverse(work: &Work<'_>, id: &str, unclaim: bool) -> Step<Vec<Wave>> {
+/// The targets of another release with every order reversed, each alias leading back to what that one found.
+async fn reverse(context: &Context<'_>, release: &mut Release, id: &str, unclaim: bool) -> Result<(), Halt> {
     // A resource records a release's id before it stores the release, which may then have failed.
-    let Some(undone) = work.journal().get(&keys::release(id)).await? else { return Ok(Vec::new()) };
+    let Some(undone) = context.releases.release_to_roll_back(id).await? else { return Ok(()) };
+    let id = &undone.id;
     if undone.ending.is_none() {
-        work.releases.stop(id, "it is being rolled back").await?;
-        if undone.phase == Phase::Expand {
-            // Its front door may have failed to start it.
-            work.releases.executions.start(&Tick::first(id, 0, 0)).await.map_err(crate::Error::from)?;
-        }
-        work.releases.revive_if_abandoned(&undone).await?;
-        return Err(Halt::Wait(format!("release {id} is being undone")));
+        context.releases.stop(id, Stop::asked("it is being rolled back")).await?;
+        context.releases.recover_if_lost(&undone).await?;
+        release.waiting_for = Some(format!("release {id} is being undone"));
+        return Ok(());
     }
-    let (count, waves) = (undone.targets(), undone.waves.len() as u32);
-    for first in (0..count).step_by(BATCH as usize) {
-        let mut targets = Vec::new();
-        for target in work.releases.targets(id, first..count.min(first + BATCH)).await? {
-            let top = target.moves.iter().map(|step| step.rank).max().unwrap_or_default();
-            let moves = target.moves.iter().filter(|step| unclaim || step.is_written());
-            let moves = moves.map(|step| way_back(step, top - step.rank)).collect();
-            targets.push(Target {
-                index: count - 1 - target.index,
-                wave: waves - 1 - target.wave,
-                moves,
-                ..empty_target(target.place)
-            });
-        }
-        store(work, &targets).await?;
-    }
+    let (count, waves) = (undone.targets().end, undone.waves.len() as u32);
+    let reversed = |target: Target| {
+        let top = target.ranks().last().copied().unwrap_or_default();
+        let changes = target.changes.iter().filter(|change| unclaim || change.is_written());
+        let changes = changes.map(|change| change.reversed(top - change.rank)).collect();
+        Target { index: count - 1 - target.index, wave: waves - 1 - target.wave, changes, ..Target::new(target.place) }
+    };
+    let batches = stream::iter((0..count).step_by(BATCH as usize)).map(|first| async move {
+        let targets = context.releases.targets(id, first..count.min(first + BATCH)).await?;
+        store(context, targets.into_iter().map(reversed).collect()).await.map(drop)
+    });
+    batches.buffer_unordered(4).try_collect::<()>().await?;
     let reversed = |wave: &Wave| Wave { first: count - wave.end, end: count - wave.first, ..Wave::default() };
-    Ok(undone.waves.iter().rev().map(reversed).collect())
+    release.waves = undone.waves.iter().rev().map(reversed).collect();
+    Ok(())
 }
 
-fn way_back(step: &Move, rank: u32) -> Move {
-    let mut settings = AliasSettings { alias: step.alias.name.clone(), ..AliasSettings::default() };
-    let mut purpose = Purpose::Stay;
-    if step.is_written() {
-        let from = step.intents.iter().cloned().chain([step.now().cloned()]).collect();
-        purpose = Purpose::Restore { from, to: step.before().cloned() };
-        settings.description = step.description_to_restore();
-        settings.provisioned_concurrency = step.concurrency_sent.then_some(step.found_concurrency);
-    }
-    Move::new(step.key.clone(), step.alias.clone(), rank, settings, purpose)
-}
-
-async fn claimed(work: &Work<'_>, only: Option<&AliasId>) -> Step<Vec<Target>> {
-    let Some(owner) = &work.release.owner else { return Ok(Vec::new()) };
-    let mut claims = work.journal().list(&keys::claims(owner)).await?;
+async fn claimed(context: &Context<'_>, only: Option<&AliasId>) -> Result<Vec<Target>, Halt> {
+    let Some(owner) = &context.release.owner else { return Ok(Vec::new()) };
+    let mut claims = context.journal().list(&keys::claims(owner)).await?;
     claims.retain(|claim| only.is_none_or(|only| **claim == *only));
     let stay = |alias: &AliasId| {
         let settings = AliasSettings { alias: alias.name.clone(), ..AliasSettings::default() };
-        Move::new(alias.function.clone(), alias.clone(), 0, settings, Purpose::Stay)
+        AliasChange::new(alias.function.clone(), alias.clone(), 0, settings, Purpose::Stay)
     };
-    let home = &work.aws.backend().home;
-    let targets = claims.chunks(CLAIMS_PER_TARGET);
-    Ok(targets
-        .map(|claims| Target { moves: claims.iter().map(|claim| stay(claim)).collect(), ..empty_target(home.clone()) })
-        .collect())
+    let home = &context.aws.backend().home;
+    let target = |claims: &[Stored<AliasId>]| Target {
+        changes: claims.iter().map(|it| stay(it)).collect(),
+        ..Target::new(home.clone())
+    };
+    Ok(claims.chunks(CLAIMS_PER_TARGET).map(target).collect())
 }
 
-pub(crate) fn empty_target(place: Place) -> Target {
-    let parameters = Parameters::new();
-    Target {
-        index: 0,
-        wave: 0,
-        place,
-        parameters,
-        moves: Vec::new(),
-        surveyed: false,
-        muted: Vec::new(),
-        runs: Vec::new(),
-    }
-}
-
-async fn store(work: &Work<'_>, targets: &[Target]) -> Step {
-    let put = |target| async move {
-        let target: &Target = target;
-        work.journal().put(&keys::target(&work.release.id, target.index), target).await
+async fn store(context: &Context<'_>, targets: Vec<Target>) -> Result<Vec<Stored<Target>>, Halt> {
+    let put = |target: Target| async move {
+        context.journal().put(&keys::target(&context.release.id, target.index), target).await
     };
-    Ok(stream::iter(targets).map(put).buffer_unordered(BATCH as usize).try_collect().await?)
+    Ok(stream::iter(targets).map(put).buffered(BATCH as usize).try_collect().await?)
 }

@@ -1,13 +1,11 @@
 //! What each phase does to one target. Any of them may run twice, or be dropped part-way.
 
-pub(crate) mod alarms;
-pub(crate) mod close;
+pub(crate) mod drift;
 pub(crate) mod expand;
 pub(crate) mod fleet_invoke;
 pub(crate) mod hooks;
+pub(crate) mod prepare;
 pub(crate) mod prune;
 pub(crate) mod publish;
 pub(crate) mod shift;
-pub(crate) mod survey;
-pub(crate) mod undo;
-mod way_back;
+pub(crate) mod unlock;

@@ -3,60 +3,69 @@
 use std::collections::HashSet;
 
 use futures::{StreamExt, stream};
-use journal::{Move, Tally, Target};
-use platform::cut;
+use model::{AliasChange, Counts, FailureCode, Target};
+use text::cut_words;
 
-use crate::work::{Halt, Step, Work, gravest};
+use crate::context::{Context, Halt};
+use crate::locks::spared_versions;
 
 /// Few, as pruning shares its quota with every deployment in the account.
 const SIDE_BY_SIDE: usize = 4;
+/// After this many versions in a row that met an outage, the rest would only meet it too.
+const OUTAGES: usize = 3;
 const FINISHED: u64 = u64::MAX;
 
-pub(crate) async fn prune(work: &Work<'_>, target: &mut Target) -> Step {
+pub(crate) async fn prune(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
     let mut functions = HashSet::new();
-    let mut runs = Vec::new();
-    for step in &mut target.moves {
-        if functions.insert((step.alias.place.clone(), step.alias.function.clone())) && step.pruned_below != FINISHED {
-            runs.push(async move {
-                match prune_function(work, step).await {
-                    Err(Halt::Fail(reason) | Halt::Outage(reason)) => step.warning = Some(cut(&reason, 250)),
-                    other => other?,
-                }
-                step.pruned_below = FINISHED;
-                Ok(())
-            });
+    let first_of_each =
+        target.changes.iter_mut().filter(|it| functions.insert((it.alias.place.clone(), it.alias.function.clone())));
+    let runs = first_of_each.filter(|change| change.pruning.below != FINISHED).map(|change| async move {
+        match prune_function(context, change).await {
+            Err(Halt::Failed(failure)) => warn(change, &failure),
+            other => other?,
         }
-    }
-    gravest(stream::iter(runs).buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>().await)
+        change.pruning.below = FINISHED;
+        Ok(())
+    });
+    stream::iter(runs).buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>().await.into_iter().collect()
 }
 
-async fn prune_function(work: &Work<'_>, step: &mut Move) -> Step {
-    work.check_time()?;
-    let keep = work.traffic.keep_versions.map_or(usize::MAX, |keep| keep as usize);
-    let function = work.aws.function_of(&step.alias).await?;
-    let alias = step.alias.clone();
+async fn prune_function(context: &Context<'_>, change: &mut AliasChange) -> Result<(), Halt> {
+    context.check_time()?;
+    let keep = context.traffic().keep_versions.map_or(usize::MAX, |keep| keep as usize);
+    let function = context.aws.function_of(&change.alias).await?;
+    let alias = change.alias.clone();
     let spared = async || {
-        let spared = work.journal().spared_versions(&alias.place, &alias.function).await?;
-        spared.ok_or_else(|| Halt::Fail(format!("{function}: not pruned, as another release holds it")))
+        let spared = spared_versions(context.journal(), &alias.place, &alias.function).await?;
+        spared.ok_or_else(|| Halt::failed(FailureCode::Locked, &function, "not pruned, as another release holds it"))
     };
     let mut old = function.old_versions(keep, &spared().await?).await?;
-    old.retain(|version| *version >= step.pruned_below);
+    old.retain(|version| *version >= change.pruning.below);
+    let mut outages = 0;
     for version in old {
-        // Asked again each time: another release may have started, or come and gone, since the listing.
-        if !function.is_referenced(version).await? && !spared().await?.contains(&version) {
-            step.pruned += u32::from(function.delete_version(version).await?);
+        // Another release may have started, or come and gone, since the listing.
+        match function.delete_version(version, async || Ok(spared().await?.contains(&version))).await {
+            Ok(deleted) => (change.pruning.deleted, outages) = (change.pruning.deleted + u32::from(deleted), 0),
+            Err(Halt::Failed(failure)) if failure.code != FailureCode::Locked && outages < OUTAGES => {
+                outages += usize::from(failure.may_pass());
+                warn(change, &failure);
+            }
+            Err(halt) => return Err(halt),
         }
-        step.pruned_below = version + 1;
-        work.check_time()?;
+        change.pruning.below = version + 1;
+        context.check_time()?;
     }
     Ok(())
 }
 
-pub(crate) fn count(tally: &mut Tally, target: &Target) {
-    for step in &target.moves {
-        tally.pruned += step.pruned;
-        if let Some(warning) = &step.warning {
-            tally.warnings.push(warning.clone());
-        }
+/// The first warning stands.
+fn warn(change: &mut AliasChange, failure: &model::Failure) {
+    change.warning.get_or_insert_with(|| cut_words(&failure.to_string(), 250));
+}
+
+pub(crate) fn count(counts: &mut Counts, target: &Target) {
+    for change in &target.changes {
+        counts.pruned += change.pruning.deleted;
+        change.warning.iter().for_each(|warning| counts.warnings.push_new(warning.clone()));
     }
 }

@@ -7,8 +7,8 @@ use operations::Function;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::PreviewedMove;
-use crate::work::Step;
+use super::PreviewedChange;
+use crate::context::Halt;
 
 const LATEST: &str = "$LATEST";
 
@@ -20,8 +20,8 @@ pub enum Bypass {
 }
 
 /// Looks at the bare function, `$LATEST`, and the versions that the aliases are on now.
-pub(super) async fn find(function: &Function, moves: &[PreviewedMove]) -> Step<Vec<Bypass>> {
-    let live = moves.iter().filter_map(|it| it.step.before()).flat_map(Routing::versions);
+pub(super) async fn find(function: &Function, changes: &[PreviewedChange]) -> Result<Vec<Bypass>, Halt> {
+    let live = changes.iter().filter_map(|it| it.change.before()).flat_map(Routing::versions);
     let qualifiers: BTreeSet<_> = live.map(Some).chain([None, Some(LATEST)]).collect();
     let mut found = Vec::new();
     for qualifier in qualifiers {

@@ -6,15 +6,14 @@ mod prediction;
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use journal::{Move, Target, keys};
-use model::{Manifest, Place, Traffic};
+use model::{AliasChange, Choice, Manifest, Place, Target, Traffic};
 use operations::Aws;
 use serde::Serialize;
 
-use crate::phases::{alarms, expand, hooks, survey};
+use crate::context::Halt;
+use crate::phases::expand;
 use crate::schedule::BATCH;
-use crate::work::{Halt, Step};
-use crate::{Error, Releases};
+use crate::{Error, Releases, checks, locks};
 pub use bypasses::Bypass;
 
 /// Functions of one target that are read side by side.
@@ -23,15 +22,15 @@ const SIDE_BY_SIDE: usize = 8;
 #[derive(Default)]
 pub struct Preview {
     /// By wave, then target, then input order.
-    pub moves: Vec<PreviewedMove>,
+    pub changes: Vec<PreviewedChange>,
     /// Why the release would be refused.
     pub problems: Vec<String>,
 }
 
-pub struct PreviewedMove {
+pub struct PreviewedChange {
     /// From zero.
     pub wave: u32,
-    pub step: Move,
+    pub change: AliasChange,
     pub effects: Effects,
 }
 
@@ -54,7 +53,7 @@ pub async fn preview(aws: &Aws, releases: &Releases, manifest: &Manifest) -> Res
         .map(|(index, (wave, at))| viewer.target(manifest, index, wave, at))
         .buffered(BATCH as usize);
     while let Some(part) = parts.try_next().await? {
-        whole.moves.extend(part.moves);
+        whole.changes.extend(part.changes);
         whole.problems.extend(part.problems);
     }
     Ok(whole)
@@ -62,12 +61,13 @@ pub async fn preview(aws: &Aws, releases: &Releases, manifest: &Manifest) -> Res
 
 impl Preview {
     /// Keeps what would fail the release as a problem, so that one preview finds them all.
-    fn note<T>(&mut self, outcome: Step<T>) -> Result<Option<T>, Error> {
+    fn note<T>(&mut self, outcome: Result<T, Halt>) -> Result<Option<T>, Error> {
         match outcome {
             Ok(value) => return Ok(Some(value)),
-            Err(Halt::Broken(error)) => return Err(error),
-            Err(Halt::Fail(problem) | Halt::Outage(problem) | Halt::Wait(problem)) => self.problems.push(problem),
-            Err(Halt::Rest) => unreachable!("a preview has no deadline"),
+            Err(Halt::Backend(error)) => return Err(error),
+            Err(Halt::Failed(failure)) => self.problems.push(failure.to_string()),
+            Err(Halt::NotReady(reason)) => self.problems.push(reason),
+            Err(Halt::Yield) => unreachable!("a preview has no deadline"),
         }
         Ok(None)
     }
@@ -82,40 +82,42 @@ struct Viewer<'a> {
 impl Viewer<'_> {
     async fn target(&self, manifest: &Manifest, index: u32, wave: u32, place: Place) -> Result<Preview, Error> {
         let mut preview = Preview::default();
-        let Some(moves) = preview.note(survey::list_moves(self.aws, manifest, &place).await)? else {
+        let Some(changes) = preview.note(checks::list_changes(self.aws, manifest, &place).await)? else {
             return Ok(preview);
         };
-        let target = Target { index, moves, ..expand::empty_target(place) };
-        preview.note(survey::check_fits(&target))?;
-        preview.note(hooks::check(self.aws, self.traffic, &target).await)?;
-        preview.note(alarms::at_start(self.aws, self.traffic, &target).await)?;
+        let mut target = Target { index, changes, ..Target::new(place) };
+        let problems = checks::check_target(self.aws, self.traffic, &mut target).await;
+        preview.problems.extend(problems.iter().map(ToString::to_string));
 
         let mut functions = BTreeMap::<_, Vec<_>>::new();
-        for (index, step) in target.moves.into_iter().enumerate() {
-            functions.entry((step.alias.place.clone(), step.alias.function.clone())).or_default().push((index, step));
+        for (index, change) in target.changes.into_iter().enumerate() {
+            functions
+                .entry((change.alias.place.clone(), change.alias.function.clone()))
+                .or_default()
+                .push((index, change));
         }
-        let outcomes = stream::iter(functions.into_values()).map(|moves| async {
-            let (indexes, moves): (Vec<_>, _) = moves.into_iter().unzip();
-            Ok(indexes.into_iter().zip(self.function(wave, moves).await?))
+        let outcomes = stream::iter(functions.into_values()).map(|changes| async {
+            let (indexes, changes): (Vec<_>, _) = changes.into_iter().unzip();
+            Ok(indexes.into_iter().zip(self.function(wave, changes).await?))
         });
         let mut in_order = BTreeMap::new();
         for outcome in outcomes.buffered(SIDE_BY_SIDE).collect::<Vec<_>>().await {
             in_order.extend(preview.note(outcome)?.into_iter().flatten());
         }
-        preview.moves = in_order.into_values().collect();
+        preview.changes = in_order.into_values().collect();
         Ok(preview)
     }
 
-    /// `moves` are those of one function, and at least one.
-    async fn function(&self, wave: u32, moves: Vec<Move>) -> Step<Vec<PreviewedMove>> {
-        let function = self.aws.function_of(&moves[0].alias).await?;
+    /// `changes` are those of one function, and at least one.
+    async fn function(&self, wave: u32, changes: Vec<AliasChange>) -> Result<Vec<PreviewedChange>, Halt> {
+        let function = self.aws.function_of(&changes[0].alias).await?;
         let mut previewed = Vec::new();
-        for mut step in moves {
-            self.check_free(&step).await?;
-            survey::read_alias(self.aws, &mut step).await?;
-            survey::choose_version(&function, self.traffic, &mut step).await?;
-            let publishes = step.change.is_none() && prediction::publish(&function, self.traffic, &mut step).await?;
-            previewed.push(PreviewedMove { wave, step, effects: Effects { publishes, ..Effects::default() } });
+        for mut change in changes {
+            self.check_free(&change).await?;
+            checks::check_alias(&function, self.traffic, &mut change).await?;
+            let publishes =
+                change.choice == Choice::Open && prediction::publish(&function, self.traffic, &mut change).await?;
+            previewed.push(PreviewedChange { wave, change, effects: Effects { publishes, ..Effects::default() } });
         }
         if let Some(keep) = self.traffic.keep_versions {
             previewed[0].effects.prunes =
@@ -126,17 +128,10 @@ impl Viewer<'_> {
     }
 
     /// A release waits for a holder that is on its way out, and fails on any other.
-    async fn check_free(&self, step: &Move) -> Step {
+    async fn check_free(&self, change: &AliasChange) -> Result<(), Halt> {
         let journal = self.releases.journal();
-        let Some(id) = journal.get(&keys::alias(&step.alias)).await?.and_then(|it| it.holder.clone()) else {
-            return Ok(());
-        };
-        let Some(holder) = journal.get(&keys::release(&id)).await?.filter(|it| it.ending.is_none()) else {
-            return Ok(());
-        };
-        match crate::locks::refusal(self.aws, journal, step, &holder).await? {
-            Halt::Wait(_) => Ok(()),
-            halt => Err(halt),
-        }
+        let Some(holder) = locks::running_holder(journal, &change.alias).await? else { return Ok(()) };
+        let held = locks::held_by(self.aws, journal, &change.alias, &holder).await?;
+        if held.leaving { Ok(()) } else { Err(held.into()) }
     }
 }

@@ -2,29 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use journal::{Journal, Move, keys};
-use model::{Routing, Traffic};
+use journal::{Journal, keys};
+use model::{AliasChange, Routing, Traffic};
 use operations::{Function, Version};
 
-use super::PreviewedMove;
-use crate::phases::publish::point_at;
-use crate::work::Step;
+use super::PreviewedChange;
+use crate::checks::check_version;
+use crate::context::Halt;
 
-/// Points the move at the version that publishing would return, and says whether that is a new one.
-pub(super) async fn publish(function: &Function, traffic: &Traffic, step: &mut Move) -> Step<bool> {
+/// Points the alias at the version that publishing would return, and says whether that is a new one.
+pub(super) async fn publish(function: &Function, traffic: &Traffic, change: &mut AliasChange) -> Result<bool, Halt> {
     let deployed = function.describe(None).await?;
     if !deployed.is_changing() {
-        function.check_deployed(&deployed, step.settings.code_sha256.as_deref())?;
+        function.check_deployed(&deployed, change.settings.code_sha256.as_deref())?;
     }
     let newest = function.versions().await?.last().and_then(Version::number);
     if let Some(number) = newest {
         // A listing leaves out part of the configuration.
         let newest = function.describe(Some(&number.to_string())).await?;
         if deployed.same_as(&newest) && !is_redescribed(&deployed, &newest) {
-            return point_at(function, traffic, step, &newest).await.map(|()| false);
+            return check_version(function, traffic, change, &newest).await.map(|()| false);
         }
     }
-    point_at(function, traffic, step, &deployed.numbered(newest.unwrap_or(0) + 1)).await.map(|()| true)
+    check_version(function, traffic, change, &deployed.numbered(newest.unwrap_or(0) + 1)).await.map(|()| true)
 }
 
 /// A new description makes a new version. But a version may have been given its own, so a difference counts only
@@ -33,26 +33,26 @@ fn is_redescribed(deployed: &Version, newest: &Version) -> bool {
     deployed.description() != newest.description() && deployed.last_modified() > newest.last_modified()
 }
 
-/// The versions that pruning would delete once `moves`, all of one function, have landed.
+/// The versions that pruning would delete once `changes`, all of one function, have landed.
 pub(super) async fn prune(
     function: &Function,
     journal: &Journal,
     keep: u32,
-    moves: &[PreviewedMove],
-) -> Step<Vec<u64>> {
-    let alias = &moves[0].step.alias;
+    changes: &[PreviewedChange],
+) -> Result<Vec<u64>, Halt> {
+    let alias = &changes[0].change.alias;
     let records = journal.list(&keys::aliases(&alias.place, &alias.function)).await?;
     let mut left: Vec<&Routing> = records.iter().filter_map(|record| record.left.as_ref()).collect();
     // An alias that moves forgets what it left before. What it leaves now is still in use, so needs no sparing here.
-    for PreviewedMove { step, .. } in moves.iter().filter(|it| it.step.moves_traffic()) {
-        let forgotten = journal.get(&keys::alias(&step.alias)).await?.and_then(|record| record.left.clone());
+    for PreviewedChange { change, .. } in changes.iter().filter(|it| it.change.moves_traffic()) {
+        let forgotten = journal.get(&keys::alias(&change.alias)).await?.and_then(|record| record.left.clone());
         if let Some(index) = left.iter().position(|routing| Some(*routing) == forgotten.as_ref()) {
             left.swap_remove(index);
         }
     }
-    let spared = left.into_iter().chain(moves.iter().filter_map(|it| it.step.after())).flat_map(Routing::versions);
+    let spared = left.into_iter().chain(changes.iter().filter_map(|it| it.change.after())).flat_map(Routing::versions);
     let spared: BTreeSet<u64> = spared.filter_map(|version| version.parse().ok()).collect();
-    let unpublished = usize::from(moves.iter().any(|it| it.effects.publishes));
+    let unpublished = usize::from(changes.iter().any(|it| it.effects.publishes));
     let mut pruned = Vec::new();
     for version in function.old_versions((keep as usize).saturating_sub(unpublished), &spared).await? {
         if !function.is_referenced(version).await? {

@@ -50,6 +50,8 @@ pub struct World {
     pub calls: Vec<Call>,
     pub alias_writes: Vec<AliasWrite>,
     pub invocations: Vec<Invoked>,
+    /// What was sent to CloudFormation, and when.
+    pub replies: Vec<(Duration, serde_json::Value)>,
     fault_hook: Option<FaultHook>,
     began: Instant,
 }
@@ -59,6 +61,8 @@ pub struct World {
 pub struct Site {
     pub functions: BTreeMap<String, Function>,
     pub alarms: BTreeMap<String, Alarm>,
+    /// Each change of state that [`World::set_alarm`] made, by alarm.
+    alarm_history: BTreeMap<String, Vec<(Duration, &'static str)>>,
     pub parameters: BTreeMap<String, Parameter>,
     pub stacks: BTreeMap<String, Vec<StackResource>>,
     quotas: lambda::Quotas,
@@ -89,6 +93,7 @@ impl Cloud {
             calls: Vec::new(),
             alias_writes: Vec::new(),
             invocations: Vec::new(),
+            replies: Vec::new(),
             fault_hook: None,
             began: Instant::now(),
         })))
@@ -147,6 +152,7 @@ impl World {
             action if action.starts_with("dynamodb:") => self.table.serve(call),
             "states:StartExecution" => self.executions.start(call),
             "cloudwatch:DescribeAlarms" => self.describe_alarms(call),
+            "cloudwatch:DescribeAlarmHistory" => self.describe_alarm_history(call),
             "sts:AssumeRole" => self.roles.assume(call, self.began.elapsed()),
             _ => self.look_up(call),
         }

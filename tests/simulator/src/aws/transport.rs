@@ -26,6 +26,8 @@ pub enum Fault {
     /// Access is denied.
     Rejected,
     Throttled,
+    /// A 409, as from a function that Lambda is busy with.
+    Conflict,
     /// A 500 from a service that did nothing.
     ServerError,
     /// The call takes effect, then the connection breaks.
@@ -90,6 +92,7 @@ impl Process {
             None | Some(Fault::ReplyLost | Fault::Kills) => self.cloud.world().serve(&call),
             Some(Fault::Rejected) => call.denied(),
             Some(Fault::Throttled) => call.throttled(),
+            Some(Fault::Conflict) => refuse(409, "ResourceConflictException", "An update is in progress"),
             Some(Fault::ServerError) => refuse(500, "InternalFailure", "An internal error occurred"),
             Some(Fault::Hangs) => pending().await,
             Some(Fault::KillsFirst) => return self.die().await,

@@ -1,9 +1,9 @@
 //! Hooks and alarms.
 
-use journal::Ending::{Released, RolledBack};
+use model::Ending::{Released, RolledBack};
 use serde_json::json;
-use simulator::aws::{Alarm, AlarmKind, Fault, Routing};
-use simulator::simulate;
+use simulator::aws::{Alarm, AlarmKind, Fault, Routing, place};
+use simulator::{HUB, REGION, simulate};
 use tokio::time::sleep;
 
 use crate::support::*;
@@ -175,7 +175,7 @@ fn an_alarm_ignored_at_the_start_counts_once_it_has_cleared() {
             let id = backend.start(backend.order(&format!("{}IgnoreAlarmsAtStart: true", canary()))).await;
             reach_ten_percent(&backend).await;
             if clears {
-                backend.world().home_site().alarms.insert("errors".to_owned(), Alarm::OK);
+                backend.world().set_alarm(&place(HUB, REGION), "errors", "OK");
                 sleep(seconds(60)).await;
                 fire(&mut backend.world());
             }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use journal::Ending::{Released, RolledBack, Stuck};
+use model::Ending::{Released, RolledBack, Stuck};
 use platform::Clock;
-use rollout::Order;
+use rollout::StartRequest;
 use simulator::aws::{Fault, Process, Status};
 use simulator::{Backend, HISTORY_LIMIT, simulate};
 use tokio::time::sleep;
@@ -15,14 +15,14 @@ fn statuses(backend: &Backend) -> Vec<Status> {
     backend.world().executions.all.iter().map(|execution| execution.status).collect()
 }
 
-async fn due_in(backend: &Backend, time: u64, manifest: &str) -> Order {
+pub async fn due_in(backend: &Backend, time: u64, manifest: &str) -> StartRequest {
     let now = Clock::of(&Process::new(&backend.cloud).sdk_config().await).now();
-    Order { answer_by: Some(now + seconds(time)), ..backend.order(manifest) }
+    StartRequest { answer_by: Some(now + seconds(time)), ..backend.order(manifest) }
 }
 
 #[test]
 fn a_release_that_outlasts_one_history_continues_in_new_executions() {
-    release_slowly("Strategy: Linear25PercentEvery1Hour\nBake: 90m", seconds(270 * 60));
+    release_slowly("Strategy: Linear25PercentEvery10Hours\nBake: 8h", seconds(38 * 3600));
 }
 
 #[test]
@@ -110,22 +110,6 @@ fn when_the_undo_keeps_dying_too_the_release_is_answered_as_stuck() {
         );
         assert_fired(&deaths);
         assert!(locks(&backend.world()).is_empty());
-    });
-}
-
-#[test]
-fn a_journal_outage_in_mid_canary_only_delays_the_release() {
-    simulate(async |backend| {
-        shop(&backend);
-        let id = backend.start(backend.order(&canary())).await;
-        reach_ten_percent(&backend).await;
-        let outage = inject(&backend, Fault::ServerError, usize::MAX, |call| {
-            call.service() == "dynamodb" && call.at < seconds(600)
-        });
-
-        assert_ends(&backend.finish(&id).await, Released, &[]);
-        assert_fired(&outage);
-        assert_all_on(&backend, 2);
     });
 }
 

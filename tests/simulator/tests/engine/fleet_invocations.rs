@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use journal::Ending::{Failed, Released};
-use journal::{Plan, Release};
 use manifest::Document;
-use model::{Invocation, Place};
+use model::Ending::{Failed, Released};
+use model::{Place, Plan, Release};
 use serde_json::json;
 use simulator::aws::{Fault, Parameter, place};
 use simulator::{Backend, HUB, REGION, simulate};
@@ -62,8 +61,8 @@ fn a_workers_death_repeats_no_invocation_and_the_rest_still_run() {
         let release = invoke(&backend, &places, "").await;
         assert_fired(&death);
         assert_ends(&release, Failed, &["400000000030/eu-west-1", "outcome unknown"]);
-        assert_eq!(release.tally.invoked + release.tally.problems.count, 60);
-        assert!(release.tally.invoked >= 35 && runs(&backend) > release.tally.invoked as usize);
+        assert_eq!(release.counts.invoked + release.counts.problems.count, 60);
+        assert!(release.counts.invoked >= 35 && runs(&backend) > release.counts.invoked as usize);
     });
 }
 
@@ -78,10 +77,10 @@ fn a_death_after_any_call_runs_no_target_twice_and_reports_each_truly() {
                 (calls == survived + 1).then_some(Fault::Kills)
             });
             let before = backend.world().calls.len();
-            let tally = invoke(&backend, &places, "").await.tally;
+            let counts = invoke(&backend, &places, "").await.counts;
 
-            assert!(tally.invoked + tally.problems.count == 2 && runs(&backend) >= tally.invoked as usize);
-            assert!(tally.problems.first.iter().all(|problem| problem.contains("outcome unknown")), "{tally:?}");
+            assert!(counts.invoked + counts.problems.count == 2 && runs(&backend) >= counts.invoked as usize);
+            assert!(counts.problems.first.iter().all(|problem| problem.contains("outcome unknown")), "{counts:?}");
             let world = backend.world();
             world.calls[before..].iter().skip_while(|call| call.service() != "states").count() > survived + 1
         });

@@ -1,6 +1,6 @@
 //! Releases across accounts and Regions.
 
-use journal::Ending::{Released, RolledBack};
+use model::Ending::{Released, RolledBack};
 use model::Place;
 use simulator::aws::{Alarm, Fault, Function, Routing, Unit, place};
 use simulator::{Backend, HUB, PAYLOAD_LIMIT, REGION, scale, simulate};
@@ -171,7 +171,8 @@ fn a_failure_in_the_last_of_many_targets_undoes_them_all_despite_dying_workers()
 
 #[test]
 fn ten_times_the_moves_cost_at_most_twelve_times_the_calls_and_journal_bytes() {
-    let (small, large) = (scale::measure(2), scale::measure(20));
+    // Both are larger than one batch, which a worker need not read again.
+    let (small, large) = (scale::measure(20, 2), scale::measure(200, 2));
     assert_eq!((small.moves, large.moves, large.throttled_calls), (80, 800, 0));
     assert!(large.calls <= 12 * small.calls && large.journal_bytes <= 12 * small.journal_bytes, "{small:?} {large:?}");
     assert!(

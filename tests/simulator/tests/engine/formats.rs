@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use journal::Ending::{Released, RolledBack, Stuck};
-use journal::{Key, Plan, keys};
-use model::AliasId;
+use journal::keys::LargeKey;
+use journal::{Journal, Key, keys};
+use model::Ending::{Released, RolledBack, Stuck};
+use model::{AliasId, Plan};
 use operations::Aws;
-use rollout::Order;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use rollout::StartRequest;
+use serde_json::Value;
 use simulator::aws::{Fault, Function, Parameter, Process, Routing, Unit, place};
 use simulator::{Backend, HUB, REGION, simulate};
 
@@ -41,34 +40,69 @@ fn kind(item: &Value) -> (String, String) {
 
 #[test]
 fn every_stored_item_opens_and_loses_nothing() {
-    for item in items(journal::FORMAT) {
-        let body: Value = serde_json::from_str(text(&item, "body")).unwrap();
-        let (partition, sort) = kind(&item);
-        // The keys only say which type each kind of item has.
+    simulate(async |backend| {
+        let releases = backend.releases().await;
         let (here, owner) = (place(HUB, REGION), resource("").unwrap());
         let alias = AliasId { place: here.clone(), function: String::new(), name: String::new() };
-        let reopened = match (partition.as_str(), sort.as_str()) {
-            ("release", "head") => reopen(keys::release(""), &body),
-            ("release", "plan") => reopen(keys::plan(""), &body),
-            ("release", "fleet") => reopen(keys::fleet(""), &body),
-            ("release", "source") => reopen(keys::source(""), &body),
-            ("release", "stop") => reopen(keys::stop(""), &body),
-            ("release", "target") => reopen(keys::target("", 0), &body),
-            ("release", "trail") => reopen(keys::event("", 0), &body),
-            (_, "lease") => reopen(keys::worker_lease(""), &body),
-            ("function", "alias") => reopen(keys::alias(&alias), &body),
-            ("function", "history") => reopen(keys::history_entry(&alias, Default::default(), ""), &body),
-            ("function", "version") => reopen(keys::version(&here, "", 0), &body),
-            ("resource", "claim") => reopen(keys::claim(&owner, &alias), &body),
-            ("invocation", "outcome") => reopen(keys::invocation(""), &body),
-            other => panic!("no type for {other:?}"),
-        };
-        assert!(holds(&reopened, &body), "{body}\nwas read as\n{reopened}");
-    }
+        for item in items(journal::FORMAT) {
+            let body: Value = serde_json::from_str(text(&item, "body")).unwrap();
+            let (partition, sort) = kind(&item);
+            // The keys only say which type each kind of item has.
+            let copy = Copy { backend: &backend, journal: releases.journal(), item };
+            let reopened = match (partition.as_str(), sort.as_str()) {
+                ("release", "head") => copy.reopen(keys::release("")).await,
+                ("release", "plan") => copy.reopen_large(keys::plan("")).await,
+                ("release", "fleet") => copy.reopen_large(keys::fleet("")).await,
+                ("release", "source") => copy.reopen_large(keys::source("")).await,
+                ("release", "stop") => copy.reopen(keys::stop("")).await,
+                ("release", "target") => copy.reopen(keys::target("", 0)).await,
+                ("release", "trail") => copy.reopen(keys::event("", 0)).await,
+                (_, "lease") => copy.reopen(keys::worker_lease("")).await,
+                ("function", "alias") => copy.reopen(keys::alias(&alias)).await,
+                ("function", "history") => copy.reopen(keys::history_entry(&alias, Default::default(), "")).await,
+                ("function", "version") => copy.reopen(keys::version(&here, "", 0)).await,
+                ("resource", "claim") => copy.reopen(keys::claim(&owner, &alias)).await,
+                ("invocation", "outcome") => copy.reopen_large(keys::invocation("")).await,
+                other => panic!("no type for {other:?}"),
+            };
+            assert!(holds(&reopened, &body), "{body}\nwas read as\n{reopened}");
+        }
+    });
 }
 
-fn reopen<T: Serialize + DeserializeOwned>(_: Key<T>, body: &Value) -> Value {
-    json!(serde_json::from_value::<T>(body.clone()).unwrap_or_else(|error| panic!("{error}: {body}")))
+/// Takes a stored item through the model and back, and gives the body that today's code writes for it.
+struct Copy<'a> {
+    backend: &'a Backend,
+    journal: &'a Journal,
+    item: Value,
+}
+
+impl Copy<'_> {
+    async fn reopen<T>(mut self, key: Key<T>) -> Value {
+        self.store_as(&key.name());
+        self.journal.put(&key, self.journal.get(&key).await.unwrap().unwrap().into_inner()).await.unwrap();
+        self.rewritten()
+    }
+
+    async fn reopen_large<T>(mut self, key: LargeKey<T>) -> Value {
+        self.store_as(&key.name());
+        self.journal.put_large(&key, &self.journal.get_large(&key).await.unwrap().unwrap()).await.unwrap();
+        self.rewritten()
+    }
+
+    fn store_as(&mut self, name: &str) {
+        let (pk, sk) = name.split_once(' ').unwrap();
+        (self.item["pk"]["S"], self.item["sk"]["S"]) = (pk.into(), sk.into());
+        self.backend.world().table.insert(&self.item);
+    }
+
+    fn rewritten(&self) -> Value {
+        let world = self.backend.world();
+        let item =
+            world.table.items().find(|it| (&it["pk"], &it["sk"]) == (&self.item["pk"], &self.item["sk"])).unwrap();
+        assert_ne!(item["rev"], self.item["rev"], "the item was not written again");
+        serde_json::from_str(text(&item, "body")).unwrap()
+    }
 }
 
 /// A renamed field would open as its default, so each stored value must come back.
@@ -110,8 +144,8 @@ fn a_canary_that_an_earlier_backend_began_is_finished_or_undone_by_this_one() {
                 for head in items(format).iter().filter(|item| text(item, "sk") == "head") {
                     let release = releases.status(text(head, "pk").trim_start_matches("release#")).await.unwrap();
                     releases.plan(&release.id).await.unwrap();
-                    releases.targets(&release.id, 0..release.targets()).await.unwrap();
-                    assert_eq!(releases.trail(&release.id, 0).await.unwrap().len(), release.events as usize);
+                    releases.targets(&release.id, release.targets()).await.unwrap();
+                    assert_eq!(releases.trail(&release, 0).await.unwrap().len(), release.events as usize);
                 }
             });
         }
@@ -168,29 +202,33 @@ Targets: [{Name: test}, {Tag: prod}, {AccountId: 222222222222}, {OrganizationalU
 async fn fill_journal(backend: &Backend) -> Vec<Value> {
     shop(backend);
     backend.world().home_site().stacks.insert("shop".to_owned(), Vec::new());
-    let owned = |order: Order, id: &str| Order { id: id.to_owned(), owner: resource("Blue"), ..order };
-    let order = Order { source: Some(EVERY_SETTING.to_owned()), ..owned(backend.order(EVERY_SETTING), "released") };
+    let owned = |order: StartRequest, id: &str| StartRequest { id: id.to_owned(), owner: resource("Blue"), ..order };
+    let order =
+        StartRequest { source: Some(EVERY_SETTING.to_owned()), ..owned(backend.order(EVERY_SETTING), "released") };
     assert_ends(&backend.run(order).await, Released, &[]);
     let only = Some(AliasId { place: place(HUB, REGION), function: "search".to_owned(), name: "blue".to_owned() });
     assert_ends(&backend.run(owned(backend.order_plan(Plan::Remove { only }), "removed")).await, Released, &[]);
 
-    let stuck = backend.start(Order { id: "stuck".to_owned(), ..backend.order(&canary()) }).await;
+    let stuck = backend.start(StartRequest { id: "stuck".to_owned(), ..backend.order(&canary()) }).await;
     reach_ten_percent(backend).await;
     backend.world().function("orders").point("live", Routing::to(2));
-    inject(backend, Fault::Rejected, 3, |call| call.writes_alias() && call.text("FunctionName") == Some("billing"));
-    backend.releases().await.stop(&stuck, "a test").await.unwrap();
+    inject(backend, Fault::Rejected, usize::MAX, |call| {
+        call.writes_alias() && call.text("FunctionName") == Some("billing")
+    });
+    backend.releases().await.stop(&stuck, model::Stop::asked("a test")).await.unwrap();
     assert_ends(&backend.finish(&stuck).await, Stuck, &[]);
+    backend.cloud.intercept(|_, _| None);
     backend.world().function("orders").point("live", Routing::to(1));
     let restore = backend.order_plan(Plan::Restore { release: stuck, unclaim: false });
-    assert_ends(&backend.run(Order { id: "restored".to_owned(), ..restore }).await, Released, &[]);
+    assert_ends(&backend.run(StartRequest { id: "restored".to_owned(), ..restore }).await, Released, &[]);
 
     invoke(backend).await;
     let (releases, owner) = (backend.releases().await, resource("Version").unwrap());
-    let version = journal::VersionRecord { claims: [owner].into(), made_by_resource: true };
-    releases.journal().put(&keys::version(&place(HUB, REGION), "orders", 1), &version).await.unwrap();
+    let version = model::VersionRecord { claims: [owner].into(), made_by_resource: true };
+    releases.journal().put(&keys::version(&place(HUB, REGION), "orders", 1), version).await.unwrap();
 
     let hooks = "BeforeTraffic: {Function: orders, Expect: {/statusCode: 200}}\nAfterTraffic: {FunctionName: smoke, Payload: [1]}";
-    backend.start(Order { id: RUNNING.to_owned(), ..backend.order(&format!("{}{hooks}", canary())) }).await;
+    backend.start(StartRequest { id: RUNNING.to_owned(), ..backend.order(&format!("{}{hooks}", canary())) }).await;
     reach_ten_percent(backend).await;
     backend.world().table.items().collect()
 }
@@ -205,12 +243,12 @@ async fn invoke(backend: &Backend) {
         world.site(&prod).parameters.insert("tier".to_owned(), Parameter { kind: "String", value: "basic".to_owned() });
         world.function_in(&prod, "orders").result = Err("no table".to_owned());
     }
-    let release = backend.run(Order { id: "invoked".to_owned(), ..backend.order_plan(plan(FLEET)) }).await;
-    assert_ends(&release, journal::Ending::Failed, &["1 of 2"]);
+    let release = backend.run(StartRequest { id: "invoked".to_owned(), ..backend.order_plan(plan(FLEET)) }).await;
+    assert_ends(&release, model::Ending::Failed, &["1 of 2"]);
 
     let Plan::Invoke(single) = plan("{FunctionName: smoke, Outputs: {Status: /statusCode}}") else { unreachable!() };
     let hub = operations::Backend::new(&resource("").unwrap().stack_id, "", "").unwrap();
     let aws = Aws::new(Process::new(&backend.cloud).sdk_config().await, hub);
     let releases = backend.releases().await;
-    assert!(rollout::invoke_once(&aws, releases.journal(), "single", &single, seconds(60)).await.is_ok());
+    assert!(rollout::invoke_once(&aws, releases.journal(), "single", &single, seconds(60)).await.unwrap().is_ok());
 }

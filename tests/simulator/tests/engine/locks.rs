@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use journal::Ending::{Released, RolledBack};
-use rollout::Order;
+use model::Ending::{Released, RolledBack};
+use rollout::StartRequest;
 use simulator::aws::Routing;
 use simulator::simulate;
 use tokio::time::sleep;
@@ -63,7 +63,7 @@ fn a_request_delivered_again_at_any_time_joins_its_release() {
     simulate(async |backend| {
         shop(&backend);
         let manifest = format!("{}BeforeTraffic: {{FunctionName: smoke}}", canary());
-        let deliver = || backend.start(Order { id: "same".to_owned(), ..backend.order(&manifest) });
+        let deliver = || backend.start(StartRequest { id: "same".to_owned(), ..backend.order(&manifest) });
         tokio::join!(deliver(), deliver(), deliver());
         reach_ten_percent(&backend).await;
         deliver().await;
@@ -84,9 +84,9 @@ fn a_later_request_from_the_same_resource_stops_the_earlier_release_first() {
     simulate(async |backend| {
         shop(&backend);
         backend.world().home_site().stacks.insert("shop".to_owned(), Vec::new());
-        let earlier = backend.start(Order { owner: resource("Live"), ..backend.order(&canary()) }).await;
+        let earlier = backend.start(StartRequest { owner: resource("Live"), ..backend.order(&canary()) }).await;
         reach_ten_percent(&backend).await;
-        let later = backend.start(Order { owner: resource("Live"), ..backend.order(ALL) }).await;
+        let later = backend.start(StartRequest { owner: resource("Live"), ..backend.order(ALL) }).await;
 
         assert_ends(&backend.finish(&earlier).await, RolledBack, &["a later request"]);
         assert_ends(&backend.finish(&later).await, Released, &[]);

@@ -2,6 +2,7 @@
 
 mod checks;
 mod executions;
+mod features;
 mod fleet_invocations;
 mod fleets;
 mod formats;
@@ -10,6 +11,10 @@ mod outages;
 mod provisioned;
 mod pruning;
 mod rollbacks;
+mod sizes;
+mod starting;
 mod support;
 mod sweep;
 mod traffic;
+mod watching;
+mod way_back;

@@ -1,6 +1,6 @@
 //! Services that fail for a while, and come back.
 
-use journal::Ending::{Released, RolledBack, Stuck};
+use model::Ending::{Released, RolledBack, Stuck};
 use simulator::aws::{Fault, Routing};
 use simulator::simulate;
 

@@ -1,6 +1,6 @@
 //! Aliases with provisioned concurrency, whose traffic Lambda itself holds back while a version warms up.
 
-use journal::Ending::{Released, RolledBack};
+use model::Ending::{Released, RolledBack};
 use simulator::aws::{Fault, Routing};
 use simulator::{Backend, simulate};
 

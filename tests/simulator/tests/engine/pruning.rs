@@ -1,8 +1,7 @@
 //! `KeepVersions`.
 
-use journal::Ending::{Released, RolledBack};
 use manifest::Document;
-use model::Manifest;
+use model::Ending::{Released, RolledBack};
 use simulator::aws::{Fault, Function, Routing};
 use simulator::{Backend, simulate};
 
@@ -114,5 +113,63 @@ fn pruning_carries_on_after_the_workers_death() {
         assert_ends(&backend.release(KEEP_THREE).await, Released, &[]);
         assert_fired(&death);
         assert_eq!(versions(&backend, "orders"), [8, 9, 10]);
+    });
+}
+
+#[test]
+fn a_version_that_comes_into_use_while_its_deletion_is_throttled_is_kept() {
+    let uses: [fn(&mut Function); 3] = [
+        |function| _ = function.policies.insert("2".to_owned()),
+        |function| _ = function.mappings.insert("2".to_owned()),
+        |function| function.provision("2", 1),
+    ];
+    for take_up in uses {
+        simulate(async |backend| {
+            old_shop(&backend, 5);
+            let mut throttled = false;
+            backend.cloud.intercept(move |call, world| {
+                (call.action == "lambda:DeleteFunction" && call.text("Qualifier") == Some("2") && !throttled).then(
+                    || {
+                        take_up(world.function("orders"));
+                        throttled = true;
+                        Fault::Throttled
+                    },
+                )
+            });
+            assert_ends(&backend.release(KEEP_THREE).await, Released, &[]);
+            assert_eq!(versions(&backend, "orders"), [2, 4, 5, 6]);
+        });
+    }
+}
+
+#[test]
+fn pruning_goes_on_past_a_version_that_it_cannot_delete() {
+    for fault in [Fault::Rejected, Fault::Conflict, Fault::Throttled] {
+        simulate(async |backend| {
+            old_shop(&backend, 5);
+            let kept = inject(&backend, fault, usize::MAX, |call| {
+                call.action == "lambda:DeleteFunction" && call.text("Qualifier") == Some("2")
+            });
+            assert_ends(&backend.release(KEEP_THREE).await, Released, &["Warning", "cannot delete version 2"]);
+            assert_eq!(versions(&backend, "orders"), [2, 4, 5, 6]);
+            assert_fired(&kept);
+        });
+    }
+}
+
+#[test]
+fn a_lock_that_arrives_after_its_release_has_ended_does_not_stop_pruning() {
+    simulate(async |backend| {
+        old_shop(&backend, 5);
+        let ended = backend.release("Alias: staging\nFunctions: {orders: {Version: 5}}").await.id;
+        let alias = model::AliasId {
+            place: backend.world().home.clone(),
+            function: "orders".to_owned(),
+            name: "staging".to_owned(),
+        };
+        let late_lock = |record: &mut model::AliasRecord| record.holder = Some(ended.clone());
+        backend.releases().await.journal().modify(&journal::keys::alias(&alias), late_lock).await.unwrap();
+
+        assert_ends(&backend.release(KEEP_THREE).await, Released, &["Pruned 3 versions"]);
     });
 }

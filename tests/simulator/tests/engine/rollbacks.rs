@@ -1,8 +1,8 @@
 //! Rollbacks and Deletes that find the world changed.
 
-use journal::Ending::{Released, RolledBack};
-use journal::Plan;
-use rollout::Order;
+use model::Ending::{Released, Stuck};
+use model::Plan;
+use rollout::StartRequest;
 use simulator::aws::{Fault, Routing, place};
 use simulator::{HUB, REGION, simulate};
 
@@ -10,15 +10,15 @@ use crate::fleets::open;
 use crate::support::*;
 
 #[test]
-fn a_rollback_to_a_deleted_version_is_refused_before_any_alias_moves() {
+fn a_rollback_passes_over_an_alias_whose_version_is_gone_and_says_so() {
     simulate(async |backend| {
         shop(&backend);
         let release = backend.release(ALL).await.id;
         backend.world().function("search").remove_version(1);
         let rollback = backend.run(backend.order_plan(Plan::Restore { release, unclaim: false })).await;
 
-        assert_ends(&rollback, RolledBack, &["search", "version 1"]);
-        assert_eq!(written(&backend).len(), 3);
+        assert_ends(&rollback, Stuck, &["search", "version 1 has been deleted"]);
+        assert_eq!(SHOP.map(|name| live(&mut backend.world(), name)), [1, 1, 2].map(|it| Some(Routing::to(it))));
     });
 }
 
@@ -45,7 +45,7 @@ fn an_account_that_can_no_longer_be_reached_does_not_block_a_delete() {
         let (home, closed) = (place(HUB, REGION), place("222222222222", REGION));
         open(&backend, &home);
         open(&backend, &closed);
-        let owned = |order| Order { owner: resource("Release"), ..order };
+        let owned = |order| StartRequest { owner: resource("Release"), ..order };
         let fleet = "Alias: blue\nFunctions: orders\nTargets: [{AccountId: 111111111111}, {AccountId: 222222222222}]";
         assert_ends(&backend.run(owned(backend.order(fleet))).await, Released, &[]);
         backend.world().roles.trusting.clear();

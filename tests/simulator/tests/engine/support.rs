@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use journal::{Ending, Owner, Release};
-use rollout::summary;
+use model::{Ending, Owner, Release, Summary};
 use simulator::Backend;
 use simulator::aws::{Alarm, Call, Fault, Function, Routing, World};
 
@@ -24,7 +23,7 @@ pub fn shop(backend: &Backend) {
 }
 
 pub fn fire(world: &mut World) {
-    world.home_site().alarms.insert("errors".to_owned(), Alarm::FIRING);
+    world.set_alarm(&world.home.clone(), "errors", "ALARM");
 }
 
 pub fn live(world: &mut World, function: &str) -> Option<Routing> {
@@ -42,6 +41,10 @@ pub fn assert_all_on(backend: &Backend, version: u64) {
     assert_eq!(locks(&backend.world()), [""; 0]);
 }
 
+pub fn summary(release: &Release) -> String {
+    Summary::of(release).in_full()
+}
+
 #[track_caller]
 pub fn assert_ends(release: &Release, ending: Ending, words: &[&str]) {
     let summary = summary(release);
@@ -54,7 +57,7 @@ pub fn locks(world: &World) -> Vec<String> {
     let aliases =
         world.table.items().filter(|item| item["sk"]["S"].as_str().is_some_and(|sk| sk.starts_with("alias#")));
     let held = aliases.filter(|item| {
-        let record: journal::AliasRecord = serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
+        let record: model::AliasRecord = serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
         record.holder.is_some()
     });
     held.map(|item| item["pk"]["S"].to_string()).collect()

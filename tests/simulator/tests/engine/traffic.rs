@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use journal::Ending::{Released, RolledBack};
-use journal::{Phase, Plan};
+use model::Ending::{Released, RolledBack};
+use model::{Phase, Plan};
 use simulator::aws::{Function, Routing, StackResource};
 use simulator::{Backend, simulate};
 use tokio::time::sleep;
@@ -27,11 +27,11 @@ fn all_functions_take_each_step_together_and_keep_its_wait() {
         }
         assert!(backend.answers(&release.id)[0].at >= writes[11].at + seconds(120));
 
-        let trail = backend.releases().await.trail(&release.id, 0).await.unwrap();
+        let trail = backend.releases().await.trail(&release, 0).await.unwrap();
         assert!(trail.is_sorted_by_key(|event| event.at));
         let shifts = trail.iter().filter(|event| matches!(event.phase, Phase::Shift { .. }));
         assert_eq!(
-            shifts.map(|event| event.text.rsplit(' ').next().unwrap()).collect::<Vec<_>>(),
+            shifts.map(|event| event.what.to_string().rsplit(' ').next().unwrap().to_owned()).collect::<Vec<_>>(),
             ["25%", "50%", "75%", "100%"]
         );
     });
@@ -181,11 +181,11 @@ fn control_plane_calls(backend: &Backend) -> usize {
 }
 
 #[test]
-fn the_most_functions_allowed_cost_three_calls_each_and_are_never_throttled() {
+fn the_most_functions_allowed_cost_four_calls_each_and_are_never_throttled() {
     simulate(async |backend| {
         let release = backend.release(&many_functions(&backend, 300)).await;
         assert_ends(&release, Released, &["300 of 300"]);
-        assert_eq!((control_plane_calls(&backend), backend.world().count("lambda:UpdateAlias")), (900, 300));
+        assert_eq!((control_plane_calls(&backend), backend.world().count("lambda:UpdateAlias")), (1200, 300));
         assert_eq!(backend.world().throttled, 0);
     });
 }
@@ -223,7 +223,7 @@ fn traffic_is_not_moved_to_a_version_that_has_gone_idle() {
         backend.world().function("orders").inactive.insert("1".to_owned());
         let pinned = backend.release("Alias: live\nFunctions: {orders: {Version: 1}}").await;
 
-        assert_ends(&pinned, journal::Ending::RolledBack, &["version 1 is Inactive", "Invoke it once"]);
+        assert_ends(&pinned, model::Ending::RolledBack, &["version 1 is Inactive", "Invoke it once"]);
         assert_all_on(&backend, 2);
     });
 }

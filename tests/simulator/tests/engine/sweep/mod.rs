@@ -8,7 +8,7 @@ use std::panic::catch_unwind;
 use std::sync::Mutex;
 use std::thread;
 
-use journal::Ending;
+use model::Ending;
 use simulator::aws::{Call, Fault, Routing};
 use simulator::{Backend, simulate};
 
@@ -144,11 +144,15 @@ fn set_up(backend: &Backend, doomed: bool) {
 async fn deliver(backend: &Backend, id: &str) -> Option<rollout::Error> {
     loop {
         let (releases, process) = backend.front_door().await;
-        let order = rollout::Order { id: id.to_owned(), ..backend.order(MANIFEST) };
+        let order = rollout::StartRequest { id: id.to_owned(), ..backend.order(MANIFEST) };
         tokio::select! {
             biased;
             () = process.death() => tokio::time::sleep(seconds(60)).await,
-            started = releases.start(order) => return started.err(),
+            started = releases.start(order) => match started {
+                // A front door asks again until it knows.
+                Err(rollout::Error::MayHaveStarted { .. }) => {}
+                started => return started.err(),
+            },
         }
     }
 }

@@ -1,13 +1,12 @@
 //! What must hold after every run.
 
-use journal::{Ending, Phase, Release, Target};
-use rollout::summary;
-use serde::de::DeserializeOwned;
+use model::{Ending, Release};
+use serde_json::Value;
 use simulator::Backend;
 use simulator::aws::{Fault, Routing, World};
 
 use super::trouble::{Script, Trouble};
-use crate::support::{SHOP, live, locks};
+use crate::support::{SHOP, live, locks, summary};
 
 macro_rules! ensure {
     ($holds:expr, $($message:tt)+) => {
@@ -30,8 +29,8 @@ pub fn judge(backend: &Backend, id: &str, refused: bool, script: &Script) -> Res
     let (ending, told) = (release.ending.ok_or("it was answered with no ending")?, summary(release));
     ensure!(answers.iter().all(|answer| summary(&answer.release) == told), "there were different outcomes");
     ensure!(!refused || ending == Ending::RolledBack, "it was reported as not started, and yet: {told}");
-    ensure!(stored::<Release>(world, id, "head").phase == Phase::Done, "it is not done");
-    let recorded = || stored::<Target>(world, id, "target#000000").moves.len();
+    ensure!(stored(world, id, "head")["Phase"] == "Done", "it is not done");
+    let recorded = || stored(world, id, "target#000000")["Moves"].as_array().unwrap().len();
     ensure!(world.alias_writes.is_empty() || recorded() == SHOP.len(), "the journal has lost what a rollback needs");
     check_aliases(world, release, script)
         .and_then(|()| check_hooks(world, ending))
@@ -39,7 +38,7 @@ pub fn judge(backend: &Backend, id: &str, refused: bool, script: &Script) -> Res
     check_ending_is_earned(world, release, script).map(|()| Some(ending))
 }
 
-fn stored<T: DeserializeOwned>(world: &World, id: &str, sort_key: &str) -> T {
+fn stored(world: &World, id: &str, sort_key: &str) -> Value {
     let item =
         world.table.items().find(|item| item["pk"]["S"] == format!("release#{id}") && item["sk"]["S"] == sort_key);
     serde_json::from_str(item.unwrap()["body"]["S"].as_str().unwrap()).unwrap()
@@ -49,7 +48,7 @@ fn check_aliases(world: &mut World, release: &Release, script: &Script) -> Resul
     let mut left = 0;
     for (name, before) in SHOP.into_iter().zip(&script.before) {
         let now = live(world, name);
-        let named = release.tally.problems.first.iter().find(|problem| problem.starts_with(name));
+        let named = release.counts.problems.first.iter().find(|problem| problem.starts_with(name));
         match &script.foreign {
             Some((changed, theirs)) if *changed == name => {
                 // DeleteAlias takes no RevisionId, so it cannot notice a write that comes just before it.

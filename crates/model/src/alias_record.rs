@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use model::{Place, Routing};
 use serde::{Deserialize, Serialize};
 
-use crate::{Journal, Kind, Owner, Result, keys};
+use crate::{Kind, Owner, Routing};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -42,15 +41,4 @@ pub struct VersionRecord {
     pub claims: BTreeSet<Owner>,
     /// A claimant proved that it published the version.
     pub made_by_resource: bool,
-}
-
-impl Journal {
-    /// The versions that a function's aliases last left, which are never deleted. `None` while a release holds
-    /// one of its aliases, as that may need any version.
-    pub async fn spared_versions(&self, place: &Place, function: &str) -> Result<Option<BTreeSet<u64>>> {
-        let records = self.list(&keys::aliases(place, function)).await?;
-        let left = records.iter().filter_map(|record| record.left.as_ref()).flat_map(Routing::versions);
-        let spared = left.filter_map(|version| version.parse().ok()).collect();
-        Ok(records.iter().all(|record| record.holder.is_none()).then_some(spared))
-    }
 }

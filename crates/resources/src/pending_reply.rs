@@ -1,28 +1,27 @@
 //! A reply that is owed for a release. It is stored with the release, so its serialised form is part of the journal's format.
 
 use custom_resource::{REPLY_LIMIT, ReplyAddress, Resource};
-use journal::{Ending, Move, Release};
-use model::Source;
+use model::{AliasChange, Ending, Release, Source, Summary, Target};
 use operations::Backend;
-use rollout::Releases;
 use serde::{Deserialize, Serialize};
 
-use crate::history::Outcome;
+use crate::requests::Outcome;
 
 /// Stands for a version that is still to be published.
 const LONG_VERSION: &str = "99999";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(crate) struct Promise {
+pub(crate) struct PendingReply {
     pub address: ReplyAddress,
-    pub answer: Answer,
+    #[serde(rename = "Answer")]
+    pub on_success: OnSuccess,
 }
 
 /// What to reply if the release lands.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
-pub(crate) enum Answer {
+pub(crate) enum OnSuccess {
     /// Its one alias.
     Alias,
     /// `base`, with these attributes of its functions; `None` means every version.
@@ -35,12 +34,12 @@ pub(crate) enum Answer {
     Fixed(Resource),
 }
 
-impl Promise {
+impl PendingReply {
     /// Refuses a release whose reply could not be made.
-    pub fn vet(&self, backend: &Backend, moves: &[Move]) -> Result<(), String> {
-        let Answer::Release { base, attributes } = &self.answer else { return Ok(()) };
-        let size = with_attributes(base, attributes.as_deref(), backend, moves)?.reply_size(&self.address);
-        let advice = match (attributes, moves.first()) {
+    pub fn validate(&self, backend: &Backend, changes: &[AliasChange]) -> Result<(), String> {
+        let OnSuccess::Release { base, attributes } = &self.on_success else { return Ok(()) };
+        let size = with_attributes(base, attributes.as_deref(), backend, changes)?.reply_size(&self.address);
+        let advice = match (attributes, changes.first()) {
             _ if size <= REPLY_LIMIT => return Ok(()),
             (None, Some(first)) => {
                 format!("Add Attributes with only those you need, such as [{}.Version], or []", first.key)
@@ -53,36 +52,28 @@ impl Promise {
     }
 
     /// The outcome of a release that is over.
-    pub async fn outcome(
-        &self,
-        releases: &Releases,
-        backend: &Backend,
-        release: &Release,
-    ) -> Result<Outcome, rollout::Error> {
+    pub fn outcome(&self, backend: &Backend, release: &Release, first: Option<&Target>) -> Outcome {
         if release.ending != Some(Ending::Released) {
-            return Ok(Err(rollout::summary(release).into()));
+            return Err(Summary::of(release).short().in_full().into());
         }
-        let moves = async || {
-            let first = releases.targets(&release.id, 0..1).await;
-            first.map(|targets| targets.into_iter().flat_map(|target| target.moves).collect::<Vec<_>>())
-        };
-        Ok(match &self.answer {
-            Answer::Alias => {
-                moves().await?.first().map(|step| alias(backend, step)).ok_or("the release holds no alias".into())
+        let changes = first.map_or(&[][..], |target| &target.changes);
+        match &self.on_success {
+            OnSuccess::Alias => {
+                changes.first().map(|change| alias(backend, change)).ok_or("the release holds no alias".into())
             }
-            Answer::Release { base, attributes } => {
-                with_attributes(base, attributes.as_deref(), backend, &moves().await?).map_err(Into::into)
+            OnSuccess::Release { base, attributes } => {
+                with_attributes(base, attributes.as_deref(), backend, changes).map_err(Into::into)
             }
-            Answer::Fleet(resource) => Ok(resource.clone().with("Count", release.tally.invoked.to_string())),
-            Answer::Fixed(resource) => Ok(resource.clone()),
-        })
+            OnSuccess::Fleet(resource) => Ok(resource.clone().with("Count", release.counts.invoked.to_string())),
+            OnSuccess::Fixed(resource) => Ok(resource.clone()),
+        }
     }
 }
 
-fn alias(backend: &Backend, step: &Move) -> Resource {
+fn alias(backend: &Backend, change: &AliasChange) -> Resource {
     Resource {
-        attributes: describe(backend, step).map(|(name, value)| (name.to_owned(), value)).into(),
-        ..Resource::new(backend.alias_arn(&step.alias))
+        attributes: describe(backend, change).map(|(name, value)| (name.to_owned(), value)).into(),
+        ..Resource::new(backend.alias_arn(&change.alias))
     }
 }
 
@@ -90,28 +81,28 @@ fn with_attributes(
     base: &Resource,
     wanted: Option<&[String]>,
     backend: &Backend,
-    moves: &[Move],
+    changes: &[AliasChange],
 ) -> Result<Resource, String> {
     let mut offered = custom_resource::Attributes::new();
-    for step in moves {
-        offered.extend(describe(backend, step).map(|(name, value)| (format!("{}.{name}", step.key), value)));
+    for change in changes {
+        offered.extend(describe(backend, change).map(|(name, value)| (format!("{}.{name}", change.key), value)));
     }
-    let every_version: Vec<_> = moves.iter().map(|step| format!("{}.Version", step.key)).collect();
+    let every_version: Vec<_> = changes.iter().map(|change| format!("{}.Version", change.key)).collect();
     wanted.unwrap_or(&every_version).iter().try_fold(base.clone(), |resource, name| match offered.get(name) {
         Some(value) => Ok(resource.with(name, value)),
         None => Err(format!("Attributes lists {name}, but no released function has that key. Use a key of Functions, or a function's logical id")),
     })
 }
 
-fn describe(backend: &Backend, step: &Move) -> [(&'static str, String); 3] {
-    let version = match (step.version(), &step.settings.source) {
+fn describe(backend: &Backend, change: &AliasChange) -> [(&'static str, String); 3] {
+    let version = match (change.version(), &change.settings.source) {
         (Some(version), _) => version,
         (None, Source::Version(pinned)) => pinned,
         (None, _) => LONG_VERSION,
     };
     [
         ("Version", version.to_owned()),
-        ("VersionArn", backend.version_arn(&step.alias, version)),
-        ("AliasArn", backend.alias_arn(&step.alias)),
+        ("VersionArn", backend.version_arn(&change.alias, version)),
+        ("AliasArn", backend.alias_arn(&change.alias)),
     ]
 }

@@ -13,15 +13,16 @@ use sha2::{Digest, Sha256};
 use crate::stack::Stack;
 
 /// A request older than these is known to be late by its signing time alone.
-const RECEIPTS_KEPT: usize = 10;
+const REQUESTS_KEPT: usize = 10;
 
 pub(crate) type Outcome = Result<Resource, Failure>;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
-pub(crate) struct History {
+pub(crate) struct Requests {
     /// Newest first.
-    receipts: VecDeque<Receipt>,
+    #[serde(rename = "Receipts")]
+    received: VecDeque<Received>,
     /// The resource as CloudFormation was last told it is.
     current: Option<Resource>,
     /// The last Create or Update that was no rollback. Rollbacks leave it, so that one can be continued.
@@ -30,10 +31,11 @@ pub(crate) struct History {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Receipt {
+struct Received {
     id: String,
     made_at: Timestamp,
-    course: Course,
+    #[serde(rename = "Course")]
+    meaning: Meaning,
     outcome: Option<Outcome>,
 }
 
@@ -50,78 +52,82 @@ struct Forward {
     issued: Option<String>,
 }
 
-/// What a request amounts to. It is decided on first receipt, as the stack's status moves on.
+/// What a request amounts to. It is decided on first earlier, as the stack's status changes on.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
-pub(crate) enum Course {
+pub(crate) enum Meaning {
     /// A Create or an Update that does what its properties say.
     Forward,
     /// An Update in a rollback. `undoes` is the request to undo, if that ever arrived.
     RollBack { undoes: Option<String> },
     /// A Delete in a rollback, of what the request `undoes` made.
-    Withdraw { undoes: String },
+    #[serde(rename = "Withdraw")]
+    RollBackCreate { undoes: String },
     /// Any other Delete.
     Delete,
 }
 
 pub(crate) enum Admission {
-    Admitted(Turn),
+    Admitted(Admitted),
     /// A repeated delivery of a request that has its outcome.
-    Settled(Outcome),
+    Answered(Outcome),
     Superseded,
     /// Its stack has finished without it.
-    Unawaited,
+    Late,
 }
 
-/// The newest request's right to act.
-pub(crate) struct Turn {
+/// The newest request, which alone may act.
+pub(crate) struct Admitted {
     /// Also the id of its release or invocation.
     pub id: String,
     pub made_at: Timestamp,
-    pub course: Course,
-    /// What to answer if the request leaves nothing new: the resource as it is, or as it was before what is undone.
+    pub meaning: Meaning,
+    /// The resource that the request concerns: as it is, or for a rollback Update as it was before what is undone.
     pub known: Option<Resource>,
     /// Earlier requests that may still be at work.
     pub unfinished: Vec<String>,
 }
 
-impl History {
+impl Requests {
     /// `stack` is `None` if its status could not be read.
     pub fn admit(&mut self, id: &str, request: &Request, stack: Option<&Stack>) -> Admission {
-        match self.receipts.iter().enumerate().find(|(_, receipt)| receipt.id == id) {
-            Some((_, Receipt { outcome: Some(outcome), .. })) => return Admission::Settled(outcome.clone()),
+        match self.received.iter().enumerate().find(|(_, earlier)| earlier.id == id) {
+            Some((_, Received { outcome: Some(outcome), .. })) => return Admission::Answered(outcome.clone()),
             Some((0, _)) => {}
             Some(_) => return Admission::Superseded,
             None if self.has_newer_than(request.made_at) => return Admission::Superseded,
-            None if stack.is_some_and(|stack| stack.no_longer_awaits(request)) => return Admission::Unawaited,
+            None if stack.is_some_and(|stack| stack.no_longer_awaits(request)) => return Admission::Late,
             None => self.receive(id, request, stack),
         }
-        let Receipt { id, made_at, course, .. } = self.receipts[0].clone();
-        let known = match (&course, &self.forward) {
-            (Course::RollBack { undoes: Some(_) }, Some(forward)) => forward.before.clone(),
+        let Received { id, made_at, meaning, .. } = self.received[0].clone();
+        let known = match (&meaning, &self.forward) {
+            (Meaning::RollBack { undoes: Some(_) }, Some(forward)) => forward.before.clone(),
+            (Meaning::RollBackCreate { .. }, Some(forward)) => {
+                self.current.clone().filter(|current| Some(&current.physical_id) == forward.issued.as_ref())
+            }
             _ => self.resource_of(request),
         };
-        let unfinished = self.receipts.iter().skip(1).filter(|receipt| receipt.outcome.is_none());
-        let unfinished = unfinished.map(|receipt| receipt.id.clone()).collect();
-        Admission::Admitted(Turn { id, made_at, course, known, unfinished })
+        let unfinished = self.received.iter().skip(1).filter(|earlier| earlier.outcome.is_none());
+        let unfinished = unfinished.map(|earlier| earlier.id.clone()).collect();
+        Admission::Admitted(Admitted { id, made_at, meaning, known, unfinished })
     }
 
     /// Records a request's outcome and returns it. If it has one already, that one stands.
-    pub fn settle(&mut self, id: &str, outcome: &Outcome) -> Outcome {
-        let Some(age) = self.receipts.iter().position(|receipt| receipt.id == id) else { return outcome.clone() };
-        let receipt = &mut self.receipts[age];
-        let outcome = receipt.outcome.get_or_insert_with(|| outcome.clone()).clone();
+    pub fn record_outcome(&mut self, id: &str, outcome: &Outcome) -> Outcome {
+        let Some(age) = self.received.iter().position(|earlier| earlier.id == id) else { return outcome.clone() };
+        let earlier = &mut self.received[age];
+        let outcome = earlier.outcome.get_or_insert_with(|| outcome.clone()).clone();
         // Once a newer request has come, CloudFormation is no longer listening to this one.
         if let (0, Ok(resource), Some(forward)) = (age, &outcome, &mut self.forward) {
-            match receipt.course {
-                Course::Forward => {
+            match earlier.meaning {
+                Meaning::Forward => {
                     let kept = forward.before.as_ref().is_some_and(|before| before.physical_id == resource.physical_id);
                     forward.issued = (!kept).then(|| resource.physical_id.clone());
                     self.current = Some(resource.clone());
                 }
-                Course::RollBack { .. } => self.current = Some(resource.clone()),
-                Course::Withdraw { .. } => self.current = forward.before.clone(),
-                Course::Delete => {}
+                Meaning::RollBack { .. } => self.current = Some(resource.clone()),
+                Meaning::RollBackCreate { .. } => self.current = forward.before.clone(),
+                Meaning::Delete => {}
             }
         }
         outcome
@@ -129,28 +135,28 @@ impl History {
 
     /// Signing times are whole seconds, so requests of one second count in the order they arrive.
     fn has_newer_than(&self, made_at: Timestamp) -> bool {
-        self.receipts.front().is_some_and(|newest| newest.made_at.as_second() > made_at.as_second())
+        self.received.front().is_some_and(|newest| newest.made_at.as_second() > made_at.as_second())
     }
 
     fn receive(&mut self, id: &str, request: &Request, stack: Option<&Stack>) {
         let (id, made_at, new) = (id.to_owned(), request.made_at, fingerprint(&request.properties));
-        let (course, old) = match &request.change {
-            Change::Create => (Course::Forward, None),
+        let (meaning, old) = match &request.change {
+            Change::Create => (Meaning::Forward, None),
             Change::Update { old_properties, .. } => {
                 let old = fingerprint(old_properties);
-                (self.course_of_update(&old, &new, stack), Some(old))
+                (self.meaning_of_update(&old, &new, stack), Some(old))
             }
-            Change::Delete { physical_id } => (self.course_of_delete(physical_id, stack), None),
+            Change::Delete { physical_id } => (self.meaning_of_delete(physical_id, stack), None),
         };
-        if let Course::Forward = course {
+        if let Meaning::Forward = meaning {
             let before = self.resource_of(request).or(request.physical_id().map(Resource::new));
             self.forward = Some(Forward { id: id.clone(), made_at, old, new, before, issued: None });
         }
-        self.receipts.push_front(Receipt { id, made_at, course, outcome: None });
-        self.receipts.truncate(RECEIPTS_KEPT);
+        self.received.push_front(Received { id, made_at, meaning, outcome: None });
+        self.received.truncate(REQUESTS_KEPT);
     }
 
-    fn course_of_update(&self, old: &str, new: &str, stack: Option<&Stack>) -> Course {
+    fn meaning_of_update(&self, old: &str, new: &str, stack: Option<&Stack>) -> Meaning {
         let follows = self.forward.as_ref().filter(|forward| forward.new == old);
         let swaps = follows.filter(|forward| forward.old.as_deref() == Some(new));
         let undoes = match stack {
@@ -160,19 +166,26 @@ impl History {
                 swaps.or(follows.filter(|forward| stack.update_includes(forward.made_at)))
             }
             None if swaps.is_some() => swaps,
-            _ => return Course::Forward,
+            _ => return Meaning::Forward,
         };
-        Course::RollBack { undoes: undoes.map(|forward| forward.id.clone()) }
+        Meaning::RollBack { undoes: undoes.map(|forward| forward.id.clone()) }
     }
 
-    fn course_of_delete(&self, physical_id: &str, stack: Option<&Stack>) -> Course {
-        let issuer = self.forward.as_ref().filter(|forward| forward.issued.as_deref() == Some(physical_id));
-        match (issuer, stack) {
-            (Some(forward), Some(stack)) if stack.is_rolling_back() || stack.is_deleted_to_undo(forward.made_at) => {
-                Course::Withdraw { undoes: forward.id.clone() }
-            }
-            _ => Course::Delete,
+    fn meaning_of_delete(&self, physical_id: &str, stack: Option<&Stack>) -> Meaning {
+        let Some(forward) = &self.forward else { return Meaning::Delete };
+        let issued_it = forward.issued.as_deref() == Some(physical_id);
+        let is_create = forward.old.is_none();
+        let unanswered = self.received.iter().any(|earlier| earlier.id == forward.id && earlier.outcome.is_none());
+        // CloudFormation stops listening to a Create when another resource fails, and later deletes it under an id of
+        // its own. Outside a rollback, such an id may be that of an attempt which this Create has replaced.
+        let is_rolled_back = |stack: &Stack| {
+            (stack.is_rolling_back() && (issued_it || (is_create && stack.update_includes(forward.made_at))))
+                || (stack.is_deleted_to_undo(forward.made_at) && (issued_it || is_create))
+        };
+        if stack.is_some_and(is_rolled_back) || (is_create && unanswered) {
+            return Meaning::RollBackCreate { undoes: forward.id.clone() };
         }
+        Meaning::Delete
     }
 
     fn resource_of(&self, request: &Request) -> Option<Resource> {

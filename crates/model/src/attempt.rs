@@ -1,17 +1,20 @@
-//! The record that keeps one request from invoking twice.
+//! The record that keeps a function from being invoked twice.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-/// Neither type has `Debug`, as a result may be secret.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum InvocationRecord {
-    /// Written before the Invoke is sent.
+use crate::Failure;
+
+/// One hook, or one invocation, once it has been begun.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Attempt<T = ()> {
+    /// Recorded before the Invoke is sent.
     Started,
-    Succeeded(Invoked),
-    Failed(String),
+    Succeeded(T),
+    Failed(Failure),
 }
 
+/// It has no `Debug`, as a result may be secret.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Invoked {

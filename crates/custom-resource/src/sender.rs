@@ -1,8 +1,11 @@
 //! Sends replies.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use reqwest::StatusCode;
 use url::{Host, Url};
 
@@ -20,18 +23,37 @@ pub enum Undelivered {
     /// Sending it again later may work.
     #[error("the reply could not be delivered: {0}")]
     Unreachable(String),
+    /// No reply would be sure to be true yet.
+    #[error("the request is left for Lambda to deliver again: {0}")]
+    Unsure(String),
 }
 
+/// PUTs a body to an address, and gives the answer's status. An error must not hold the address.
+type Put = dyn Fn(Url, Vec<u8>) -> BoxFuture<'static, Result<StatusCode, String>> + Send + Sync;
+
 #[derive(Clone)]
-pub struct Courier {
-    http: reqwest::Client,
+pub struct ReplySender {
+    put: Arc<Put>,
     local_aws: bool,
 }
 
-impl Courier {
+impl ReplySender {
     /// `endpoint` is the value of `AWS_ENDPOINT_URL`. While there is one, replies may also go to loopback over http.
     pub fn new(http: reqwest::Client, endpoint: Option<&str>) -> Self {
-        Self { http, local_aws: endpoint.is_some_and(|endpoint| !endpoint.is_empty()) }
+        // No `Content-Type`: some of these URLs are signed over an empty one.
+        let put = move |url, body| {
+            let sent = http.put(url).body(body).timeout(ATTEMPT_LIMIT).send();
+            async { sent.await.map(|response| response.status()).map_err(|error| error.without_url().to_string()) }
+                .boxed()
+        };
+        Self { local_aws: endpoint.is_some_and(|endpoint| !endpoint.is_empty()), ..Self::over(put) }
+    }
+
+    /// Sends over any transport.
+    pub fn over(
+        put: impl Fn(Url, Vec<u8>) -> BoxFuture<'static, Result<StatusCode, String>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { put: Arc::new(put), local_aws: false }
     }
 
     pub fn of(connection: &platform::Connection) -> Self {
@@ -59,11 +81,8 @@ impl Courier {
         }
     }
 
-    /// Sends no `Content-Type`: some of these URLs are signed over an empty one.
     async fn put(&self, url: Url, reply: &Reply) -> Result<(), Undelivered> {
-        let sent = self.http.put(url).body(reply.body()).timeout(ATTEMPT_LIMIT).send().await;
-        let response = sent.map_err(|error| Undelivered::Unreachable(error.without_url().to_string()))?;
-        match response.status() {
+        match (self.put)(url, reply.body()).await.map_err(Undelivered::Unreachable)? {
             status if status.is_success() => Ok(()),
             status if may_pass(status) => Err(Undelivered::Unreachable(format!("HTTP {status}"))),
             status => Err(Undelivered::Refused(status.as_u16())),

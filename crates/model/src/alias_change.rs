@@ -1,0 +1,265 @@
+//! One alias in one release.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AliasId, AliasSettings, AliasState, Routing, Share, Step, Tracked};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AliasChange {
+    pub key: String,
+    pub alias: AliasId,
+    /// Lower ranks move first and are undone last.
+    pub rank: u32,
+    pub settings: AliasSettings,
+    pub purpose: Purpose,
+    pub choice: Choice,
+    pub code_sha256: Option<String>,
+    pub tracked: Tracked,
+    pub concurrency: Concurrency,
+    pub undo: Option<UndoResult>,
+    pub pruning: Pruning,
+    pub warning: Option<String>,
+    /// Its lock was given back early, while other aliases were still being retried.
+    pub unlocked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all_fields = "PascalCase")]
+pub enum Purpose {
+    /// To the version that the settings name.
+    Advance,
+    /// Back to `to`, if the alias is still in one of the states `from`. `None` is no alias.
+    Restore { from: Vec<Option<Routing>>, to: Option<Routing> },
+    /// Nowhere: it is in the release for its claim.
+    Stay,
+}
+
+/// How far the release is with choosing where the alias goes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Choice {
+    #[default]
+    Open,
+    /// The version exists, but cannot take traffic yet.
+    Starting(Routing),
+    Made(Destination),
+}
+
+/// Where the release means to leave an alias.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Destination {
+    Point(Routing),
+    Delete,
+    Keep,
+}
+
+/// The alias's provisioned concurrency.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Concurrency {
+    /// What it had before the release.
+    pub found: u32,
+    pub setting: Setting,
+}
+
+/// How far the release is with the amount that the settings name.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Setting {
+    /// Nothing has been written, or it has been put back.
+    #[default]
+    Untouched,
+    /// The alias had that amount already.
+    AlreadyThere,
+    /// A write may have been sent.
+    Sent,
+    Ready,
+}
+
+/// What became of an alias that did not simply move forward.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum UndoResult {
+    Restored,
+    /// Someone else pointed it here, or deleted it.
+    TakenOver(Option<Routing>),
+    /// Putting it back was refused, for this reason.
+    #[serde(rename = "Stuck")]
+    Refused(String),
+    /// As `Refused`, but the cause may pass.
+    Retrying(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pruning {
+    /// Every version below this one has been dealt with.
+    pub below: u64,
+    pub deleted: u32,
+}
+
+/// What one write is to make of an alias.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Goal {
+    /// `None`: deleted.
+    pub routing: Option<Routing>,
+    /// `None`: left as it is.
+    pub description: Option<String>,
+}
+
+impl AliasChange {
+    pub fn new(key: String, alias: AliasId, rank: u32, settings: AliasSettings, purpose: Purpose) -> Self {
+        Self {
+            key,
+            alias,
+            rank,
+            settings,
+            purpose,
+            choice: Choice::Open,
+            code_sha256: None,
+            tracked: Tracked::default(),
+            concurrency: Concurrency::default(),
+            undo: None,
+            pruning: Pruning::default(),
+            warning: None,
+            unlocked: false,
+        }
+    }
+
+    /// Records the alias as the release finds it. A description is kept only if the release may have to put it back.
+    pub fn find(&mut self, alias: Option<AliasState>) {
+        let may_delete = matches!(self.purpose, Purpose::Stay | Purpose::Restore { to: None, .. });
+        let may_replace = self.settings.description.is_some() || may_delete;
+        let kept =
+            |alias: AliasState| if may_replace { alias } else { AliasState { description: String::new(), ..alias } };
+        self.tracked = Tracked::found(alias.map(kept));
+    }
+
+    /// Records the alias as Lambda now has it. Someone else's description is only noted, so the record cannot grow.
+    pub fn see(&mut self, alias: Option<AliasState>) {
+        let before = self.tracked.before.as_ref().map(|before| before.description.clone());
+        self.tracked.current = alias.map(|mut alias| {
+            match &self.settings.description {
+                None => alias.description = before.unwrap_or_default(),
+                Some(ours) if alias.description == *ours || Some(&alias.description) == before.as_ref() => {}
+                Some(_) => alias.description = "(someone else's)".to_owned(),
+            }
+            alias
+        });
+    }
+
+    pub fn find_concurrency(&mut self, found: u32) {
+        let there = self.settings.provisioned_concurrency == Some(found);
+        self.concurrency =
+            Concurrency { found, setting: if there { Setting::AlreadyThere } else { Setting::Untouched } };
+    }
+
+    /// Where the alias pointed before the release.
+    pub fn before(&self) -> Option<&Routing> {
+        self.tracked.before.as_ref().map(|before| &before.routing)
+    }
+
+    /// Where it points as far as the release's own writes go.
+    pub fn now(&self) -> Option<&Routing> {
+        self.tracked.current.as_ref().map(|current| &current.routing)
+    }
+
+    /// Where it pointed when the release last wrote or read it.
+    pub fn last_seen(&self) -> Option<&Routing> {
+        if let Some(UndoResult::TakenOver(theirs)) = &self.undo { theirs.as_ref() } else { self.now() }
+    }
+
+    /// Where it points if the release lands.
+    pub fn after(&self) -> Option<&Routing> {
+        match &self.choice {
+            Choice::Starting(routing) | Choice::Made(Destination::Point(routing)) => Some(routing),
+            Choice::Made(Destination::Delete) => None,
+            Choice::Made(Destination::Keep) | Choice::Open => self.before(),
+        }
+    }
+
+    /// The main version if the release lands.
+    pub fn version(&self) -> Option<&str> {
+        self.after().map(|routing| routing.version.as_str())
+    }
+
+    pub fn moves_traffic(&self) -> bool {
+        self.after() != self.before()
+    }
+
+    /// Whether the alias has traffic on another version, which a step can divide.
+    pub fn splits(&self) -> bool {
+        self.before().zip(self.after()).is_some_and(|(before, after)| before.version != after.version)
+    }
+
+    /// Whether the release answers for where the alias points, even if that is where it found it.
+    pub fn is_managed(&self) -> bool {
+        matches!(self.choice, Choice::Made(Destination::Point(_)))
+    }
+
+    pub fn is_taken_over(&self) -> bool {
+        matches!(self.undo, Some(UndoResult::TakenOver(_)))
+    }
+
+    /// Whether anything that the release wrote may still stand.
+    pub fn is_written(&self) -> bool {
+        !self.has_reached(&self.undo_goal()) || self.concurrency.is_written()
+    }
+
+    /// The provisioned concurrency that is still to be set, or to become ready.
+    pub fn pending_concurrency(&self) -> Option<u32> {
+        let pending = matches!(self.concurrency.setting, Setting::Untouched | Setting::Sent) && self.is_managed();
+        self.settings.provisioned_concurrency.filter(|_| pending)
+    }
+
+    /// Where the alias is to be at a partial step, or at the end. A new alias is created at the first step.
+    pub fn goal_at(&self, step: Option<&Step>) -> Option<Goal> {
+        let after = match &self.choice {
+            Choice::Open | Choice::Starting(_) | Choice::Made(Destination::Keep) => return None,
+            Choice::Made(Destination::Delete) => return Some(Goal { routing: None, description: None }),
+            Choice::Made(Destination::Point(after)) => after,
+        };
+        if let (Some(step), Some(before)) = (step, self.before()) {
+            let extra = Some(Share { version: after.version.clone(), weight: (step.weight * 1e6).round() / 1e6 });
+            let routing = Some(Routing { version: before.version.clone(), extra });
+            return self.splits().then_some(Goal { routing, description: None });
+        }
+        // Lambda refuses provisioned concurrency for an alias that has weights.
+        let unweighted = self.pending_concurrency().is_some_and(|wanted| wanted > 0);
+        let routing = if unweighted { Routing::to(&after.version) } else { after.clone() };
+        Some(Goal { routing: Some(routing), description: self.settings.description.clone() })
+    }
+
+    /// The alias as it was, with its description if the release replaces that or deletes the alias.
+    pub fn undo_goal(&self) -> Goal {
+        let replaced = self.settings.description.is_some() || self.choice == Choice::Made(Destination::Delete);
+        let before = self.tracked.before.as_ref();
+        let description = before.filter(|_| replaced).map(|before| before.description.clone());
+        Goal { routing: self.before().cloned(), description }
+    }
+
+    /// Whether the alias looks like `goal`, though a write may still be on its way.
+    pub fn looks_like(&self, goal: &Goal) -> bool {
+        let described = |it: &AliasState| goal.description.as_ref().is_none_or(|wanted| *wanted == it.description);
+        self.now() == goal.routing.as_ref() && self.tracked.current.as_ref().is_none_or(described)
+    }
+
+    pub fn has_reached(&self, goal: &Goal) -> bool {
+        self.tracked.unconfirmed().is_empty() && self.looks_like(goal)
+    }
+
+    /// The change that takes this one back in a later release.
+    pub fn reversed(&self, rank: u32) -> Self {
+        let mut settings = AliasSettings { alias: self.alias.name.clone(), ..AliasSettings::default() };
+        let mut purpose = Purpose::Stay;
+        if self.is_written() {
+            let Goal { routing: to, description } = self.undo_goal();
+            purpose = Purpose::Restore { from: self.tracked.possible(), to };
+            settings.description = description;
+            settings.provisioned_concurrency = self.concurrency.is_written().then_some(self.concurrency.found);
+        }
+        Self::new(self.key.clone(), self.alias.clone(), rank, settings, purpose)
+    }
+}
+
+impl Concurrency {
+    /// Whether a write of it may stand.
+    pub fn is_written(&self) -> bool {
+        matches!(self.setting, Setting::Sent | Setting::Ready)
+    }
+}

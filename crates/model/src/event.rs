@@ -1,0 +1,137 @@
+//! The trail: what happened in a release, in order.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use text::counted;
+
+use crate::failure::with_output;
+use crate::{Ending, FailureCode, Output, Phase, percent};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub at: Timestamp,
+    /// The phase that the release was in.
+    pub phase: Phase,
+    pub what: Happening,
+}
+
+/// Displays as one line that is safe to log and to publish.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all_fields = "PascalCase")]
+pub enum Happening {
+    Started {
+        origin: String,
+    },
+    Preparing {
+        targets: u32,
+    },
+    Publishing,
+    RunningHooks {
+        wave: InWave,
+        after_traffic: bool,
+    },
+    ReadingAlarms {
+        wave: InWave,
+    },
+    Waiting {
+        wave: InWave,
+        time: Duration,
+    },
+    Shifting {
+        wave: InWave,
+        weight: f64,
+    },
+    Baking {
+        wave: InWave,
+        time: Duration,
+    },
+    Verifying,
+    Invoking,
+    Undoing {
+        code: FailureCode,
+        reason: String,
+        output: Option<Output>,
+    },
+    GoingBack {
+        deleting: bool,
+    },
+    FinishingUndo,
+    Unlocking,
+    Pruning,
+    Ended {
+        ending: Ending,
+        code: Option<FailureCode>,
+        summary: String,
+        output: Option<Output>,
+    },
+    /// Known only by its words: an earlier or a later backend recorded it.
+    Said {
+        text: String,
+        output: Option<Output>,
+    },
+}
+
+/// Displays as the start of a line, which is empty in a release of one wave.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct InWave {
+    /// From one.
+    pub number: u32,
+    pub of: u32,
+}
+
+impl Happening {
+    pub fn output(&self) -> Option<&Output> {
+        let (Self::Undoing { output, .. } | Self::Ended { output, .. } | Self::Said { output, .. }) = self else {
+            return None;
+        };
+        output.as_ref()
+    }
+
+    /// With a function's output: for whoever asks, and never for a log or the bus.
+    pub fn in_full(&self) -> String {
+        with_output(self.to_string(), self.output())
+    }
+}
+
+impl Display for Happening {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Started { origin } => write!(f, "Started by {origin}"),
+            Self::Preparing { targets: ..=1 } => write!(f, "Checking the functions"),
+            Self::Preparing { targets } => {
+                write!(f, "Checking the functions in {}", counted(*targets, "target", "targets"))
+            }
+            Self::Publishing => write!(f, "Publishing versions"),
+            Self::RunningHooks { wave, after_traffic: false } => write!(f, "{wave}Running BeforeTraffic"),
+            Self::RunningHooks { wave, after_traffic: true } => write!(f, "{wave}Running AfterTraffic"),
+            Self::ReadingAlarms { wave } => write!(f, "{wave}Reading alarms"),
+            Self::Waiting { wave, time } => write!(f, "{wave}Waiting {}", in_words(*time)),
+            Self::Shifting { wave, weight } => write!(f, "{wave}Shifting to {}", percent(*weight)),
+            Self::Baking { wave, time } => write!(f, "{wave}Baking for {}", in_words(*time)),
+            Self::Verifying => write!(f, "Checking that no alias was moved meanwhile"),
+            Self::Invoking => write!(f, "Invoking"),
+            Self::Undoing { reason, .. } => write!(f, "Undoing: {reason}"),
+            Self::GoingBack { deleting: false } => write!(f, "Putting the aliases back where they were"),
+            Self::GoingBack { deleting: true } => write!(f, "Deleting the aliases that only this resource used"),
+            Self::FinishingUndo => write!(f, "Making sure that every alias is back"),
+            Self::Unlocking => write!(f, "Recording the outcome"),
+            Self::Pruning => write!(f, "Pruning old versions"),
+            Self::Ended { summary: text, .. } | Self::Said { text, .. } => f.write_str(text),
+        }
+    }
+}
+
+impl Display for InWave {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.of > 1 { write!(f, "Wave {} of {}: ", self.number, self.of) } else { Ok(()) }
+    }
+}
+
+/// Like `1h 30m`.
+pub fn in_words(time: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(time).unwrap_or(SignedDuration::MAX))
+}

@@ -1,0 +1,46 @@
+//! One account and Region of a release.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::{AliasChange, Attempt, Parameters, Place};
+
+/// A release without a fleet has one target, the backend's own place, though its aliases may lie elsewhere.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    pub index: u32,
+    pub wave: u32,
+    pub place: Place,
+    pub parameters: Parameters,
+    pub changes: Vec<AliasChange>,
+    /// It has passed its checks, and every alias is locked and read.
+    pub prepared: bool,
+    /// When its alarms were first read. Nothing that they did earlier counts.
+    pub alarms_read_at: Option<Timestamp>,
+    /// The alarms that were firing then.
+    pub ignored_alarms: Vec<String>,
+    /// One for each hook, or for a fleet's invocation, that has been begun, in order.
+    pub attempts: Vec<Attempt>,
+}
+
+impl Target {
+    pub fn new(place: Place) -> Self {
+        Self {
+            index: 0,
+            wave: 0,
+            place,
+            parameters: Parameters::new(),
+            changes: Vec::new(),
+            prepared: false,
+            alarms_read_at: None,
+            ignored_alarms: Vec::new(),
+            attempts: Vec::new(),
+        }
+    }
+
+    /// Lowest first.
+    pub fn ranks(&self) -> BTreeSet<u32> {
+        self.changes.iter().map(|change| change.rank).collect()
+    }
+}

@@ -1,0 +1,148 @@
+//! What a phase has to hand, and the ways in which it can stop short.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use jiff::Timestamp;
+use journal::{Journal, Stored};
+use model::{AliasChange, Failure, FailureCode, Fleet, Plan, Release, Target, Traffic};
+use operations::Aws;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{Error, Releases};
+
+/// How long the calls that are under way may still take once one beside them has failed. One that is dropped leaves
+/// a doubt, which costs the undo time.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// What stays the same throughout one call of the worker.
+pub(crate) struct Call<'a> {
+    pub aws: &'a Aws,
+    pub releases: &'a Releases,
+    /// After this, start nothing new: a hook must have most of an invocation to run in.
+    pub yield_at: Timestamp,
+    /// When Lambda ends this invocation.
+    pub ends_at: Timestamp,
+    /// How many functions have been invoked whose outcomes are not recorded yet.
+    pub listening: Cell<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub call: &'a Call<'a>,
+    pub aws: &'a Aws,
+    pub releases: &'a Releases,
+    /// As it was when this round of the phase began.
+    pub release: &'a Release,
+    pub plan: &'a Plan,
+    /// Read only for the first phase.
+    pub fleet: Option<&'a Fleet>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Halt {
+    /// Visit again after a pause.
+    NotReady(String),
+    /// Out of time; go on in the next invocation.
+    Yield,
+    /// The release cannot land.
+    Failed(Failure),
+    /// The backend itself failed; the state machine retries.
+    Backend(Error),
+}
+
+impl<'a> Context<'a> {
+    pub fn journal(&self) -> &'a Journal {
+        self.releases.journal()
+    }
+
+    pub fn traffic(&self) -> &'a Traffic {
+        self.plan.traffic()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.aws.clock().now()
+    }
+
+    pub async fn save(&self, target: &mut Stored<Target>) -> Result<(), Halt> {
+        Ok(self.journal().save(target).await?)
+    }
+
+    pub fn check_time(&self) -> Result<(), Halt> {
+        if self.now() < self.call.yield_at { Ok(()) } else { Err(Halt::Yield) }
+    }
+
+    /// How messages name an alias's function.
+    pub fn label(&self, change: &AliasChange) -> String {
+        self.aws.backend().label(&change.alias.place, &change.alias.function)
+    }
+}
+
+impl Halt {
+    pub fn failed(code: FailureCode, subject: impl std::fmt::Display, message: impl std::fmt::Display) -> Self {
+        Self::Failed(Failure::new(code, message).about(subject))
+    }
+
+    /// Lower is worse. A failure outranks a broken backend, since the retry might not meet it again.
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Failed(_) => 0,
+            Self::Backend(_) => 1,
+            Self::Yield => 2,
+            Self::NotReady(_) => 3,
+        }
+    }
+}
+
+/// Runs `jobs` side by side, and gives their worst outcome. A failure soon drops the rest, so that the undo waits
+/// for no hook and no retry.
+pub(crate) async fn side_by_side<F>(jobs: impl IntoIterator<Item = F>) -> Result<(), Halt>
+where
+    F: Future<Output = Result<(), Halt>>,
+{
+    let mut running: FuturesUnordered<_> = jobs.into_iter().collect();
+    let mut worst: Option<Halt> = None;
+    while let Some(outcome) = running.next().await {
+        match outcome {
+            Ok(()) => {}
+            Err(failed @ Halt::Failed(_)) => {
+                let _ = timeout_at(Instant::now() + GRACE, running.count()).await;
+                return Err(failed);
+            }
+            Err(halt) => worst = worst.into_iter().chain([halt]).min_by_key(Halt::rank),
+        }
+    }
+    worst.map_or(Ok(()), Err)
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<operations::Error> for Halt {
+    fn from(error: operations::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl From<manifest::Error> for Halt {
+    fn from(error: manifest::Error) -> Self {
+        Self::Failed(Failure::new(FailureCode::Invalid, error))
+    }
+}
+
+impl From<journal::Error> for Halt {
+    fn from(error: journal::Error) -> Self {
+        Self::Backend(error.into())
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Backend(error)
+    }
+}

@@ -1,0 +1,126 @@
+//! Everything that comes before the first write: validate, lock, and record what is there.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use journal::{Stored, keys};
+use model::{AliasRecord, FailureCode, Manifest, Plan, Target};
+use operations::StackResource;
+use platform::Fault;
+
+use super::fleet_invoke;
+use crate::context::{Context, Halt};
+use crate::locks::lock;
+use crate::{Responder, checks};
+
+const SIDE_BY_SIDE: usize = 30;
+
+pub(crate) async fn prepare(
+    context: &Context<'_>,
+    responder: &impl Responder,
+    target: &mut Stored<Target>,
+) -> Result<(), Halt> {
+    if target.prepared {
+        return Ok(());
+    }
+    let outcome = match context.plan {
+        Plan::Release(manifest) => prepare_release(context, responder, manifest, target).await,
+        Plan::Invoke(invocation) => fleet_invoke::prepare(context, invocation, target).await,
+        Plan::Restore { .. } | Plan::Remove { .. } => Ok(()),
+    };
+    // Whatever came of it, a record that is too large must not be saved.
+    checks::check_size(target).inspect_err(|_| target.discard_changes())?;
+    target.prepared = outcome.is_ok();
+    outcome
+}
+
+async fn prepare_release(
+    context: &Context<'_>,
+    responder: &impl Responder,
+    manifest: &Manifest,
+    target: &mut Stored<Target>,
+) -> Result<(), Halt> {
+    if target.changes.is_empty() {
+        target.changes = checks::list_changes(context.aws, manifest, &target.place).await?;
+    }
+    checks::check_size(target)?;
+    // One at a time and in one order, so that of two racing releases one gets all its aliases.
+    let mut order: Vec<_> = (0..target.changes.len()).collect();
+    order.sort_by_key(|index| &target.changes[*index].alias);
+    let lock_keys: Vec<_> = order.iter().map(|index| keys::alias(&target.changes[*index].alias)).collect();
+    let (listed, mut checked) = (Target::clone(target), Target::clone(target));
+    let (saved, refusal, problems, records, resources) = tokio::join!(
+        // Unlocking gives back the locks of the aliases that are saved.
+        context.save(target),
+        async { if listed.index == 0 { responder.validate(context.release, &listed).await } else { Ok(None) } },
+        checks::check_target(context.aws, context.traffic(), &mut checked),
+        stream::iter(&lock_keys)
+            .map(|key| context.journal().get(key))
+            .buffered(4 * SIDE_BY_SIDE)
+            .try_collect::<Vec<_>>(),
+        native_aliases(context, manifest, &listed),
+    );
+    saved?;
+    if let Some(failure) = refusal?.into_iter().chain(problems).next() {
+        return Err(failure.into());
+    }
+    (target.alarms_read_at, target.ignored_alarms) = (checked.alarms_read_at, checked.ignored_alarms);
+    lock_and_check(context, target, records?).await?;
+    check_not_native(context, target, resources)
+}
+
+/// `records` are in the order of the aliases' names.
+async fn lock_and_check(
+    context: &Context<'_>,
+    target: &mut Target,
+    records: Vec<Option<Stored<AliasRecord>>>,
+) -> Result<(), Halt> {
+    let mut changes: Vec<_> = target.changes.iter_mut().collect();
+    changes.sort_by(|a, b| a.alias.cmp(&b.alias));
+    stream::iter(changes.into_iter().zip(records))
+        .then(|(change, record)| async move { Ok((lock(context, &change.alias, record).await??, change)) })
+        .map_ok(|(_, change)| async move {
+            checks::check_alias(&context.aws.function_of(&change.alias).await?, context.traffic(), change).await
+        })
+        .try_buffer_unordered(SIDE_BY_SIDE)
+        .try_collect()
+        .await
+}
+
+/// The `AWS::Lambda::Alias` resources of the stack that asks, unless they do not matter.
+async fn native_aliases(
+    context: &Context<'_>,
+    manifest: &Manifest,
+    target: &Target,
+) -> operations::Result<Vec<StackResource>> {
+    let home = &context.aws.backend().home;
+    let matters = !manifest.adopt && target.changes.iter().any(|change| change.alias.place == *home);
+    let Some(owner) = context.release.owner.as_ref().filter(|_| matters) else { return Ok(Vec::new()) };
+    match context.aws.stack_resources(home, &owner.stack_id).await {
+        // A manual invocation may name a stack that does not exist.
+        Err(error) if error.fault() == Some(Fault::Rejected) => Ok(Vec::new()),
+        resources => Ok(resources?.into_iter().filter(|resource| resource.kind == "AWS::Lambda::Alias").collect()),
+    }
+}
+
+fn check_not_native(
+    context: &Context<'_>,
+    target: &Target,
+    natives: operations::Result<Vec<StackResource>>,
+) -> Result<(), Halt> {
+    let existing: Vec<_> = target.changes.iter().filter(|change| change.before().is_some()).collect();
+    if existing.is_empty() {
+        return Ok(());
+    }
+    for native in natives? {
+        if let Some(change) =
+            existing.iter().find(|it| context.aws.backend().alias_arn(&it.alias) == native.physical_id)
+        {
+            let message = format!(
+                "alias {} is the AWS::Lambda::Alias {} of this stack, whose clean-up would delete it. \
+                 Deploy DeletionPolicy: Retain on that resource first, then remove it and set Adopt: true here",
+                change.alias.name, native.logical_id,
+            );
+            return Err(Halt::failed(FailureCode::Invalid, context.label(change), message));
+        }
+    }
+    Ok(())
+}

@@ -88,3 +88,14 @@ async fn a_fault_hits_only_its_own_test_and_a_killed_process_gives_no_result() {
     assert!(request.deliver().await.failed);
     assert_eq!((request.replies(), ours.versions().await), (vec![], vec![1]));
 }
+
+#[tokio::test]
+async fn a_region_can_be_made_to_reject_log_alarms_and_only_those() {
+    let bed = Testbed::start().await;
+    let errors = bed.alarm("errors").await;
+    bed.reject_log_alarms();
+    let client = aws_sdk_cloudwatch::Client::new(&bed.owner_config());
+    let describe = |kind: &str| client.describe_alarms().alarm_names(errors.name()).alarm_types(kind.into()).send();
+    assert_eq!(describe("LogAlarm").await.unwrap_err().into_service_error().meta().code(), Some("ValidationError"));
+    assert_eq!(describe("MetricAlarm").await.unwrap().metric_alarms().len(), 1);
+}

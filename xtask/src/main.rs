@@ -1,6 +1,7 @@
 //! The project's chores: `cargo xtask --help`.
 
 mod cargo;
+mod contract;
 mod lint;
 mod package;
 mod tools;
@@ -30,6 +31,15 @@ enum Task {
         /// Run the slow tests instead: an install of the command line, and a day-long release
         #[arg(long)]
         slow: bool,
+    },
+    /// Check the facts about AWS that the product relies on, on the simulator and the testbed
+    Contract {
+        /// Check them with your own credentials instead, on scratch resources, after asking
+        #[arg(long)]
+        live: bool,
+        /// Passed on to the live run: see `--live -- --help`
+        #[arg(last = true, requires = "live")]
+        arguments: Vec<String>,
     },
     /// Check the templates, and the code that is not Rust
     Lint,
@@ -68,6 +78,8 @@ fn run(task: Task) -> Result<()> {
             Ok(cmd!(sh, "{demo}").args(keep.then_some("--keep")).quiet().run()?)
         }
         Task::Test { filter, slow } => test(&sh, filter, slow),
+        Task::Contract { live: false, .. } => contract::on_stand_ins(&sh),
+        Task::Contract { live: true, arguments } => contract::live(&sh, &arguments),
         Task::Lint => lint::run(&sh),
         Task::Package { out, binaries } => package::run(&sh, &here.join(out), binaries.map(|folder| here.join(folder))),
         Task::Bench { arguments } => {

@@ -2,9 +2,12 @@
 
 use std::ops::Deref;
 use std::path::Path;
+use std::process::Command;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use aws_types::SdkConfig;
+use aws_types::app_name::AppName;
 use serde_json::Value;
 
 use crate::backend::link_binaries;
@@ -57,6 +60,19 @@ impl Testbed {
 
     pub fn emulator(&self) -> &Emulator {
         &self.proxy.emulator
+    }
+
+    /// Settings for clients that meet the proxy's corrections and this test's faults, and may do anything.
+    pub fn owner_config(&self) -> SdkConfig {
+        let name = AppName::new(self.proxy.add_owner(&self.scope)).expect("a valid name");
+        self.config().to_builder().endpoint_url(&self.proxy.url).app_name(name).build()
+    }
+
+    /// A program whose SDK calls as [`Self::owner_config`] does.
+    pub fn owner_command(&self, program: &str) -> Command {
+        let mut command = self.emulator().command(program);
+        command.env("AWS_ENDPOINT_URL", &self.proxy.url).env("AWS_SDK_UA_APP_ID", self.proxy.add_owner(&self.scope));
+        command
     }
 
     /// A folder of this test's own.

@@ -8,10 +8,11 @@ use aws_sdk_lambda::operation::get_function_configuration::GetFunctionConfigurat
 use aws_sdk_lambda::primitives::Blob;
 use aws_sdk_lambda::types::{AliasRoutingConfiguration, Environment, FunctionCode, InvocationType};
 use aws_sdk_lambda::types::{LastUpdateStatus, Runtime, State};
+use lambda_rules::Switches;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::proxy::{Condition, PLAIN_TEXT, Period};
+use crate::proxy::{Condition, PLAIN_TEXT, Period, now};
 use crate::{Invoked, SECRET, Site, eventually, zip};
 
 #[derive(Clone)]
@@ -199,12 +200,34 @@ impl Function {
     /// When the backend moves an alias that has provisioned concurrency, Lambda keeps the traffic on the old version
     /// by weight, for `time`.
     pub fn warm_up_slowly(&self, time: Duration) {
-        self.set(|condition| condition.warming = Some((time, "READY")));
+        self.set(|condition| condition.warming = (time, false));
     }
 
     /// The same, but the warm-up then fails: the weights stay, and the alias can only be moved back.
     pub fn warm_up_badly(&self, time: Duration) {
-        self.set(|condition| condition.warming = Some((time, "FAILED")));
+        self.set(|condition| condition.warming = (time, true));
+    }
+
+    /// Turns the knobs that the simulator's functions have too. Only calls through the proxy see their effect.
+    pub fn switch(&self, change: impl FnOnce(&mut Switches)) {
+        self.set(|condition| change(&mut condition.switches));
+    }
+
+    /// The version is Inactive until it is invoked.
+    pub fn make_inactive(&self, version: &str) {
+        self.set(|condition| condition.inactive.extend([version.to_owned()]));
+    }
+
+    /// Sets the least and the most environments of a version on Managed Instances, at once. Two zeros deactivate it.
+    pub fn scale(&self, version: &str, least: u64, most: u64) {
+        let limits = json!({"MinExecutionEnvironments": least, "MaxExecutionEnvironments": most});
+        self.set(|condition| condition.scaling.set(version, limits, now(), Duration::ZERO));
+    }
+
+    /// The least and the most environments that are applied to a version.
+    pub fn scaling(&self, version: &str) -> [Option<u64>; 2] {
+        let applied = self.site.proxy.condition(&self.arn(), |condition| condition.scaling.applied(version, now()));
+        ["MinExecutionEnvironments", "MaxExecutionEnvironments"].map(|limit| applied[limit].as_u64())
     }
 
     fn set(&self, change: impl FnOnce(&mut Condition)) {

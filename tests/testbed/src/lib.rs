@@ -70,16 +70,17 @@ pub use bed::Testbed;
 pub use cli::{Cli, CliOutput, RunningCli};
 pub use emulator::{Emulator, tool};
 pub use function::{Alias, Function, Run};
+pub use lambda_rules::{Switches, invoke::START_ERRORS};
 pub use proxy::{Answer, Call, Fault, Invocation, Trap};
 pub use request::{Reply, Request};
 pub use site::{Alarm, Invoked, Site};
 pub use stack::Stack;
 pub use support::{eventually, repository, unzip, zip};
 
-/// The backend's account.
-pub const ACCOUNT: &str = "123456789012";
+/// The backend's account. Neither it nor the Region is that of the samples in events/, as a user's would not be.
+pub const ACCOUNT: &str = "135792468013";
 /// The backend's Region.
-pub const REGION: &str = "us-east-1";
+pub const REGION: &str = "us-west-2";
 /// The shared backend's `SpokeRoleName`.
 pub const SPOKE_ROLE: &str = "lambda-release-spoke";
 /// The shared backend's `ExternalId`.

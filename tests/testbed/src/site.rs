@@ -65,6 +65,11 @@ impl Site {
         &self.config
     }
 
+    /// From now on DescribeAlarms in this Region refuses the type `LogAlarm`, for this test's calls.
+    pub fn reject_log_alarms(&self) {
+        self.scope.state().without_log_alarms.insert(self.region.clone());
+    }
+
     pub fn lambda(&self) -> aws_sdk_lambda::Client {
         aws_sdk_lambda::Client::new(&self.config)
     }

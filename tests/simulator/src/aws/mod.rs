@@ -20,6 +20,7 @@ pub use alarms::{Alarm, AlarmKind};
 pub use dynamodb::Table;
 pub use executions::{Execution, Executions, Status};
 pub use lambda::{AliasWrite, Function, Invoked, Routing};
+pub use lambda_rules::{Switches, invoke::START_ERRORS};
 pub use lookups::{Parameter, StackResource, Unit};
 pub use roles::Roles;
 pub use transport::{Fault, Process};

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use manifest::Place;
 
 use super::epoch;
 use super::wire::{Answer, Call, Refusal, refuse};
@@ -14,6 +15,8 @@ pub struct Roles {
     pub trusting: BTreeSet<String>,
     /// What those roles demand.
     pub external_id: Option<String>,
+    /// Regions that an account has not enabled. Its roles cannot be assumed through STS there.
+    pub disabled_regions: BTreeSet<Place>,
     /// Calls made with credentials that had run out.
     pub expired_calls: usize,
     sessions: HashMap<String, Session>,
@@ -52,9 +55,12 @@ impl Roles {
         if !self.trusting.contains(role) || !id_matches || self.sessions.contains_key(&call.access_key) {
             return call.denied();
         }
+        let account = role.split(':').nth(4).expect("a role's ARN").to_owned();
+        if self.disabled_regions.contains(&super::place(&account, &call.place.region)) {
+            return refuse(403, "RegionDisabledException", "STS is not activated in this region for the account");
+        }
         let key = format!("SESSION{}", self.sessions.len());
         let expires = now + Duration::from_secs(seconds);
-        let account = role.split(':').nth(4).expect("a role's ARN").to_owned();
         self.sessions.insert(key.clone(), Session { account, expires });
         let expiration = Timestamp::try_from(epoch() + expires).expect("a date in this century");
         Ok(Answer::Xml(format!(

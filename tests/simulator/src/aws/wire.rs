@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_types::body::SdkBody;
+pub(super) use lambda_rules::{Refusal, refuse};
 use manifest::Place;
 use serde_json::{Map, Value, json};
 
@@ -34,16 +35,6 @@ pub(super) enum Answer {
         payload: String,
         run_time: Duration,
     },
-}
-
-pub(super) struct Refusal {
-    status: u16,
-    code: &'static str,
-    message: String,
-}
-
-pub(super) fn refuse<T>(status: u16, code: &'static str, message: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal { status, code, message: message.into() })
 }
 
 impl Call {

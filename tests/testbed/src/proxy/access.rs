@@ -8,6 +8,9 @@ use crate::SPOKE_ROLE;
 use crate::codepipeline::ARTIFACT_ACCESS_KEY;
 use crate::support::elements;
 
+/// Stands in place of a binary's name in the calls of an account's owner.
+const OWNER: &str = "owner";
+
 impl Proxy {
     /// Fills in who made the call, and returns its test. `None` for a target function's own calls.
     pub(super) fn identify(&self, call: &mut Call) -> Option<Arc<Scope>> {
@@ -22,6 +25,10 @@ impl Proxy {
             );
         }
         let agent = call.header("x-amz-user-agent").filter(|agent| agent.contains("aws-sdk-rust"))?;
+        if let Some(scope) = agent.split(' ').find_map(|part| world.owners.get(part.strip_prefix("app/")?)) {
+            call.binary = OWNER.to_owned();
+            return Some(self.or_strays(Some(scope)));
+        }
         let process = agent.split(' ').find_map(|part| world.processes.get(part.strip_prefix("app/")?));
         if let Some(process) = process {
             (call.binary, call.backend, call.pid) =
@@ -32,6 +39,9 @@ impl Proxy {
 
     /// Refuses and reports a call that the caller's role, or the spoke role that it assumed, does not allow.
     pub(super) fn deny(&self, scope: &Scope, call: &Call) -> Option<Answer> {
+        if call.binary == OWNER {
+            return None;
+        }
         let world = self.world();
         let assumed = world.sessions.contains_key(&call.access_key);
         // Replies are presigned, and artifacts use the job's own credentials.

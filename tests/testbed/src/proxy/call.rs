@@ -145,6 +145,7 @@ impl Call {
         let (function, rest) = match &parts[..] {
             ["functions", function, rest @ ..] => (decode_percent(function), rest),
             ["event-source-mappings"] if self.method == Method::GET => return "ListEventSourceMappings".to_owned(),
+            ["functions"] if self.method == Method::POST => return "CreateFunction".to_owned(),
             _ => return format!("{} {path}", self.method),
         };
         let (owner, qualified) = function.split_once("function:").unwrap_or(("", &function));
@@ -177,6 +178,9 @@ impl Call {
             ("GET", ["aliases", _]) => "GetAlias",
             ("PUT", ["aliases", _]) => "UpdateAlias",
             ("DELETE", ["aliases", _]) => "DeleteAlias",
+            ("GET", ["function-scaling-config"]) => "GetFunctionScalingConfig",
+            ("PUT", ["function-scaling-config"]) => "PutFunctionScalingConfig",
+            ("GET", ["durable-executions"]) => "ListDurableExecutionsByFunction",
             ("GET", ["policy"]) => "GetPolicy",
             ("GET", ["urls"]) => "ListFunctionUrlConfigs",
             ("GET", ["provisioned-concurrency"]) if self.qualifier.is_none() => "ListProvisionedConcurrencyConfigs",

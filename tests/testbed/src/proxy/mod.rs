@@ -27,7 +27,7 @@ use http::{HeaderMap, Method};
 pub use answer::Answer;
 pub use call::Call;
 pub use fault::{Fault, Trap};
-pub(crate) use lambda::{Condition, PLAIN_TEXT, Period};
+pub(crate) use lambda::{Condition, PLAIN_TEXT, Period, now};
 pub use runtime_api::Invocation;
 pub(crate) use scope::Scope;
 
@@ -50,6 +50,8 @@ struct World {
     backends: HashMap<String, Arc<Backend>>,
     /// By the application id in their user agent.
     processes: HashMap<String, Process>,
+    /// The test behind each application id that calls as the account's owner, whom IAM allows everything.
+    owners: HashMap<String, Arc<Scope>>,
     /// Each account's spoke role: its trust policy and its permissions.
     spokes: HashMap<String, (Policy, Policy)>,
     /// The account of each access key that AssumeRole gave out.
@@ -101,6 +103,13 @@ impl Proxy {
         self.world().spokes.insert(account.to_owned(), (trust, permissions));
     }
 
+    /// Gives an application id under which a client calls as the account's owner.
+    pub fn add_owner(&self, scope: &Arc<Scope>) -> String {
+        let id = format!("owner-{}", scope.prefix);
+        self.world().owners.insert(id.clone(), scope.clone());
+        id
+    }
+
     pub fn spawn_cli(&self, id: &str, backend: &str, scope: &Arc<Scope>, command: &mut Command) -> Child {
         // Held while it starts, so that its first call finds it known.
         let mut world = self.world();
@@ -142,6 +151,7 @@ impl Proxy {
             replies::PUT => self.receive_reply(scope, call).await,
             "sts:AssumeRole" => self.assume_role(scope, call).await,
             "states:StartExecution" => self.start_execution(scope, call).await,
+            "cloudwatch:DescribeAlarms" => self.describe_alarms(scope, call).await,
             "s3:PutObject" => self.put_object(call).await,
             _ if call.service == "organizations" => self.list_organization(call).await,
             _ if call.service == "lambda" => self.lambda(call).await,

@@ -1,4 +1,4 @@
-//! Step Functions, S3 and Organizations, where the emulator differs from AWS.
+//! Step Functions, CloudWatch, S3 and Organizations, where the emulator differs from AWS.
 
 use serde_json::{Value, json};
 
@@ -30,6 +30,23 @@ impl Proxy {
             return Answer::json(200, &json!({"executionArn": arn, "startDate": found["startDate"]}));
         }
         answer
+    }
+
+    /// At most 100 names may be asked for, and not every Region knows every type of alarm.
+    pub(super) async fn describe_alarms(&self, scope: &Scope, call: &Call) -> Answer {
+        let list = |name: &str| call.body[name].as_array().map_or(&[][..], Vec::as_slice);
+        if list("AlarmNames").len() > 100 {
+            return Answer::error(call, 400, "ValidationError", "AlarmNames must have at most 100 members");
+        }
+        if list("AlarmTypes").contains(&json!("LogAlarm")) && scope.state().without_log_alarms.contains(&call.region) {
+            return Answer::error(
+                call,
+                400,
+                "ValidationError",
+                "AlarmTypes must be out of [CompositeAlarm, MetricAlarm]",
+            );
+        }
+        self.forward(call).await
     }
 
     /// KMS encryption that names no key uses the AWS managed one.

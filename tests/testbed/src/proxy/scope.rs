@@ -33,6 +33,8 @@ pub(crate) struct State {
     pub deadlines: HashMap<String, Duration>,
     /// The recent control-plane calls of each account and Region, if the quota is enforced.
     pub quota: Option<HashMap<(String, String), VecDeque<Instant>>>,
+    /// The Regions whose CloudWatch does not know log alarms.
+    pub without_log_alarms: BTreeSet<String>,
     pub secrets: Vec<String>,
     claims: Vec<String>,
     expected: Vec<Value>,

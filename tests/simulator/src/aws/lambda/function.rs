@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use lambda_rules::aliases::StaleReads;
+use lambda_rules::{Refusal, Routing, Scaling, Switches, invoke, refuse};
 use serde_json::{Value, json};
 
-use super::aliases::{Alias, Routing};
+use super::Addressed;
+use super::aliases::Alias;
 use super::provisioned::Provisioned;
 use super::versions::Version;
-use super::{Addressed, conflict};
-use crate::aws::wire::{Answer, Refusal, refuse};
+use crate::aws::wire::Answer;
 
 pub struct Function {
     /// `$LATEST`.
@@ -30,6 +32,13 @@ pub struct Function {
     /// What an invocation gives, or the message of its error.
     pub result: Result<Value, String>,
     pub run_time: Duration,
+    /// The knobs that the testbed's functions have too.
+    pub switches: Switches,
+    pub(super) scaling: Scaling,
+    pub(super) stale: StaleReads,
+    /// Whether CreateFunction made it. Only then may a call delete all of it.
+    pub(super) deployed_by_api: bool,
+    pub(super) latest_revision: u64,
     pub(super) versions: BTreeMap<u64, Version>,
     pub(super) aliases: BTreeMap<String, Alias>,
     pub(super) provisioned: BTreeMap<String, Provisioned>,
@@ -44,12 +53,18 @@ pub struct Settings {
     pub code: String,
     pub role: String,
     pub dead_letter_queue: Option<String>,
+    pub variables: BTreeMap<String, String>,
 }
 
 impl Default for Function {
     fn default() -> Self {
         Self {
-            latest: Settings { code: "first".into(), role: "role".into(), dead_letter_queue: None },
+            latest: Settings {
+                code: "first".into(),
+                role: "role".into(),
+                dead_letter_queue: None,
+                variables: BTreeMap::new(),
+            },
             updating_until: Duration::ZERO,
             pending_for: Duration::ZERO,
             versions_fail: false,
@@ -60,6 +75,11 @@ impl Default for Function {
             mappings: BTreeSet::new(),
             result: Ok(json!({"statusCode": 200})),
             run_time: Duration::ZERO,
+            switches: Switches::default(),
+            scaling: Scaling::default(),
+            stale: StaleReads::default(),
+            deployed_by_api: false,
+            latest_revision: 0,
             versions: BTreeMap::new(),
             aliases: BTreeMap::new(),
             provisioned: BTreeMap::new(),
@@ -84,7 +104,20 @@ impl Function {
     }
 
     pub fn change_code(&mut self) {
-        self.latest.code = format!("code {}", self.next_revision());
+        self.latest_revision = self.next_revision();
+        self.latest.code = format!("code {}", self.latest_revision);
+    }
+
+    /// Sets the least and the most environments of a version on Managed Instances, at once. Two zeros deactivate it.
+    pub fn scale(&mut self, version: u64, least: u64, most: u64) {
+        let limits = json!({"MinExecutionEnvironments": least, "MaxExecutionEnvironments": most});
+        self.scaling.set(&version.to_string(), limits, Duration::ZERO, Duration::ZERO);
+    }
+
+    /// The least and the most environments that are applied to a version at the time `now`.
+    pub fn scaling(&self, version: u64, now: Duration) -> [Option<u64>; 2] {
+        let applied = self.scaling.applied(&version.to_string(), now);
+        ["MinExecutionEnvironments", "MaxExecutionEnvironments"].map(|limit| applied[limit].as_u64())
     }
 
     pub(super) fn next_revision(&mut self) -> u64 {
@@ -99,12 +132,14 @@ impl Function {
         if self.settings(version).is_some() { Ok(version.to_owned()) } else { to.not_found("Function") }
     }
 
-    pub(super) fn invoke(&self, to: &Addressed) -> Result<(Answer, String), Refusal> {
-        let version = self.resolve(to)?;
-        if self.state(&version, to.now) != "Active" {
-            return conflict("The operation cannot be performed at this time. The function is not Active");
-        }
-        let (status, failed, payload, run_time) = match (to.call.text("InvocationType"), &self.result) {
+    pub(super) fn invoke(&mut self, to: &Addressed) -> Result<(Answer, String), Refusal> {
+        let (version, configuration) = (self.resolve(to)?, self.describe(to)?);
+        let [invocation_type, log_type, tenant_id] =
+            ["InvocationType", "LogType", "TenantId"].map(|it| to.call.text(it));
+        let request = invoke::Request { qualifier: to.qualifier, invocation_type, log_type, tenant_id };
+        self.revive(&version, to.now);
+        invoke::check(&request, &configuration, &mut self.switches)?;
+        let (status, failed, payload, run_time) = match (invocation_type, &self.result) {
             (Some("Event"), _) => (202, false, String::new(), Duration::ZERO),
             (Some("DryRun"), _) => (204, false, String::new(), Duration::ZERO),
             (_, Ok(result)) => (200, false, result.to_string(), self.run_time),

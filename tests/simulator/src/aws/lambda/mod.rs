@@ -1,6 +1,7 @@
 //! Lambda: routing of requests, quotas, and the calls that need more than one function's state.
 
 mod aliases;
+mod deploy;
 mod function;
 mod provisioned;
 mod routes;
@@ -9,11 +10,13 @@ mod versions;
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
+use lambda_rules::versions::durable_executions;
+use lambda_rules::{conflict, invalid};
 use manifest::Place;
 use serde_json::{Value, json};
 
-pub use aliases::Routing;
 pub use function::Function;
+pub use lambda_rules::Routing;
 pub(super) use routes::route;
 
 use super::wire::{Answer, Call, Refusal, refuse};
@@ -76,15 +79,36 @@ impl World {
             return call.throttled();
         }
         let (name, to) = address(call, self.now())?;
-        let Some(function) = self.sites.get_mut(&call.place).and_then(|site| site.functions.get_mut(name)) else {
-            return to.not_found("Function");
-        };
+        let functions = &mut self.sites.entry(call.place.clone()).or_default().functions;
+        match (call.action.as_str(), functions.get(name)) {
+            ("lambda:CreateFunction", Some(_)) => return conflict(&format!("Function already exist: {name}")),
+            ("lambda:CreateFunction", None) => {
+                drop(functions.insert(name.to_owned(), Function::requested(&call.input)))
+            }
+            ("lambda:DeleteFunction", Some(function)) if function.deployed_by_api && to.qualifier.is_none() => {
+                functions.remove(name);
+                return Ok(Answer::Document(json!({})));
+            }
+            _ => {}
+        }
+        let Some(function) = functions.get_mut(name) else { return to.not_found("Function") };
         function.catch_up(to.now);
         let (at, place, alias) = (to.now, call.place.clone(), call.text("Name").unwrap_or_default());
         let before = function.routing(alias);
         let document = match call.action.trim_start_matches("lambda:") {
             "GetFunction" => json!({"Configuration": function.describe(&to)?}),
             "GetFunctionConfiguration" => function.describe(&to)?,
+            "CreateFunction" | "UpdateFunctionCode" | "UpdateFunctionConfiguration" => function.deploy(&to)?,
+            "AddPermission" => function.add_permission(&to)?,
+            "GetFunctionScalingConfig" => function.scaling.get(to.qualifier, &function.describe(&to)?, at)?,
+            "PutFunctionScalingConfig" => {
+                let configuration = function.describe(&to)?;
+                function.scaling.put(to.qualifier, &configuration, &call.input, at, &function.switches)?
+            }
+            "ListDurableExecutionsByFunction" => {
+                let statuses: Vec<_> = serde_json::from_value(call.input["Statuses"].clone()).unwrap_or_default();
+                durable_executions(&function.describe(&to)?, &statuses, &function.switches)
+            }
             "PublishVersion" => function.publish_version(&to)?,
             "ListVersionsByFunction" => function.list_versions(&to),
             "DeleteFunction" => function.delete_version(&to)?,
@@ -93,7 +117,7 @@ impl World {
             "GetAlias" => function.get_alias(&to, alias)?,
             "CreateAlias" => function.create_alias(&to, alias)?,
             "UpdateAlias" => function.update_alias(&to, alias)?,
-            "DeleteAlias" => function.delete_alias(alias),
+            "DeleteAlias" => function.remove_alias(&to, alias),
             "ListAliases" => function.list_aliases(&to),
             "GetProvisionedConcurrencyConfig" => function.get_provisioned(&to)?,
             "PutProvisionedConcurrencyConfig" => function.put_provisioned(&to)?,
@@ -148,21 +172,4 @@ impl Addressed<'_> {
         let (items, next) = page(items, self.call.text("Marker"), size);
         json!({list: items, "NextMarker": next})
     }
-
-    fn check_revision(&self, current: u64) -> Result<(), Refusal> {
-        match self.call.text("RevisionId") {
-            Some(given) if given != current.to_string() => {
-                refuse(412, "PreconditionFailedException", "The Revision Id provided does not match the latest")
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-fn invalid<T>(message: &str) -> Result<T, Refusal> {
-    refuse(400, "InvalidParameterValueException", message)
-}
-
-fn conflict<T>(message: &str) -> Result<T, Refusal> {
-    refuse(409, "ResourceConflictException", message)
 }

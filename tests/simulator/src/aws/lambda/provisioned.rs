@@ -1,21 +1,18 @@
-//! Provisioned concurrency, and the weights that Lambda itself adds to an alias while a new version warms up.
+//! Provisioned concurrency.
 
 use std::time::Duration;
 
+use lambda_rules::provisioned::{Allocation, WarmUp, check_put, check_target};
+use lambda_rules::{Refusal, Routing, refuse};
 use serde_json::{Value, json};
 
-use super::aliases::Routing;
+use super::Addressed;
 use super::function::Function;
-use super::{Addressed, conflict, invalid};
-use crate::aws::wire::{Refusal, refuse};
 
 #[derive(Default)]
 pub(super) struct Provisioned {
     executions: u64,
-    ready_at: Duration,
-    fails: bool,
-    /// The version that keeps all the traffic until the allocation is ready.
-    still_serving: Option<String>,
+    allocation: Allocation,
 }
 
 impl Function {
@@ -28,13 +25,15 @@ impl Function {
         self.provisioned.get(qualifier).map(|config| config.executions)
     }
 
-    /// Clears the weights of every warm-up that has finished by `now`.
+    /// Completes the write behind every warm-up that has finished by `now`, unless the alias has moved since.
     pub(in crate::aws) fn catch_up(&mut self, now: Duration) {
-        let ready = self.provisioned.iter_mut().filter(|(_, config)| config.ready_at <= now && !config.fails);
+        let configs = self.provisioned.iter_mut();
         let warmed: Vec<_> =
-            ready.filter_map(|(name, config)| config.still_serving.take().map(|_| name.clone())).collect();
-        for alias in warmed {
-            self.point(&alias, Routing::to(&self.aliases[&alias].routing.version));
+            configs.filter_map(|(alias, config)| Some((alias.clone(), config.allocation.finish(now)?))).collect();
+        for (alias, held) in warmed {
+            if self.routing(&alias) == Some(held.shown) {
+                self.point(&alias, held.requested);
+            }
         }
     }
 
@@ -42,47 +41,35 @@ impl Function {
     pub(super) fn warm_up_towards(
         &mut self,
         alias: &str,
-        requested: Routing,
+        requested: &Routing,
         now: Duration,
     ) -> Result<Routing, Refusal> {
-        let Some(config) = self.provisioned.get_mut(alias) else { return Ok(requested) };
-        if requested.version == "$LATEST" {
-            return invalid("Provisioned Concurrency Configs cannot be applied to unpublished function versions");
-        }
-        let warm = config.still_serving.clone().unwrap_or_else(|| self.aliases[alias].routing.version.clone());
-        if requested.version == warm {
-            *config = Provisioned { executions: config.executions, ..Provisioned::default() };
-            return Ok(requested);
-        }
-        if config.fails && config.ready_at <= now {
-            return invalid("Invalid alias configuration for Provisioned Concurrency");
-        }
-        if requested.extra.is_some() {
-            config.still_serving = None;
-            return Ok(requested);
-        }
-        // Going back to an older version always works; it is the newest that cannot start.
-        config.fails = self.warm_up_fails && requested.version == self.last_number.to_string();
-        (config.ready_at, config.still_serving) = (now + self.warm_up, Some(warm.clone()));
-        Ok(requested.and(warm, 1.0))
+        let (warm_up, provisioned) = (self.warm_up_of(requested, now), self.provisioned_qualifiers());
+        let (Some(current), Some(config)) = (self.routing(alias), self.provisioned.get_mut(alias)) else {
+            return Ok(requested.clone());
+        };
+        check_target(requested, &provisioned)?;
+        config.allocation.route(&current, requested, warm_up, now, &self.switches)
+    }
+
+    /// Going back to an older version always works; it is the newest that cannot start.
+    fn warm_up_of(&self, routing: &Routing, now: Duration) -> WarmUp {
+        let fails = self.warm_up_fails && routing.uses(&self.last_number.to_string());
+        WarmUp { ready_at: now + self.warm_up, fails }
+    }
+
+    fn provisioned_qualifiers(&self) -> Vec<String> {
+        self.provisioned.keys().cloned().collect()
     }
 
     pub(super) fn put_provisioned(&mut self, to: &Addressed) -> Result<Value, Refusal> {
         let (qualifier, version) = (to.call.required("Qualifier")?, self.resolve(to)?);
+        let aliases = self.aliases.iter().map(|(name, alias)| (name.clone(), alias.routing.clone())).collect();
+        check_put(qualifier, &to.call.input, &aliases, &self.provisioned_qualifiers())?;
         let executions = to.call.input["ProvisionedConcurrentExecutions"].as_u64().unwrap_or_default();
-        if executions == 0 || version == "$LATEST" {
-            return invalid("Provisioned concurrency needs a published version and at least one execution");
-        }
-        if self.routing(qualifier).is_some_and(|routing| routing.extra.is_some()) {
-            return invalid("Alias with weights can not be used with Provisioned Concurrency");
-        }
-        if qualifier != version && self.provisioned.contains_key(&version) {
-            return conflict("Alias can't be used for Provisioned Concurrency on an already Provisioned version");
-        }
-        let fails = self.warm_up_fails && version == self.last_number.to_string();
-        let config = Provisioned { executions, ready_at: to.now + self.warm_up, fails, still_serving: None };
-        self.provisioned.insert(qualifier.to_owned(), config);
-        self.get_provisioned(to)
+        let allocation = Allocation::new(self.warm_up_of(&Routing::to(version), to.now));
+        self.provisioned.insert(qualifier.to_owned(), Provisioned { executions, allocation });
+        Ok(json!({"RequestedProvisionedConcurrentExecutions": executions, "Status": "IN_PROGRESS"}))
     }
 
     pub(super) fn get_provisioned(&self, to: &Addressed) -> Result<Value, Refusal> {
@@ -108,16 +95,11 @@ impl Function {
 
 impl Provisioned {
     fn document(&self, to: &Addressed, qualifier: &str) -> Value {
-        let status = match self.fails {
-            _ if to.now < self.ready_at => "IN_PROGRESS",
-            true => "FAILED",
-            false => "READY",
-        };
-        json!({
+        let mut document = json!({
             "FunctionArn": format!("{}:{qualifier}", to.arn),
             "RequestedProvisionedConcurrentExecutions": self.executions,
-            "Status": status,
-            "StatusReason": (status == "FAILED").then_some("FUNCTION_ERROR_INIT_FAILURE"),
-        })
+        });
+        self.allocation.show(&mut document, to.now);
+        document
     }
 }

@@ -14,6 +14,17 @@ pub(in crate::aws) fn route(request: &HttpRequest, body: &[u8]) -> (&'static str
     let mut input = form(url.query().unwrap_or_default().as_bytes());
     let operation = match (request.method(), &path[..]) {
         ("GET", ["event-source-mappings", ..]) => "ListEventSourceMappings",
+        ("POST", ["functions"] | ["functions", ""]) => "CreateFunction",
+        ("PUT", [_, _, "code"]) => "UpdateFunctionCode",
+        ("PUT", [_, _, "configuration"]) => "UpdateFunctionConfiguration",
+        ("POST", [_, _, "policy"]) => "AddPermission",
+        ("GET", [_, _, "function-scaling-config"]) => "GetFunctionScalingConfig",
+        ("PUT", [_, _, "function-scaling-config"]) => "PutFunctionScalingConfig",
+        ("GET", [_, _, "durable-executions"]) => {
+            let statuses = url.query_pairs().filter(|(name, _)| name == "Statuses");
+            input.insert("Statuses".into(), statuses.map(|(_, status)| status).collect());
+            "ListDurableExecutionsByFunction"
+        }
         ("GET", ["functions", _]) => "GetFunction",
         ("DELETE", ["functions", _]) => "DeleteFunction",
         ("GET", [_, _, "configuration"]) => "GetFunctionConfiguration",
@@ -42,6 +53,8 @@ pub(in crate::aws) fn route(request: &HttpRequest, body: &[u8]) -> (&'static str
         payload => {
             input.insert("Payload".into(), payload);
             input.insert("InvocationType".into(), json!(request.headers().get("x-amz-invocation-type")));
+            input.insert("LogType".into(), json!(request.headers().get("x-amz-log-type")));
+            input.insert("TenantId".into(), json!(request.headers().get("x-amz-tenant-id")));
         }
     }
     (operation, Value::Object(input))

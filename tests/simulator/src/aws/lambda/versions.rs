@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use lambda_rules::versions::{as_listed, check_delete, check_publish};
+use lambda_rules::{LATEST, Refusal, conflict};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::Addressed;
 use super::function::{Function, Settings};
-use super::{Addressed, conflict, invalid};
-use crate::aws::wire::Refusal;
 
 pub(super) struct Version {
     settings: Settings,
@@ -40,7 +41,7 @@ impl Function {
         if version == "$LATEST" { Some(&self.latest) } else { self.version(version).map(|found| &found.settings) }
     }
 
-    pub(super) fn state(&self, version: &str, now: Duration) -> &'static str {
+    fn state(&self, version: &str, now: Duration) -> &'static str {
         match self.version(version) {
             Some(version) if now < version.ready_at => "Pending",
             Some(version) if version.fails => "Failed",
@@ -49,11 +50,19 @@ impl Function {
         }
     }
 
+    /// An Inactive version that is invoked is Pending for as long as a new one, and then Active.
+    pub(super) fn revive(&mut self, version: &str, now: Duration) {
+        let found = version.parse().ok().and_then(|number| self.versions.get_mut(&number));
+        if let (true, Some(found)) = (self.inactive.remove(version), found) {
+            found.ready_at = now + self.pending_for;
+        }
+    }
+
     /// Publishes, unless the last version is the same, and gives the version's number.
     pub(super) fn freeze(&mut self, description: &str, now: Duration) -> u64 {
         if self.versions.get(&self.last_number).is_none_or(|last| last.settings != self.latest) {
             self.last_number += 1;
-            self.next_revision();
+            self.latest_revision = self.next_revision();
             let (settings, description) = (self.latest.clone(), description.to_owned());
             let version =
                 Version { settings, description, ready_at: now + self.pending_for, fails: self.versions_fail };
@@ -63,33 +72,29 @@ impl Function {
     }
 
     pub(super) fn publish_version(&mut self, to: &Addressed) -> Result<Value, Refusal> {
-        if to.now < self.updating_until {
-            return conflict("The operation cannot be performed at this time. An update is in progress");
-        }
-        to.check_revision(self.changes)?;
-        if to.call.text("CodeSha256").is_some_and(|expected| expected != self.code_sha256()) {
-            return invalid("CodeSHA256 is different from current CodeSHA256 in $LATEST");
-        }
+        check_publish(&to.call.input, &self.existing(to, LATEST), &self.switches)?;
         let number = self.freeze(to.call.text("Description").unwrap_or_default(), to.now);
-        Ok(self.configuration(to, &number.to_string()))
+        Ok(self.existing(to, &number.to_string()))
     }
 
     pub(super) fn describe(&self, to: &Addressed) -> Result<Value, Refusal> {
-        Ok(self.configuration(to, &self.resolve(to)?))
+        Ok(self.existing(to, &self.resolve(to)?))
     }
 
-    fn configuration(&self, to: &Addressed, version: &str) -> Value {
-        let mut configuration = self.summary(to, version);
-        let updating = version == "$LATEST" && to.now < self.updating_until;
-        configuration["State"] = self.state(version, to.now).into();
-        configuration["LastUpdateStatus"] = if updating { "InProgress" } else { "Successful" }.into();
-        configuration
+    fn existing(&self, to: &Addressed, version: &str) -> Value {
+        self.configuration(to, version).expect("the version exists")
     }
 
-    fn summary(&self, to: &Addressed, version: &str) -> Value {
-        let settings = self.settings(version).expect("the version exists");
-        let unqualified = version == "$LATEST" && to.qualifier.is_none();
-        json!({
+    pub(super) fn configuration(&self, to: &Addressed, version: &str) -> Option<Value> {
+        let settings = self.settings(version)?;
+        let unqualified = version == LATEST && to.qualifier.is_none();
+        let updating = version == LATEST && to.now < self.updating_until;
+        let revision = match version {
+            LATEST if updating => format!("{}-updating", self.latest_revision),
+            LATEST => self.latest_revision.to_string(),
+            _ => format!("v{version}"),
+        };
+        let mut configuration = json!({
             "FunctionName": to.arn.rsplit(':').next(),
             "FunctionArn": if unqualified { to.arn.clone() } else { format!("{}:{version}", to.arn) },
             "Version": version,
@@ -97,24 +102,30 @@ impl Function {
             "CodeSha256": STANDARD.encode(Sha256::digest(&settings.code)),
             "Role": format!("arn:aws:iam::{}:role/{}", to.call.place.account, settings.role),
             "DeadLetterConfig": settings.dead_letter_queue.as_ref().map(|arn| json!({"TargetArn": arn})),
-            "RevisionId": if version == "$LATEST" { self.changes.to_string() } else { format!("v{version}") },
-        })
+            "Environment": (!settings.variables.is_empty()).then(|| json!({"Variables": settings.variables})),
+            "RevisionId": revision,
+            "State": self.state(version, to.now),
+            "LastUpdateStatus": if updating { "InProgress" } else { "Successful" },
+        });
+        self.switches.show(&mut configuration);
+        self.scaling.show(&mut configuration, to.now);
+        Some(configuration)
     }
 
-    /// In the order of text, where 100 comes before 2: no order is promised.
     pub(super) fn list_versions(&self, to: &Addressed) -> Value {
-        let mut versions: Vec<_> = self.versions.keys().map(u64::to_string).chain(["$LATEST".into()]).collect();
-        versions.sort();
-        to.page("Versions", versions.iter().map(|version| self.summary(to, version)).collect())
+        let versions = self.versions.keys().map(u64::to_string).chain([LATEST.into()]);
+        let mut versions: Vec<_> = versions.map(|version| self.existing(to, &version)).collect();
+        as_listed(&mut versions);
+        to.page("Versions", versions)
     }
 
     pub(super) fn delete_version(&mut self, to: &Addressed) -> Result<Value, Refusal> {
-        let version = to.qualifier.expect("nothing may delete a whole function");
-        let Ok(number) = version.parse() else { return invalid("Only a published version can be deleted") };
+        let version = to.qualifier.expect("nothing may delete a whole function that a test has set up");
+        check_delete(version)?;
         if self.aliases.values().any(|alias| alias.routing.uses(version)) {
             return conflict("Unable to delete version because the following aliases reference it");
         }
-        self.versions.remove(&number);
+        self.versions.retain(|number, _| number.to_string() != version);
         Ok(json!({}))
     }
 }

@@ -21,7 +21,7 @@ async fn a_named_profile_gives_the_region_and_wins_over_keys_in_the_environment(
 #[tokio::test]
 async fn a_backend_or_release_that_is_not_there_is_named() {
     let bed = Testbed::start().await;
-    assert_exit(&run(&bed, &["show", "1", "--backend", "nowhere"]).await, 1, "there is no stack nowhere in us-east-1");
+    assert_exit(&run(&bed, &["show", "1", "--backend", "nowhere"]).await, 1, &format!("no stack nowhere in {REGION}"));
     assert_exit(&run(&bed, &["show", "1", "--region", "eu-west-3"]).await, 1, "no stack lambda-release in eu-west-3");
     for command in ["show", "abort", "rollback"] {
         let output = run(&bed, &[command, "0123", "--json"]).await;

@@ -19,8 +19,8 @@ async fn a_manifest_in_an_artifact_releases_a_fleet_wave_by_wave() {
     let manifest = json!({
         "Alias": "live", "Functions": {"Orders": bed.name("orders")},
         "Accounts": [
-            {"AccountId": prod.account(), "Tags": ["prod"], "Regions": ["eu-west-1", "us-east-1"]},
-            {"AccountId": staging.account(), "Tags": ["staging"], "Regions": ["us-east-1"]},
+            {"AccountId": prod.account(), "Tags": ["prod"], "Regions": ["eu-west-1", bed.region()]},
+            {"AccountId": staging.account(), "Tags": ["staging"], "Regions": [bed.region()]},
         ],
         "Waves": [{"Targets": [{"Tag": "staging"}]}, {"Targets": [{"Tag": "prod"}]}],
     });
@@ -49,7 +49,7 @@ async fn a_fleet_is_invoked_once_for_each_target_and_failures_are_named() {
     let parameters = json!({
         "FunctionName": here.name(), "Parameters": {"tier": "basic"}, "Targets": [{"Tag": "all"}],
         "Accounts": [
-            {"AccountId": bed.account(), "Tags": ["all"], "Regions": ["us-east-1"]},
+            {"AccountId": bed.account(), "Tags": ["all"], "Regions": [bed.region()]},
             {"AccountId": spoke.account(), "Tags": ["all"], "Regions": ["eu-west-1"], "Parameters": {"tier": "gold"}},
         ],
     });

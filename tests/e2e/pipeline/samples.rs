@@ -16,6 +16,8 @@ async fn each_sample_works_twice_in_a_row_as_a_manual_job() {
     for binary in ["version-action", "alias-action", "invoke-action", "release-action"] {
         for sample in fs::read_dir(repository().join("events").join(binary)).unwrap() {
             let text = fs::read_to_string(sample.unwrap().path()).unwrap();
+            // The one edit that the documentation asks for.
+            let text = text.replace("us-east-1:123456789012", &format!("{}:{}", bed.region(), bed.account()));
             let event: Value = text.replace("hello", hello.name()).parse().unwrap();
             for _ in 0..2 {
                 let result = bed.invoke(binary, &event).await.result;

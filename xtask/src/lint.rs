@@ -5,9 +5,12 @@ use xshell::{Shell, cmd};
 
 use crate::tools;
 
+/// One Region of each public partition: not every resource type or property exists in all of them.
+const REGIONS: [&str; 3] = ["us-east-1", "us-gov-west-1", "cn-north-1"];
+
 pub fn run(sh: &Shell) -> Result<()> {
     tools::install(sh, &[tools::BUILD])?;
-    let mut templates = vec!["template.yaml".into(), "spoke-role.yaml".into()];
+    let mut templates = vec!["template.yaml".into(), "spoke-role.yaml".into(), "tests/contract/scratch.yaml".into()];
     for example in sh.read_dir("examples")?.into_iter().filter(|path| path.is_dir()) {
         for file in sh.read_dir(example)?.into_iter().filter(|file| file.extension().is_some_and(|end| end == "yaml")) {
             // The rest are manifests.
@@ -24,7 +27,7 @@ pub fn run(sh: &Shell) -> Result<()> {
         ("AWS_SECRET_ACCESS_KEY", "none"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
-    cmd!(sh, "{cfn_lint} {templates...}").envs(nowhere).run()?;
+    cmd!(sh, "{cfn_lint} {templates...} --regions").args(REGIONS).envs(nowhere).run()?;
     // The benchmark's baselines are the only Python and JavaScript files.
     Ok(cmd!(sh, "sh xtask/bench/baselines/check").run()?)
 }

@@ -84,7 +84,7 @@ impl Function {
         let error = Error::aws(format_args!("{self}: cannot {doing}"), cause);
         match cause.fault {
             Fault::NotFound => error.advise("Check the name, the account and the Region"),
-            Fault::Denied => {
+            Fault::Denied if cause.lacks_permission() => {
                 error.advise("If the backend or spoke role has a FunctionPrefix, the name must start with it")
             }
             _ => error,

@@ -59,6 +59,11 @@ impl AwsError {
         };
         Self { action, fault, code, message: cut(&message, 700) }
     }
+
+    /// Whether a policy is the cause. An expired token, or a file system that cannot be mounted, gives a 403 too.
+    pub fn lacks_permission(&self) -> bool {
+        self.fault == Fault::Denied && (self.code.is_empty() || self.code.starts_with("AccessDenied"))
+    }
 }
 
 fn classify(status: u16, code: &str) -> Fault {
@@ -89,12 +94,12 @@ impl fmt::Display for AwsError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { action, code, message, .. } = self;
         let message = message.trim_end_matches('.');
-        match self.fault {
-            Fault::Denied => {
-                write!(f, "{action} was denied ({message}): allow that action for the role that made the call")
-            }
-            _ if code.is_empty() => write!(f, "{action} failed: {message}"),
-            _ => write!(f, "{action} failed with {code}: {message}"),
+        if self.lacks_permission() {
+            write!(f, "{action} was denied ({message}): allow that action for the role that made the call")
+        } else if code.is_empty() {
+            write!(f, "{action} failed: {message}")
+        } else {
+            write!(f, "{action} failed with {code}: {message}")
         }
     }
 }

@@ -173,6 +173,8 @@ pub struct AlarmRef {
 #[serde(rename_all = "PascalCase")]
 pub struct Hook {
     pub callee: Callee,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant_id: Option<String>,
     /// JSON text, sent as it is; `None` means the default.
     pub payload: Option<String>,
     pub expect: Expect,
@@ -198,6 +200,8 @@ pub type Expect = IndexMap<String, Value>;
 pub struct Invocation {
     pub function: FunctionRef,
     pub qualifier: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant_id: Option<String>,
     /// JSON text, sent as it is; `None` means `{}`.
     pub payload: Option<String>,
     pub invocation_type: InvocationType,

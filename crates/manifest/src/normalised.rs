@@ -91,7 +91,7 @@ fn hook(hook: &Hook) -> Value {
         Callee::Released(key) => json!({"Function": key}),
         Callee::Other { function, qualifier } => json!({"FunctionName": function.to_string(), "Qualifier": qualifier}),
     };
-    merged([callee, json!({"Payload": hook.payload, "Expect": hook.expect})])
+    merged([callee, json!({"TenantId": hook.tenant_id, "Payload": hook.payload, "Expect": hook.expect})])
 }
 
 fn fleet(fleet: &Fleet) -> Value {

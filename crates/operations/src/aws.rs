@@ -108,7 +108,7 @@ impl Aws {
         if place.account == self.backend().home.account {
             return Ok(None);
         }
-        self.0.sessions.credentials(&self.0.config, self.backend(), &place.account).await.map(Some)
+        self.0.sessions.credentials(&self.0.config, self.backend(), place).await.map(Some)
     }
 
     fn config_with(&self, place: &Place, credentials: Option<Credentials>) -> SdkConfig {

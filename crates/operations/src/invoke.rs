@@ -2,34 +2,42 @@
 
 use std::time::Duration;
 
-use aws_sdk_lambda::operation::invoke::InvokeOutput;
+use aws_sdk_lambda::error::SdkError;
+use aws_sdk_lambda::operation::invoke::{InvokeError, InvokeOutput};
 use aws_sdk_lambda::primitives::Blob;
 use aws_sdk_lambda::types::{InvocationType as Kind, LogType};
 use aws_smithy_types::timeout::TimeoutConfig;
-use backon::Retryable;
+use backon::BackoffBuilder;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use manifest::InvocationType;
 use platform::{AwsError, Fault, cut, cut_start};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::function::patience;
 use crate::{Error, Function, Result, Returned};
 
 const ACTION: &str = "lambda:InvokeFunction";
 /// Errors that say the function did not start, and may be able to soon.
-const NOT_READY: [&str; 5] = [
+const NOT_READY: [&str; 6] = [
     "ResourceNotReadyException",
     "ResourceConflictException",
     "SnapStartNotReadyException",
     "CodeArtifactUserPendingException",
     "ENINotReadyException",
+    "EC2ThrottledException",
 ];
+/// How long IAM is given to spread a role or a permission that a stack has only just made.
+const IAM_DELAY: Duration = Duration::from_secs(20);
+/// With less time than this left, another attempt could only end as "outcome unknown".
+const LEAST_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub qualifier: Option<&'a str>,
+    pub tenant_id: Option<&'a str>,
     /// JSON text.
     pub payload: &'a str,
     pub invocation_type: InvocationType,
@@ -48,13 +56,15 @@ impl Function {
                 "{subject}: outcome unknown: {cause}. It may have run, so it was not invoked again; check its logs before you retry"
             ))
         };
-        let output = match tokio::time::timeout(call.time_limit, Box::pin(self.send_invoke(call))).await {
-            Ok(Ok(output)) => output,
-            Ok(Err(error)) if error.fault == Fault::Unknown && !never_started(&error) => {
-                return Err(unknown(&error.to_string()));
+        let output = match Box::pin(self.send_until_started(call)).await {
+            Some(Ok(output)) => output,
+            Some(Err(error)) if error.fault == Fault::Unknown => return Err(unknown(&error.to_string())),
+            Some(Err(error)) if error.fault == Fault::Throttled => {
+                let advice = "Check its reserved concurrency, and the account's quota of concurrent executions";
+                return Err(self.failure("invoke it", &error).advise(advice));
             }
-            Ok(Err(error)) => return Err(self.failure("invoke it", &error)),
-            Err(_) => return Err(unknown(&format!("it did not answer within {} seconds", call.time_limit.as_secs()))),
+            Some(Err(error)) => return Err(self.failure("invoke it", &error)),
+            None => return Err(unknown(&format!("it did not answer within {} seconds", call.time_limit.as_secs()))),
         };
         let body = String::from_utf8_lossy(output.payload.as_ref().map_or(&[], AsRef::as_ref)).into_owned();
         if output.function_error.is_some() {
@@ -73,31 +83,68 @@ impl Function {
         })
     }
 
-    async fn send_invoke(&self, call: Call<'_>) -> std::result::Result<InvokeOutput, AwsError> {
-        let (kind, log) = match call.invocation_type {
-            InvocationType::RequestResponse => (Kind::RequestResponse, Some(LogType::Tail)),
-            InvocationType::Event => (Kind::Event, None),
-            InvocationType::DryRun => (Kind::DryRun, None),
+    /// Tries again only while Lambda says that the function did not start. `None` if an attempt outlasts the limit.
+    async fn send_until_started(&self, call: Call<'_>) -> Option<std::result::Result<InvokeOutput, AwsError>> {
+        let (began, mut pauses) = (Instant::now(), patience().build());
+        let until = began + call.time_limit;
+        let mut with_log = call.invocation_type == InvocationType::RequestResponse && !call.no_echo;
+        loop {
+            let error = match timeout_at(until, self.send_invoke(call, with_log)).await.ok()? {
+                Ok(output) => return Some(Ok(output)),
+                Err(error) => error,
+            };
+            if with_log && refuses_log(&error) {
+                with_log = false;
+                continue;
+            }
+            let may_pass = is_passing(&error) || (error.lacks_permission() && began.elapsed() < IAM_DELAY);
+            match pauses.next() {
+                Some(pause) if may_pass && Instant::now() + pause + LEAST_TIME < until => sleep(pause).await,
+                _ => return Some(Err(error)),
+            }
+        }
+    }
+
+    async fn send_invoke(&self, call: Call<'_>, with_log: bool) -> std::result::Result<InvokeOutput, AwsError> {
+        let kind = match call.invocation_type {
+            InvocationType::RequestResponse => Kind::RequestResponse,
+            InvocationType::Event => Kind::Event,
+            InvocationType::DryRun => Kind::DryRun,
         };
         let request = self
             .client
             .invoke()
             .function_name(&self.name)
             .set_qualifier(call.qualifier.map(str::to_owned))
+            .set_tenant_id(call.tenant_id.map(str::to_owned))
             .invocation_type(kind)
-            .set_log_type(log)
+            .set_log_type(with_log.then_some(LogType::Tail))
             .payload(Blob::new(call.payload));
         let unlimited = aws_sdk_lambda::Config::builder().timeout_config(TimeoutConfig::disabled());
-        let attempt = || async {
-            let sent = request.clone().customize().config_override(unlimited.clone()).send().await;
-            sent.map_err(|error| AwsError::new(ACTION, &error))
-        };
-        attempt.retry(patience()).when(never_started).await
+        request.customize().config_override(unlimited).send().await.map_err(|error| classify(&error))
     }
 }
 
-fn never_started(error: &AwsError) -> bool {
+/// Invoke's own error codes all say that the function did not start, even with a 502 or a 408. The exception is the
+/// code for Lambda's internal errors.
+fn classify(error: &SdkError<InvokeError>) -> AwsError {
+    let mut classified = AwsError::new(ACTION, error);
+    #[allow(deprecated, reason = "the SDK has no other way to say that a code is not in its model")]
+    let is_unexplained =
+        |error: &InvokeError| matches!(error, InvokeError::ServiceException(_) | InvokeError::Unhandled(_));
+    if classified.fault == Fault::Unknown && !error.as_service_error().is_none_or(is_unexplained) {
+        classified.fault = Fault::Rejected;
+    }
+    classified
+}
+
+fn is_passing(error: &AwsError) -> bool {
     matches!(error.fault, Fault::Throttled | Fault::NotSent) || NOT_READY.contains(&error.code.as_str())
+}
+
+/// A function on Managed Instances has no log tail, and Lambda refuses a request for one.
+fn refuses_log(error: &AwsError) -> bool {
+    error.code == "InvalidParameterValueException" && error.message.contains("Tail logs")
 }
 
 fn quote_failure(body: &str, log: Option<&str>) -> String {

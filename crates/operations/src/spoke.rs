@@ -6,7 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
 use aws_types::SdkConfig;
-use platform::{AwsError, Clock};
+use aws_types::region::Region;
+use manifest::Place;
+use platform::{AwsError, Clock, Fault};
 
 use crate::{Backend, Error, Result};
 
@@ -19,15 +21,29 @@ type Session = Arc<tokio::sync::Mutex<Option<Credentials>>>;
 pub(crate) struct Sessions(Mutex<HashMap<String, Session>>);
 
 impl Sessions {
-    pub async fn credentials(&self, config: &SdkConfig, backend: &Backend, account: &str) -> Result<Credentials> {
+    pub async fn credentials(&self, config: &SdkConfig, backend: &Backend, place: &Place) -> Result<Credentials> {
         let session =
-            self.0.lock().expect("no holder of this lock panics").entry(account.to_owned()).or_default().clone();
+            self.0.lock().expect("no holder of this lock panics").entry(place.account.clone()).or_default().clone();
         let mut session = session.lock().await;
         let needed_until = SystemTime::from(Clock::of(config).now()) + VALID_FOR;
         match &*session {
             Some(credentials) if credentials.expiry() > Some(needed_until) => Ok(credentials.clone()),
-            _ => Ok(session.insert(assume(config, backend, account).await?).clone()),
+            _ => Ok(session.insert(assume_for(config, backend, place).await?).clone()),
         }
+    }
+}
+
+/// The role's account must have enabled the Region whose STS is asked. It need not have enabled the backend's, but
+/// it has the one that it is a target in. A session from either is valid in every Region.
+async fn assume_for(config: &SdkConfig, backend: &Backend, place: &Place) -> Result<Credentials> {
+    match assume(config, backend, &place.account).await {
+        Err(refusal) if refusal.fault() == Some(Fault::Denied) && place.region != backend.home.region => {
+            let there = config.to_builder().region(Region::new(place.region.clone())).build();
+            assume(&there, backend, &place.account)
+                .await
+                .map_err(|error| if error.is_outage() { error } else { refusal })
+        }
+        assumed => assumed,
     }
 }
 
@@ -48,8 +64,14 @@ async fn assume(config: &SdkConfig, backend: &Backend, account: &str) -> Result<
         .send()
         .await
         .map_err(|error| {
-            Error::aws(format_args!("cannot assume the spoke role {role}"), &AwsError::new("sts:AssumeRole", &error))
-                .advise("Check that it exists, trusts the backend's account and expects the same ExternalId")
+            let cause = AwsError::new("sts:AssumeRole", &error);
+            let error = Error::aws(format_args!("cannot assume the spoke role {role}"), &cause);
+            match cause.lacks_permission() {
+                true => {
+                    error.advise("Check that it exists, trusts the backend's account and expects the same ExternalId")
+                }
+                false => error,
+            }
         })?;
     let keys = assumed.credentials.ok_or_else(|| Error::new(format!("STS gave no credentials for {role}")))?;
     let expiry = SystemTime::try_from(keys.expiration).ok();

@@ -49,14 +49,25 @@ impl Version {
         self.0.state == Some(State::Pending) || self.0.last_update_status == Some(LastUpdateStatus::InProgress)
     }
 
+    /// Whether Lambda withheld its variables, as it does from a caller that may not use the function's KMS key.
+    pub fn hides_environment(&self) -> bool {
+        self.0.environment().is_some_and(|environment| environment.error.is_some())
+    }
+
     /// Whether the two have the same code and configuration. The description cannot be compared: a version's
-    /// own replaces the function's.
+    /// own replaces the function's. Variables that are hidden count as different, unless Lambda's hashes agree.
     pub fn same_as(&self, other: &Self) -> bool {
         let (a, b) = (&*self.0, &*other.0);
         let variables =
             |c: &FunctionConfiguration| c.environment().and_then(|e| e.variables.clone()).unwrap_or_default();
+        let same_variables = match self.hides_environment() || other.hides_environment() {
+            true => a.config_sha256.is_some() && a.config_sha256 == b.config_sha256,
+            false => variables(a) == variables(b),
+        };
         let network = |c: &FunctionConfiguration| {
-            c.vpc_config().map(|vpc| (vpc.subnet_ids().to_vec(), vpc.security_group_ids().to_vec())).unwrap_or_default()
+            let ipv6 = c.vpc_config().and_then(|vpc| vpc.ipv6_allowed_for_dual_stack).unwrap_or_default();
+            let ids = c.vpc_config().map(|vpc| (vpc.subnet_ids().to_vec(), vpc.security_group_ids().to_vec()));
+            (ids.unwrap_or_default(), ipv6)
         };
         (&a.code_sha256, &a.runtime, &a.handler, &a.role) == (&b.code_sha256, &b.runtime, &b.handler, &b.role)
             && (a.memory_size, a.timeout, &a.ephemeral_storage) == (b.memory_size, b.timeout, &b.ephemeral_storage)
@@ -67,7 +78,8 @@ impl Version {
             && (&a.image_config_response, &a.durable_config) == (&b.image_config_response, &b.durable_config)
             && a.snap_start().map(|s| s.apply_on()) == b.snap_start().map(|s| s.apply_on())
             && self.dead_letter_queue() == other.dead_letter_queue()
-            && variables(a) == variables(b)
+            && a.capacity_provider_config == b.capacity_provider_config
+            && same_variables
             && network(a) == network(b)
     }
 
@@ -123,9 +135,13 @@ impl Function {
             Some(state @ (State::Inactive | State::Deactivating | State::Deactivated | State::Deleting))
                 if version.number().is_some() =>
             {
+                let remedy = match state {
+                    State::Inactive => "Invoke it once to revive it, or publish a new version",
+                    State::Deleting => "Publish a new version",
+                    _ => "Give it environments with PutFunctionScalingConfig, or publish a new version",
+                };
                 Err(Error::new(format!(
-                    "{self}: version {} is {state}, so calls to it would fail. \
-                     Invoke it once to revive it, or publish a new version",
+                    "{self}: version {} is {state}, so calls to it would fail. {remedy}",
                     version.id()
                 )))
             }

@@ -51,7 +51,8 @@ pub(crate) async fn perform(
     time_limit: Duration,
 ) -> Result<Invoked, String> {
     let Invocation { invocation_type, no_echo, .. } = *invocation;
-    let call = Call { qualifier: invocation.qualifier.as_deref(), payload, invocation_type, no_echo, time_limit };
+    let (qualifier, tenant_id) = (invocation.qualifier.as_deref(), invocation.tenant_id.as_deref());
+    let call = Call { qualifier, tenant_id, payload, invocation_type, no_echo, time_limit };
     let checked = async {
         let returned = aws.function(&invocation.function, place).await?.invoke(call).await?;
         returned.check(&invocation.expect)?;

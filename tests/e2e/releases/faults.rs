@@ -112,7 +112,7 @@ async fn an_alias_that_someone_else_moved_is_left_alone_and_the_rest_go_back() {
 #[tokio::test]
 async fn an_undo_that_fails_is_stuck_and_names_just_that_alias() {
     let scene = Scene::new().await;
-    scene.bed.on("lambda:InvokeFunction").about(scene.smoke.name()).deny();
+    scene.bed.on("lambda:InvokeFunction").about(scene.smoke.name()).reject(502, "KMSDisabledException");
     scene.bed.on("lambda:UpdateAlias").about(scene.shop[2].name()).when(is_undo).always().deny();
 
     let left = format!("1 alias could not be put back: {} alias live is on version 2", scene.shop[2].name());

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Many;
 use super::fleet::{FleetKeys, ParameterKeys};
-use super::scalars::{Flag, Invocable, Label, Qualifier};
+use super::scalars::{Flag, Invocable, Label, Qualifier, TenantId};
 use crate::error::{Error, quoted};
 use crate::function::is_name;
 use crate::reader::{At, JsonText, Sections, keys};
@@ -22,6 +22,7 @@ const ATTRIBUTES: [&str; 5] = ["Result", "ResultTruncated", "StatusCode", "Execu
 struct InvocationKeys {
     function_name: At<Invocable>,
     qualifier: Option<At<Qualifier>>,
+    tenant_id: Option<TenantId>,
     payload: Option<At<Payload>>,
     invocation_type: Option<InvocationType>,
     invoke_on: Option<Many<Lifecycle>>,
@@ -44,6 +45,7 @@ impl Invocation {
         Ok(Self {
             function,
             qualifier,
+            tenant_id: written.tenant_id.map(|tenant| tenant.0),
             payload: written.payload.map(|payload| payload.value.json()),
             invocation_type: written.invocation_type.unwrap_or_default(),
             invoke_on: written.invoke_on.map_or(vec![Lifecycle::Create, Lifecycle::Update], |on| on.0),

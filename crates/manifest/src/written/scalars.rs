@@ -62,6 +62,7 @@ scalar!(Invocable((FunctionRef, Option<String>)), FunctionRef::parse, {"type": "
 scalar!(AliasName(String), alias_name, {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,128}$"});
 scalar!(Version(String), version, {"type": ["integer", "string"], "minimum": 1});
 scalar!(Qualifier(String), qualifier, {"type": ["integer", "string"]});
+scalar!(TenantId(String), tenant_id, {"type": ["string", "number"], "pattern": "^[A-Za-z0-9._:/=+@ -]{1,256}$"});
 scalar!(CodeHash(String), code_hash, {"type": "string", "pattern": "^([A-Za-z0-9+/]{43}=|[A-Fa-f0-9]{64})$"});
 scalar!(Description(String), description, {"type": ["string", "number"], "maxLength": 256});
 scalar!(Label(String), label, {"type": ["string", "number"], "minLength": 1});
@@ -75,6 +76,10 @@ fn refuse<T>(text: &str, expected: &str) -> Result<T, String> {
 
 fn accept(text: &str, valid: bool, expected: &str) -> Result<String, String> {
     if valid { Ok(text.to_owned()) } else { refuse(text, expected) }
+}
+
+fn tenant_id(text: &str) -> Result<String, String> {
+    accept(text, is_name(text, 256, "._:/=+-@ "), "1 to 256 letters, digits, spaces and marks out of . _ : / = + - @")
 }
 
 fn flag(text: &str) -> Result<bool, String> {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::invocation::{ExpectKeys, Payload, callee};
-use super::scalars::{Alarm, Flag, Invocable, Kept, Label, Percentage, Qualifier, Strategy, Wait};
+use super::scalars::{Alarm, Flag, Invocable, Kept, Label, Percentage, Qualifier, Strategy, TenantId, Wait};
 use super::{Many, at_most};
 use crate::error::Error;
 use crate::reader::{At, present};
@@ -58,6 +58,8 @@ struct HookKeys {
     function_name: Option<Invocable>,
     /// A version or alias of FunctionName.
     qualifier: Option<At<Qualifier>>,
+    /// The tenant to run as, for a function with tenant isolation.
+    tenant_id: Option<TenantId>,
     /// What to send: a map, a list or text.
     payload: Option<Payload>,
     /// JSON Pointers into the result, each with the value that must be there.
@@ -128,6 +130,11 @@ fn hooks(written: Many<At<HookKeys>>, keys: &Keys) -> Result<Vec<Hook>, Error> {
             _ => return Err(origin.error("give either Function (a key of this release) or FunctionName (any other)")),
         };
         let expect = hook.expect.map(ExpectKeys::normalise).unwrap_or_default();
-        Ok(Hook { callee, payload: hook.payload.map(Payload::json), expect })
+        Ok(Hook {
+            callee,
+            tenant_id: hook.tenant_id.map(|tenant| tenant.0),
+            payload: hook.payload.map(Payload::json),
+            expect,
+        })
     })
 }

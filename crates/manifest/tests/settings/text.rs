@@ -110,7 +110,7 @@ fn a_normalised_manifest_is_a_manifest_with_the_same_meaning() {
           B: {CodeSha256: q6urq6urq6urq6urq6urq6urq6urq6urq6urq6urq6s=, RoutingConfig: {AdditionalVersionWeights: {2: 7%}}}
         Alarms: 'arn:aws-cn:cloudwatch:cn-north-1:111111111111:alarm:b'
         IgnoreAlarmsAtStart: true
-        AfterTraffic: {FunctionName: 't:2', Payload: text, Expect: {/a: null}}";
+        AfterTraffic: {FunctionName: 't:2', TenantId: blue, Payload: text, Expect: {/a: null}}";
     let parameters = with(
         "Steps: {Weight: 33.3, Wait: 1.5}\nAccounts: {AccountId: 1, Parameters: {a: [], b: {Ssm: b, Region: eu-west-1}}}",
     );

@@ -72,7 +72,8 @@ async fn invoke(
     payload: &str,
 ) -> operations::Result<()> {
     let invocation_type = InvocationType::RequestResponse;
-    let call = Call { qualifier, payload, invocation_type, no_echo: false, time_limit: work.invoke_limit() };
+    let tenant_id = hook.tenant_id.as_deref();
+    let call = Call { qualifier, tenant_id, payload, invocation_type, no_echo: false, time_limit: work.invoke_limit() };
     function.invoke(call).await?.check(&hook.expect)
 }
 

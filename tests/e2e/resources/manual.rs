@@ -13,8 +13,7 @@ fn sample(binary: &str, name: &str) -> String {
 
 /// Runs a sample twice, on this test's own function and stack, and returns the two replies.
 async fn run_twice(bed: &Testbed, hello: &Function, binary: &str, name: &str) -> [Value; 2] {
-    let text =
-        sample(binary, name).replace("hello", hello.name()).replace("/sample/", &format!("/{}/", bed.name("stack")));
+    let text = sample(binary, name).replace("hello", hello.name()).replace("lambda-release-sample", &bed.name("stack"));
     let event: Value = serde_json::from_str(&text).unwrap();
     let replies = [bed.invoke(binary, &event).await.result, bed.invoke(binary, &event).await.result];
     for reply in &replies {

@@ -50,6 +50,7 @@ impl Emulator {
             .envs([("BIND_HOST", "127.0.0.1"), ("MINISTACK_HOST", "127.0.0.1"), ("MINISTACK_ACCOUNT_ID", ACCOUNT)])
             .envs([("SFTP_ENABLED", "0"), ("IOT_MTLS_ENABLED", "0"), ("LOG_LEVEL", "WARNING")])
             .envs([("LAMBDA_WARM_TTL_SECONDS", "30"), ("MINISTACK_WORKER_THREADS", "256")])
+            .env("MINISTACK_REGION", REGION)
             .env("GATEWAY_PORT", port.to_string())
             // The emulator would otherwise look for a Docker engine, and tidy its containers.
             .env("DOCKER_HOST", format!("unix://{}", folder.join("no-docker").display()))

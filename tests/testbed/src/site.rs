@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use aws_sdk_cloudwatch::types::{ComparisonOperator, StateValue, Statistic};
+use aws_sdk_s3::types::CreateBucketConfiguration;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
 use serde_json::Value;
@@ -107,8 +108,11 @@ impl Site {
     /// Stores an object in a bucket of this test's own, and returns the bucket's name.
     pub async fn upload(&self, key: &str, content: impl Into<Vec<u8>>) -> String {
         let bucket = self.name(&format!("{}-{}", self.account, self.region));
+        // S3 wants every Region named but its first.
+        let location = (self.region != "us-east-1")
+            .then(|| CreateBucketConfiguration::builder().location_constraint(self.region.as_str().into()).build());
         // It may be there already, and any other failure shows in the upload.
-        let _ = self.s3().create_bucket().bucket(&bucket).send().await;
+        let _ = self.s3().create_bucket().bucket(&bucket).set_create_bucket_configuration(location).send().await;
         self.s3().put_object().bucket(&bucket).key(key).body(content.into().into()).send().await.expect("an upload");
         bucket
     }

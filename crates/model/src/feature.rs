@@ -1,11 +1,17 @@
 //! What a plan may need that an older backend lacks. Such a backend would ignore the setting, so it is never sent one.
 
+use strum::{Display, VariantNames};
+
 use crate::{Failure, FailureCode};
 
-/// template.yaml's output `Features` lists the same names.
-pub const FEATURES: [&str; 1] = [TENANT_ID];
+/// Its name is stored with a release, and listed in template.yaml's output `Features`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantNames)]
+pub enum Feature {
+    TenantId,
+}
 
-pub const TENANT_ID: &str = "TenantId";
+/// What this backend has.
+pub const FEATURES: &[&str] = Feature::VARIANTS;
 
 /// Refuses work that needs a feature which is not `offered`.
 pub fn check_features(needed: &[String], offered: &[&str]) -> Result<(), Failure> {

@@ -15,6 +15,9 @@ pub type Expect = IndexMap<String, Value>;
 pub struct Invocation {
     pub function: FunctionRef,
     pub qualifier: Option<String>,
+    /// For a function that keeps its tenants apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant_id: Option<String>,
     /// JSON text, sent as it is; `None` means `{}`.
     pub payload: Option<String>,
     pub invocation_type: InvocationType,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasId, Fleet, Invocation, Manifest, Traffic};
+use crate::{AliasId, Feature, Fleet, Invocation, Manifest, Traffic};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
@@ -48,9 +48,13 @@ impl Plan {
         }
     }
 
-    /// The [features](crate::FEATURES) that a backend must have to carry it out.
+    /// The names of the [`Feature`]s that a backend must have to carry it out.
     pub fn features(&self) -> Vec<String> {
-        Vec::new()
+        let traffic = self.traffic();
+        let mut hooks = traffic.before_traffic.iter().chain(&traffic.after_traffic);
+        let invokes_tenant = matches!(self, Self::Invoke(invocation) if invocation.tenant_id.is_some());
+        let needs = [(Feature::TenantId, invokes_tenant || hooks.any(|hook| hook.tenant_id.is_some()))];
+        needs.into_iter().filter(|(_, needed)| *needed).map(|(feature, _)| feature.to_string()).collect()
     }
 
     /// Whether it drops its owner's claims.

@@ -43,6 +43,9 @@ pub struct AlarmRef {
 #[serde(rename_all = "PascalCase")]
 pub struct Hook {
     pub callee: Callee,
+    /// For a function that keeps its tenants apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant_id: Option<String>,
     /// JSON text, sent as it is; `None` means the default.
     pub payload: Option<String>,
     pub expect: Expect,

@@ -56,7 +56,7 @@ impl<R: Responder> Session<'_, R> {
             return Ok(None);
         }
         release.execution = Some(state.run);
-        let unsupported = model::check_features(&release.features, &model::FEATURES).err();
+        let unsupported = model::check_features(&release.features, model::FEATURES).err();
         let plan = &if unsupported.is_some() { Plan::Release(Box::default()) } else { plan? };
         let fleet = match early_fleet {
             _ if release.phase != Phase::Expand || unsupported.is_some() => None,

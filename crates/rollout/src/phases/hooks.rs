@@ -48,7 +48,7 @@ async fn run(
         };
         let invoke = async |time_limit| {
             let invocation_type = InvocationType::RequestResponse;
-            let call = Call { qualifier: qualifier.as_deref(), payload, invocation_type, no_echo: false, time_limit };
+            let call = Call { qualifier: qualifier.as_deref(), tenant_id: hook.tenant_id.as_deref(), payload, invocation_type, no_echo: false, time_limit };
             Ok(function.invoke(call).await?.check(&hook.expect)?)
         };
         let outcome = invocation::in_target(context, target, index, &function.to_string(), invoke).await?;

@@ -6,6 +6,7 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_types::body::SdkBody;
 use ciborium::Value as Cbor;
 use model::Place;
+pub(super) use lambda_rules::{Refusal, refuse};
 use serde_json::{Map, Value, json};
 
 use super::{Roles, lambda};
@@ -35,16 +36,6 @@ pub(super) enum Answer {
         payload: String,
         run_time: Duration,
     },
-}
-
-pub(super) struct Refusal {
-    status: u16,
-    code: &'static str,
-    message: String,
-}
-
-pub(super) fn refuse<T>(status: u16, code: &'static str, message: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal { status, code, message: message.into() })
 }
 
 impl Call {

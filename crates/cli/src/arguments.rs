@@ -97,6 +97,8 @@ pub enum Command {
         #[command(flatten)]
         following: Following,
     },
+    /// Prove the backend in this account, with scratch stacks that are then deleted
+    Selftest(crate::commands::selftest::Options),
     /// Print the manifest's JSON Schema
     Schema,
     /// Print a script that completes these commands in a shell

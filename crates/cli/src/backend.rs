@@ -48,7 +48,7 @@ impl Backend {
     }
 }
 
-async fn load(access: &Access) -> Result<SdkConfig> {
+pub async fn load(access: &Access) -> Result<SdkConfig> {
     let mut loader = platform::sdk_loader(&platform::http_client().map_err(Error::msg)?);
     if let Some(profile) = &access.profile {
         loader = loader.profile_name(profile);
@@ -76,7 +76,7 @@ async fn with_credentials_of(profile: &str, config: &SdkConfig) -> Result<SdkCon
     Ok(config.to_builder().credentials_provider(SharedCredentialsProvider::new(provider)).build())
 }
 
-async fn describe(config: &SdkConfig, name: &str) -> Result<Stack> {
+pub async fn describe(config: &SdkConfig, name: &str) -> Result<Stack> {
     let region = config.region().map(Region::to_string).unwrap_or_default();
     let missing =
         || format!("there is no stack {name} in {region}: name your backend with --backend, and check --region");

@@ -41,6 +41,7 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
         Command::Show { release, manifest: true, .. } => show::manifest(release, &backend().await?).await,
         Command::Show { release, follow: true, .. } => release::attach(release, &backend().await?).await,
         Command::Show { release, .. } => show::show(release, &backend().await?).await,
+        Command::Selftest(options) => commands::selftest::selftest(options, &arguments.access).await,
         Command::Schema => Ok(offline::schema()),
         Command::Completions { shell } => offline::completions(*shell),
     }

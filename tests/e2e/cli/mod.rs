@@ -3,6 +3,7 @@
 mod access;
 mod operating;
 mod plan;
+mod selftest;
 
 use serde_json::Value;
 use testbed::{Alias, CliOutput, Function, Testbed};

@@ -2,4 +2,5 @@ pub mod history;
 pub mod offline;
 pub mod plan;
 pub mod release;
+pub mod selftest;
 pub mod show;

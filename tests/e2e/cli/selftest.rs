@@ -1,6 +1,8 @@
 //! `selftest`. It needs more than the operator policy, so its own calls go straight to the emulator. The backend's
 //! still pass the proxy.
 
+mod with_macro;
+
 use std::io::{PipeWriter, Write};
 use std::process::{Command, Stdio};
 
@@ -26,8 +28,8 @@ async fn agree(bed: &Testbed, printed: impl AsyncFn() -> String, mut keyboard: P
     name.to_owned()
 }
 
-async fn start<'a>(bed: &'a Testbed, options: &[&str]) -> (RunningCli<'a>, String) {
-    let (mut cli, (input, keyboard)) = (selftest(bed, options), std::io::pipe().unwrap());
+async fn start<'a>(bed: &Testbed, mut cli: Cli<'a>) -> (RunningCli<'a>, String) {
+    let (input, keyboard) = std::io::pipe().unwrap();
     cli.command.stdin(input);
     let running = cli.spawn();
     let name = agree(bed, async || running.wait_for("Go on?").await.stderr, keyboard).await;
@@ -77,7 +79,9 @@ fn checks(output: &CliOutput, outcome: &str) -> Vec<String> {
 async fn a_sound_backend_passes_and_nothing_is_left() {
     let bed = Testbed::start().await;
     let pruning = bed.on("lambda:DeleteFunction").hold();
-    let (running, name) = start(&bed, &["--json", "--provisioned-concurrency"]).await;
+    let mut cli = selftest(&bed, &["--json", "--provisioned-concurrency"]);
+    cli.command.env("AWS_ENDPOINT_URL", with_macro::endpoint(&bed).await);
+    let (running, name) = start(&bed, cli).await;
     // Shows that `remains` can see what a run makes.
     pruning.fired().await;
     let made = remains(&bed, &name).await;
@@ -87,12 +91,12 @@ async fn a_sound_backend_passes_and_nothing_is_left() {
     }
 
     let output = running.finish().await.succeeded();
-    // The emulator has no macros, and deploys one resource at a time.
-    assert_eq!(checks(&output, "Skipped"), ["cancelled-create", "macro"]);
+    // The emulator deploys one resource at a time, so it never cancels one.
+    assert_eq!(checks(&output, "Skipped"), ["cancelled-create"]);
     assert_eq!(
         checks(&output, "Held").join(" "),
         "create update canary pruning failing-hook alarm stack-rollback provisioned-concurrency \
-         invocation change-set ssm-reference clean-up"
+         macro invocation change-set ssm-reference clean-up"
     );
     assert_nothing_remains(&bed, &name).await;
 }
@@ -101,11 +105,12 @@ async fn a_sound_backend_passes_and_nothing_is_left() {
 async fn a_backend_that_cannot_write_aliases_fails_and_nothing_is_left() {
     let bed = Testbed::start().await;
     let denied = bed.on("lambda:*Alias").when(|call| call.is_write()).always().deny();
-    let (running, name) = start(&bed, &[]).await;
+    let (running, name) = start(&bed, selftest(&bed, &[])).await;
     let output = running.finish().await;
     denied.assert_fired();
 
     assert_exit(&output, 1, "lambda:CreateAlias was denied");
+    assert_exit(&output, 1, "the backend has no macro");
     for (check, outcome) in [("create", "Failed"), ("canary", "Skipped"), ("invocation", "Held"), ("clean-up", "Held")]
     {
         let is_its_line = |line: &str| line.split_whitespace().take(2).eq([check, outcome]);
@@ -122,7 +127,7 @@ async fn a_backend_that_only_says_that_it_did_its_work_fails_and_nothing_is_left
     let not_heeded = hook.answer(|_| Answer::json(200, &json!({"step": "failing-hook"})));
     // This one fails the stack's deletion, too.
     let not_deleted = bed.on("lambda:DeleteAlias").about("-land").always().deny();
-    let (running, name) = start(&bed, &["--json"]).await;
+    let (running, name) = start(&bed, selftest(&bed, &["--json"])).await;
     let output = running.finish().await;
     [not_pruned, not_heeded, not_deleted].iter().for_each(|fault| fault.assert_fired());
 
@@ -135,7 +140,7 @@ async fn a_backend_that_only_says_that_it_did_its_work_fails_and_nothing_is_left
 async fn ctrl_c_in_the_middle_of_an_update_leaves_nothing() {
     let bed = Testbed::start().await;
     let moving = bed.on("lambda:UpdateAlias").about("-land").always().hold();
-    let (running, name) = start(&bed, &["--json"]).await;
+    let (running, name) = start(&bed, selftest(&bed, &["--json"])).await;
     moving.fired().await;
     running.interrupt();
     running.wait_for("Interrupted").await;
@@ -183,7 +188,7 @@ async fn clean_removes_what_a_killed_run_left_inside_the_prefix_and_no_other_sta
         create.tags(Tag::builder().key(key).value(value).build()).send().await.unwrap();
     }
     let creating = bed.on("lambda:CreateAlias").hold();
-    let (running, name) = start(&bed, &[]).await;
+    let (running, name) = start(&bed, selftest(&bed, &[])).await;
     assert!(creating.fired().await.function.starts_with(&prefix));
     // Dropping it kills it.
     drop(running);
@@ -228,28 +233,4 @@ async fn every_scratch_template_passes_cfn_lint() {
     let files = all.iter().enumerate().map(|(number, template)| bed.file(&format!("{number}.yaml"), template.body()));
     let linted = bed.emulator().command(tool("build", "cfn-lint")).args(files).output().unwrap();
     assert!(linted.status.success(), "{}", String::from_utf8_lossy(&linted.stdout));
-}
-
-/// The check itself cannot run where there are no macros, so this shows that its template gives what it looks for.
-#[tokio::test]
-async fn the_macro_makes_its_scratch_template_release_each_step_and_reroute_the_queue() {
-    let bed = Testbed::start().await;
-    let script =
-        "import sys, json; from samtranslator.yaml_helper import yaml_parse as p; print(json.dumps(p(sys.argv[1])))";
-    let mut python = bed.emulator().command(tool("ministack", "python"));
-    let parsed = python.args(["-c", script, &Template::Macro("Releases").body()]).output().unwrap();
-    let mut fragment: Value = serde_json::from_slice(&parsed.stdout).unwrap();
-    assert_eq!(fragment.as_object_mut().unwrap().remove("Transform").unwrap(), "Releases");
-    let event = json!({"requestId": bed.name("request"), "fragment": fragment, "templateParameterValues": {}});
-    let template = bed.invoke("template-macro", &event).await.result["fragment"].to_string();
-
-    let (stack, function) = (bed.stack("macro"), bed.function_named(&bed.name("macro")));
-    for step in ["create", "update"] {
-        let parameters =
-            [("Name", function.name()), ("Backend", bed.backend().name()), ("Boundary", ""), ("Step", step)];
-        stack.deploy(&template, &parameters).await.unwrap();
-        assert_eq!(function.invoke("live", &json!({})).await.result["step"], step);
-    }
-    let mapping = bed.lambda().get_event_source_mapping().uuid(stack.output("Mapping").await).send().await;
-    assert_eq!(mapping.unwrap().function_arn.unwrap(), format!("{}:live", function.arn()));
 }

@@ -1,5 +1,7 @@
 //! Deleting scratch stacks, in whatever state they are.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::{Stack, StackStatus};
 use aws_types::SdkConfig;
@@ -34,7 +36,7 @@ impl Leftovers {
 enum Removal {
     NotThere,
     Deleted,
-    /// It is gone, but only at the second attempt. This is how the first ended.
+    /// It is gone, but not at the first attempt. This is how that ended.
     Forced(Ending),
 }
 
@@ -70,10 +72,18 @@ async fn remove(account: &Account, name: &str) -> Result<Removal> {
         return Ok(Removal::Deleted);
     }
     // A broken backend fails its Deletes. Skipping those leaves nothing: aliases and versions go with the function.
-    let custom = first.failures.iter().filter(|failure| failure.resource_type.starts_with("Custom::"));
-    let second = delete(client, &id, custom.map(|failure| failure.resource.clone()).collect()).await?;
-    ensure!(second.status == "DELETE_COMPLETE", "{second}");
+    let mut last = delete(client, &id, failed_custom_resources(&first)).await?;
+    // A resource that waited for a failed one gets its Delete only now, and may fail in turn.
+    if last.status != "DELETE_COMPLETE" {
+        last = delete(client, &id, failed_custom_resources(&last)).await?;
+    }
+    ensure!(last.status == "DELETE_COMPLETE", "{last}");
     Ok(Removal::Forced(first))
+}
+
+fn failed_custom_resources(ending: &Ending) -> Vec<String> {
+    let custom = ending.failures.iter().filter(|failure| failure.resource_type.starts_with("Custom::"));
+    Vec::from_iter(custom.map(|failure| failure.resource.clone()).collect::<BTreeSet<_>>())
 }
 
 /// CloudFormation refuses to delete a stack in the middle of an update or its rollback.

@@ -176,7 +176,7 @@ async fn sigterm_in_the_middle_of_a_creation_leaves_nothing() {
 }
 
 #[tokio::test]
-async fn clean_removes_what_a_killed_run_left_inside_the_prefix_and_no_other_stack() {
+async fn clean_removes_what_a_kill_or_a_second_ctrl_c_left_and_no_other_stack() {
     let mut bed = Testbed::start().await;
     let prefix = bed.name("");
     bed.deploy_backend(&[("FunctionPrefix", &prefix)]).await;
@@ -187,17 +187,28 @@ async fn clean_removes_what_a_killed_run_left_inside_the_prefix_and_no_other_sta
         let create = create.template_body("Resources: {Queue: {Type: 'AWS::SQS::Queue'}}");
         create.tags(Tag::builder().key(key).value(value).build()).send().await.unwrap();
     }
-    let creating = bed.on("lambda:CreateAlias").hold();
-    let (running, name) = start(&bed, selftest(&bed, &[])).await;
-    assert!(creating.fired().await.function.starts_with(&prefix));
+    let creating = bed.on("lambda:CreateAlias").always().hold();
+    let held = async |name: &str| {
+        let of_this_run = async || creating.hits().into_iter().find(|call| call.function.starts_with(name));
+        assert!(eventually("a release to be held", of_this_run).await.function.starts_with(&prefix));
+    };
+    let (running, killed) = start(&bed, selftest(&bed, &[])).await;
+    held(&killed).await;
     // Dropping it kills it.
     drop(running);
+    let (running, abandoned) = start(&bed, selftest(&bed, &[])).await;
+    held(&abandoned).await;
+    running.interrupt();
+    running.wait_for("Interrupted").await;
+    running.interrupt();
+    assert_exit(&running.finish().await, 1, &format!("selftest --clean --backend {}", bed.backend().name()));
     creating.lift();
 
     assert_exit(&selftest(&bed, &["--clean"]).run().await, 1, "nothing was changed");
-    assert!(remains(&bed, &name).await.contains(&"function"));
+    assert!(remains(&bed, &killed).await.contains(&"function"));
     assert_exit(&selftest(&bed, &["--clean", "--yes"]).run().await, 0, "deleted");
-    assert_nothing_remains(&bed, &name).await;
+    assert_nothing_remains(&bed, &killed).await;
+    assert_nothing_remains(&bed, &abandoned).await;
     for (short, ..) in bystanders {
         assert_eq!(bed.stack(short).status().await, "CREATE_COMPLETE");
     }

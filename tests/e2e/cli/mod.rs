@@ -4,6 +4,7 @@ mod access;
 mod credentials;
 mod operating;
 mod plan;
+mod selftest;
 
 use serde_json::Value;
 use testbed::{Alias, CliOutput, Function, Testbed};

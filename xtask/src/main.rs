@@ -70,6 +70,8 @@ fn run(task: Task) -> Result<()> {
         Task::Test { filter, slow } => test(&sh, filter, slow),
         Task::Lint => lint::run(&sh),
         Task::Package { out, binaries } => package::run(&sh, &here.join(out), binaries.map(|folder| here.join(folder))),
+        // The canary judge needs neither the SDK nor the Lambda binaries.
+        Task::Bench { arguments } if arguments == ["analysis"] => Ok(cargo(&sh, "run --release -p analysis").run()?),
         Task::Bench { arguments } => {
             cargo::build_for_lambda(&sh)?;
             // The benchmark is the far end of every handshake that it times, so its TLS is optimised.

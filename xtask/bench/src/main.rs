@@ -39,6 +39,7 @@ enum Part {
     Binaries,
     Releases,
     Fleet,
+    Analysis,
 }
 
 fn main() -> Result<()> {
@@ -66,6 +67,11 @@ fn main() -> Result<()> {
     })?;
     if wanted(Part::Fleet) {
         fleet::measure(&mut report)?;
+    }
+    if wanted(Part::Analysis) {
+        // It is a program of its own, as it must be optimised, and prints its own tables.
+        let met = std::process::Command::new("cargo").args(["xtask", "bench", "analysis"]).status()?.success();
+        report.goal("Judging canaries", "every goal of docs/analysis.md", "in its own tables".to_owned(), met);
     }
 
     println!("{}\n\n{report}", baselines.describe_machine()?);

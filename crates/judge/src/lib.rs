@@ -25,6 +25,7 @@
 //! let mut orders = Function::new("orders");
 //! (orders.old_version, orders.new_version) = (Some(11), Some(12));
 //! orders.latency = Some(Latency::new(&history, Some(1.2)));
+//! orders.asynchronous = history.asynchronous;
 //! let mut evidence = Evidence::new(vec![orders], judge::share(1, 1));
 //!
 //! // 2. At each look, read every minute from `first_open_minute` on, and hand over all the points that came back.

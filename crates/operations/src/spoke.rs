@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use aws_credential_types::Credentials;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
-use model::{Place};
+use model::Place;
 use platform::{AwsError, Clock, Fault};
 
 use crate::{Backend, Error, Result};

@@ -112,7 +112,14 @@ pub(crate) async fn perform(
     time_limit: Duration,
 ) -> Result<Invoked, Failure> {
     let Invocation { invocation_type, no_echo, .. } = *invocation;
-    let call = Call { qualifier: invocation.qualifier.as_deref(), tenant_id: invocation.tenant_id.as_deref(), payload, invocation_type, no_echo, time_limit };
+    let call = Call {
+        qualifier: invocation.qualifier.as_deref(),
+        tenant_id: invocation.tenant_id.as_deref(),
+        payload,
+        invocation_type,
+        no_echo,
+        time_limit,
+    };
     let checked = async {
         let returned = aws.function(&invocation.function, place).await?.invoke(call).await?;
         returned.check(&invocation.expect)?;

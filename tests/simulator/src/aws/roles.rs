@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use model::{Place};
+use model::Place;
 
 use super::epoch;
 use super::wire::{Answer, Call, Refusal, refuse};

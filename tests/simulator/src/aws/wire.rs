@@ -5,8 +5,8 @@ use std::time::Duration;
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_types::body::SdkBody;
 use ciborium::Value as Cbor;
-use model::Place;
 pub(super) use lambda_rules::{Refusal, refuse};
+use model::Place;
 use serde_json::{Map, Value, json};
 
 use super::{Roles, lambda};

@@ -10,11 +10,12 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
-use crate::error::{Error, Position};
+use crate::error::{Blame, Error, Origin, Position, shortened};
+use crate::property::{ROUTE_EVENTS, SERVICE_TIMEOUT, SERVICE_TOKEN, TRIGGERS, same_key};
 use crate::{limits, yaml};
 
 /// Meant for CloudFormation or the macro, and allowed on every resource.
-const ENVELOPE_KEYS: [&str; 4] = ["ServiceToken", "ServiceTimeout", "Triggers", "RouteEvents"];
+const ENVELOPE_KEYS: [&str; 4] = [SERVICE_TOKEN, SERVICE_TIMEOUT, TRIGGERS, ROUTE_EVENTS];
 
 /// Two ways to give one setting: overriding either replaces both.
 const RIVAL_KEYS: [[&str; 2]; 2] = [["Strategy", "Steps"], ["Waves", "Targets"]];
@@ -62,16 +63,30 @@ impl Document {
         if malformed || text.contains('\0') {
             return Err(Error::new("the text is not valid UTF-8: save it with that encoding"));
         }
+        // YAML ends a line at a lone CR too, and whoever counts the lines of this text must agree with it.
+        if text.split('\r').skip(1).any(|rest| !rest.starts_with('\n')) {
+            return Ok(text.replace("\r\n", "\n").replace('\r', "\n").into());
+        }
         Ok(text)
     }
 
     /// Takes a custom resource's properties, without those that every resource has.
     pub fn from_properties(properties: &Value) -> Self {
         let mut document = Self(Node::from(properties));
-        for key in ENVELOPE_KEYS {
-            document.take(key);
+        // Properties that are nested too deeply stay whole, so that reading them is refused.
+        if document.check_depth().is_ok() {
+            ENVELOPE_KEYS.into_iter().for_each(|key| _ = document.take(key));
         }
         document
+    }
+
+    /// Text is checked as it is parsed, but properties arrive as a finished tree.
+    pub(crate) fn check_depth(&self) -> Result<(), Error> {
+        let Some(entry) = self.0.entries().iter().find(|entry| entry.value.height() >= limits::DEPTH) else {
+            return Ok(());
+        };
+        let origin = Origin::path(shortened(&entry.key).escape_debug().to_string());
+        Err(origin.error(format!("over the limit of {} levels of nesting", limits::DEPTH)))
     }
 
     pub fn is_map(&self) -> bool {
@@ -86,7 +101,7 @@ impl Document {
     /// Removes a top-level key, in any letter case, and returns its value.
     pub fn take(&mut self, key: &str) -> Option<Self> {
         let mut entries = self.0.entries().to_vec();
-        let taken = entries.remove(entries.iter().position(|entry| entry.key.eq_ignore_ascii_case(key))?);
+        let taken = entries.remove(entries.iter().position(|entry| same_key(&entry.key, key))?);
         self.0.content = Content::Map(entries.into());
         Some(Self(taken.value))
     }
@@ -120,6 +135,13 @@ impl Node {
             Content::Bare(text) | Content::Text(text) => Some(text),
             _ => None,
         }
+    }
+
+    /// How many levels lie below this one.
+    fn height(&self) -> usize {
+        let items = if let Content::List(items) = &self.content { &items[..] } else { &[] };
+        let children = items.iter().chain(self.entries().iter().map(|entry| &entry.value));
+        children.map(|child| child.height() + 1).max().unwrap_or(0)
     }
 
     /// Empty unless this is a map.

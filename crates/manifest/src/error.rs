@@ -97,11 +97,17 @@ pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) 
     scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
 }
 
-/// The end of a message about an unknown word.
+/// The end of a message about an unknown word: the known one that was probably meant, or else those that there are.
 pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    match nearest(word, known) {
-        Some((near, likeness)) if likeness > 0.75 => format!("; did you mean {}?", shortened(near)),
-        Some((near, _)) => format!("; the nearest known one is {}", shortened(near)),
+    const LISTED: usize = 30;
+    let known: Vec<_> = known.into_iter().collect();
+    match nearest(word, known.iter().copied()) {
+        Some((near, 0.8..)) => format!("; did you mean {}?", shortened(near)),
+        Some(_) => {
+            let listed: Vec<_> = known.iter().take(LISTED).map(|word| shortened(word)).collect();
+            let more = if known.len() > LISTED { format!(" and {} more", known.len() - LISTED) } else { String::new() };
+            format!("; the keys are {}{more}", listed.join(", "))
+        }
         None => String::new(),
     }
 }

@@ -13,6 +13,7 @@ mod fleet;
 mod function;
 pub mod limits;
 mod normalised;
+pub mod property;
 mod reader;
 mod selection;
 mod strategy;

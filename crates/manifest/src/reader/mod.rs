@@ -1,32 +1,33 @@
 //! A serde deserializer over the tree. It gives every derived type the same manners:
 //!
-//! - keys and enum words match in any letter case, and an unknown one is named with the nearest known one;
+//! - keys and enum words match in any letter case, and an unknown key comes with advice;
 //! - one value stands for a list of one, and a key with no value for an empty list or map;
 //! - every error gets the path and position of the innermost value that it came from.
 //!
-//! An enum with a variant called `Map` or `Any` is chosen by the value's shape and not by a word: `Text`, `List`,
-//! `Map`, `WithKey` for a map that has `Key`, and `Any` for the rest.
+//! A type that needs more, such as an enum that is chosen by the value's shape, says so through `requests`.
 
 mod access;
-mod at;
+mod requests;
 mod sections;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{Deserializer, Visitor};
 
 use crate::document::{Content, Node};
-use crate::error::Blame;
-use crate::error::{Error, Origin, quoted, shortened, suggestion};
-use access::{Entries, Items, Variant};
-pub(crate) use at::{At, JsonText, present};
+use crate::error::{Blame, Error, Origin, nearest, shortened, suggestion};
+use crate::property::same_key;
+use access::{Entries, Items};
+use requests::Answer;
+pub(crate) use requests::{At, FromFact, JsonText, Shape, by_shape, present};
 pub(crate) use sections::{Sections, keys};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
     node: &'a Node,
+    /// `None` at the top, whose keys are shared by several types.
     step: Option<(&'a Reader<'a>, Step<'a>)>,
-    /// Another type reads the rest of this map.
-    shared: bool,
+    /// The keys that the top of the input takes.
+    top_keys: &'a [&'static str],
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ enum Step<'a> {
 
 impl<'a> Reader<'a> {
     fn child(&'a self, step: Step<'a>, node: &'a Node) -> Self {
-        Self { node, step: Some((self, step)), shared: false }
+        Self { node, step: Some((self, step)), top_keys: self.top_keys }
     }
 
     fn path(&self) -> String {
@@ -60,13 +61,7 @@ impl<'a> Reader<'a> {
     }
 
     fn expected(&self, what: &str) -> Error {
-        let found = match &self.node.content {
-            Content::Null => "nothing".to_owned(),
-            Content::Bare(text) | Content::Text(text) => quoted(text),
-            Content::List(_) => "a list".to_owned(),
-            Content::Map(_) => "a map".to_owned(),
-        };
-        self.origin().error(format!("expected {what}, found {found}"))
+        self.origin().error(Shape::of(self.node).is_not(what))
     }
 
     fn require_map(&self) -> Result<(), Error> {
@@ -80,28 +75,21 @@ impl<'a> Reader<'a> {
         let Some(entry) = self.node.entries().iter().find(|entry| spelling(&entry.key, known).is_none()) else {
             return Ok(());
         };
-        let advice = suggestion(&entry.key, known.iter().copied());
-        let origin = Origin { path: self.path(), position: entry.position };
-        Err(origin.error(format!("unknown key {}{advice}", quoted(&entry.key))))
-    }
-
-    fn variant_by_shape(&self, variants: &[&'static str]) -> Result<&'static str, Error> {
-        let has = |key: &str| self.node.entries().iter().any(|entry| entry.key.eq_ignore_ascii_case(key));
-        let shape = match self.node.content {
-            Content::Bare(_) | Content::Text(_) => "Text",
-            Content::List(_) => "List",
-            Content::Map(_) | Content::Null => "Map",
+        // A key that is nearly one of this map's is more likely a slip than a key in the wrong place.
+        let is_slip = matches!(nearest(&entry.key, known.iter().copied()), Some((_, 0.95..)));
+        let advice = match spelling(&entry.key, self.top_keys) {
+            Some(key) if !is_slip => format!(" here; {key} belongs at the top"),
+            _ => suggestion(&entry.key, known.iter().copied().filter(|key| !key.starts_with('$'))),
         };
-        let fits =
-            |variant: &&str| *variant == shape || *variant == "Any" || variant.strip_prefix("With").is_some_and(has);
-        let other = if variants.contains(&"Text") { "a single value or a map" } else { "a list or a map" };
-        variants.iter().copied().find(fits).ok_or_else(|| self.expected(other))
+        let origin = Origin { path: self.path(), position: entry.position };
+        let key: String = entry.key.chars().take(40).collect();
+        Err(origin.error(format!("unknown key {key:?}{advice}")))
     }
 }
 
 /// The known word that `word` is, letter case aside.
 fn spelling(word: &str, known: &[&'static str]) -> Option<&'static str> {
-    known.iter().copied().find(|known| known.eq_ignore_ascii_case(word.trim()))
+    known.iter().copied().find(|known| same_key(word, known))
 }
 
 impl<'de> Deserializer<'de> for Reader<'_> {
@@ -124,14 +112,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Error> {
-        if name == at::JSON_TEXT {
-            return visitor.visit_newtype_struct(StrDeserializer::new(&self.node.to_json_text()));
-        }
-        self.located(visitor.visit_newtype_struct(self))
-    }
-
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, _: usize, visitor: V) -> Result<V::Value, Error> {
-        self.located(visitor.visit_seq(at::OriginThenValue::new(self)))
+        self.located(match Answer::to(name, self) {
+            Some(answer) => visitor.visit_seq(answer),
+            None => visitor.visit_newtype_struct(self),
+        })
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -155,7 +139,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor: V,
     ) -> Result<V::Value, Error> {
         self.require_map()?;
-        if !self.shared {
+        if self.step.is_some() {
             self.refuse_unknown_keys(known)?;
         }
         self.located(visitor.visit_map(Entries::new(&self, Some(known))))
@@ -167,15 +151,13 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        if variants.contains(&"Map") || variants.contains(&"Any") {
-            return self.located(visitor.visit_enum(Variant(self.variant_by_shape(variants)?, self)));
-        }
         let word = self.node.text().and_then(|word| spelling(word, variants));
         let word = word.ok_or_else(|| self.expected(&format!("one of {}", variants.join(", "))))?;
         visitor.visit_enum(StrDeserializer::new(word))
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf unit unit_struct tuple identifier ignored_any
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str bytes byte_buf unit unit_struct tuple tuple_struct
+        identifier ignored_any
     }
 }

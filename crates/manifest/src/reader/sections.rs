@@ -8,29 +8,37 @@ use super::Reader;
 use crate::document::Document;
 use crate::error::{Error, Origin};
 
-pub(crate) struct Sections<'a>(Reader<'a>);
+pub(crate) struct Sections<'a> {
+    document: &'a Document,
+    keys: Vec<&'static str>,
+}
 
 impl<'a> Sections<'a> {
     /// Refuses any key that none of the sections has.
     pub fn of(document: &'a Document, sections: &[&[&'static str]]) -> Result<Self, Error> {
-        let open = Self::open(document)?;
-        open.0.refuse_unknown_keys(&sections.concat())?;
-        Ok(open)
+        let this = Self { keys: sections.concat(), ..Self::open(document)? };
+        this.reader().refuse_unknown_keys(&this.keys)?;
+        Ok(this)
     }
 
     /// Allows any other key.
     pub fn open(document: &'a Document) -> Result<Self, Error> {
-        let reader = Reader { node: &document.0, step: None, shared: true };
-        reader.require_map()?;
-        Ok(Self(reader))
+        let this = Self { document, keys: Vec::new() };
+        this.reader().require_map()?;
+        document.check_depth()?;
+        Ok(this)
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        T::deserialize(self.0)
+        T::deserialize(self.reader())
     }
 
     pub fn origin(&self) -> Origin {
-        self.0.origin()
+        self.reader().origin()
+    }
+
+    fn reader(&self) -> Reader<'_> {
+        Reader { node: &self.document.0, step: None, top_keys: &self.keys }
     }
 }
 

@@ -9,7 +9,7 @@ use super::traffic::TrafficKeys;
 use crate::error::Blame;
 use crate::error::Error;
 use crate::function::is_digits;
-use crate::reader::{At, Sections, keys, present};
+use crate::reader::{At, Sections, Shape, by_shape, keys, present};
 use crate::selection::Keys;
 use crate::{AliasSettings, Document, FunctionEntry, Manifest, Selection, Share, Source};
 
@@ -74,13 +74,19 @@ pub(super) struct RoutingConfig {
 }
 
 /// CloudFormation writes a list, and Lambda's API a map from version to weight.
-#[derive(Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 #[schemars(untagged)]
 enum Weights {
-    List(Vec<VersionWeight>),
-    WithFunctionVersion(VersionWeight),
-    Map(IndexMap<String, Fraction>),
+    Listed(Vec<VersionWeight>),
+    One(VersionWeight),
+    ByVersion(IndexMap<String, Fraction>),
 }
+
+by_shape!(Weights {
+    Shape::List => Listed,
+    map if map.has_key("FunctionVersion") => One,
+    Shape::Map(_) => ByVersion,
+} else "a list or a map");
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
@@ -95,9 +101,9 @@ pub(super) fn extra_share(routing: Option<At<RoutingConfig>>, source: &Source) -
     let pair = |it: VersionWeight| (it.function_version.0, it.function_weight);
     let mut weights: Vec<_> = match value.additional_version_weights {
         None => Vec::new(),
-        Some(Weights::List(weights)) => weights.into_iter().map(pair).collect(),
-        Some(Weights::WithFunctionVersion(weight)) => vec![pair(weight)],
-        Some(Weights::Map(weights)) => weights.into_iter().collect(),
+        Some(Weights::Listed(weights)) => weights.into_iter().map(pair).collect(),
+        Some(Weights::One(weight)) => vec![pair(weight)],
+        Some(Weights::ByVersion(weights)) => weights.into_iter().collect(),
     };
     let Some((version, Fraction(weight))) = weights.pop() else { return Ok(None) };
     let version = scalars::version(&version).map_err(|cause| origin.error(cause))?;

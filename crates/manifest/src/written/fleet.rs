@@ -9,7 +9,7 @@ use super::scalars::{AccountId, Label, Region, Unit};
 use super::{Many, at_most};
 use crate::error::Blame;
 use crate::error::Error;
-use crate::reader::{At, present};
+use crate::reader::{At, by_shape, present};
 use crate::{Fleet, Parameter, Parameters, limits};
 use model::{AccountGroup, Members, Selector, WaveEntry};
 
@@ -137,12 +137,17 @@ fn target(At { origin, value: keys }: At<TargetKeys>) -> Result<WaveEntry, Error
 #[schemars(rename = "Parameters")]
 pub(super) struct ParameterKeys(IndexMap<String, ParameterValue>);
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 #[schemars(untagged)]
 enum ParameterValue {
-    WithSsm(SsmKeys),
-    Any(Value),
+    Stored(SsmKeys),
+    Literal(Value),
 }
+
+by_shape!(ParameterValue {
+    map if map.has_key("Ssm") => Stored,
+    _ => Literal,
+});
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
@@ -159,8 +164,8 @@ struct SsmKeys {
 impl ParameterKeys {
     pub fn normalise(self) -> Parameters {
         let normalise = |value| match value {
-            ParameterValue::Any(value) => Parameter::Literal(value),
-            ParameterValue::WithSsm(SsmKeys { ssm, account_id, region }) => {
+            ParameterValue::Literal(value) => Parameter::Literal(value),
+            ParameterValue::Stored(SsmKeys { ssm, account_id, region }) => {
                 Parameter::Ssm { name: ssm.0, account: account_id.map(|it| it.0), region: region.map(|it| it.0) }
             }
         };

@@ -11,18 +11,23 @@ use super::scalars::{self, AliasName, CodeHash, Description, Flag, Function, Lab
 use super::{Many, at_most};
 use crate::error::Blame;
 use crate::error::{Error, Origin};
-use crate::reader::{At, present};
+use crate::reader::{At, Shape, by_shape, present};
 use crate::selection::{Draft, Origins};
 use crate::{AliasSettings, FunctionEntry, FunctionRef, Selection, Source, StackSelection, limits};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 #[schemars(untagged)]
 pub(super) enum Functions {
     /// Keys of your choice, each with a function's name or its settings.
-    Map(IndexMap<String, At<Option<Entry>>>),
+    ByKey(IndexMap<String, At<Option<Entry>>>),
     /// Functions whose keys are their names.
-    Any(#[schemars(with = "NameOrList")] Vec<At<Entry>>),
+    Listed(#[schemars(with = "NameOrList")] Vec<At<Entry>>),
 }
+
+by_shape!(Functions {
+    Shape::Map(_) => ByKey,
+    _ => Listed,
+});
 
 #[derive(JsonSchema)]
 #[schemars(untagged, inline)]
@@ -32,12 +37,17 @@ enum NameOrList {
     List(Vec<Entry>),
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 #[schemars(untagged, rename = "FunctionEntry")]
 pub(super) enum Entry {
-    Text(Function),
-    Map(Box<EntryKeys>),
+    Name(Function),
+    Settings(Box<EntryKeys>),
 }
+
+by_shape!(Entry {
+    Shape::Text(_) => Name,
+    Shape::Map(_) | Shape::Nothing => Settings,
+} else "a single value or a map");
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
@@ -77,13 +87,13 @@ pub(super) type Keyed = At<(String, EntryKeys)>;
 impl Functions {
     pub fn entries(self) -> Result<Vec<Keyed>, Error> {
         let written: Vec<_> = match self {
-            Self::Map(map) => map.into_iter().map(|(key, entry)| (Some(key), entry.origin, entry.value)).collect(),
-            Self::Any(list) => list.into_iter().map(|entry| (None, entry.origin, Some(entry.value))).collect(),
+            Self::ByKey(map) => map.into_iter().map(|(key, entry)| (Some(key), entry.origin, entry.value)).collect(),
+            Self::Listed(list) => list.into_iter().map(|entry| (None, entry.origin, Some(entry.value))).collect(),
         };
         let keyed = written.into_iter().map(|(key, origin, entry)| {
             let keys = match entry {
-                Some(Entry::Text(Function(function))) => EntryKeys::of(function),
-                Some(Entry::Map(keys)) => *keys,
+                Some(Entry::Name(Function(function))) => EntryKeys::of(function),
+                Some(Entry::Settings(keys)) => *keys,
                 None => EntryKeys::default(),
             };
             let key = key.or_else(|| keys.function_name.as_ref().map(|function| function.0.name.clone()));

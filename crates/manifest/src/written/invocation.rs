@@ -12,7 +12,7 @@ use super::scalars::{Flag, Invocable, Label, Qualifier, TenantId};
 use crate::error::Blame;
 use crate::error::{Error, quoted};
 use crate::function::is_name;
-use crate::reader::{At, JsonText, Sections, keys};
+use crate::reader::{At, JsonText, Sections, Shape, by_shape, keys};
 use crate::{Document, Expect, FunctionRef, Invocation, InvocationType, Lifecycle, RunIn};
 
 /// What every invocation returns, so no output may be called that.
@@ -109,11 +109,15 @@ pub(super) fn callee(
 #[schemars(with = "Value")]
 pub(super) struct Payload(String);
 
-#[derive(Deserialize)]
 enum PayloadShape {
     Text(String),
-    Any(JsonText),
+    Structured(JsonText),
 }
+
+by_shape!(PayloadShape {
+    Shape::Text(_) => Text,
+    _ => Structured,
+});
 
 impl From<PayloadShape> for Payload {
     fn from(shape: PayloadShape) -> Self {
@@ -121,7 +125,7 @@ impl From<PayloadShape> for Payload {
             PayloadShape::Text(text) if serde_json::from_str::<IgnoredAny>(&text).is_err() => {
                 Value::from(text).to_string()
             }
-            PayloadShape::Text(json) | PayloadShape::Any(JsonText(json)) => json,
+            PayloadShape::Text(json) | PayloadShape::Structured(JsonText(json)) => json,
         })
     }
 }

@@ -14,6 +14,7 @@ use super::scalars::{AliasName, Description, Flag, Label};
 use super::traffic::TrafficKeys;
 use crate::error::Blame;
 use crate::error::{Error, Origin};
+use crate::property::FUNCTION_ATTRIBUTES;
 use crate::reader::{At, Sections, keys, present};
 use crate::selection::{Draft, Keys};
 use crate::{AliasSettings, Document, Manifest, PinnedVersion, Place, Source};
@@ -141,7 +142,7 @@ fn checked_attributes(names: Many<At<Label>>, keys: &Keys, has_fleet: bool) -> R
     let mut attributes = indexmap::IndexSet::new();
     // ReleaseId is returned whether it is listed or not.
     for At { origin, value: Label(name) } in names.0.into_iter().filter(|name| name.value.0 != "ReleaseId") {
-        let Some((key, "Version" | "VersionArn" | "AliasArn")) = name.rsplit_once('.') else {
+        let Some((key, _)) = name.rsplit_once('.').filter(|(_, end)| FUNCTION_ATTRIBUTES.contains(end)) else {
             return Err(origin.error("write a function's key, then .Version, .VersionArn or .AliasArn"));
         };
         if has_fleet {

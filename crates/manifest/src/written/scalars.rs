@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::error::quoted;
 use crate::function::{MOVING_VERSIONS, is_account, is_digits, is_name, is_partition, is_qualifier, is_region};
 use crate::reader::At;
-use crate::{AlarmRef, FunctionRef, Place, Step, limits, strategy};
+use crate::{AlarmRef, FunctionRef, Place, Step, limits, property, strategy};
 
 /// A type that is parsed from a value's text, without the spaces around it.
 macro_rules! scalar {
@@ -83,11 +83,7 @@ fn tenant_id(text: &str) -> Result<String, String> {
 }
 
 fn flag(text: &str) -> Result<bool, String> {
-    match text.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" => Ok(true),
-        "false" | "no" | "off" => Ok(false),
-        _ => refuse(text, "true or false"),
-    }
+    property::boolean(text).map_or_else(|| refuse(text, "true or false"), Ok)
 }
 
 fn count(text: &str) -> Result<u32, String> {

@@ -14,7 +14,35 @@ fn an_unknown_key_is_named_with_its_place_and_the_nearest_key() {
     assert_eq!(error.location(), Some((4, 5)));
     assert_refused(try_read(&with("Alarm: a")), "line 3, column 1: unknown key \"Alarm\"; did you mean Alarms?");
     assert_refused(try_read(&with("keep_versions: 3")), "did you mean KeepVersions?");
-    assert_refused(try_read(&with("Zzz: 3")), "the nearest known one is");
+}
+
+#[test]
+fn a_key_that_is_like_no_other_gets_the_list_of_keys_and_no_guess() {
+    assert_refused(
+        try_read(&with("Notify: team")),
+        "unknown key \"Notify\"; the keys are Alias, Functions, StackName,",
+    );
+    assert_refused(try_read(&with("Steps: {Weight: 5, For: 1}")), "unknown key \"For\"; the keys are Weight, Wait");
+    let many: String = (0..40).map(|number| format!("f{number}, ")).collect();
+    assert_refused(try_read(&format!("Alias: live\nFunctions: [{many}]\nExclude: zzz")), "f28, f29 and 10 more");
+}
+
+#[test]
+fn a_key_that_belongs_at_the_top_says_so() {
+    let inside_a_function = "Alias: live\nFunctions: {f: {strategy: AllAtOnce}}";
+    assert_refused(try_read(inside_a_function), "unknown key \"strategy\" here; Strategy belongs at the top");
+    assert_refused(try_read(&with("Steps: {Weight: 5, Wait: 1, Alarms: a}")), "Alarms belongs at the top");
+    assert_refused(try_read(&with("AfterTraffic: {Functions: f}")), "did you mean Function?");
+}
+
+#[test]
+fn an_error_s_column_lies_on_its_line_whatever_ends_the_lines() {
+    for ending in ["\n", "\r\n", "\r", "\r\r\n"] {
+        let text = format!("Alias: live{ending}Functions: {{f: {{{}Zzz: 1}}}}\n#\n", " ".repeat(70_000));
+        let (line, column) = try_read(&text).unwrap_err().location().unwrap();
+        let decoded = Document::decode(text.as_bytes()).unwrap();
+        assert!(decoded.lines().nth(line - 1).unwrap()[column - 1..].starts_with("Zzz"), "{ending:?}");
+    }
 }
 
 #[test]

@@ -1,4 +1,5 @@
-use manifest::{Document, Error, limits};
+use manifest::{Document, Error, Invocation, Manifest, VersionProperties, limits};
+use serde_json::json;
 
 use crate::{assert_refused, try_read, with};
 
@@ -61,4 +62,17 @@ fn an_accounts_parameters_are_limited() {
     let text = |bytes| with(&format!("Accounts: {{AccountId: 1, Parameters: {{a: {}}}}}", "x".repeat(bytes)));
     try_read(&text(16_000)).unwrap();
     assert_refused(try_read(&text(17_000)), "limit of 16 KiB");
+}
+
+#[test]
+fn a_resource_s_properties_nest_no_deeper_than_text() {
+    let nested = |levels: usize| (1..levels).fold(json!("x"), |inner, _| json!([inner]));
+    for key in ["Payload", "Triggers"] {
+        let properties = |levels| Document::from_properties(&json!({"FunctionName": "f", key: nested(levels)}));
+        Invocation::read(&properties(64)).unwrap();
+        assert_refused(Invocation::read(&properties(65)), &format!("{key}: over the limit of 64 levels"));
+        assert_refused(VersionProperties::read(&properties(122)), "64 levels");
+        assert_refused(Manifest::read(&properties(122)), "64 levels");
+        assert_refused(Manifest::read_alias_resource(&properties(122)), "64 levels");
+    }
 }

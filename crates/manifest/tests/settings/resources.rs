@@ -109,3 +109,15 @@ fn invocation_keys_that_could_have_no_effect_are_refused() {
     }
     assert_refused(manifest::read_invocation(&document("{FunctionName: 'f:1', Qualifier: 2}")), "remove one of them");
 }
+
+#[test]
+fn the_keys_that_the_macro_reads_are_the_reader_s_own() {
+    use manifest::property::*;
+    let of_a_release = [ADOPT, AFTER_TRAFFIC, ALARMS, ALIAS, ATTRIBUTES, BEFORE_TRAFFIC, CREATE_ONLY, EXCLUDE];
+    let schema = manifest::schema();
+    for key in of_a_release.into_iter().chain([FUNCTIONS, STACK_NAME]).chain(FLEET) {
+        assert!(schema["properties"].get(key).is_some(), "{key}");
+    }
+    let alias = json!({FUNCTION_NAME: "f", NAME: "live", ROUTE_EVENTS: "all", TRIGGERS: 1, SERVICE_TOKEN: "t"});
+    Manifest::read_alias_resource(&Document::from_properties(&alias)).unwrap();
+}

@@ -8,6 +8,7 @@
 //! An event without a `ResponseURL` is a manual invocation: the reply is only returned.
 
 mod address;
+mod event;
 mod reply;
 mod request;
 mod sender;

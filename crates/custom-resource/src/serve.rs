@@ -5,9 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use lambda_runtime::{LambdaEvent, service_fn};
 use platform::{Clock, Connection, Interrupted, guarded};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tracing::Instrument;
 
+use crate::event::decode;
 use crate::{Change, Failure, Reply, ReplyAddress, ReplySender, Request, Resource, Undelivered};
 
 /// Lambda allows 10 s for start-up.
@@ -37,9 +39,9 @@ pub async fn serve<P: Provider>(
     let started = guarded(START_UP_LIMIT, async { start(&connection) }).await;
     let provider = started.unwrap_or_else(|interrupted| Err(interrupted.to_string()));
     let (provider, sender, clock) = (&provider, &sender, &Clock::of(&connection.aws));
-    lambda_runtime::run(service_fn(move |event: LambdaEvent<Value>| async move {
+    lambda_runtime::run(service_fn(move |event: LambdaEvent<Box<RawValue>>| async move {
         let time_left = platform::time_left(&event.context);
-        answer(provider, sender, event.payload, clock.now(), time_left).await.map_err(|error| error.to_string())
+        answer(provider, sender, decode(&event.payload), clock.now(), time_left).await.map_err(|error| error.to_string())
     }))
     .await
 }

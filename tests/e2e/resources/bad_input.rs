@@ -49,6 +49,15 @@ async fn missing_mistyped_and_unknown_properties_are_named() {
 }
 
 #[tokio::test]
+async fn a_property_nested_too_deeply_is_refused_however_deep_it_is() {
+    let bed = Testbed::start().await;
+    for (levels, (binary, mut properties)) in [65, 122, 130, 300].into_iter().zip(valid("hello")) {
+        properties["Triggers"] = (1..levels).fold(json!("x"), |inner, _| json!([inner]));
+        assert_refused(&bed, binary, properties, &["Triggers", "64 levels"]).await;
+    }
+}
+
+#[tokio::test]
 async fn a_missing_function_and_one_of_the_backends_own_are_named() {
     let bed = Testbed::start().await;
     for (name, advice) in

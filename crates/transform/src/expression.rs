@@ -134,7 +134,7 @@ pub fn items(value: &Value) -> &[Value] {
 }
 
 pub fn flag(value: &Value) -> Option<bool> {
-    value.as_bool().or_else(|| value.as_str()?.trim().to_ascii_lowercase().parse().ok())
+    value.as_bool().or_else(|| manifest::property::boolean(value.as_str()?))
 }
 
 /// SHA-256 in hex, whatever the order of the keys.

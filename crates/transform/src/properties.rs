@@ -1,5 +1,6 @@
 //! What can be told of a resource's properties while they are still unresolved.
 
+use manifest::property as key;
 use serde_json::Value;
 
 use crate::expression::{Guard, branches, items, plain_map};
@@ -7,31 +8,31 @@ use crate::routing::unqualified_functions;
 use crate::template::{FUNCTION, Template};
 use crate::{Refusal, tokens};
 
-/// The properties that the macro reads. The backend takes them in any letter case.
-const READ: [&str; 15] = [
-    "Accounts",
-    "Adopt",
-    "AfterTraffic",
-    "Alias",
-    "BeforeTraffic",
-    "CreateOnly",
-    "Exclude",
-    "FunctionName",
-    "Functions",
-    "Name",
-    "RouteEvents",
-    "StackName",
-    "Targets",
-    "Triggers",
-    "Waves",
+/// Respelling a key updates its resource, so this list must not grow: read any other key through [`setting`].
+const RESPELLED: [&str; 15] = [
+    key::ACCOUNTS,
+    key::ADOPT,
+    key::AFTER_TRAFFIC,
+    key::ALIAS,
+    key::BEFORE_TRAFFIC,
+    key::CREATE_ONLY,
+    key::EXCLUDE,
+    key::FUNCTION_NAME,
+    key::FUNCTIONS,
+    key::NAME,
+    key::ROUTE_EVENTS,
+    key::STACK_NAME,
+    key::TARGETS,
+    key::TRIGGERS,
+    key::WAVES,
 ];
 
 /// Gives those properties their usual spelling.
 pub fn respell(template: &mut Template) {
     for id in template.ids_of(&tokens::types()) {
         let properties = template.properties_mut(&id);
-        for usual in READ {
-            let other = properties.keys().find(|key| key.eq_ignore_ascii_case(usual)).cloned();
+        for usual in RESPELLED {
+            let other = properties.keys().find(|key| key::same_key(key, usual)).cloned();
             if !properties.contains_key(usual)
                 && let Some(value) = other.and_then(|key| properties.shift_remove(&key))
             {
@@ -43,7 +44,7 @@ pub fn respell(template: &mut Template) {
 
 /// A key of an entry or a hook, in any letter case; null if it is absent.
 pub fn setting<'a>(settings: &'a Value, key: &str) -> &'a Value {
-    let found = settings.as_object().into_iter().flatten().find(|(other, _)| other.eq_ignore_ascii_case(key));
+    let found = settings.as_object().into_iter().flatten().find(|(other, _)| key::same_key(other, key));
     found.map_or(&Value::Null, |(_, value)| value)
 }
 
@@ -60,7 +61,7 @@ pub struct Entry<'a> {
 /// The entries of a release's `Functions`, once for each way that its conditions can go.
 pub fn entries(properties: &Value) -> Vec<Entry<'_>> {
     let mut entries = Vec::new();
-    for (guards, functions) in branches(&properties["Functions"], &[]) {
+    for (guards, functions) in branches(&properties[key::FUNCTIONS], &[]) {
         let keyed: Vec<_> = match plain_map(functions) {
             Some(map) => map.iter().map(|(key, entry)| (Some(key.as_str()), entry)).collect(),
             None => items(functions).iter().map(|entry| (None, entry)).collect(),
@@ -68,10 +69,10 @@ pub fn entries(properties: &Value) -> Vec<Entry<'_>> {
         for (key, entry) in keyed {
             for (guards, entry) in branches(entry, &guards) {
                 let function = match function_of(entry) {
-                    Value::Null if properties["StackName"].is_null() => key.into(),
+                    Value::Null if properties[key::STACK_NAME].is_null() => key.into(),
                     function => function.clone(),
                 };
-                entries.push(Entry { key, function, alias: setting(entry, "Alias"), guards });
+                entries.push(Entry { key, function, alias: setting(entry, key::ALIAS), guards });
             }
         }
     }
@@ -80,7 +81,7 @@ pub fn entries(properties: &Value) -> Vec<Entry<'_>> {
 
 /// An entry is a function's name, or settings that may hold one.
 pub fn function_of(entry: &Value) -> &Value {
-    if plain_map(entry).is_some() { setting(entry, "FunctionName") } else { entry }
+    if plain_map(entry).is_some() { setting(entry, key::FUNCTION_NAME) } else { entry }
 }
 
 /// The logical id of the function that `name` means: by reference, or by repeating its `FunctionName`.
@@ -94,12 +95,12 @@ pub fn function_named(template: &Template, name: &Value) -> Option<String> {
 
 /// A fleet's functions live in its targets, whatever this template holds.
 pub fn is_fleet(properties: &Value) -> bool {
-    ["Accounts", "Targets", "Waves"].iter().any(|key| properties.get(key).is_some())
+    key::FLEET.iter().any(|key| properties.get(key).is_some())
 }
 
 /// The keys under `Exclude`.
 pub fn excluded(template: &Template, id: &str) -> Result<Vec<String>, Refusal> {
-    items(&template.properties(id)["Exclude"])
+    items(&template.properties(id)[key::EXCLUDE])
         .iter()
         .map(|key| key.as_str().map(str::to_owned))
         .collect::<Option<_>>()

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use manifest::property as key;
 use serde_json::{Map, Value, json};
 
 use crate::Refusal;
 use crate::expression::{choice, items, no_value, plain_map, when};
-use crate::manifest::{entries, excluded, function_named, function_of, is_fleet};
+use crate::properties::{entries, excluded, function_named, function_of, is_fleet};
 use crate::template::{FUNCTION, Template};
 use crate::tokens::RELEASE;
 
@@ -34,11 +35,14 @@ fn releases_own_stack(template: &Template, id: &str) -> bool {
     let properties = template.properties(id);
     let names = |pseudo: &str| [json!({"Ref": pseudo}), json!({"Fn::Sub": format!("${{{pseudo}}}")})];
     !is_fleet(properties)
-        && ["AWS::StackName", "AWS::StackId"].into_iter().flat_map(names).any(|name| properties["StackName"] == name)
+        && ["AWS::StackName", "AWS::StackId"]
+            .into_iter()
+            .flat_map(names)
+            .any(|name| properties[key::STACK_NAME] == name)
 }
 
 fn expand_release(template: &mut Template, id: &str) -> Result<(), Refusal> {
-    let written = &template.properties(id)["Functions"];
+    let written = &template.properties(id)[key::FUNCTIONS];
     let mut functions = keyed(template, written).ok_or_else(|| {
         format!(
             "{id}: beside StackName, write Functions as a map from a key to a function, so that the macro can add to it"
@@ -75,16 +79,16 @@ fn expand_release(template: &mut Template, id: &str) -> Result<(), Refusal> {
 
     let properties = template.properties_mut(id);
     match functions.is_empty() {
-        true => properties.shift_remove("Functions"),
-        false => properties.insert("Functions".into(), functions.into()),
+        true => properties.shift_remove(key::FUNCTIONS),
+        false => properties.insert(key::FUNCTIONS.into(), functions.into()),
     };
     match excluded.is_empty() {
-        true => properties.shift_remove("Exclude"),
-        false => properties.insert("Exclude".into(), excluded.into()),
+        true => properties.shift_remove(key::EXCLUDE),
+        false => properties.insert(key::EXCLUDE.into(), excluded.into()),
     };
     // Only the backend can see inside a nested stack.
     if nested.is_empty() {
-        properties.shift_remove("StackName");
+        properties.shift_remove(key::STACK_NAME);
     }
     nested.iter().for_each(|stack| template.depend(id, stack));
     Ok(())
@@ -109,7 +113,7 @@ fn with_function(entry: &Value, function: &str) -> Value {
         json!({"Fn::If": [condition, with_function(yes, function), with_function(no, function)]})
     } else if let Some(settings) = plain_map(entry).filter(|_| function_of(entry).is_null()) {
         let mut settings = settings.clone();
-        settings.insert("FunctionName".into(), reference);
+        settings.insert(key::FUNCTION_NAME.into(), reference);
         settings.into()
     } else if entry.is_null() || *entry == no_value() {
         reference

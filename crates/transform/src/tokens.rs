@@ -1,5 +1,7 @@
 //! The four resource types, and the backend's function that serves each.
 
+use manifest::property as key;
+
 use crate::Refusal;
 use crate::template::Template;
 
@@ -17,14 +19,14 @@ pub fn types() -> [&'static str; 4] {
     BINARIES.map(|(kind, _)| kind)
 }
 
-pub struct Tokens {
+/// The backend whose functions serve the resources.
+pub struct Backend {
     /// A backend function's ARN, up to the binary's name.
     prefix: String,
 }
 
-impl Tokens {
-    pub fn from_env() -> Result<Self, Refusal> {
-        let stack_id = platform::required_variable("BACKEND_STACK_ID")?;
+impl Backend {
+    pub fn from_stack_id(stack_id: &str) -> Result<Self, Refusal> {
         match stack_id.split([':', '/']).collect::<Vec<_>>()[..] {
             ["arn", partition, "cloudformation", region, account, "stack", stack, _] => {
                 Ok(Self { prefix: format!("arn:{partition}:lambda:{region}:{account}:function:{stack}") })
@@ -33,11 +35,11 @@ impl Tokens {
         }
     }
 
-    pub fn fill_in(&self, template: &mut Template) {
+    pub(crate) fn fill_in(&self, template: &mut Template) {
         for (kind, binary) in BINARIES {
             for id in template.ids_of(&[kind]) {
                 let token = format!("{}-{binary}", self.prefix);
-                template.properties_mut(&id).entry("ServiceToken").or_insert(token.into());
+                template.properties_mut(&id).entry(key::SERVICE_TOKEN).or_insert(token.into());
             }
         }
     }

@@ -4,10 +4,11 @@
 //! and an Update runs every Custom::LambdaInvoke again.
 
 use indexmap::IndexSet;
+use manifest::property as key;
 use serde_json::{Map, Value, json};
 
 use crate::expression::{branches, descendants, flag, no_value, plain_map, references, when};
-use crate::manifest::{entries, function_named, setting};
+use crate::properties::{entries, function_named, setting};
 use crate::secrets::without_secrets;
 use crate::stack_functions::nested_stacks;
 use crate::template::{FUNCTION, Template};
@@ -33,7 +34,7 @@ const MAX_BYTES: usize = 4 << 20;
 pub fn add(template: &mut Template) -> Result<(), Refusal> {
     let mut bytes = 0;
     for id in template.ids_of(&tokens::types()) {
-        if flag(&template.properties(&id)["CreateOnly"]) == Some(true) {
+        if flag(&template.properties(&id)[key::CREATE_ONLY]) == Some(true) {
             continue;
         }
         let by_name = named_without_reference(template, &id);
@@ -52,7 +53,7 @@ pub fn add(template: &mut Template) -> Result<(), Refusal> {
         }
         by_name.iter().for_each(|function| template.depend(&id, function));
         if !copies.is_empty() {
-            let triggers = template.properties_mut(&id).entry("Triggers").or_insert(json!({}));
+            let triggers = template.properties_mut(&id).entry(key::TRIGGERS).or_insert(json!({}));
             if plain_map(triggers).is_none() {
                 *triggers = json!({"Own": triggers.take()});
             }
@@ -64,7 +65,7 @@ pub fn add(template: &mut Template) -> Result<(), Refusal> {
 
 fn values_but_triggers<'a>(template: &'a Template, id: &str) -> impl Iterator<Item = &'a Value> {
     let all = template.properties(id).as_object().into_iter().flatten();
-    all.filter(|(key, _)| !matches!(key.as_str(), "Triggers" | "ServiceToken")).map(|(_, value)| value)
+    all.filter(|(key, _)| !matches!(key.as_str(), key::TRIGGERS | key::SERVICE_TOKEN)).map(|(_, value)| value)
 }
 
 fn referenced(template: &Template, id: &str) -> IndexSet<String> {
@@ -75,8 +76,8 @@ fn referenced(template: &Template, id: &str) -> IndexSet<String> {
 /// The functions whose `FunctionName` the resource repeats. CloudFormation sees no dependency in that.
 fn named_without_reference(template: &Template, id: &str) -> IndexSet<String> {
     let properties = template.properties(id);
-    let hooks = ["BeforeTraffic", "AfterTraffic"].into_iter().flat_map(|key| descendants(&properties[key]));
-    let names = hooks.chain([properties]).map(|holder| setting(holder, "FunctionName"));
+    let hooks = [key::BEFORE_TRAFFIC, key::AFTER_TRAFFIC].into_iter().flat_map(|key| descendants(&properties[key]));
+    let names = hooks.chain([properties]).map(|holder| setting(holder, key::FUNCTION_NAME));
     let entries = entries(properties);
     let names = names.chain(entries.iter().map(|entry| &entry.function));
     let mut functions: IndexSet<_> =

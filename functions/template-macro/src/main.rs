@@ -1,45 +1,19 @@
-//! The `LambdaRelease` transform: rewrites a template so that every change to a function is released.
-//!
-//! It makes no AWS call. Running it on its own output changes nothing.
+//! Serves the `LambdaRelease` macro, whose logic is in crates/transform. It makes no AWS call.
 
-mod expression;
-mod manifest;
 mod request;
-mod routing;
-mod secrets;
-mod stack_functions;
-mod template;
-mod tokens;
-mod triggers;
 
 use std::convert::Infallible;
 
 use lambda_runtime::{LambdaEvent, service_fn};
 use serde_json::value::RawValue;
-
-use crate::template::Template;
-use crate::tokens::Tokens;
-
-/// What the template's author must fix.
-type Refusal = String;
+use transform::Backend;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
     platform::logging::init();
-    let tokens = &Tokens::from_env();
+    let backend = &platform::required_variable("BACKEND_STACK_ID").and_then(|id| Backend::from_stack_id(&id));
     lambda_runtime::run(service_fn(|event: LambdaEvent<Box<RawValue>>| async move {
-        let answer = request::answer(event, |template| transform(template, tokens.as_ref()?)).await;
-        Ok::<_, Infallible>(answer)
+        Ok::<_, Infallible>(request::answer(event, backend).await)
     }))
     .await
-}
-
-fn transform(template: &mut Template, tokens: &Tokens) -> Result<(), Refusal> {
-    manifest::respell(template);
-    stack_functions::expand(template)?;
-    triggers::add(template)?;
-    routing::route_events(template)?;
-    // Last, because routing can add resources.
-    tokens.fill_in(template);
-    Ok(())
 }

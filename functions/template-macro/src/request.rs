@@ -4,9 +4,7 @@ use lambda_runtime::LambdaEvent;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-
-use crate::Refusal;
-use crate::template::Template;
+use transform::{Backend, Refusal};
 
 /// Read apart from the rest, so that a request that cannot be parsed is still answered.
 #[derive(Default, Deserialize)]
@@ -32,16 +30,12 @@ pub struct Answer {
     error_message: Option<String>,
 }
 
-pub async fn answer(
-    event: LambdaEvent<Box<RawValue>>,
-    transform: impl FnOnce(&mut Template) -> Result<(), Refusal>,
-) -> Answer {
+pub async fn answer(event: LambdaEvent<Box<RawValue>>, backend: &Result<Backend, String>) -> Answer {
     let text = event.payload.get();
     let Envelope { request_id } = serde_json::from_str(text).unwrap_or_default();
     let work = async {
-        let mut template = read(text)?;
-        transform(&mut template)?;
-        Ok(template.into_value())
+        let Request { fragment, template_parameter_values } = read(text)?;
+        transform::process(fragment, template_parameter_values.unwrap_or_default(), backend.as_ref()?)
     };
     let outcome = platform::guarded(platform::time_left(&event.context), work).await;
     match outcome.unwrap_or_else(|interrupted| Err(interrupted.to_string())) {
@@ -56,11 +50,14 @@ pub async fn answer(
     }
 }
 
-fn read(text: &str) -> Result<Template, Refusal> {
+fn read(text: &str) -> Result<Request, Refusal> {
     // The parser's own message can quote the request, and so a secret.
-    let request: Request = serde_json::from_str(text).map_err(|error| match error.is_data() {
-        true => "this is not a macro request: fragment and templateParameterValues must be maps",
-        false => "cannot read the template: it is nested more than 125 levels deep, or holds a value that is not JSON",
-    })?;
-    Template::new(request.fragment, request.template_parameter_values.unwrap_or_default())
+    serde_json::from_str(text)
+        .map_err(|error| match error.is_data() {
+            true => "this is not a macro request: fragment and templateParameterValues must be maps",
+            false => {
+                "cannot read the template: it is nested more than 125 levels deep, or holds a value that is not JSON"
+            }
+        })
+        .map_err(str::to_owned)
 }

@@ -4,7 +4,7 @@ use super::Rerouted;
 use super::conditions::condition_for;
 use super::routes::Routes;
 use crate::Refusal;
-use crate::manifest::function_named;
+use crate::properties::function_named;
 use crate::template::Template;
 
 /// The original stays, for the callers that are not rerouted.

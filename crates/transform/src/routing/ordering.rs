@@ -5,6 +5,7 @@
 //! `CreateOnly` alias resource instead, which needs nothing but the function.
 
 use indexmap::IndexMap;
+use manifest::property as key;
 use serde_json::json;
 
 use super::conditions::condition_for;
@@ -52,10 +53,10 @@ fn add_early_alias(template: &mut Template, function: &str, route: &Route) -> Re
     let owner = template.properties(&route.owner);
     let mut resource = json!({
         "Type": ALIAS,
-        "Properties": {"FunctionName": {"Ref": function}, "Name": route.alias, "CreateOnly": true, "RouteEvents": false},
+        "Properties": {key::FUNCTION_NAME: {"Ref": function}, key::NAME: route.alias, key::CREATE_ONLY: true, key::ROUTE_EVENTS: false},
     });
-    if let Some(adopt) = owner.get("Adopt") {
-        resource["Properties"]["Adopt"] = adopt.clone();
+    if let Some(adopt) = owner.get(key::ADOPT) {
+        resource["Properties"][key::ADOPT] = adopt.clone();
     }
     let guards: Vec<_> = template.guard(function).into_iter().chain(route.guards.clone()).collect();
     let condition = condition_for(template, &[guards]);

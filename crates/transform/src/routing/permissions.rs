@@ -10,7 +10,7 @@ use super::qualify::{qualify, unqualified_functions};
 use super::routes::Routes;
 use crate::Refusal;
 use crate::expression::{children_mut, descendants, flag, items, references, target};
-use crate::manifest::function_named;
+use crate::properties::function_named;
 use crate::template::Template;
 
 /// The properties in which a caller names the resource that its calls come from.

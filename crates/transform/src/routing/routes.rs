@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use manifest::property as key;
 use serde_json::{Value, json};
 
 use crate::Refusal;
 use crate::expression::{Guard, branches, choice, flag, no_value, when};
-use crate::manifest::{Entry, entries, excluded, function_named, is_fleet};
+use crate::properties::{Entry, entries, excluded, function_named, is_fleet};
 use crate::template::Template;
 use crate::tokens::{ALIAS, RELEASE};
 
@@ -32,13 +33,13 @@ impl Routes {
             if !routes_events(template, &owner)? || is_fleet(properties) {
                 continue;
             }
-            let (function, alias) = (properties["FunctionName"].clone(), &properties["Name"]);
+            let (function, alias) = (properties[key::FUNCTION_NAME].clone(), &properties[key::NAME]);
             let entries = match template.kind(&owner) {
                 ALIAS => vec![Entry { key: None, function, alias, guards: Vec::new() }],
                 _ => entries(properties),
             };
             for entry in entries {
-                let alias = or_else(entry.alias, &properties["Alias"]);
+                let alias = or_else(entry.alias, &properties[key::ALIAS]);
                 for (mut guards, name) in branches(&entry.function, &entry.guards) {
                     let Some(function) = function_named(template, name).filter(|_| !alias.is_null()) else { continue };
                     let key = entry.key.or(template.properties(&function)["FunctionName"].as_str());
@@ -120,7 +121,7 @@ fn implies(these: &[Guard], those: &[Guard]) -> bool {
 }
 
 fn routes_events(template: &Template, id: &str) -> Result<bool, Refusal> {
-    match template.resolve(&template.properties(id)["RouteEvents"]) {
+    match template.resolve(&template.properties(id)[key::ROUTE_EVENTS]) {
         Value::Null => Ok(true),
         value => {
             flag(value).ok_or_else(|| format!("{id}: RouteEvents must be true, false or a Ref to such a parameter"))

@@ -11,18 +11,23 @@ use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
 use crate::error::{Blame, Error, Origin, Position, shortened};
-use crate::property::{ROUTE_EVENTS, SERVICE_TIMEOUT, SERVICE_TOKEN, TRIGGERS, same_key};
-use crate::{limits, yaml};
+use crate::property::{ALLOW_LATEST, ROUTE_EVENTS, SERVICE_TIMEOUT, SERVICE_TOKEN, TRIGGERS, same_key};
+use crate::yaml::Dialect;
+use crate::{limits, notes, yaml};
 
 /// Meant for CloudFormation or the macro, and allowed on every resource.
-const ENVELOPE_KEYS: [&str; 4] = [SERVICE_TOKEN, SERVICE_TIMEOUT, TRIGGERS, ROUTE_EVENTS];
+const ENVELOPE_KEYS: [&str; 6] = [SERVICE_TOKEN, SERVICE_TIMEOUT, TRIGGERS, ROUTE_EVENTS, ALLOW_LATEST, notes::KEY];
 
 /// Two ways to give one setting: overriding either replaces both.
 const RIVAL_KEYS: [[&str; 2]; 2] = [["Strategy", "Steps"], ["Waves", "Targets"]];
 
 /// Parsed input that has not been given a meaning yet.
 #[derive(Clone, Debug)]
-pub struct Document(pub(crate) Node);
+pub struct Document {
+    pub(crate) root: Node,
+    /// The macro found that conditions can take away every function.
+    pub(crate) may_be_empty: bool,
+}
 
 /// Cheap to clone, which keeps YAML aliases from multiplying memory.
 #[derive(Clone, Debug)]
@@ -51,7 +56,16 @@ pub(crate) struct Entry {
 impl Document {
     /// Reads YAML or JSON in UTF-8, or in UTF-16 with a byte order mark.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        yaml::parse(&Self::decode(bytes)?).map(Self)
+        yaml::parse(&Self::decode(bytes)?, Dialect::Manifest).map(Self::of)
+    }
+
+    /// Reads a CloudFormation template in the same way, with short tags such as `!Ref` spelled out.
+    pub fn parse_template(bytes: &[u8]) -> Result<Self, Error> {
+        yaml::parse(&Self::decode(bytes)?, Dialect::Template).map(Self::of)
+    }
+
+    fn of(root: Node) -> Self {
+        Self { root, may_be_empty: false }
     }
 
     /// The text that [`Self::parse`] sees, and that lines and columns refer to.
@@ -72,7 +86,8 @@ impl Document {
 
     /// Takes a custom resource's properties, without those that every resource has.
     pub fn from_properties(properties: &Value) -> Self {
-        let mut document = Self(Node::from(properties));
+        let may_be_empty = !notes::list(properties, notes::CONDITIONS).is_empty();
+        let mut document = Self { root: Node::from(properties), may_be_empty };
         // Properties that are nested too deeply stay whole, so that reading them is refused.
         if document.check_depth().is_ok() {
             ENVELOPE_KEYS.into_iter().for_each(|key| _ = document.take(key));
@@ -82,7 +97,7 @@ impl Document {
 
     /// Text is checked as it is parsed, but properties arrive as a finished tree.
     pub(crate) fn check_depth(&self) -> Result<(), Error> {
-        let Some(entry) = self.0.entries().iter().find(|entry| entry.value.height() >= limits::DEPTH) else {
+        let Some(entry) = self.root.entries().iter().find(|entry| entry.value.height() >= limits::DEPTH) else {
             return Ok(());
         };
         let origin = Origin::path(shortened(&entry.key).escape_debug().to_string());
@@ -90,37 +105,37 @@ impl Document {
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(self.0.content, Content::Map(_))
+        matches!(self.root.content, Content::Map(_))
     }
 
     /// The text of a document that is a single value.
     pub fn as_text(&self) -> Option<&str> {
-        self.0.text()
+        self.root.text()
     }
 
     /// Removes a top-level key, in any letter case, and returns its value.
     pub fn take(&mut self, key: &str) -> Option<Self> {
-        let mut entries = self.0.entries().to_vec();
+        let mut entries = self.root.entries().to_vec();
         let taken = entries.remove(entries.iter().position(|entry| same_key(&entry.key, key))?);
-        self.0.content = Content::Map(entries.into());
-        Some(Self(taken.value))
+        self.root.content = Content::Map(entries.into());
+        Some(Self::of(taken.value))
     }
 
     /// Replaces each top-level key that `overrides` has. Unless both are maps, anything but nothing replaces all.
     pub fn overlay(&mut self, overrides: Self) {
-        match (&self.0.content, &overrides.0.content) {
+        match (&self.root.content, &overrides.root.content) {
             (_, Content::Null) => {}
             (Content::Map(old), Content::Map(new)) => {
                 let replaced: HashSet<_> = new.iter().map(|entry| setting(&entry.key)).collect();
                 let kept = old.iter().filter(|entry| !replaced.contains(&setting(&entry.key)));
-                self.0.content = Content::Map(kept.chain(new.iter()).cloned().collect());
+                self.root.content = Content::Map(kept.chain(new.iter()).cloned().collect());
             }
             _ => *self = overrides,
         }
     }
 
     pub fn to_json(&self) -> Value {
-        self.0.to_json()
+        self.root.to_json()
     }
 }
 

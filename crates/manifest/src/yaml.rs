@@ -12,9 +12,26 @@ use crate::error::Blame;
 use crate::error::{Error, Origin, Position, quoted};
 use crate::limits;
 
-pub(crate) fn parse(text: &str) -> Result<Node, Error> {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Manifest,
+    /// CloudFormation's: it has tags, and may be larger.
+    Template,
+}
+
+impl Dialect {
+    /// The most levels of nesting, and the most keys and values.
+    fn limits(self) -> (usize, usize) {
+        match self {
+            Self::Manifest => (limits::DEPTH, limits::VALUES),
+            Self::Template => (120, limits::TEXT_BYTES / 4),
+        }
+    }
+}
+
+pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Node, Error> {
     let parser = Parser::new_from_str_with_options(text, options! { emit_comments: false });
-    let mut builder = Builder { text, parser, anchors: HashMap::new(), values: 0, bytes: 0, deepest: 0 };
+    let mut builder = Builder { text, dialect, parser, anchors: HashMap::new(), values: 0, bytes: 0, deepest: 0 };
     let mut root = Node { position: Some((1, 1)), content: Content::Null };
     loop {
         match builder.next()? {
@@ -34,6 +51,7 @@ pub(crate) fn parse(text: &str) -> Result<Node, Error> {
 
 struct Builder<'a> {
     text: &'a str,
+    dialect: Dialect,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Anchored>,
     values: usize,
@@ -56,9 +74,10 @@ impl<'a> Builder<'a> {
         match self.parser.next() {
             Some(Ok((event, span))) => Ok((event, position(&span.start))),
             // The parser looks ahead, so its own, higher limit can be met before ours.
-            Some(Err(problem)) if matches!(problem.kind(), ErrorKind::RecursionLimitExceeded) => {
-                Err(error(position(problem.marker()), format!("over the limit of {} levels of nesting", limits::DEPTH)))
-            }
+            Some(Err(problem)) if matches!(problem.kind(), ErrorKind::RecursionLimitExceeded) => Err(error(
+                position(problem.marker()),
+                format!("over the limit of {} levels of nesting", self.dialect.limits().0),
+            )),
             Some(Err(problem)) => {
                 let hint = likely_cause(self.text, problem.marker().line()).unwrap_or_default();
                 Err(error(position(problem.marker()), format!("not valid YAML or JSON: {}{hint}", problem.info())))
@@ -74,8 +93,8 @@ impl<'a> Builder<'a> {
             self.count(anchored.values, anchored.bytes, depth + anchored.height, at)?;
             return Ok(anchored.node);
         }
-        if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
-            let tag = quoted(&tag.original());
+        let function = event.tag().filter(|tag| !tag.is_yaml_core_schema()).map(Tag::original);
+        if let Some(tag) = function.as_deref().filter(|_| self.dialect == Dialect::Manifest).map(quoted) {
             return Err(error(at, format!("the YAML tag {tag} has no meaning outside a template: write the value")));
         }
         let (values, bytes, deepest) = (self.values, self.bytes, std::mem::take(&mut self.deepest));
@@ -85,7 +104,10 @@ impl<'a> Builder<'a> {
             (Event::SequenceStart { .. }, _) => Content::List(self.children(depth)?.into()),
             _ => map(&self.children(depth)?)?,
         };
-        let node = Node { position: Some(at), content };
+        let mut node = Node { position: Some(at), content };
+        if let Some(tag) = function {
+            node = intrinsic(&tag, node);
+        }
         if let Some(anchor) = event.anchor_id() {
             let (values, bytes, height) = (self.values - values, self.bytes - bytes, self.deepest - depth);
             self.anchors.insert(anchor, Anchored { node: node.clone(), values, bytes, height });
@@ -110,10 +132,11 @@ impl<'a> Builder<'a> {
         self.bytes += bytes;
         self.deepest = self.deepest.max(depth);
         let aliases = if self.anchors.is_empty() { "" } else { " (a YAML alias counts as all that it stands for)" };
-        let excess = if depth > limits::DEPTH {
-            format!("{} levels of nesting", limits::DEPTH)
-        } else if self.values > limits::VALUES {
-            format!("{} keys and values", limits::VALUES)
+        let (most_levels, most_values) = self.dialect.limits();
+        let excess = if depth > most_levels {
+            format!("{most_levels} levels of nesting")
+        } else if self.values > most_values {
+            format!("{most_values} keys and values")
         } else if self.bytes > limits::TEXT_BYTES {
             "1 MiB of text".to_owned()
         } else {
@@ -131,6 +154,21 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Content {
     } else {
         Content::Bare(text.into())
     }
+}
+
+/// The long form of one of CloudFormation's short tags.
+fn intrinsic(tag: &str, argument: Node) -> Node {
+    let node = |content| Node { position: argument.position, content };
+    let text = |text: &str| node(Content::Text(text.into()));
+    let name = tag.trim_start_matches('!');
+    let value = match (&argument.content, argument.text()) {
+        (_, Some(dotted)) if name == "GetAtt" => node(Content::List(dotted.splitn(2, '.').map(text).collect())),
+        (_, Some(plain)) => text(plain),
+        (Content::Null, _) => text(""),
+        _ => argument.clone(),
+    };
+    let key = if matches!(name, "Ref" | "Condition") { name.to_owned() } else { format!("Fn::{name}") };
+    node(Content::Map([Entry { key: key.into(), position: argument.position, value }].into()))
 }
 
 fn map(keys_and_values: &[Node]) -> Result<Content, Error> {

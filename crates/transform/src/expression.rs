@@ -1,8 +1,11 @@
 //! Reading and writing CloudFormation's intrinsic functions.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::ops::Range;
 
 use indexmap::IndexSet;
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
@@ -28,6 +31,11 @@ pub fn target(value: &Value) -> Option<(&str, Option<&str>)> {
         ("Fn::GetAtt", parts) => Some((parts[0].as_str()?, Some(parts[1].as_str().unwrap_or_default()))),
         _ => None,
     }
+}
+
+/// A `Ref`, or an `Fn::GetAtt` if there is an attribute.
+pub fn reference(name: &str, attribute: Option<&str>) -> Value {
+    attribute.map_or(json!({"Ref": name}), |attribute| json!({"Fn::GetAtt": [name, attribute]}))
 }
 
 pub fn split_attribute(dotted: &str) -> (&str, Option<&str>) {
@@ -114,9 +122,9 @@ pub fn branches<'a>(value: &'a Value, guards: &[Guard]) -> Vec<(Vec<Guard>, &'a 
 
 /// `value` where every guard holds, and `otherwise` elsewhere.
 pub fn when(guards: &[Guard], value: Value, otherwise: &Value) -> Value {
-    guards.iter().rev().fold(value, |value, (condition, holds)| match holds {
-        true => json!({"Fn::If": [condition, value, otherwise]}),
-        false => json!({"Fn::If": [condition, otherwise, value]}),
+    guards.iter().rev().fold(value, |value, (condition, holds)| {
+        let [yes, no] = if *holds { [value, otherwise.clone()] } else { [otherwise.clone(), value] };
+        Map::from_iter([("Fn::If".to_owned(), Value::Array(vec![condition.as_str().into(), yes, no]))]).into()
     })
 }
 
@@ -139,7 +147,47 @@ pub fn flag(value: &Value) -> Option<bool> {
 
 /// SHA-256 in hex, whatever the order of the keys.
 pub fn digest(value: &Value) -> String {
-    let mut sorted = value.clone();
-    sorted.sort_all_objects();
-    hex::encode(Sha256::digest(sorted.to_string()))
+    hex::encode(Sha256::digest(canonical(value)))
+}
+
+/// JSON with the keys of every map in order.
+pub fn canonical(value: &Value) -> String {
+    struct Sorted<'a>(&'a Value);
+
+    impl Serialize for Sorted<'_> {
+        fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+            match self.0 {
+                Value::Array(items) => json.collect_seq(items.iter().map(Sorted)),
+                Value::Object(map) => {
+                    json.collect_map(map.iter().map(|(key, value)| (key, Sorted(value))).collect::<BTreeMap<_, _>>())
+                }
+                plain => plain.serialize(json),
+            }
+        }
+    }
+
+    serde_json::to_string(&Sorted(value)).expect("a value's keys are text")
+}
+
+/// The length of `value` as JSON. Counting stops soon after `enough`.
+pub fn bytes(value: &Value, enough: usize) -> usize {
+    struct Counter {
+        count: usize,
+        enough: usize,
+    }
+
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.count += bytes.len();
+            if self.count > self.enough { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes.len()) }
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut counter = Counter { count: 0, enough };
+    _ = serde_json::to_writer(&mut counter, value);
+    counter.count
 }

@@ -1,35 +1,80 @@
 //! The `LambdaRelease` macro: rewrites a template so that every change to a function is released. No I/O.
 //!
-//! Running it on its own output changes nothing.
+//! It keeps three promises:
+//!
+//! - Whatever calls a released function has its permission before it calls, keeps it while it calls, and is created
+//!   after all that it needs. Where no order can give that, or a caller stays on `$LATEST`, it says so.
+//! - Running it on its own output changes nothing.
+//! - A newer backend writes the same logical ids and the same properties for a template that already worked, because
+//!   a difference would replace a resource or run a Custom::LambdaInvoke again. Adding an order is harmless.
 
+mod attributes;
+mod dependencies;
 mod expression;
+mod file;
+mod helpers;
+mod limits;
+mod mentions;
+mod policies;
+mod prerequisites;
 mod properties;
+mod report;
 mod routing;
-mod secrets;
 mod stack_functions;
 mod template;
+mod text;
 mod tokens;
 mod triggers;
 
 use serde_json::{Map, Value};
 
+pub use crate::file::read_template;
+use crate::mentions::Finder;
+pub use crate::report::Call;
+use crate::report::Report;
 use crate::template::Template;
 pub use crate::tokens::Backend;
 
 /// What the template's author must fix.
 pub type Refusal = String;
 
+pub struct Processed {
+    pub template: Value,
+    /// The calls that reach the alias, whether the macro or the author pointed them there.
+    pub rerouted: Vec<Call>,
+    /// The calls that stay on `$LATEST`, those under `AllowLatest` apart.
+    pub left: Vec<Call>,
+    /// The calls that stay on `$LATEST` because `AllowLatest` lists their caller.
+    pub allowed: Vec<Call>,
+    /// Whatever else the author should know.
+    pub warnings: Vec<String>,
+}
+
+/// A parameter that `parameters` lacks has its default.
 pub fn process(
     template: Map<String, Value>,
     parameters: Map<String, Value>,
     backend: &Backend,
-) -> Result<Value, Refusal> {
-    let mut template = Template::new(template, parameters)?;
-    properties::respell(&mut template);
-    stack_functions::expand(&mut template)?;
-    triggers::add(&mut template)?;
-    routing::route_events(&mut template)?;
-    // Last, because routing can add resources.
-    backend.fill_in(&mut template);
-    Ok(template.into_value())
+) -> Result<Processed, Refusal> {
+    let template = &mut Template::new(template, parameters)?;
+    let finder = Finder::new(template, backend);
+    let mut report = Report::default();
+
+    properties::respell(template);
+    properties::check_sizes(template)?;
+    prerequisites::check_alarms(template)?;
+    stack_functions::expand(template)?;
+    attributes::list_those_read(template);
+    let sources = triggers::find_sources(template);
+    routing::route_events(template, &finder, &mut report)?;
+    prerequisites::wait_for_them(template, &sources, &mut report);
+    backend.fill_in(template);
+    report.leave_notes(template);
+    // Last, because triggers take the form that fits the room that is left.
+    let crowded = triggers::add(template, &sources)?;
+    limits::check_output(template)?;
+
+    let mut processed = report.into_processed(template.take_value());
+    processed.warnings.extend(crowded);
+    Ok(processed)
 }

@@ -1,9 +1,10 @@
 //! What can be told of a resource's properties while they are still unresolved.
 
-use manifest::property as key;
+use indexmap::IndexSet;
+use manifest::{Exclusion, notes, property as key};
 use serde_json::Value;
 
-use crate::expression::{Guard, branches, items, plain_map};
+use crate::expression::{Guard, branches, bytes, descendants, items, plain_map, references};
 use crate::routing::unqualified_functions;
 use crate::template::{FUNCTION, Template};
 use crate::{Refusal, tokens};
@@ -44,8 +45,55 @@ pub fn respell(template: &mut Template) {
 
 /// A key of an entry or a hook, in any letter case; null if it is absent.
 pub fn setting<'a>(settings: &'a Value, key: &str) -> &'a Value {
-    let found = settings.as_object().into_iter().flatten().find(|(other, _)| key::same_key(other, key));
-    found.map_or(&Value::Null, |(_, value)| value)
+    written_key(settings, key).map_or(&Value::Null, |written| &settings[written])
+}
+
+/// How the author spelled `key`.
+pub fn written_key<'a>(settings: &'a Value, key: &str) -> Option<&'a str> {
+    settings.as_object()?.keys().map(String::as_str).find(|written| key::same_key(written, key))
+}
+
+/// The macro multiplies these by their conditions and callers. No real template comes near either limit.
+pub fn check_sizes(template: &Template) -> Result<(), Refusal> {
+    const VALUES: usize = 20_000;
+    const ALIAS_BYTES: usize = 2_000;
+    for id in template.ids_of(&tokens::types()) {
+        let properties = template.properties(&id);
+        let read = [key::FUNCTIONS, key::FUNCTION_NAME, key::BEFORE_TRAFFIC, key::AFTER_TRAFFIC, key::EXCLUDE];
+        let holders = read.into_iter().flat_map(|key| descendants(&properties[key])).collect::<Vec<_>>();
+        if holders.len() > VALUES {
+            return Err(format!("{id}: its functions and hooks are over the limit of {VALUES} values: split it"));
+        }
+        let aliases = holders.into_iter().chain([properties]).map(|holder| setting(holder, key::ALIAS));
+        if aliases.chain([&properties[key::NAME]]).any(|alias| bytes(alias, ALIAS_BYTES) > ALIAS_BYTES) {
+            return Err(format!(
+                "{id}: an alias's expression is over the limit of {ALIAS_BYTES} bytes: use a parameter"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Sets one of the lists that the macro leaves for the backend. An empty one leaves no trace.
+pub fn note(template: &mut Template, id: &str, name: &str, list: Vec<String>) {
+    let properties = template.properties_mut(id);
+    let mut all = properties.get(notes::KEY).and_then(Value::as_object).cloned().unwrap_or_default();
+    match list.is_empty() {
+        true => all.shift_remove(name),
+        false => all.insert(name.to_owned(), list.into()),
+    };
+    match all.is_empty() {
+        true => properties.shift_remove(notes::KEY),
+        false => properties.insert(notes::KEY.to_owned(), all.into()),
+    };
+}
+
+/// The template's functions that one of our resources refers to, outside its triggers and its token.
+pub fn referenced_functions(template: &Template, id: &str) -> IndexSet<String> {
+    let all = template.properties(id).as_object().into_iter().flatten();
+    let values = all.filter(|(key, _)| !matches!(key.as_str(), key::TRIGGERS | key::SERVICE_TOKEN));
+    let names = values.flat_map(|(_, value)| references(value));
+    names.filter(|name| template.kind(name) == FUNCTION).map(str::to_owned).collect()
 }
 
 /// One function of a release.
@@ -86,11 +134,7 @@ pub fn function_of(entry: &Value) -> &Value {
 
 /// The logical id of the function that `name` means: by reference, or by repeating its `FunctionName`.
 pub fn function_named(template: &Template, name: &Value) -> Option<String> {
-    unqualified_functions(template, name).pop().or_else(|| {
-        let same_name =
-            |id: &&String| template.kind(id) == FUNCTION && template.properties(id)["FunctionName"] == *name;
-        template.resources().map(|(id, _)| id).find(same_name).filter(|_| !name.is_null()).cloned()
-    })
+    unqualified_functions(template, name).pop().or_else(|| template.function_called(name).cloned())
 }
 
 /// A fleet's functions live in its targets, whatever this template holds.
@@ -98,11 +142,18 @@ pub fn is_fleet(properties: &Value) -> bool {
     key::FLEET.iter().any(|key| properties.get(key).is_some())
 }
 
-/// The keys under `Exclude`.
-pub fn excluded(template: &Template, id: &str) -> Result<Vec<String>, Refusal> {
-    items(&template.properties(id)[key::EXCLUDE])
-        .iter()
-        .map(|key| key.as_str().map(str::to_owned))
-        .collect::<Option<_>>()
-        .ok_or_else(|| format!("{id}: write the keys under Exclude as plain text, so that the macro can read them"))
+/// The keys and patterns under `Exclude`.
+pub struct Exclusions(pub Vec<(String, Exclusion)>);
+
+impl Exclusions {
+    pub fn of(template: &Template, id: &str) -> Result<Self, Refusal> {
+        let keys = items(&template.properties(id)[key::EXCLUDE]).iter().map(Value::as_str);
+        let all = keys.map(|key| Some((key?.to_owned(), Exclusion::new(key?)))).collect::<Option<_>>();
+        all.map(Self)
+            .ok_or_else(|| format!("{id}: write the keys under Exclude as plain text, so that the macro can read them"))
+    }
+
+    pub fn covers(&self, key: &str) -> bool {
+        self.0.iter().any(|(_, exclusion)| exclusion.covers(key))
+    }
 }

@@ -1,21 +1,24 @@
-//! A template after SAM's transform: its resources, and which waits for which.
+//! A template after SAM's transform: its resources and parameters.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
-use crate::Refusal;
-use crate::expression::{Guard, flag, items, plain_map, references, target, when};
+use crate::expression::{Guard, bytes, flag, items, plain_map, references, target, when};
+use crate::{Refusal, limits};
 
 pub const FUNCTION: &str = "AWS::Lambda::Function";
 
 /// Twice what CloudFormation takes.
-const MAX_RESOURCES: usize = 1000;
+const MAX_RESOURCES: usize = 2 * limits::RESOURCES;
 
 pub struct Template {
     /// A map whose `Resources` is a map.
     body: Value,
     parameter_values: Map<String, Value>,
+    /// Logical ids, by the function's `FunctionName` as it is written.
+    functions_by_name: HashMap<Value, String>,
 }
 
 impl Template {
@@ -29,11 +32,30 @@ impl Template {
         for (id, resource) in resources {
             check_resource(id, resource)?;
         }
-        Ok(Self { body: fragment.into(), parameter_values })
+        let mut this = Self { body: fragment.into(), parameter_values, functions_by_name: HashMap::new() };
+        if this.bytes() > limits::BYTES {
+            return Err("the template is over CloudFormation's limit of 1 MB: split the stack".to_owned());
+        }
+        for id in this.ids_of(&[FUNCTION]) {
+            if let Some(name) = this.properties(&id).get("FunctionName").filter(|name| !name.is_null()) {
+                this.functions_by_name.entry(name.clone()).or_insert(id);
+            }
+        }
+        Ok(this)
     }
 
-    pub fn into_value(self) -> Value {
-        self.body
+    pub fn take_value(&mut self) -> Value {
+        self.body.take()
+    }
+
+    /// The length as JSON, or some figure over CloudFormation's limit.
+    pub fn bytes(&self) -> usize {
+        bytes(&self.body, limits::BYTES)
+    }
+
+    /// The function whose `FunctionName` is written exactly like this.
+    pub fn function_called(&self, name: &Value) -> Option<&String> {
+        self.functions_by_name.get(name)
     }
 
     /// Null if it is absent, as with every other getter here.
@@ -90,6 +112,10 @@ impl Template {
         flag(&self.body["Parameters"][parameter]["NoEcho"]) == Some(true)
     }
 
+    pub fn parameter_names(&self) -> impl Iterator<Item = &String> {
+        self.body["Parameters"].as_object().into_iter().flat_map(Map::keys).chain(self.parameter_values.keys())
+    }
+
     pub fn parameter_value(&self, name: &str) -> &Value {
         self.parameter_values.get(name).unwrap_or(&self.body["Parameters"][name]["Default"])
     }
@@ -113,16 +139,18 @@ impl Template {
             let reference = when(&[guard], json!({"Ref": first}), &json!(""));
             map_mut(&mut resource["Metadata"]).insert(format!("LambdaReleaseAfter{first}"), reference);
         } else if !items(&resource["DependsOn"]).iter().any(|name| name == first) {
-            resource["DependsOn"] = [items(&resource["DependsOn"]), &[first.into()]].concat().into();
+            match &mut resource["DependsOn"] {
+                Value::Array(names) => names.push(first.into()),
+                one => *one = [items(one), &[first.into()]].concat().into(),
+            }
         }
     }
 
-    pub fn dependencies(&self) -> Dependencies {
-        let of = |resource: &Value| {
-            let named = items(&resource["DependsOn"]).iter().filter_map(Value::as_str);
-            named.chain(references(resource)).map(str::to_owned).collect()
-        };
-        Dependencies(self.resources().map(|(id, resource)| (id.clone(), of(resource))).collect())
+    /// What `id` waits for directly, under any condition. Parameters are among them.
+    pub fn needs(&self, id: &str) -> IndexSet<&str> {
+        let mut needs = references(self.resource(id));
+        needs.extend(items(&self.resource(id)["DependsOn"]).iter().filter_map(Value::as_str));
+        needs
     }
 }
 
@@ -135,6 +163,8 @@ fn check_resource(id: &str, resource: &Value) -> Result<(), Refusal> {
             "{id} is still an {kind}, so this macro ran before SAM's transform. \
              Swap them: under Transform, list AWS::Serverless-2016-10-31 first and this macro after it"
         ))
+    } else if !resource.is_object() {
+        Err(format!("{id} must be a map with a Type"))
     } else if crate::tokens::types().contains(&kind)
         && !resource["Properties"].is_null()
         && plain_map(&resource["Properties"]).is_none()
@@ -150,23 +180,4 @@ fn map_mut(value: &mut Value) -> &mut Map<String, Value> {
         *value = Map::new().into();
     }
     value.as_object_mut().expect("it was just made a map")
-}
-
-/// What each resource waits for directly, under any condition.
-pub struct Dependencies(HashMap<String, HashSet<String>>);
-
-impl Dependencies {
-    pub fn add(&mut self, id: &str, first: &str) {
-        self.0.entry(id.to_owned()).or_default().insert(first.to_owned());
-    }
-
-    /// Everything that `id` waits for, directly or not.
-    pub fn before<'a>(&'a self, id: &'a str) -> HashSet<&'a str> {
-        let (mut seen, mut pending) = (HashSet::new(), vec![id]);
-        while let Some(id) = pending.pop() {
-            pending
-                .extend(self.0.get(id).into_iter().flatten().map(String::as_str).filter(|first| seen.insert(*first)));
-        }
-        seen
-    }
 }

@@ -4,7 +4,7 @@ use lambda_runtime::LambdaEvent;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use transform::{Backend, Refusal};
+use transform::{Backend, Processed, Refusal};
 
 /// Read apart from the rest, so that a request that cannot be parsed is still answered.
 #[derive(Default, Deserialize)]
@@ -39,7 +39,7 @@ pub async fn answer(event: LambdaEvent<Box<RawValue>>, backend: &Result<Backend,
     };
     let outcome = platform::guarded(platform::time_left(&event.context), work).await;
     match outcome.unwrap_or_else(|interrupted| Err(interrupted.to_string())) {
-        Ok(fragment) => {
+        Ok(Processed { template: fragment, .. }) => {
             tracing::info!(request = request_id, "transformed the template");
             Answer { request_id, status: "success", fragment, error_message: None }
         }

@@ -38,7 +38,7 @@ impl<'a> Sections<'a> {
     }
 
     fn reader(&self) -> Reader<'_> {
-        Reader { node: &self.document.0, step: None, top_keys: &self.keys }
+        Reader { node: &self.document.root, step: None, top_keys: &self.keys }
     }
 }
 

@@ -2,9 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::{Fate, Resolution, unknown_key};
-use crate::error::Blame;
-use crate::error::{Error, Origin};
+use super::{Exclusion, Fate, Resolution, unknown_key};
+use crate::error::{Blame, Error, Origin};
 use crate::written::scalars::code_hash;
 use crate::{AliasSettings, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source};
 
@@ -51,6 +50,9 @@ impl Keys {
         match self.released_as.get(key) {
             Some(Some(released)) => Ok(released.clone()),
             Some(None) => Err(origin.error(format!("{key} is in Exclude, so it has no new version"))),
+            None if self.released_as.iter().any(|(it, fate)| fate.is_none() && Exclusion::new(it).covers(key)) => {
+                Err(origin.error(format!("{key} is in Exclude, so it has no new version")))
+            }
             None if self.stack_unknown => Ok(key.to_owned()),
             None => Err(unknown_key(key, self.released_as.keys().map(String::as_str), origin)),
         }

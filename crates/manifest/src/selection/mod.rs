@@ -4,6 +4,7 @@
 //! and again in each target.
 
 mod draft;
+mod exclusion;
 mod ranks;
 
 use std::collections::{HashMap, HashSet};
@@ -14,6 +15,7 @@ use crate::error::Blame;
 use crate::error::{Error, Origin, quoted, suggestion};
 use crate::{AliasSettings, FunctionRef, Place, Selection, limits};
 pub(crate) use draft::{Draft, Keys, Origins};
+pub use exclusion::Exclusion;
 
 /// A selected function once a stack's functions are known.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,7 +104,8 @@ impl<'a> Resolution<'a> {
                 Some(function) => {
                     _ = explicit.insert((function.name.clone(), function.place(place)), self.candidates.len())
                 }
-                None if self.stack_unknown || self.selection.exclude.contains(&entry.key) => {}
+                None if self.stack_unknown
+                    || self.selection.exclude.iter().any(|it| Exclusion::new(it).covers(key)) => {}
                 None => {
                     let advice = suggestion(key, in_stack.keys().copied());
                     return Err(
@@ -149,8 +152,17 @@ impl<'a> Resolution<'a> {
 
     fn exclude(&mut self) -> Result<(), Error> {
         for (key, origin) in self.selection.exclude.iter().zip(&self.origins.exclude) {
-            if let Some(index) = self.find(key, origin)? {
-                self.candidates[index].fate = Fate::Excluded;
+            // A key that holds a star itself is no pattern.
+            if self.indexes.contains_key(key.as_str()) || !key.contains('*') {
+                if let Some(index) = self.find(key, origin)? {
+                    self.candidates[index].fate = Fate::Excluded;
+                }
+                continue;
+            }
+            let pattern = Exclusion::new(key);
+            let covered = self.candidates.iter_mut().filter(|candidate| pattern.covers(candidate.key));
+            if covered.map(|candidate| candidate.fate = Fate::Excluded).count() == 0 && !self.stack_unknown {
+                return Err(origin.error(format!("no function has a key that matches {}", quoted(key))));
             }
         }
         Ok(())

@@ -85,6 +85,13 @@ pub(super) struct EntryKeys {
 pub(super) type Keyed = At<(String, EntryKeys)>;
 
 impl Functions {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::ByKey(map) => map.is_empty(),
+            Self::Listed(list) => list.is_empty(),
+        }
+    }
+
     pub fn entries(self) -> Result<Vec<Keyed>, Error> {
         let written: Vec<_> = match self {
             Self::ByKey(map) => map.into_iter().map(|(key, entry)| (Some(key), entry.origin, entry.value)).collect(),

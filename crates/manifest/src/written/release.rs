@@ -71,6 +71,12 @@ fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result
     let fleet = sections.read::<FleetKeys>()?.normalise()?;
     let (adopt, attributes) = (written.adopt.take().is_some_and(|flag| flag.0), written.attributes.take());
 
+    if document.may_be_empty
+        && written.stack_name.is_none()
+        && written.functions.as_ref().is_none_or(Functions::is_empty)
+    {
+        return Ok(Manifest { attributes: Some(Vec::new()), ..Manifest::default() });
+    }
     let mut draft = written.draft(pins.map(|(versions, _)| versions), &sections.origin())?;
     let keys = draft.check()?;
     if fleet.is_some() {

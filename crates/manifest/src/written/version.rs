@@ -41,7 +41,7 @@ impl VersionProperties {
     pub fn read(document: &Document) -> Result<Self, Error> {
         let written: VersionKeys = Sections::open(document)?.read()?;
         let Some(Function(function)) = written.function_name else {
-            let given = document.0.entries().iter().map(|entry| &*entry.key);
+            let given = document.root.entries().iter().map(|entry| &*entry.key);
             return Err(Error::new(match nearest("FunctionName", given) {
                 Some((near, 0.85..1.0)) => format!("FunctionName is required; is {} meant to be it?", quoted(near)),
                 _ => "FunctionName is required".to_owned(),

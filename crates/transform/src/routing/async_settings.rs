@@ -3,15 +3,15 @@
 use super::Rerouted;
 use super::conditions::condition_for;
 use super::routes::Routes;
+use super::sites::ASYNC_SETTINGS;
 use crate::Refusal;
+use crate::dependencies::Dependencies;
 use crate::properties::function_named;
 use crate::template::Template;
 
 /// The original stays, for the callers that are not rerouted.
 pub fn copy(template: &mut Template, routes: &Routes) -> Result<Vec<Rerouted>, Refusal> {
-    let all = template.ids_of(&["AWS::Lambda::EventInvokeConfig"]);
-    let function_of = |id: &String| function_named(template, &template.properties(id)["FunctionName"]);
-    let all: Vec<_> = all.into_iter().filter_map(|id| Some((function_of(&id)?, id))).collect();
+    let all = with_functions(template);
     let mut rerouted = Vec::new();
     for (function, id) in &all {
         // With several, the author has set each qualifier on purpose.
@@ -32,8 +32,27 @@ pub fn copy(template: &mut Template, routes: &Routes) -> Result<Vec<Rerouted>, R
                 resource["Condition"] = condition.into();
             }
             template.add_resource(&copy, resource)?;
-            rerouted.push(Rerouted { id: copy, function: function.clone(), service: "" });
+            rerouted.push(Rerouted { id: copy, function: function.clone(), is_first_tier: false });
         }
     }
     Ok(rerouted)
+}
+
+/// Lambda refuses to write two of one function's settings at the same time.
+pub fn take_turns(template: &mut Template, dependencies: &mut Dependencies, routes: &Routes) {
+    let all = with_functions(template);
+    for (index, (function, id)) in all.iter().enumerate().filter(|(_, (function, _))| !routes.to(function).is_empty()) {
+        for (_, earlier) in all[..index].iter().rev().filter(|(other, _)| other == function) {
+            // One that always exists has waited for those before it.
+            if dependencies.order(template, id, earlier) && template.guard(earlier).is_none() {
+                break;
+            }
+        }
+    }
+}
+
+/// Each function's logical id, then that of its settings.
+fn with_functions(template: &Template) -> Vec<(String, String)> {
+    let function_of = |id: &String| function_named(template, &template.properties(id)["FunctionName"]);
+    template.ids_of(&[ASYNC_SETTINGS]).into_iter().filter_map(|id| Some((function_of(&id)?, id))).collect()
 }

@@ -3,31 +3,76 @@
 //! A stage serves a snapshot of its API, and takes a new one only when the deployment's logical id changes.
 //! SAM chose that id before this macro ran, so without a new one the stage would go on calling `$LATEST`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
 use super::Rerouted;
 use super::routes::Routes;
+use super::sites::API_GATEWAY;
+use super::survey::Caller;
 use crate::expression::{children_mut, descendants, digest, placeholders, references, split_attribute, substitution};
 use crate::template::Template;
 
-pub fn renew(template: &mut Template, routes: &Routes, rerouted: &[Rerouted]) {
-    let mut new_ids = HashMap::new();
-    for deployment in template.ids_of(&["AWS::ApiGateway::Deployment", "AWS::ApiGatewayV2::Deployment"]) {
-        let Some(api) = api_of(template, &deployment) else { continue };
-        let in_api = |caller: &&Rerouted| {
-            references(api).contains(caller.id.as_str()) || api_of(template, &caller.id) == Some(api)
+/// Each deployment, with what names its API and the ids that this refers to.
+pub struct Deployments(Vec<(String, Value, HashSet<String>)>);
+
+impl Deployments {
+    pub fn of(template: &Template) -> Self {
+        let all = template.ids_of(&["AWS::ApiGateway::Deployment", "AWS::ApiGatewayV2::Deployment"]).into_iter();
+        let with_api = |id: String| {
+            let api = api_of(template, &id)?;
+            Some((id, api.clone(), references(api).into_iter().map(str::to_owned).collect()))
         };
-        let routing: Value = rerouted
-            .iter()
-            .filter(in_api)
-            .map(|caller| (&caller.function, json!(routes.suffix(&caller.function))))
-            .collect();
-        if routing != json!({}) {
-            let fingerprint = digest(&json!([routing, inputs(template, &routing).values().collect::<Vec<_>>()]));
-            new_ids.insert(deployment.clone(), format!("{deployment}Alias{}", &fingerprint[..8]));
+        Self(all.filter_map(with_api).collect())
+    }
+
+    /// Those of the API that the caller is, or is part of.
+    pub fn of_caller(&self, template: &Template, caller: &str) -> Vec<&String> {
+        let own = api_of(template, caller).filter(|_| template.kind(caller).starts_with("AWS::ApiGateway"));
+        self.0.iter().filter(|(_, api, named)| named.contains(caller) || own == Some(api)).map(|(id, ..)| id).collect()
+    }
+
+    /// Whether the caller belongs to a REST API that this template does not deploy.
+    pub fn are_elsewhere(&self, template: &Template, caller: &str) -> bool {
+        template.kind(caller).starts_with("AWS::ApiGateway::") && self.of_caller(template, caller).is_empty()
+    }
+}
+
+/// Whether this is an API whose definition is a file that the macro is not given.
+pub fn hides_its_definition(template: &Template, id: &str) -> bool {
+    let properties = template.properties(id);
+    properties.get("BodyS3Location").is_some() || properties["Body"].get("Fn::Transform").is_some()
+}
+
+pub fn renew(template: &mut Template, routes: &Routes, callers: &[Caller], rerouted: &[Rerouted]) {
+    let deployments = Deployments::of(template);
+    let mut by_caller = HashMap::<_, Vec<_>>::new();
+    rerouted.iter().for_each(|call| by_caller.entry(&call.id).or_default().push(call));
+    // For each deployment: its functions, and whatever else tells this routing from one with the same functions.
+    let mut changes = HashMap::<_, (BTreeSet<_>, BTreeSet<_>)>::new();
+    for caller in callers.iter().filter(|caller| caller.access == Some(API_GATEWAY)) {
+        for deployment in deployments.of_caller(template, &caller.id) {
+            let (functions, exceptions) = changes.entry(deployment).or_default();
+            for call in by_caller.get(&caller.id).into_iter().flatten() {
+                functions.insert(&call.function);
+                exceptions.extend((!call.is_first_tier).then_some((&caller.id, &call.function, "by name")));
+            }
+            let staying = caller.uses.latest.iter().filter(|function| routes.may_stay(&caller.id, function));
+            exceptions.extend(staying.map(|function| (&caller.id, function, "stays")));
         }
+    }
+    let (mut new_ids, mut fingerprints) = (HashMap::new(), HashMap::new());
+    for (deployment, change) in changes.iter().filter(|(_, (functions, _))| !functions.is_empty()) {
+        let fingerprint = fingerprints.entry(change).or_insert_with(|| {
+            let (functions, exceptions) = change;
+            let routing: Value =
+                functions.iter().map(|&function| (function, routes.suffix_to_hash(function))).collect();
+            let mut hashed = vec![json!(routing), json!(inputs(template, &routing).values().collect::<Vec<_>>())];
+            hashed.extend((!exceptions.is_empty()).then(|| json!(exceptions)));
+            digest(&hashed.into())
+        });
+        new_ids.insert((*deployment).clone(), format!("{deployment}Alias{}", &fingerprint[..8]));
     }
     if new_ids.is_empty() {
         return;

@@ -1,43 +1,55 @@
-//! Points whatever calls a released function at its alias, and makes it wait until that alias exists.
+//! Points whatever calls a released function at its alias, lets it call that alias, and orders it after both.
+//!
+//! `rewrite` changes the callers that it knows. `survey` then finds every caller, known or not, by what it refers to.
+//! Orders and warnings follow from the survey, so they also cover an alias that the author wrote by hand.
 
+mod access;
 mod async_settings;
-mod callers;
 mod conditions;
 mod deployments;
+mod findings;
 mod ordering;
 mod permissions;
 mod qualify;
+mod rewrite;
+mod roles;
 mod routes;
-
-use indexmap::IndexMap;
+mod sites;
+mod survey;
 
 pub use self::qualify::unqualified_functions;
 use self::routes::Routes;
+pub use self::sites::is_routed_kind;
 use crate::Refusal;
+use crate::dependencies::Dependencies;
+use crate::mentions::Finder;
+use crate::report::Report;
 use crate::template::Template;
 
 /// A resource that named a function without a qualifier, and now names its alias.
 struct Rerouted {
     id: String,
     function: String,
-    /// The service that makes the call, as a permission's principal spells it; empty if it needs no permission.
-    service: &'static str,
+    /// Whether it refers to the function, in one of the places that [`sites::Tier::First`] marks.
+    is_first_tier: bool,
 }
 
-pub fn route_events(template: &mut Template) -> Result<(), Refusal> {
-    let routes = Routes::of(template)?;
-    let mut rerouted = callers::reroute(template, &routes);
-    rerouted.extend(async_settings::copy(template, &routes)?);
-    permissions::extend_roles(template, &routes, &rerouted);
-    let permissions = permissions::reroute(template, &routes, &rerouted)?;
-    rerouted.extend(permissions);
+pub fn route_events(template: &mut Template, finder: &Finder, report: &mut Report) -> Result<(), Refusal> {
+    let routes = &Routes::of(template, finder)?;
+    let mut rerouted = rewrite::callers(template, finder, routes);
+    rerouted.extend(async_settings::copy(template, routes)?);
+    let callers = survey::callers(template, finder, routes);
+    roles::extend(template, finder, routes, &callers, &rerouted);
+    let permissions = permissions::reroute(template, finder, routes, &callers, &rerouted)?;
+    routes.check_room()?;
 
-    let mut waiting = IndexMap::<&str, Vec<&str>>::new();
-    for caller in &rerouted {
-        waiting.entry(&caller.function).or_default().push(&caller.id);
-    }
-    waiting.keys().try_for_each(|function| routes.check_unambiguous(function))?;
-    ordering::wait_for_aliases(template, &routes, &waiting)?;
-    deployments::renew(template, &routes, &rerouted);
+    let mut dependencies = Dependencies::of(template);
+    ordering::wait_for_aliases(template, &mut dependencies, routes, rerouted.iter().chain(&permissions))?;
+    ordering::wait_for_written_aliases(template, &mut dependencies, finder, routes, &callers)?;
+    async_settings::take_turns(template, &mut dependencies, routes);
+    let grants = access::Grants::of(template, finder, routes);
+    grants.order_callers(template, &mut dependencies, routes, &callers, report);
+    findings::report(template, routes, &callers, &grants, report)?;
+    deployments::renew(template, routes, &callers, &rerouted);
     Ok(())
 }

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::expression::{call, children_mut, placeholders, split_attribute, substitution, target};
+use crate::expression::{call, children_mut, choice, placeholders, split_attribute, substitution, target};
+use crate::mentions::{Finder, Mention, Qualifier};
 use crate::template::{FUNCTION, Template};
+use crate::text::Text;
 
 /// Given a logical id, gives what to append to that function's name or ARN, or `None` to leave it.
 pub type Suffix<'a> = dyn FnMut(&str) -> Option<Value> + 'a;
@@ -20,6 +22,35 @@ pub fn unqualified_functions(template: &Template, value: &Value) -> Vec<String> 
     functions
 }
 
+/// Qualifies each mention that `suffix` has something for, however it is spelled. It respells the text around it.
+pub fn qualify_text(
+    value: &mut Value,
+    finder: &Finder,
+    names_count: bool,
+    suffix: &mut dyn FnMut(&Mention) -> Option<Value>,
+) {
+    if choice(value).is_some() {
+        return [1, 2]
+            .into_iter()
+            .for_each(|side| qualify_text(&mut value["Fn::If"][side], finder, names_count, suffix));
+    }
+    if let Some(map) = value.as_object_mut().filter(|map| map.contains_key("FunctionName")) {
+        let names = |key: &str| names_count || key == "FunctionName";
+        return map.iter_mut().for_each(|(key, child)| qualify_text(child, finder, names(key), suffix));
+    }
+    if !value.is_string() && call(value).is_none_or(|(name, _)| name == "Fn::ToJsonString") {
+        return children_mut(value).into_iter().for_each(|child| qualify_text(child, finder, names_count, suffix));
+    }
+    let text = Text::of(value);
+    let mentions = finder.in_text(&text, names_count).into_iter().filter(|it| it.qualifier == Qualifier::Absent);
+    let insertions: Vec<_> = mentions.filter_map(|mention| Some((mention.end, suffix(&mention)?))).collect();
+    if !insertions.is_empty() {
+        *value = text.with_insertions(insertions);
+    }
+}
+
+/// Qualifies references only, and keeps the expression's form. What it writes must never change: a running stack's
+/// permissions and subscriptions would be replaced.
 pub fn qualify(value: &mut Value, suffix: &mut Suffix) {
     visit(value, true, suffix);
 }
@@ -47,8 +78,10 @@ fn visit(value: &mut Value, whole: bool, suffix: &mut Suffix) {
 }
 
 fn visit_substitution(value: &mut Value, suffix: &mut Suffix) {
-    let Some((text, variables)) = substitution(value) else { return };
-    let mut variables = variables.as_object().cloned().unwrap_or_default();
+    let Some(text) = substitution(value).map(|(text, _)| text.to_owned()) else { return };
+    let text = text.as_str();
+    let written = value["Fn::Sub"].get_mut(1).and_then(Value::as_object_mut);
+    let mut variables = written.map(std::mem::take).unwrap_or_default();
     let mut always_alone = HashMap::new();
     let (mut rewritten, mut copied) = (String::new(), 0);
     for (name, place) in placeholders(text) {
@@ -76,7 +109,11 @@ fn visit_substitution(value: &mut Value, suffix: &mut Suffix) {
         }
     }
     if copied > 0 || !variables.is_empty() {
-        value["Fn::Sub"] = if variables.is_empty() { rewritten.into() } else { json!([rewritten, variables]) };
+        value["Fn::Sub"] = if variables.is_empty() {
+            rewritten.into()
+        } else {
+            Value::Array(vec![rewritten.into(), variables.into()])
+        };
     }
 }
 
@@ -85,12 +122,12 @@ fn visit_join(arguments: &mut Value, suffix: &mut Suffix) {
         return;
     };
     for index in 0..parts.len() {
-        let beside = |part: Option<&Value>| match part {
-            None => String::new(),
-            Some(_) if !delimiter.is_empty() => delimiter.clone(),
-            Some(part) => part.as_str().unwrap_or("${computed}").to_owned(),
-        };
-        if stands_alone(&beside(parts[..index].last()), &beside(parts.get(index + 1))) {
+        let [before, after] = [parts[..index].last(), parts.get(index + 1)].map(|part| match part {
+            None => "",
+            Some(_) if !delimiter.is_empty() => delimiter.as_str(),
+            Some(part) => part.as_str().unwrap_or("${computed}"),
+        });
+        if stands_alone(before, after) {
             visit(&mut parts[index], false, suffix);
         }
     }

@@ -1,15 +1,18 @@
 //! Which alias each function's events should reach, and under which conditions.
 
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
 
-use manifest::property as key;
+use manifest::{notes, property as key};
 use serde_json::{Value, json};
 
-use crate::Refusal;
-use crate::expression::{Guard, branches, choice, flag, no_value, when};
-use crate::properties::{Entry, entries, excluded, function_named, is_fleet};
+use super::ordering::is_early_alias;
+use crate::expression::{Guard, branches, bytes, choice, descendants, flag, items, no_value, when};
+use crate::mentions::{Finder, Mention, Qualifier, Spelling};
+use crate::properties::{Entry, Exclusions, entries, function_named, is_fleet, setting};
 use crate::template::Template;
 use crate::tokens::{ALIAS, RELEASE};
+use crate::{Refusal, limits};
 
 /// Each condition of a route repeats the routes after it, in the expression that chooses between them.
 const MAX_BRANCHES: usize = 256;
@@ -18,48 +21,122 @@ pub struct Route {
     /// The resource that makes the alias.
     pub owner: String,
     pub alias: Value,
+    /// The alias, as [`Finder::spell`] gives it.
+    name: Option<String>,
     /// What must hold, given that the function exists.
     pub guards: Vec<Guard>,
+    pub takes_events: bool,
 }
 
-/// By the function's logical id, in the template's order.
-pub struct Routes(HashMap<String, Vec<Route>>);
+/// The maps are keyed by the function's logical id, and their lists are in the template's order.
+#[derive(Default)]
+pub struct Routes {
+    with_events: HashMap<String, Vec<Route>>,
+    /// The aliases of resources with `RouteEvents: false`.
+    without_events: HashMap<String, Vec<Route>>,
+    /// The resources that route the function's events, as indexes into `wishes`.
+    owners: HashMap<String, HashSet<usize>>,
+    wishes: Vec<Wishes>,
+    /// How many bytes of aliases have been handed out.
+    spent: Cell<usize>,
+}
+
+/// A resource's `RouteEvents` and `AllowLatest`.
+struct Wishes {
+    every_caller: bool,
+    allow_latest: HashSet<String>,
+}
 
 impl Routes {
-    pub fn of(template: &Template) -> Result<Self, Refusal> {
-        let mut routes = HashMap::<_, Vec<Route>>::new();
+    pub fn of(template: &Template, finder: &Finder) -> Result<Self, Refusal> {
+        let mut this = Self::default();
         for owner in template.ids_of(&[ALIAS, RELEASE]) {
-            let properties = template.properties(&owner);
-            if !routes_events(template, &owner)? || is_fleet(properties) {
-                continue;
+            let wishes = Wishes::of(template, &owner)?;
+            if !is_fleet(template.properties(&owner)) && !is_early_alias(template, &owner) {
+                this.add(template, finder, &owner, wishes.is_some())?;
+                this.wishes.extend(wishes);
             }
-            let (function, alias) = (properties[key::FUNCTION_NAME].clone(), &properties[key::NAME]);
-            let entries = match template.kind(&owner) {
-                ALIAS => vec![Entry { key: None, function, alias, guards: Vec::new() }],
-                _ => entries(properties),
-            };
-            for entry in entries {
-                let alias = or_else(entry.alias, &properties[key::ALIAS]);
-                for (mut guards, name) in branches(&entry.function, &entry.guards) {
-                    let Some(function) = function_named(template, name).filter(|_| !alias.is_null()) else { continue };
-                    let key = entry.key.or(template.properties(&function)["FunctionName"].as_str());
-                    if excluded(template, &owner)?.iter().any(|excluded| Some(excluded.as_str()) == key) {
-                        continue;
-                    }
-                    guards.extend(template.guard(&owner).filter(|guard| !guards.contains(guard)));
-                    guards.retain(|guard| Some(guard) != template.guard(&function).as_ref());
-                    let known = routes.entry(function).or_default();
-                    if !known.iter().any(|route| route.alias == alias && implies(&guards, &route.guards)) {
-                        known.push(Route { owner: owner.clone(), alias: alias.clone(), guards });
-                    }
+        }
+        Ok(this)
+    }
+
+    fn add(&mut self, template: &Template, finder: &Finder, owner: &str, takes_events: bool) -> Result<(), Refusal> {
+        let properties = template.properties(owner);
+        let entries = match template.kind(owner) {
+            ALIAS => {
+                let (function, alias) = (properties[key::FUNCTION_NAME].clone(), &properties[key::NAME]);
+                vec![Entry { key: None, function, alias, guards: Vec::new() }]
+            }
+            _ => entries(properties),
+        };
+        let exclusions = match Exclusions::of(template, owner) {
+            Err(_) if !takes_events => return Ok(()),
+            exclusions => exclusions?,
+        };
+        let helpers = items(&properties[notes::KEY][notes::HELPERS]);
+        for entry in entries {
+            let alias = or_else(entry.alias, &properties[key::ALIAS]);
+            self.spend(&alias);
+            self.check_room()?;
+            for (mut guards, name) in branches(&entry.function, &entry.guards) {
+                let Some(function) = function_named(template, name).filter(|_| !alias.is_null()) else { continue };
+                let key = entry.key.or(template.properties(&function)["FunctionName"].as_str());
+                if key.is_some_and(|key| exclusions.covers(key) || helpers.iter().any(|helper| helper == key)) {
+                    continue;
+                }
+                guards.extend(template.guard(owner).filter(|guard| !guards.contains(guard)));
+                guards.retain(|guard| Some(guard) != template.guard(&function).as_ref());
+                if takes_events {
+                    self.owners.entry(function.clone()).or_default().insert(self.wishes.len());
+                }
+                let all = if takes_events { &mut self.with_events } else { &mut self.without_events };
+                let known = all.entry(function).or_default();
+                let is_known = |route: &Route| takes_events && route.alias == alias && implies(&guards, &route.guards);
+                if known.len() <= MAX_BRANCHES && !known.iter().any(is_known) {
+                    let (owner, name) = (owner.to_owned(), finder.spell(&alias));
+                    known.push(Route { owner, alias: alias.clone(), name, guards, takes_events });
+                    self.spend(&alias);
+                    self.check_room()?;
                 }
             }
         }
-        Ok(Self(routes))
+        Ok(())
     }
 
     pub fn to(&self, function: &str) -> &[Route] {
-        self.0.get(function).map(Vec::as_slice).unwrap_or_default()
+        self.with_events.get(function).map(Vec::as_slice).unwrap_or_default()
+    }
+
+    /// The resource that is told about the function's callers.
+    pub fn owner(&self, function: &str) -> &str {
+        self.to(function).first().map_or("", |route| &route.owner)
+    }
+
+    /// The routes to the alias that a qualifier names, with events or without.
+    pub fn that_make(&self, function: &str, qualifier: &Qualifier) -> Vec<&Route> {
+        let all = self.to(function).iter().chain(self.without_events.get(function).into_iter().flatten());
+        match qualifier {
+            Qualifier::Absent => Vec::new(),
+            Qualifier::Named(name) => all.filter(|route| route.name.as_ref() == Some(name)).collect(),
+            Qualifier::Computed(value) => {
+                let parts = descendants(value);
+                all.filter(|route| parts.contains(&&with_colon(&route.alias))).collect()
+            }
+        }
+    }
+
+    /// Whether the function's resource has `RouteEvents: all`.
+    pub fn takes_every_caller(&self, function: &str) -> bool {
+        self.wishes_for(function).any(|wishes| wishes.every_caller)
+    }
+
+    /// Whether `AllowLatest` lists the caller.
+    pub fn may_stay(&self, caller: &str, function: &str) -> bool {
+        self.wishes_for(function).any(|wishes| wishes.allow_latest.contains(caller))
+    }
+
+    fn wishes_for(&self, function: &str) -> impl Iterator<Item = &Wishes> {
+        self.owners.get(function).into_iter().flatten().map(|&index| &self.wishes[index])
     }
 
     /// Two aliases may share a function's events only if conditions choose between them.
@@ -86,24 +163,53 @@ impl Routes {
         Ok(())
     }
 
-    /// What to put after the function's name or ARN.
+    /// What to put after the function's name or ARN. Gives nothing once [`Self::check_room`] would refuse.
     pub fn suffix(&self, function: &str) -> Option<Value> {
-        let spell = |alias: &Value| match alias.as_str() {
-            Some(name) => format!(":{name}").into(),
-            None => json!({"Fn::Join": ["", [":", alias]]}),
-        };
-        Some(self.choose(function, self.0.get(function)?, "".into(), spell))
+        let routes = self.with_events.get(function).filter(|_| self.check_room().is_ok())?;
+        Some(self.choose(function, routes, "".into(), with_colon)).inspect(|suffix| self.spend(suffix))
+    }
+
+    /// The same, for a hash.
+    pub fn suffix_to_hash(&self, function: &str) -> Value {
+        self.choose(function, self.to(function), "".into(), with_colon)
+    }
+
+    /// The suffix, unless the caller is meant to stay on `$LATEST`.
+    pub fn suffix_for(&self, caller: &str, function: &str) -> Option<Value> {
+        if self.may_stay(caller, function) { None } else { self.suffix(function) }
+    }
+
+    /// A name that is written out still means something while the template's function does not exist.
+    pub fn guarded_suffix(&self, template: &Template, user: &str, mention: &Mention) -> Option<Value> {
+        let guard = template.guard_from(user, &mention.function).filter(|_| mention.spelling != Spelling::Reference);
+        Some(when(guard.as_slice(), self.suffix(&mention.function)?, &"".into()))
+    }
+
+    pub fn guarded_suffix_for(&self, template: &Template, caller: &str, mention: &Mention) -> Option<Value> {
+        if self.may_stay(caller, &mention.function) { None } else { self.guarded_suffix(template, caller, mention) }
+    }
+
+    /// An alias is written out for each of its callers, and its expression can be long.
+    pub fn check_room(&self) -> Result<(), Refusal> {
+        if self.spent.get() > 2 * limits::BYTES { Err(limits::too_large()) } else { Ok(()) }
+    }
+
+    fn spend(&self, value: &Value) {
+        self.spent.update(|spent| spent + bytes(value, limits::BYTES));
     }
 
     /// The alias's name, for a resource that exists only while some route holds.
     pub fn alias(&self, function: &str) -> Option<Value> {
         let (last, earlier) = self.to(function).split_last()?;
-        Some(self.choose(function, earlier, last.alias.clone(), Value::clone))
+        self.check_room().ok()?;
+        Some(self.choose(function, earlier, last.alias.clone(), Value::clone)).inspect(|alias| self.spend(alias))
     }
 
     fn is_too_branched(&self, function: &str) -> bool {
         let routes = self.to(function).iter().rev();
-        routes.fold(1usize, |after, route| after.saturating_mul(route.guards.len()).saturating_add(1)) > MAX_BRANCHES
+        routes.len() > MAX_BRANCHES
+            || routes.fold(1usize, |after, route| after.saturating_mul(route.guards.len()).saturating_add(1))
+                > MAX_BRANCHES
     }
 
     /// The first of `routes` whose conditions hold.
@@ -120,12 +226,36 @@ fn implies(these: &[Guard], those: &[Guard]) -> bool {
     those.iter().all(|guard| these.contains(guard))
 }
 
-fn routes_events(template: &Template, id: &str) -> Result<bool, Refusal> {
-    match template.resolve(&template.properties(id)[key::ROUTE_EVENTS]) {
-        Value::Null => Ok(true),
-        value => {
-            flag(value).ok_or_else(|| format!("{id}: RouteEvents must be true, false or a Ref to such a parameter"))
-        }
+impl Wishes {
+    /// `None` for `RouteEvents: false`.
+    fn of(template: &Template, id: &str) -> Result<Option<Self>, Refusal> {
+        let properties = template.properties(id);
+        let every_caller = match template.resolve(&properties[key::ROUTE_EVENTS]) {
+            Value::Null => false,
+            Value::String(word) if key::same_key(word, "all") => true,
+            value => match flag(value) {
+                Some(true) => false,
+                Some(false) => return Ok(None),
+                None => return Err(format!("{id}: RouteEvents must be true, false, all or a Ref to such a parameter")),
+            },
+        };
+        let allowed = items(setting(properties, key::ALLOW_LATEST)).iter().map(|caller| match caller.as_str() {
+            Some(caller) if template.resource(caller.trim()).is_object() => Ok(caller.trim().to_owned()),
+            Some(caller) => Err(format!(
+                "{id}: AllowLatest lists {:?}, which is no resource of the template. \
+                 `lambda-release macro` shows the logical ids of the callers",
+                &caller[..caller.floor_char_boundary(255)]
+            )),
+            None => Err(format!("{id}: write the logical ids under AllowLatest as plain text, without Ref")),
+        });
+        Ok(Some(Self { every_caller, allow_latest: allowed.collect::<Result<_, _>>()? }))
+    }
+}
+
+fn with_colon(alias: &Value) -> Value {
+    match alias.as_str() {
+        Some(name) => format!(":{name}").into(),
+        None => json!({"Fn::Join": ["", [":", alias]]}),
     }
 }
 

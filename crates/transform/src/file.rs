@@ -1,0 +1,37 @@
+//! A template as its author saved it, for showing what the macro would do.
+
+use manifest::Document;
+use serde_json::{Map, Value};
+
+use crate::Refusal;
+use crate::expression::items;
+
+/// Reads plain CloudFormation, in JSON or in YAML with short tags such as `!Ref`.
+pub fn read_template(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
+    let document = Document::parse_template(bytes).map_err(|error| error.to_string())?;
+    let mut template = match document.to_json() {
+        Value::Object(template) if template.get("Resources").is_some_and(Value::is_object) => template,
+        _ => return Err("this is not a CloudFormation template: it has no map of Resources".to_owned()),
+    };
+    let needs_another_transform = |(id, resource): &(&String, &Value)| {
+        id.starts_with("Fn::ForEach::")
+            || resource["Type"].as_str().is_some_and(|it| it.starts_with("AWS::Serverless::"))
+    };
+    if let Some((id, _)) = template["Resources"].as_object().into_iter().flatten().find(needs_another_transform) {
+        return Err(format!(
+            "{id} needs SAM's transform or AWS::LanguageExtensions, which only CloudFormation can run. \
+             For a deployed stack, use `lambda-release macro --stack NAME`. Before a deployment, make a change set \
+             (`sam deploy --no-execute-changeset`), then run `aws cloudformation get-template --change-set-name ARN \
+             --template-stage Processed --query TemplateBody | lambda-release macro -`"
+        ));
+    }
+    // CloudFormation drops a transform once it has run. Ours is the last, under a name of the backend's choosing.
+    if let Some(transform) = template.get_mut("Transform") {
+        match items(transform) {
+            [.., last] if last.as_str().is_some_and(|name| name.starts_with("AWS::")) => {}
+            [] | [_] => _ = template.shift_remove("Transform"),
+            [earlier @ .., _] => *transform = earlier.into(),
+        }
+    }
+    Ok(template)
+}

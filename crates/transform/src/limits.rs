@@ -1,0 +1,30 @@
+//! What CloudFormation takes of a processed template.
+
+use serde_json::Value;
+
+use crate::Refusal;
+use crate::expression::descendants;
+use crate::template::Template;
+
+pub const BYTES: usize = 1024 * 1024;
+pub const RESOURCES: usize = 500;
+pub const DYNAMIC_REFERENCES: usize = 60;
+
+pub fn check_output(template: &Template) -> Result<(), Refusal> {
+    let count = template.resources().count();
+    if count > RESOURCES {
+        return Err(format!(
+            "with the permissions and aliases that the macro adds, the template has {count} resources, and \
+             CloudFormation takes {RESOURCES}: split the stack, or set RouteEvents: false"
+        ));
+    }
+    if template.bytes() > BYTES { Err(too_large()) } else { Ok(()) }
+}
+
+pub fn too_large() -> Refusal {
+    "with what the macro adds, the template would pass CloudFormation's limit of 1 MB: split the stack".to_owned()
+}
+
+pub fn dynamic_references(value: &Value) -> usize {
+    descendants(value).into_iter().filter_map(Value::as_str).map(|text| text.matches("{{resolve").count()).sum()
+}

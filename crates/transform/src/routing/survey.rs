@@ -1,0 +1,169 @@
+//! Finds every caller of a released function by what it refers to, so that one of an unknown type is noticed too.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+
+use super::roles::invoking_statements;
+use super::routes::{Route, Routes};
+use super::sites::{ASYNC_SETTINGS, Access, PERMISSION, site};
+use crate::expression::{descendants, references};
+use crate::mentions::{Finder, Mention, Qualifier, Spelling};
+use crate::policies::{Attached, ROLE};
+use crate::properties::{function_named, setting};
+use crate::template::{FUNCTION, Template};
+use crate::tokens;
+
+/// Types whose name starts like one of these name a function without calling it.
+const NEVER_CALL: [&str; 14] = [
+    "AWS::ApplicationAutoScaling::",
+    "AWS::CloudTrail::",
+    "AWS::CloudWatch::AnomalyDetector",
+    "AWS::CloudWatch::Dashboard",
+    "AWS::CodeDeploy::",
+    "AWS::IAM::",
+    "AWS::Lambda::Alias",
+    "AWS::Lambda::ResourcePolicy",
+    "AWS::Lambda::Version",
+    "AWS::Logs::LogGroup",
+    "AWS::Logs::MetricFilter",
+    "AWS::Logs::QueryDefinition",
+    "Custom::LogRetention",
+    PERMISSION,
+];
+
+pub struct Caller<'r> {
+    pub id: String,
+    /// `None` for a type that the macro does not know.
+    pub access: Option<Access>,
+    pub uses: Uses<'r>,
+    /// The resources that its properties refer to, functions apart.
+    pub related: HashSet<String>,
+    /// The template's roles that it may call through.
+    pub roles: IndexSet<String>,
+    /// Whether it calls with the credentials of whoever calls it.
+    pub calls_as_its_user: bool,
+}
+
+/// What some mentions reach, by the function's logical id.
+#[derive(Default)]
+pub struct Uses<'r> {
+    /// Only functions whose events should go to an alias.
+    pub latest: IndexSet<String>,
+    /// The alias that should get the events.
+    pub routed: IndexSet<String>,
+    /// Each alias that the template makes, with the routes that can make it.
+    pub aliases: Vec<(String, Vec<&'r Route>)>,
+}
+
+impl<'r> Uses<'r> {
+    pub fn of<'a>(mentions: impl IntoIterator<Item = Mention<'a>>, routes: &'r Routes) -> Self {
+        let mut this = Self::default();
+        let distinct: IndexSet<_> = mentions.into_iter().map(|mention| (mention.function, mention.qualifier)).collect();
+        for (function, qualifier) in distinct {
+            let makers = routes.that_make(&function, &qualifier);
+            if qualifier.is_latest() && !routes.to(&function).is_empty() {
+                this.latest.insert(function);
+            } else if !makers.is_empty() {
+                if makers.iter().any(|route| route.takes_events) {
+                    this.routed.insert(function.clone());
+                }
+                this.aliases.push((function, makers));
+            }
+        }
+        this
+    }
+}
+
+pub fn callers<'r>(template: &Template, finder: &Finder, routes: &'r Routes) -> Vec<Caller<'r>> {
+    let environments = Environments::of(template);
+    let callers = template.resources().filter_map(|(id, _)| {
+        let (kind, properties) = (template.kind(id), template.properties(id));
+        let mentions = match kind {
+            _ if tokens::types().contains(&kind) || NEVER_CALL.iter().any(|start| kind.starts_with(start)) => vec![],
+            FUNCTION => {
+                let mut mentions = finder.all(&properties["Environment"], true);
+                mentions.extend(finder.all(&properties["Code"], false));
+                mentions.retain(|mention| environments.calls(id, mention));
+                mentions
+            }
+            ASYNC_SETTINGS => finder.all(&properties["DestinationConfig"], false),
+            "AWS::Lambda::Url" => with_qualifier(finder, properties, "TargetFunctionArn"),
+            _ => finder.all(properties, false),
+        };
+        let uses = Uses::of(mentions, routes);
+        (!uses.latest.is_empty() || !uses.aliases.is_empty()).then(|| caller(template, id, uses))
+    });
+    callers.collect()
+}
+
+/// The mentions under `key`, for a type that has its qualifier in a property of its own.
+pub fn with_qualifier<'a>(finder: &Finder, properties: &'a Value, key: &str) -> Vec<Mention<'a>> {
+    let mut mentions = finder.all(setting(properties, key), true);
+    let qualifier = setting(properties, "Qualifier");
+    if !qualifier.is_null() {
+        let name = Qualifier::Named(finder.spell(qualifier).unwrap_or_default());
+        mentions.iter_mut().for_each(|mention| mention.qualifier = name.clone());
+    }
+    mentions
+}
+
+fn caller<'r>(template: &Template, id: &str, uses: Uses<'r>) -> Caller<'r> {
+    let (kind, properties) = (template.kind(id), template.properties(id));
+    let mut referred = references(properties);
+    if kind == ASYNC_SETTINGS {
+        // A destination is called with the role of the function whose result it gets.
+        let source = function_named(template, &properties["FunctionName"]).unwrap_or_default();
+        referred.extend(references(&template.properties(&source)["Role"]));
+    } else if kind == "AWS::BedrockAgentCore::GatewayTarget" {
+        let gateways = references(&properties["GatewayIdentifier"]).into_iter();
+        referred.extend(gateways.flat_map(|gateway| references(&template.properties(gateway)["RoleArn"])));
+    }
+    let ids = |keep: &dyn Fn(&str) -> bool| {
+        referred.iter().filter(|name| keep(template.kind(name))).map(|&name| name.to_owned()).collect::<Vec<_>>()
+    };
+    let mut texts = descendants(properties).into_iter().filter_map(Value::as_str);
+    Caller {
+        id: id.to_owned(),
+        access: site(kind).map(|(_, access)| access),
+        uses,
+        related: ids(&|kind| !kind.is_empty() && kind != FUNCTION).into_iter().collect(),
+        roles: ids(&|kind| kind == ROLE).into_iter().collect(),
+        calls_as_its_user: match kind {
+            "AWS::Lambda::Url" => properties["AuthType"] != "NONE",
+            "AWS::S3ObjectLambda::AccessPoint" => true,
+            _ => kind.starts_with("AWS::ApiGateway") && texts.any(|text| text.ends_with(":iam::*:user/*")),
+        },
+    }
+}
+
+/// Tells a function's call to another from a value that happens to be the same as a function's name.
+pub struct Environments {
+    /// The functions whose role is in the template, and lets them invoke nothing.
+    unable: HashSet<String>,
+}
+
+impl Environments {
+    pub fn of(template: &Template) -> Self {
+        let attached = Attached::of(template);
+        let mut invoking = IndexMap::new();
+        let mut invokes = |id: &str| {
+            *invoking.entry(id.to_owned()).or_insert_with(|| !invoking_statements(template.properties(id)).is_empty())
+        };
+        let mut unable = HashSet::new();
+        for function in template.ids_of(&[FUNCTION]) {
+            let roles = references(&template.properties(&function)["Role"]);
+            let mut is_unable =
+                |role: &&str| template.kind(role) == ROLE && !invokes(role) && !attached.to(role).any(|it| invokes(it));
+            if !roles.is_empty() && roles.iter().all(&mut is_unable) {
+                unable.insert(function.clone());
+            }
+        }
+        Self { unable }
+    }
+
+    pub fn calls(&self, function: &str, mention: &Mention) -> bool {
+        mention.function != function && (mention.spelling != Spelling::Name || !self.unable.contains(function))
+    }
+}

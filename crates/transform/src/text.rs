@@ -1,0 +1,115 @@
+//! One spelling for the many ways to build a string: the text of an `Fn::Sub`.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::expression::{call, choice, descendants, no_value, placeholders, substitution, target};
+
+/// What is repeated is spelled out only up to this length, so that the text stays in step with its expression.
+const LONGEST_REPEATED: usize = 64;
+
+#[derive(Default)]
+pub struct Text<'a> {
+    pub text: String,
+    /// What cannot be spelled out. The text holds `${#0}` for the first, and so on.
+    parts: Vec<&'a Value>,
+}
+
+impl<'a> Text<'a> {
+    pub fn of(value: &'a Value) -> Self {
+        let mut this = Self::default();
+        this.push(value);
+        this
+    }
+
+    /// What a placeholder such as `#0` stands for.
+    pub fn part(&self, name: &str) -> Option<&'a Value> {
+        self.parts.get(name.strip_prefix('#')?.parse::<usize>().ok()?).copied()
+    }
+
+    /// An expression for this text, with each value put in at its offset. The offsets must rise.
+    pub fn with_insertions(&self, insertions: Vec<(usize, Value)>) -> Value {
+        let (mut text, mut copied, mut variables) = (String::new(), 0, Map::new());
+        for (offset, inserted) in insertions {
+            text += &self.text[copied..offset];
+            copied = offset;
+            if let Some(plain) = inserted.as_str() {
+                text += &escaped(plain);
+            } else {
+                let name = format!("LambdaReleaseAlias{}", variables.len());
+                text += &format!("${{{name}}}");
+                variables.insert(name, inserted);
+            }
+        }
+        text += &self.text[copied..];
+        let text = text.replace("${#", "${LambdaReleasePart");
+        let parts = self.parts.iter().enumerate();
+        variables.extend(parts.map(|(index, &part)| (format!("LambdaReleasePart{index}"), part.clone())));
+        if placeholders(&text).next().is_none() {
+            text.replace("${!", "${").into()
+        } else if variables.is_empty() {
+            json!({"Fn::Sub": text})
+        } else {
+            json!({"Fn::Sub": [text, variables]})
+        }
+    }
+
+    fn push(&mut self, value: &'a Value) {
+        if let Some(plain) = value.as_str() {
+            self.text += &escaped(plain);
+        } else if let Some((name, attribute)) = target(value).filter(|(_, attribute)| *attribute != Some("")) {
+            self.text += &attribute.map_or(format!("${{{name}}}"), |attribute| format!("${{{name}.{attribute}}}"));
+        } else if let Some((text, variables)) = substitution(value) {
+            self.push_substitution(text, variables);
+        } else if let Some((delimiter, items)) = join(value) {
+            for (index, item) in items.iter().enumerate() {
+                self.text += &escaped(if index == 0 { "" } else { delimiter });
+                self.push(item);
+            }
+        } else {
+            self.text += &format!("${{#{}}}", self.parts.len());
+            self.parts.push(value);
+        }
+    }
+
+    fn push_substitution(&mut self, text: &'a str, variables: &'a Value) {
+        let mut uses = HashMap::<_, usize>::new();
+        placeholders(text).for_each(|(name, _)| *uses.entry(name).or_default() += 1);
+        let (mut copied, mut parts) = (0, HashMap::new());
+        for (name, place) in placeholders(text) {
+            self.text += &text[copied..place.start];
+            copied = place.end;
+            match variables.get(name) {
+                None => self.text += &format!("${{{name}}}"),
+                Some(value) if uses[name] == 1 || is_short(value) => self.push(value),
+                Some(value) => {
+                    let index = *parts.entry(name).or_insert_with(|| {
+                        self.parts.push(value);
+                        self.parts.len() - 1
+                    });
+                    self.text += &format!("${{#{index}}}");
+                }
+            }
+        }
+        self.text += &text[copied..];
+    }
+}
+
+fn escaped(plain: &str) -> String {
+    plain.replace("${", "${!")
+}
+
+fn is_short(value: &Value) -> bool {
+    let reference = || target(value).map(|(name, attribute)| name.len() + attribute.map_or(0, str::len));
+    value.as_str().map(str::len).or_else(reference).is_some_and(|length| length <= LONGEST_REPEATED)
+}
+
+/// The delimiter and items of an `Fn::Join`, unless an item can vanish and take its delimiter with it.
+fn join(value: &Value) -> Option<(&str, &[Value])> {
+    let ("Fn::Join", arguments) = call(value)? else { return None };
+    let (delimiter, items) = (arguments[0].as_str()?, arguments[1].as_array()?);
+    let nothing = no_value();
+    let can_vanish = |item: &Value| *item == nothing || choice(item).is_some() && descendants(item).contains(&&nothing);
+    (delimiter.len() <= 16 && !items.iter().any(can_vanish)).then_some((delimiter, items))
+}

@@ -1,0 +1,146 @@
+//! Writes `Triggers`, so that a change to a function updates the resources that name it.
+//!
+//! There are two forms: a copy of each function's versioned properties, and a much smaller summary. Any difference in
+//! what is written is an Update, and an Update runs a Custom::LambdaInvoke again. So a resource keeps its copies
+//! wherever they fit, and an invocation is the last to lose them.
+
+mod copies;
+mod secrets;
+mod summaries;
+
+use std::collections::HashMap;
+
+use indexmap::{IndexMap, IndexSet};
+use manifest::property as key;
+use serde_json::{Map, Value, json};
+
+use self::copies::Copier;
+use self::secrets::Secrets;
+use self::summaries::Summaries;
+use crate::dependencies::Dependencies;
+use crate::expression::{branches, bytes, descendants, flag, no_value, plain_map, when};
+use crate::limits::{self, dynamic_references};
+use crate::properties::{entries, function_named, referenced_functions, setting};
+use crate::stack_functions::nested_stacks;
+use crate::template::Template;
+use crate::tokens::{ALIAS, INVOKE, RELEASE, VERSION};
+use crate::{Refusal, tokens};
+
+const KEY: &str = "LambdaRelease";
+
+/// Listed this way round so that a property that Lambda adds later counts as a change.
+const UNVERSIONED: [&str; 8] = [
+    "CodeSigningConfigArn",
+    "FunctionName",
+    "FunctionScalingConfig",
+    "PublishToLatestPublished",
+    "RecursiveLoop",
+    "ReservedConcurrentExecutions",
+    "RuntimeManagementConfig",
+    "Tags",
+];
+
+/// The types that give up their copies, at each attempt to make the template fit.
+const ATTEMPTS: [&[&str]; 4] = [&[], &[RELEASE, ALIAS], &[RELEASE, ALIAS, VERSION], &[RELEASE, ALIAS, VERSION, INVOKE]];
+
+/// For each resource, the functions and nested stacks whose changes must update it.
+pub type Sources = IndexMap<String, IndexSet<String>>;
+
+/// Also makes each resource wait for the functions that it names without a reference.
+pub fn find_sources(template: &mut Template) -> Sources {
+    let (mut dependencies, mut all) = (Dependencies::of(template), Sources::new());
+    for id in template.ids_of(&tokens::types()) {
+        if flag(&template.properties(&id)[key::CREATE_ONLY]) == Some(true) {
+            continue;
+        }
+        let mut sources = referenced_functions(template, &id);
+        for function in named_functions(template, &id) {
+            if !sources.contains(&function) && dependencies.order(template, &id, &function) {
+                sources.insert(function);
+            }
+        }
+        sources.extend(nested_stacks(template, &dependencies, &id));
+        if !sources.is_empty() {
+            all.insert(id, sources);
+        }
+    }
+    all
+}
+
+/// Gives a warning if the template may now hold too many dynamic references.
+pub fn add(template: &mut Template, sources: &Sources) -> Result<Option<String>, Refusal> {
+    for id in sources.keys() {
+        *slot(template, id) = Value::Null;
+    }
+    let before = dynamic_references(template.section("Resources"));
+    for (id, triggers) in that_fit(template, sources, before).ok_or_else(limits::too_large)? {
+        *slot(template, id) = triggers;
+    }
+    let (after, limit) = (dynamic_references(template.section("Resources")), limits::DYNAMIC_REFERENCES);
+    // Whether a repeat counts is not documented, so this is no refusal.
+    Ok((before <= limit && after > limit).then(|| {
+        format!(
+            "With those that Triggers repeat, the template has {after} dynamic references, and CloudFormation may \
+             refuse more than {limit}. If it does, use parameters of type AWS::SSM::Parameter::Value<String>."
+        )
+    }))
+}
+
+fn that_fit<'a>(template: &Template, sources: &'a Sources, dynamic: usize) -> Option<Vec<(&'a String, Value)>> {
+    // The triggers take the place of each slot's `null`.
+    let room = (limits::BYTES + "null".len() * sources.len()).checked_sub(template.bytes())?;
+    let secrets = Secrets::of(template);
+    let (mut copier, mut summaries) = (Copier::new(&secrets, room), Summaries::new(&secrets));
+    let mut copies = HashMap::new();
+    let (invocations, others): (Vec<_>, Vec<_>) = sources.iter().partition(|(id, _)| template.kind(id) == INVOKE);
+    for source in invocations.into_iter().chain(others).flat_map(|(_, sources)| sources) {
+        copies.entry(source).or_insert_with(|| copier.copy(source));
+    }
+    let copied = |id: &str, sources: &IndexSet<String>| {
+        // An Update carries the properties twice, with their references resolved, in a request of at most 1 MB.
+        let mut room: usize = if template.kind(id) == INVOKE { 480_000 } else { 200_000 };
+        for source in sources {
+            room = room.checked_sub(copies[source].as_ref()?.1)?;
+        }
+        let guarded = |source: &String| {
+            let (copy, _) = copies[source].clone()?;
+            Some((source.clone(), when(template.guard_from(id, source).as_slice(), copy, &no_value())))
+        };
+        sources.iter().map(guarded).collect::<Option<Map<_, _>>>().map(Value::from)
+    };
+    ATTEMPTS.into_iter().find_map(|summarised| {
+        let (mut room, mut repeated, mut all) = (room, 0, Vec::new());
+        for (id, sources) in sources {
+            let copy = if summarised.contains(&template.kind(id)) { None } else { copied(id, sources) };
+            let triggers = copy.unwrap_or_else(|| summaries.of(id, sources));
+            room = room.checked_sub(bytes(&triggers, room))?;
+            repeated += dynamic_references(&triggers);
+            all.push((id, triggers));
+        }
+        let is_crowded = repeated > 0 && dynamic + repeated > limits::DYNAMIC_REFERENCES;
+        (!is_crowded || !summarised.is_empty()).then_some(all)
+    })
+}
+
+/// Where the macro's triggers go, beside the author's own.
+fn slot<'a>(template: &'a mut Template, id: &str) -> &'a mut Value {
+    let triggers = template.properties_mut(id).entry(key::TRIGGERS).or_insert(json!({}));
+    if plain_map(triggers).is_none() {
+        *triggers = json!({"Own": triggers.take()});
+    }
+    &mut triggers[KEY]
+}
+
+/// The functions whose `FunctionName` the resource repeats. CloudFormation sees no dependency in that.
+fn named_functions(template: &Template, id: &str) -> IndexSet<String> {
+    let properties = template.properties(id);
+    let hooks = [key::BEFORE_TRAFFIC, key::AFTER_TRAFFIC].into_iter().flat_map(|key| descendants(&properties[key]));
+    let names = hooks.chain([properties]).map(|holder| setting(holder, key::FUNCTION_NAME));
+    let entries = entries(properties);
+    let names = names.chain(entries.iter().map(|entry| &entry.function));
+    names.flat_map(|name| branches(name, &[])).filter_map(|(_, name)| function_named(template, name)).collect()
+}
+
+fn versioned<'a>(template: &'a Template, id: &str) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+    template.properties(id).as_object().into_iter().flatten().filter(|(key, _)| !UNVERSIONED.contains(&key.as_str()))
+}

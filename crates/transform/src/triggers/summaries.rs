@@ -1,0 +1,103 @@
+//! The small form of triggers: one hash of all that is written out, and once each whatever CloudFormation fills in.
+
+use std::collections::HashMap;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value, json};
+
+use super::secrets::{Secrets, mapping_name};
+use super::versioned;
+use crate::expression::{call, children, choice, descendants, digest, reference, references, substituted, target};
+use crate::limits::dynamic_references;
+
+pub struct Summaries<'a> {
+    secrets: &'a Secrets<'a>,
+    by_source: HashMap<String, Summary>,
+    mapping_hashes: HashMap<Option<&'a str>, String>,
+}
+
+struct Summary {
+    hash: String,
+    unresolved: IndexSet<Value>,
+}
+
+impl<'a> Summaries<'a> {
+    pub fn new(secrets: &'a Secrets<'a>) -> Self {
+        Self { secrets, by_source: HashMap::new(), mapping_hashes: HashMap::new() }
+    }
+
+    /// The triggers of the resource `id`.
+    pub fn of(&mut self, id: &str, sources: &IndexSet<String>) -> Value {
+        for source in sources {
+            if !self.by_source.contains_key(source) {
+                let summary = self.summarise(source);
+                self.by_source.insert(source.clone(), summary);
+            }
+        }
+        // What a conditional function refers to may exist only under its condition.
+        let mut by_guard = IndexMap::<_, IndexSet<_>>::new();
+        for source in sources {
+            let guard = self.secrets.template.guard_from(id, source);
+            by_guard.entry(guard).or_default().extend(&self.by_source[source].unresolved);
+        }
+        let mut values = Vec::new();
+        for (guard, unresolved) in by_guard {
+            match guard {
+                Some((condition, _)) => values.push(either(&condition, unresolved.into_iter().cloned(), [])),
+                None => values.extend(unresolved.into_iter().cloned()),
+            }
+        }
+        let hashes: Value = sources.iter().map(|source| (source, self.by_source[source].hash.as_str())).collect();
+        let mut triggers = json!({"Hash": format!("sha256:{}", digest(&hashes))});
+        triggers["Values"] = values.into();
+        triggers
+    }
+
+    fn summarise(&mut self, source: &str) -> Summary {
+        let secrets = self.secrets;
+        let (mut hashes, mut unresolved) = (Map::new(), IndexSet::new());
+        for (key, value) in versioned(secrets.template, source) {
+            let pointers = references(value).into_iter().filter_map(|name| secrets.pointer(name));
+            let mut parts: Vec<_> = [value].into_iter().chain(pointers).map(digest).collect();
+            for name in descendants(value).into_iter().filter_map(mapping_name).collect::<IndexSet<_>>() {
+                parts.push(self.mapping_hashes.entry(name).or_insert_with(|| digest(secrets.mapping(name))).clone());
+            }
+            hashes.insert(key.clone(), parts.into());
+            self.collect(value, true, &mut unresolved);
+        }
+        Summary { hash: digest(&hashes.into()), unresolved }
+    }
+
+    /// `whole` is false among a function's arguments, where text may be a piece of a dynamic reference.
+    fn collect(&self, value: &Value, whole: bool, found: &mut IndexSet<Value>) {
+        if let Some((condition, yes, no)) = choice(value) {
+            let [yes, no] = [yes, no].map(|branch| {
+                let mut found = IndexSet::new();
+                self.collect(branch, whole, &mut found);
+                found
+            });
+            found.insert(either(condition, yes, no));
+            return;
+        }
+        let function = call(value).map(|(name, _)| name);
+        // Any other function gives the same result for the same arguments and mappings.
+        let looks_outside = matches!(function, Some("Ref" | "Fn::GetAtt" | "Fn::ImportValue" | "Fn::Transform"))
+            || whole && (function.is_some() || value.is_string()) && dynamic_references(value) > 0;
+        if looks_outside && !self.secrets.withholds(value) {
+            if target(value) != Some(("AWS::NoValue", None)) && !found.contains(value) {
+                found.insert(value.clone());
+            }
+            return;
+        }
+        let harmless = substituted(value).filter(|(name, attribute)| !self.secrets.is_secret(name, *attribute));
+        found.extend(harmless.map(|(name, attribute)| reference(name, attribute)));
+        children(value).for_each(|child| self.collect(child, whole && function.is_none(), found));
+    }
+}
+
+/// Changes with the condition, even if neither side has a value.
+fn either(condition: &str, yes: impl IntoIterator<Item = Value>, no: impl IntoIterator<Item = Value>) -> Value {
+    let yes = ["yes".into()].into_iter().chain(yes).collect();
+    let no = ["no".into()].into_iter().chain(no).collect();
+    Map::from_iter([("Fn::If".to_owned(), Value::Array(vec![condition.into(), yes, no]))]).into()
+}

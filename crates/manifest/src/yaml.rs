@@ -8,8 +8,7 @@ use std::sync::Arc;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag, options};
 
 use crate::document::{Content, Entry, Node};
-use crate::error::Blame;
-use crate::error::{Error, Origin, Position, quoted};
+use crate::error::{Blame, Error, Origin, Position, quoted};
 use crate::limits;
 
 #[derive(Clone, Copy, PartialEq)]

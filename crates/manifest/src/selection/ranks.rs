@@ -4,8 +4,7 @@ use petgraph::algo::{astar, kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::{Fate, Resolution};
-use crate::error::Blame;
-use crate::error::{Error, Origin};
+use crate::error::{Blame, Error, Origin};
 
 /// An edge leads from a function to one that it depends on.
 type Graph<'a> = DiGraph<(), &'a Origin>;

@@ -1,4 +1,4 @@
-use manifest::{Document, Error, Invocation, Manifest, VersionProperties, limits};
+use manifest::{Document, Error, VersionProperties, limits};
 use serde_json::json;
 
 use crate::{assert_refused, try_read, with};
@@ -69,10 +69,10 @@ fn a_resource_s_properties_nest_no_deeper_than_text() {
     let nested = |levels: usize| (1..levels).fold(json!("x"), |inner, _| json!([inner]));
     for key in ["Payload", "Triggers"] {
         let properties = |levels| Document::from_properties(&json!({"FunctionName": "f", key: nested(levels)}));
-        Invocation::read(&properties(64)).unwrap();
-        assert_refused(Invocation::read(&properties(65)), &format!("{key}: over the limit of 64 levels"));
+        manifest::read_invocation(&properties(64)).unwrap();
+        assert_refused(manifest::read_invocation(&properties(65)), &format!("{key}: over the limit of 64 levels"));
         assert_refused(VersionProperties::read(&properties(122)), "64 levels");
-        assert_refused(Manifest::read(&properties(122)), "64 levels");
-        assert_refused(Manifest::read_alias_resource(&properties(122)), "64 levels");
+        assert_refused(manifest::read_release(&properties(122)), "64 levels");
+        assert_refused(manifest::read_alias_resource(&properties(122)), "64 levels");
     }
 }

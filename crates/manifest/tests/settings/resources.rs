@@ -119,5 +119,5 @@ fn the_keys_that_the_macro_reads_are_the_reader_s_own() {
         assert!(schema["properties"].get(key).is_some(), "{key}");
     }
     let alias = json!({FUNCTION_NAME: "f", NAME: "live", ROUTE_EVENTS: "all", TRIGGERS: 1, SERVICE_TOKEN: "t"});
-    Manifest::read_alias_resource(&Document::from_properties(&alias)).unwrap();
+    manifest::read_alias_resource(&Document::from_properties(&alias)).unwrap();
 }

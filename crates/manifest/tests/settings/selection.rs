@@ -201,7 +201,7 @@ fn an_excluded_key_with_an_entry_need_not_be_in_the_stack() {
 fn a_pattern_excludes_every_key_that_it_matches_and_must_match_one() {
     let in_stack = ["Api", "JobA", "JobB"].map(|key| (key.to_owned(), key.to_lowercase()));
     let text = |pattern: &str| format!("Alias: live\nStackName: shop\nExclude: '{pattern}'");
-    let resolve = |pattern: &str| read(&text(pattern)).selection.resolve(&home(), &in_stack);
+    let resolve = |pattern: &str| manifest::resolve(&read(&text(pattern)).selection, &home(), &in_stack);
     assert_eq!(resolve("Job*").unwrap().into_iter().map(|it| it.key).collect::<Vec<_>>(), ["Api"]);
     assert_refused(resolve("job*"), "no function has a key that matches \"job*\"");
     assert_refused(try_read(&format!("{}\nAfterTraffic: {{Function: JobA}}", text("Job*"))), "JobA is in Exclude");

@@ -11,7 +11,7 @@ fn released(template: &Value) -> Vec<String> {
     let processed = process(template);
     let world = World::new(&processed.template, &[]);
     let document = Document::from_properties(&world.resources["Release"]["Properties"]);
-    let manifest = manifest::Manifest::read(&document).unwrap();
+    let manifest = manifest::read_release(&document).unwrap();
     manifest.selection.functions.into_iter().map(|entry| entry.key).collect()
 }
 

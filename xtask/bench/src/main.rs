@@ -7,9 +7,11 @@ mod binaries;
 mod cold_start;
 mod endpoint;
 mod fleet;
+mod large_templates;
 mod releases;
 mod report;
 mod runtime;
+mod template_macro;
 mod tls;
 
 use std::path::Path;
@@ -40,6 +42,7 @@ enum Part {
     Releases,
     Fleet,
     Analysis,
+    Macro,
 }
 
 fn main() -> Result<()> {
@@ -62,6 +65,9 @@ fn main() -> Result<()> {
         }
         if wanted(Part::Binaries) {
             binaries::measure(&authority, rounds, &mut report).await?;
+        }
+        if wanted(Part::Macro) {
+            template_macro::measure(&authority, &mut report).await?;
         }
         anyhow::Ok(())
     })?;

@@ -31,7 +31,7 @@ pub(super) struct ReleaseKeys {
     functions: Option<Functions>,
     /// Release this stack's functions too, nested stacks included. Their keys are their logical ids.
     stack_name: Option<At<Label>>,
-    /// Keys to leave out.
+    /// Keys to leave out, or patterns in which * stands for any text.
     #[serde(default)]
     exclude: Many<At<Label>>,
     /// Release the versions that this other alias points at, and publish nothing.

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use manifest::property as key;
 use serde_json::Value;
 
-use crate::expression::{call, choice, descendants, items, no_value, substituted, target, when};
+use crate::expression::{call, choice, descendants, each_reference, items, no_value, when};
 use crate::properties::{entries, is_fleet, written_key};
 use crate::template::Template;
 use crate::tokens::RELEASE;
@@ -55,15 +55,15 @@ fn add_missing(list: &mut Value, wanted: &[(Value, String)], room: &mut usize) {
 
 fn read_by_release(template: &Template) -> HashMap<String, IndexSet<String>> {
     let mut read = HashMap::<_, IndexSet<_>>::new();
-    for value in ["Resources", "Outputs"].into_iter().flat_map(|section| descendants(template.section(section))) {
-        for (id, attribute) in target(value).into_iter().chain(substituted(value)) {
+    for section in ["Resources", "Outputs"] {
+        each_reference(template.section(section), |id, attribute| {
             if let Some(name) = attribute
                 && name.rsplit_once('.').is_some_and(|(_, end)| key::FUNCTION_ATTRIBUTES.contains(&end))
                 && template.kind(id) == RELEASE
             {
                 read.entry(id.to_owned()).or_default().insert(name.to_owned());
             }
-        }
+        });
     }
     read
 }

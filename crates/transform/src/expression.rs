@@ -35,7 +35,7 @@ pub fn target(value: &Value) -> Option<(&str, Option<&str>)> {
 
 /// A `Ref`, or an `Fn::GetAtt` if there is an attribute.
 pub fn reference(name: &str, attribute: Option<&str>) -> Value {
-    attribute.map_or(json!({"Ref": name}), |attribute| json!({"Fn::GetAtt": [name, attribute]}))
+    attribute.map_or_else(|| json!({"Ref": name}), |attribute| json!({"Fn::GetAtt": [name, attribute]}))
 }
 
 pub fn split_attribute(dotted: &str) -> (&str, Option<&str>) {
@@ -56,8 +56,12 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = from + text[from..].find("${")?;
-            from = start + 2;
+            let start = from + text[from..].find('$')?;
+            from = start + 1;
+            if !text[from..].starts_with('{') {
+                continue;
+            }
+            from += 1;
             if !text[from..].starts_with('!') {
                 from += text[from..].find('}')? + 1;
                 return Some((text[start + 2..from - 1].trim(), start..from));
@@ -87,24 +91,40 @@ pub fn children_mut(value: &mut Value) -> Vec<&mut Value> {
 
 /// `value` and everything inside it, in the order written.
 pub fn descendants(value: &Value) -> Vec<&Value> {
-    fn collect<'a>(value: &'a Value, all: &mut Vec<&'a Value>) {
-        all.push(value);
-        children(value).for_each(|child| collect(child, all));
-    }
     let mut all = Vec::new();
-    collect(value, &mut all);
+    walk(value, &mut |part| all.push(part));
     all
+}
+
+/// Visits the same without listing them, which matters when `value` is most of a template.
+pub fn walk<'a>(value: &'a Value, visit: &mut impl FnMut(&'a Value)) {
+    visit(value);
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| walk(item, visit)),
+        Value::Object(map) => map.values().for_each(|child| walk(child, visit)),
+        _ => {}
+    }
+}
+
+/// Visits each name that `value` refers to, with its attribute.
+pub fn each_reference<'a>(value: &'a Value, mut visit: impl FnMut(&'a str, Option<&'a str>)) {
+    walk(value, &mut |part| match call(part) {
+        Some(("Fn::Sub", _)) => substituted(part).for_each(|(name, attribute)| visit(name, attribute)),
+        Some(_) => target(part).into_iter().for_each(|(name, attribute)| visit(name, attribute)),
+        None => {}
+    });
 }
 
 /// Every resource and parameter that `value` refers to.
 pub fn references(value: &Value) -> IndexSet<&str> {
-    let targets = descendants(value).into_iter().flat_map(|node| target(node).into_iter().chain(substituted(node)));
-    targets.map(|(name, _)| name).collect()
+    let mut names = IndexSet::new();
+    each_reference(value, |name, _| _ = names.insert(name));
+    names
 }
 
 /// The condition of an `Fn::If`, then its two values.
 pub fn choice(value: &Value) -> Option<(&str, &Value, &Value)> {
-    let parts = value.get("Fn::If")?;
+    let ("Fn::If", parts) = call(value)? else { return None };
     Some((parts[0].as_str()?, parts.get(1)?, parts.get(2)?))
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use manifest::property as key;
 use serde_json::Value;
 
-use crate::expression::{descendants, references, substituted, target};
+use crate::expression::{descendants, each_reference, references};
 use crate::routing::is_routed_kind;
 use crate::template::{FUNCTION, Template};
 use crate::tokens::RELEASE;
@@ -42,8 +42,8 @@ pub fn unused(template: &Template) -> HashSet<String> {
             values.flat_map(references).for_each(&mut keep);
         }
     }
-    let values = ["Resources", "Outputs"].into_iter().flat_map(|section| descendants(template.section(section)));
-    let read = values.flat_map(|value| target(value).into_iter().chain(substituted(value)));
-    read.filter_map(|(_, attribute)| attribute).for_each(keep);
+    for section in ["Resources", "Outputs"] {
+        each_reference(template.section(section), |_, attribute| attribute.into_iter().for_each(&mut keep));
+    }
     helpers
 }

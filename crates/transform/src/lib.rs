@@ -28,6 +28,7 @@ mod triggers;
 
 use serde_json::{Map, Value};
 
+use crate::dependencies::Dependencies;
 pub use crate::file::read_template;
 use crate::mentions::Finder;
 pub use crate::report::Call;
@@ -62,11 +63,12 @@ pub fn process(
 
     properties::respell(template);
     properties::check_sizes(template)?;
-    prerequisites::check_alarms(template)?;
-    stack_functions::expand(template)?;
+    let mut dependencies = Dependencies::of(template);
+    prerequisites::check_alarms(template, &dependencies)?;
+    stack_functions::expand(template, &mut dependencies)?;
     attributes::list_those_read(template);
-    let sources = triggers::find_sources(template);
-    routing::route_events(template, &finder, &mut report)?;
+    let sources = triggers::find_sources(template, &mut dependencies);
+    routing::route_events(template, dependencies, &finder, &mut report)?;
     prerequisites::wait_for_them(template, &sources, &mut report);
     backend.fill_in(template);
     report.leave_notes(template);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::Refusal;
-use crate::expression::descendants;
+use crate::expression::walk;
 use crate::template::Template;
 
 pub const BYTES: usize = 1024 * 1024;
@@ -26,5 +26,10 @@ pub fn too_large() -> Refusal {
 }
 
 pub fn dynamic_references(value: &Value) -> usize {
-    descendants(value).into_iter().filter_map(Value::as_str).map(|text| text.matches("{{resolve").count()).sum()
+    let mut count = 0;
+    walk(value, &mut |part| {
+        let text = part.as_str().filter(|text| text.contains("{{resolve"));
+        count += text.map_or(0, |text| text.matches("{{resolve").count());
+    });
+    count
 }

@@ -16,8 +16,7 @@ use crate::tokens::{self, ALIAS, INVOKE, RELEASE};
 use crate::triggers::Sources;
 
 /// CloudFormation would say no more than "Circular dependency".
-pub fn check_alarms(template: &Template) -> Result<(), Refusal> {
-    let dependencies = Dependencies::of(template);
+pub fn check_alarms(template: &Template, dependencies: &Dependencies) -> Result<(), Refusal> {
     for id in template.ids_of(&[ALIAS, RELEASE]) {
         let mut alarms = references(setting(template.properties(&id), key::ALARMS)).into_iter();
         if let Some(alarm) = alarms.find(|alarm| dependencies.waits(alarm, &id)) {

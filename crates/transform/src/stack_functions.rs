@@ -13,12 +13,12 @@ use crate::template::{FUNCTION, Template};
 use crate::tokens::RELEASE;
 use crate::{Refusal, helpers, limits};
 
-pub fn expand(template: &mut Template) -> Result<(), Refusal> {
-    let (mut dependencies, helpers) = (Dependencies::of(template), helpers::unused(template));
+pub fn expand(template: &mut Template, dependencies: &mut Dependencies) -> Result<(), Refusal> {
+    let helpers = helpers::unused(template);
     let mut written = 0;
     for id in template.ids_of(&[RELEASE]) {
         if releases_own_stack(template, &id) {
-            expand_release(template, &mut dependencies, &helpers, &id)?;
+            expand_release(template, dependencies, &helpers, &id)?;
             written += bytes(template.properties(&id), limits::BYTES);
             if written > limits::BYTES {
                 return Err(limits::too_large());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::expression::{call, choice, descendants, no_value, placeholders, substitution, target};
+use crate::expression::{call, choice, placeholders, substitution, target};
 
 /// What is repeated is spelled out only up to this length, so that the text stays in step with its expression.
 const LONGEST_REPEATED: usize = 64;
@@ -59,12 +59,13 @@ impl<'a> Text<'a> {
         if let Some(plain) = value.as_str() {
             self.text += &escaped(plain);
         } else if let Some((name, attribute)) = target(value).filter(|(_, attribute)| *attribute != Some("")) {
-            self.text += &attribute.map_or(format!("${{{name}}}"), |attribute| format!("${{{name}.{attribute}}}"));
+            self.text.extend(["${", name, attribute.map_or("", |_| "."), attribute.unwrap_or_default(), "}"]);
         } else if let Some((text, variables)) = substitution(value) {
             self.push_substitution(text, variables);
         } else if let Some((delimiter, items)) = join(value) {
+            let delimiter = escaped(delimiter);
             for (index, item) in items.iter().enumerate() {
-                self.text += &escaped(if index == 0 { "" } else { delimiter });
+                self.text += if index == 0 { "" } else { &delimiter };
                 self.push(item);
             }
         } else {
@@ -74,6 +75,10 @@ impl<'a> Text<'a> {
     }
 
     fn push_substitution(&mut self, text: &'a str, variables: &'a Value) {
+        if variables.is_null() && !text.contains([' ', '#']) {
+            self.text += text;
+            return;
+        }
         let mut uses = HashMap::<_, usize>::new();
         placeholders(text).for_each(|(name, _)| *uses.entry(name).or_default() += 1);
         let (mut copied, mut parts) = (0, HashMap::new());
@@ -109,7 +114,10 @@ fn is_short(value: &Value) -> bool {
 fn join(value: &Value) -> Option<(&str, &[Value])> {
     let ("Fn::Join", arguments) = call(value)? else { return None };
     let (delimiter, items) = (arguments[0].as_str()?, arguments[1].as_array()?);
-    let nothing = no_value();
-    let can_vanish = |item: &Value| *item == nothing || choice(item).is_some() && descendants(item).contains(&&nothing);
     (delimiter.len() <= 16 && !items.iter().any(can_vanish)).then_some((delimiter, items))
+}
+
+fn can_vanish(item: &Value) -> bool {
+    target(item) == Some(("AWS::NoValue", None))
+        || choice(item).is_some_and(|(_, yes, no)| can_vanish(yes) || can_vanish(no))
 }

@@ -41,8 +41,7 @@ impl Deployments {
 
 /// Whether this is an API whose definition is a file that the macro is not given.
 pub fn hides_its_definition(template: &Template, id: &str) -> bool {
-    let properties = template.properties(id);
-    properties.get("BodyS3Location").is_some() || properties["Body"].get("Fn::Transform").is_some()
+    template.properties(id).get("BodyS3Location").is_some()
 }
 
 pub fn renew(template: &mut Template, routes: &Routes, callers: &[Caller], rerouted: &[Rerouted]) {

@@ -34,9 +34,14 @@ struct Rerouted {
     is_first_tier: bool,
 }
 
-pub fn route_events(template: &mut Template, finder: &Finder, report: &mut Report) -> Result<(), Refusal> {
+pub fn route_events(
+    template: &mut Template,
+    dependencies: Dependencies,
+    finder: &Finder,
+    report: &mut Report,
+) -> Result<(), Refusal> {
     let routes = &Routes::of(template, finder)?;
-    let mut rerouted = rewrite::callers(template, finder, routes);
+    let mut rerouted = rewrite::callers(template, dependencies, finder, routes);
     rerouted.extend(async_settings::copy(template, routes)?);
     let callers = survey::callers(template, finder, routes);
     roles::extend(template, finder, routes, &callers, &rerouted);

@@ -13,8 +13,13 @@ use crate::expression::{children_mut, descendants};
 use crate::mentions::{Finder, Mention, Spelling};
 use crate::template::{FUNCTION, Template};
 
-pub fn callers(template: &mut Template, finder: &Finder, routes: &Routes) -> Vec<Rerouted> {
-    let (mut dependencies, environments) = (Dependencies::of(template), Environments::of(template));
+pub fn callers(
+    template: &mut Template,
+    mut dependencies: Dependencies,
+    finder: &Finder,
+    routes: &Routes,
+) -> Vec<Rerouted> {
+    let environments = Environments::of(template);
     let mut rerouted = Vec::new();
     for &(kind, tier, _, places) in SITES {
         for id in template.ids_of(&[kind]) {
@@ -55,7 +60,9 @@ pub fn callers(template: &mut Template, finder: &Finder, routes: &Routes) -> Vec
                 });
             };
             for &(property, key) in places {
-                let names_count = kind == FUNCTION || matches!(property, "FunctionName" | "TargetFunctionArn");
+                let names_count = kind == FUNCTION
+                    || key == "FunctionName"
+                    || matches!(property, "FunctionName" | "TargetFunctionArn");
                 for (_, value) in
                     properties.iter_mut().filter(|(name, _)| *name == property || property == ANY_PROPERTY)
                 {

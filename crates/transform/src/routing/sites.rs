@@ -64,6 +64,7 @@ pub const SITES: &[(&str, Tier, Access, &[Place])] = &[
         &[("LambdaAuthorizerConfig", "AuthorizerUri"), ("AdditionalAuthenticationProviders", "AuthorizerUri")]),
     ("AWS::AppSync::Resolver", All, Permission("appsync"), &[("SyncConfig", "LambdaConflictHandlerArn")]),
     ("AWS::Bedrock::Agent", All, Permission("bedrock"), &[("ActionGroups", "Lambda"), ("CustomOrchestration", "Lambda")]),
+    ("AWS::BedrockAgentCore::Gateway", All, Role, &[("InterceptorConfigurations", "Arn")]),
     ("AWS::BedrockAgentCore::GatewayTarget", All, Role, &[("TargetConfiguration", "LambdaArn")]),
     ("AWS::CloudWatch::Alarm", All, Permission("lambda"), ALARM_ACTIONS),
     ("AWS::CloudWatch::CompositeAlarm", All, Permission("lambda"), ALARM_ACTIONS),
@@ -78,9 +79,11 @@ pub const SITES: &[(&str, Tier, Access, &[Place])] = &[
     ("AWS::Lex::BotAlias", All, Permission("lexv2"), &[("BotAliasLocaleSettings", "LambdaArn")]),
     ("AWS::S3ObjectLambda::AccessPoint", All, Role, &[("ObjectLambdaConfiguration", "FunctionArn")]),
     ("AWS::SES::ReceiptRule", All, Permission("ses"), &[("Rule", "FunctionArn")]),
+    ("AWS::SSM::Document", All, Role, &[("Content", "FunctionName")]),
     ("AWS::SecretsManager::RotationSchedule", All, Permission("secretsmanager"), &[("RotationLambdaARN", "")]),
     (STATE_MACHINE, All, Role, &[("Definition", ""), ("DefinitionString", ""), ("DefinitionSubstitutions", "")]),
     ("AWS::Transfer::Server", All, Permission("transfer"), &[("IdentityProviderDetails", "Function")]),
+    ("AWS::Transfer::Workflow", All, Role, &[("Steps", "Target"), ("OnExceptionSteps", "Target")]),
     ("AWS::VpcLattice::TargetGroup", All, Permission("vpc-lattice"), &[("Targets", "Id")]),
 ];
 

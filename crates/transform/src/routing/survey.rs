@@ -119,6 +119,12 @@ fn caller<'r>(template: &Template, id: &str, uses: Uses<'r>) -> Caller<'r> {
     } else if kind == "AWS::BedrockAgentCore::GatewayTarget" {
         let gateways = references(&properties["GatewayIdentifier"]).into_iter();
         referred.extend(gateways.flat_map(|gateway| references(&template.properties(gateway)["RoleArn"])));
+    } else if kind == "AWS::Transfer::Workflow" {
+        // The role is given where a server attaches the workflow.
+        for server in template.ids_of(&["AWS::Transfer::Server"]) {
+            let attached = references(&template.properties(&server)["WorkflowDetails"]);
+            referred.extend(attached.iter().filter(|_| attached.contains(id)));
+        }
     }
     let ids = |keep: &dyn Fn(&str) -> bool| {
         referred.iter().filter(|name| keep(template.kind(name))).map(|&name| name.to_owned()).collect::<Vec<_>>()

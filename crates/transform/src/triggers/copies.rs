@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::secrets::{Secrets, mapping_name};
+use super::secrets::{Secrets, mapping_names};
 use super::versioned;
-use crate::expression::{bytes, call, canonical, children, choice, descendants, reference, references, substituted};
+use crate::expression::{bytes, call, canonical, children, choice, reference, substituted};
 
 /// A hash takes in a mapping each time that its expression reads one, so the work needs a bound of its own.
 const MOST_HASHED: usize = 32 << 20;
@@ -78,15 +78,14 @@ impl<'a> Copier<'a> {
     /// Of a JSON list: the expression, the parameters in it that point at secrets, and each mapping that it reads.
     fn hash(&mut self, value: &'a Value) -> Option<String> {
         let secrets = self.secrets;
-        let pointers = references(value).into_iter().filter_map(|name| secrets.pointer(name));
-        let own: Vec<_> = [value].into_iter().chain(pointers).map(canonical).collect();
-        let mappings: Vec<_> = descendants(value).into_iter().filter_map(mapping_name).collect();
+        let own: Vec<_> = [value].into_iter().chain(secrets.pointers(value)).map(canonical).collect();
+        let mappings = mapping_names(value);
         for &name in &mappings {
             self.mapping_texts.entry(name).or_insert_with(|| canonical(secrets.mapping(name)));
         }
         let texts = || own.iter().chain(mappings.iter().map(|name| &self.mapping_texts[name]));
         // An expression is also walked and sorted, which costs far more than hashing it.
-        let work = texts().map(String::len).sum::<usize>() + 7 * own[0].len();
+        let work = texts().map(String::len).sum::<usize>() + 15 * own[0].len();
         let to_hash = self.to_hash.checked_sub(work)?;
         let mut hash = Sha256::new();
         for (index, text) in texts().enumerate() {

@@ -47,8 +47,8 @@ const ATTEMPTS: [&[&str]; 4] = [&[], &[RELEASE, ALIAS], &[RELEASE, ALIAS, VERSIO
 pub type Sources = IndexMap<String, IndexSet<String>>;
 
 /// Also makes each resource wait for the functions that it names without a reference.
-pub fn find_sources(template: &mut Template) -> Sources {
-    let (mut dependencies, mut all) = (Dependencies::of(template), Sources::new());
+pub fn find_sources(template: &mut Template, dependencies: &mut Dependencies) -> Sources {
+    let mut all = Sources::new();
     for id in template.ids_of(&tokens::types()) {
         if flag(&template.properties(&id)[key::CREATE_ONLY]) == Some(true) {
             continue;
@@ -59,7 +59,7 @@ pub fn find_sources(template: &mut Template) -> Sources {
                 sources.insert(function);
             }
         }
-        sources.extend(nested_stacks(template, &dependencies, &id));
+        sources.extend(nested_stacks(template, dependencies, &id));
         if !sources.is_empty() {
             all.insert(id, sources);
         }
@@ -73,10 +73,11 @@ pub fn add(template: &mut Template, sources: &Sources) -> Result<Option<String>,
         *slot(template, id) = Value::Null;
     }
     let before = dynamic_references(template.section("Resources"));
+    let (mut after, limit) = (before, limits::DYNAMIC_REFERENCES);
     for (id, triggers) in that_fit(template, sources, before).ok_or_else(limits::too_large)? {
+        after += dynamic_references(&triggers);
         *slot(template, id) = triggers;
     }
-    let (after, limit) = (dynamic_references(template.section("Resources")), limits::DYNAMIC_REFERENCES);
     // Whether a repeat counts is not documented, so this is no refusal.
     Ok((before <= limit && after > limit).then(|| {
         format!(

@@ -5,9 +5,10 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::expression::{descendants, substituted, target};
+use crate::expression::{call, children, descendants, references, substituted, target, walk};
 use crate::template::Template;
 
 /// Longer text, which is mostly inline code, is withheld to keep the template small.
@@ -34,12 +35,17 @@ impl<'a> Secrets<'a> {
 
     /// Whether any part of `value` is secret, or too long to repeat.
     pub fn withholds(&self, value: &Value) -> bool {
-        descendants(value).into_iter().any(|part| {
-            part.as_str().is_some_and(|text| text.len() > LONGEST_COPIED || is_reference(text))
-                || target(part).into_iter().chain(substituted(part)).any(|(name, key)| self.is_secret(name, key))
-                || mapping_name(part)
-                    .is_some_and(|name| name.map_or(!self.mappings.is_empty(), |name| self.mappings.contains(name)))
-        })
+        let is_withheld = match value {
+            Value::String(text) => text.len() > LONGEST_COPIED || is_reference(text),
+            Value::Object(_) => {
+                let holds_one =
+                    |name: Option<&str>| name.map_or(!self.mappings.is_empty(), |it| self.mappings.contains(it));
+                target(value).into_iter().chain(substituted(value)).any(|(name, key)| self.is_secret(name, key))
+                    || mapping_name(value).is_some_and(holds_one)
+            }
+            _ => false,
+        };
+        is_withheld || children(value).any(|child| self.withholds(child))
     }
 
     pub fn is_secret(&self, name: &str, attribute: Option<&str>) -> bool {
@@ -48,9 +54,11 @@ impl<'a> Secrets<'a> {
             || attribute.is_some_and(|attribute| matches!(attribute, "SecretAccessKey" | "ClientSecret"))
     }
 
-    /// The value of a parameter that points at a secret. It may be hashed, as it is not the secret itself.
-    pub fn pointer(&self, name: &str) -> Option<&'a Value> {
-        (self.parameters.contains(name) && !self.template.is_no_echo(name)).then(|| self.template.parameter_value(name))
+    /// The values of the parameters in `value` that point at a secret. They are not the secret, so they may be hashed.
+    pub fn pointers(&self, value: &Value) -> Vec<&'a Value> {
+        let names = if self.parameters.is_empty() { IndexSet::new() } else { references(value) };
+        let names = names.into_iter().filter(|name| self.parameters.contains(name) && !self.template.is_no_echo(name));
+        names.map(|name| self.template.parameter_value(name)).collect()
     }
 
     /// A computed name may mean any of the mappings.
@@ -61,8 +69,15 @@ impl<'a> Secrets<'a> {
 }
 
 /// If `value` is an `Fn::FindInMap`, the name of its mapping unless that is computed.
-pub fn mapping_name(value: &Value) -> Option<Option<&str>> {
-    Some(value.get("Fn::FindInMap")?[0].as_str())
+fn mapping_name(value: &Value) -> Option<Option<&str>> {
+    call(value).filter(|(name, _)| *name == "Fn::FindInMap").map(|(_, arguments)| arguments[0].as_str())
+}
+
+/// That name, for each `Fn::FindInMap` inside `value`.
+pub fn mapping_names(value: &Value) -> Vec<Option<&str>> {
+    let mut names = Vec::new();
+    walk(value, &mut |part| names.extend(mapping_name(part)));
+    names
 }
 
 fn holds_reference(value: &Value) -> bool {
@@ -71,5 +86,5 @@ fn holds_reference(value: &Value) -> bool {
 
 /// A reference may be joined from pieces, so any that is not plainly to an ordinary SSM parameter counts.
 fn is_reference(text: &str) -> bool {
-    text.split("{{resolve").skip(1).any(|rest| !rest.starts_with(":ssm:"))
+    text.contains("{{resolve") && text.split("{{resolve").skip(1).any(|rest| !rest.starts_with(":ssm:"))
 }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
-use super::secrets::{Secrets, mapping_name};
+use super::secrets::{Secrets, mapping_names};
 use super::versioned;
-use crate::expression::{call, children, choice, descendants, digest, reference, references, substituted, target};
+use crate::expression::{call, children, choice, digest, reference, substituted, target};
 use crate::limits::dynamic_references;
 
 pub struct Summaries<'a> {
@@ -57,9 +57,8 @@ impl<'a> Summaries<'a> {
         let secrets = self.secrets;
         let (mut hashes, mut unresolved) = (Map::new(), IndexSet::new());
         for (key, value) in versioned(secrets.template, source) {
-            let pointers = references(value).into_iter().filter_map(|name| secrets.pointer(name));
-            let mut parts: Vec<_> = [value].into_iter().chain(pointers).map(digest).collect();
-            for name in descendants(value).into_iter().filter_map(mapping_name).collect::<IndexSet<_>>() {
+            let mut parts: Vec<_> = [value].into_iter().chain(secrets.pointers(value)).map(digest).collect();
+            for name in IndexSet::<_>::from_iter(mapping_names(value)) {
                 parts.push(self.mapping_hashes.entry(name).or_insert_with(|| digest(secrets.mapping(name))).clone());
             }
             hashes.insert(key.clone(), parts.into());
@@ -83,8 +82,11 @@ impl<'a> Summaries<'a> {
         // Any other function gives the same result for the same arguments and mappings.
         let looks_outside = matches!(function, Some("Ref" | "Fn::GetAtt" | "Fn::ImportValue" | "Fn::Transform"))
             || whole && (function.is_some() || value.is_string()) && dynamic_references(value) > 0;
+        if looks_outside && found.contains(value) {
+            return;
+        }
         if looks_outside && !self.secrets.withholds(value) {
-            if target(value) != Some(("AWS::NoValue", None)) && !found.contains(value) {
+            if target(value) != Some(("AWS::NoValue", None)) {
                 found.insert(value.clone());
             }
             return;

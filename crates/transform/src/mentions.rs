@@ -189,7 +189,8 @@ impl Finder {
         let Some(place) = self.resolved(text, near.rsplit_once("lambda:").map_or(near, |(_, place)| place)) else {
             return false;
         };
-        let place = place.replace("${AWS::Region}", "*").replace("${AWS::AccountId}", "*");
+        // API Gateway fills these two in by itself, so they count in plain text too.
+        let place = place.replace("${!", "${").replace("${AWS::Region}", "*").replace("${AWS::AccountId}", "*");
         let is = |index: usize, written: &str| {
             written == "*" || self.place.as_ref().map_or(!written.contains('$'), |here| here[index] == written)
         };

@@ -52,6 +52,9 @@ fn a_function_that_is_named_in_plain_text_is_rerouted_unless_it_is_another() {
         assert!(written.contains(&uri(&if is_ours { format!("{arn}:live") } else { arn })), "{written}");
         assert_eq!(waits(&processed, "Get", "Release"), is_ours);
     }
+    let mut without_sub = stack(API);
+    without_sub["Resources"]["Get"]["Properties"]["Integration"]["Uri"] = uri(&format!("{here}:orders")).into();
+    assert_eq!(properties(&process(&without_sub), "Get")["Integration"]["Uri"], uri(&format!("{here}:orders:live")));
     let processed =
         process(&stack("\n  M: {Type: AWS::Lambda::EventSourceMapping, Properties: {FunctionName: orders}}"));
     assert_eq!(properties(&processed, "M")["FunctionName"], "orders:live");

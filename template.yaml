@@ -301,7 +301,7 @@ Resources:
             Action: states:StartExecution
             Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-releases
           - Effect: Allow
-            Action: ["cloudformation:DescribeStacks", "cloudformation:ListStackResources"]
+            Action: ["cloudformation:DescribeStacks", "cloudformation:GetTemplate", "cloudformation:ListStackResources"]
             Resource: !Sub arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/*
           - Effect: Allow
             Action:

@@ -99,6 +99,8 @@ pub enum Command {
     },
     /// Prove the backend in this account, with scratch stacks that are then deleted
     Selftest(crate::commands::selftest::Options),
+    /// Print a template as the macro would leave it, and list who is rerouted and who is left on $LATEST
+    Macro(TemplateSource),
     /// Print the manifest's JSON Schema
     Schema,
     /// Print a script that completes these commands in a shell
@@ -110,6 +112,17 @@ pub struct File {
     /// A manifest in YAML or JSON, or - for standard input
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct TemplateSource {
+    /// Plain CloudFormation in YAML or JSON, or - for standard input
+    #[arg(value_name = "FILE")]
+    pub path: Option<PathBuf>,
+    /// A deployed stack, in place of FILE
+    #[arg(long, value_name = "NAME")]
+    pub stack: Option<String>,
 }
 
 #[derive(Args)]

@@ -26,15 +26,21 @@ pub struct Invalid {
 
 impl ManifestFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let (name, bytes) = match path.to_str() {
-            Some("-") => ("standard input".to_owned(), start_of(std::io::stdin())),
-            _ => (path.display().to_string(), std::fs::File::open(path).and_then(start_of)),
-        };
-        let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+        let (name, bytes) = read_bytes(path)?;
         let text = Document::decode(&bytes).map_err(|error| Invalid::new(&name, "", error))?.into_owned();
         let manifest = Document::parse(&bytes).and_then(|document| manifest::read_release(&document));
         Ok(Self { manifest: manifest.map_err(|error| Invalid::new(&name, &text, error))?, name, text })
     }
+}
+
+/// What to call the input, and its content.
+pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>)> {
+    let (name, bytes) = match path.to_str() {
+        Some("-") => ("standard input".to_owned(), start_of(std::io::stdin())),
+        _ => (path.display().to_string(), std::fs::File::open(path).and_then(start_of)),
+    };
+    let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+    Ok((name, bytes))
 }
 
 /// Just enough to tell that the input is too large.

@@ -14,7 +14,7 @@ use clap::Parser;
 
 use arguments::{Arguments, Command};
 use backend::Backend;
-use commands::{history, offline, plan, release, show};
+use commands::{history, offline, plan, release, show, template_macro};
 use file::ManifestFile;
 use output::Report;
 
@@ -42,6 +42,7 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
         Command::Show { release, follow: true, .. } => release::attach(release, &backend().await?).await,
         Command::Show { release, .. } => show::show(release, &backend().await?).await,
         Command::Selftest(options) => commands::selftest::selftest(options, &arguments.access).await,
+        Command::Macro(source) => template_macro::preview(source, &arguments.access).await,
         Command::Schema => Ok(offline::schema()),
         Command::Completions { shell } => offline::completions(*shell),
     }

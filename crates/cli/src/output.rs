@@ -47,7 +47,7 @@ impl Report {
 }
 
 /// JSON escapes only some of the characters that can steer a terminal. This escapes the rest, so no value changes.
-fn inert_json(json: &Value) -> String {
+pub fn inert_json(json: &Value) -> String {
     let escaped = |c: char| {
         if printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
             c.to_string()

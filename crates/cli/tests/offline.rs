@@ -126,3 +126,28 @@ fn the_schema_and_completions_are_printed() {
         assert!(on_text("", &["completions", shell]).stdout.contains("rollback"), "{shell}");
     }
 }
+
+#[test]
+fn check_points_at_an_error_far_along_a_line_that_follows_a_lone_cr() {
+    let text = format!("Alias: live\rFunctions: {{f: {{{}Zzz: 1}}}}\n#\n", " ".repeat(70_000));
+    let ran = on_text(text, &["check", "release.yaml"]);
+    assert!(ran.code == Some(1) && ran.stderr.starts_with("error: release.yaml:2:70017:"), "{}", ran.stderr);
+}
+
+#[test]
+fn macro_prints_the_template_and_says_what_becomes_of_each_caller() {
+    let template = "
+Resources:
+  F: {Type: AWS::Lambda::Function}
+  Queue: {Type: AWS::Lambda::EventSourceMapping, Properties: {FunctionName: !Ref F}}
+  Machine: {Type: AWS::StepFunctions::StateMachine, Properties: {Definition: {Resource: !GetAtt F.Arn}}}
+  Release: {Type: Custom::LambdaRelease, Properties: {StackName: !Ref AWS::StackName, Alias: live}}";
+    let ran = on_text(template, &["macro", "-"]);
+    assert_eq!(json_of(&ran)["Resources"]["Queue"]["Properties"]["FunctionName"], json!({"Fn::Sub": "${F.Arn}:live"}));
+    let line = |caller: &str| ran.stderr.lines().find(|line| line.starts_with(caller)).unwrap();
+    assert!(line("Queue").ends_with("rerouted to the alias") && line("Machine").ends_with("left on $LATEST"));
+
+    let ran = on_text(template.replace("Lambda::Function", "Serverless::Function"), &["macro", "release.yaml"]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("macro --stack NAME"), "{}", ran.stderr);
+    assert_eq!(on_text("", &["macro"]).code, Some(2));
+}

@@ -41,7 +41,9 @@ pub async fn serve<P: Provider>(
     let (provider, sender, clock) = (&provider, &sender, &Clock::of(&connection.aws));
     lambda_runtime::run(service_fn(move |event: LambdaEvent<Box<RawValue>>| async move {
         let time_left = platform::time_left(&event.context);
-        answer(provider, sender, decode(&event.payload), clock.now(), time_left).await.map_err(|error| error.to_string())
+        answer(provider, sender, decode(&event.payload), clock.now(), time_left)
+            .await
+            .map_err(|error| error.to_string())
     }))
     .await
 }

@@ -8,6 +8,7 @@ use platform::Connection;
 
 use crate::admission::{Problem, owner};
 use crate::front_door::{FrontDoor, unchanged};
+use crate::macro_notes;
 use crate::pending_reply::OnSuccess;
 use crate::removals::read_with_removals;
 use crate::requests::{Admitted, Meaning};
@@ -42,6 +43,9 @@ impl Provider for AliasResource {
         let door = &self.0;
         door.if_newest(request, async |admitted| match &admitted.meaning {
             Meaning::Forward => {
+                if let Some(resource) = macro_notes::unchanged_but_for_them(request, admitted) {
+                    return Ok(Handled::Done(resource));
+                }
                 let manifest = read_with_removals(request, &door.aws.backend().home, manifest::read_alias_resource)?;
                 door.start(request, admitted, Plan::Release(Box::new(manifest)), OnSuccess::Alias).await
             }

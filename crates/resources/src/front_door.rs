@@ -12,6 +12,7 @@ use rollout::{Follower, Releases, StartRequest};
 use serde_json::json;
 
 use crate::admission::{Problem, if_newest, owner};
+use crate::macro_notes;
 use crate::pending_reply::{OnSuccess, PendingReply};
 use crate::requests::Admitted;
 
@@ -56,6 +57,7 @@ impl FrontDoor {
             answer_by: Some(admitted.made_at + request.service_timeout),
             source: matches!(plan, Plan::Release(_)).then(source),
             pending_reply: Some(json!(reply)),
+            warnings: if matches!(plan, Plan::Release(_)) { macro_notes::warnings(request) } else { Vec::new() },
             ..StartRequest::new(admitted.id.clone(), plan, origin(request))
         };
         let mut release = self.releases.start(start).await?;

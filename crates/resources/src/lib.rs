@@ -9,6 +9,7 @@ mod admission;
 mod alias;
 mod front_door;
 mod invoke;
+mod macro_notes;
 mod pending_reply;
 mod release;
 mod removals;

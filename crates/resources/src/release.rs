@@ -7,6 +7,7 @@ use platform::Connection;
 
 use crate::admission::Problem;
 use crate::front_door::{FrontDoor, unchanged};
+use crate::macro_notes;
 use crate::pending_reply::OnSuccess;
 use crate::removals::read_with_removals;
 use crate::requests::{Admitted, Meaning};
@@ -19,7 +20,11 @@ impl ReleaseResource {
     }
 
     async fn release(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
-        let manifest = read_with_removals(request, &self.0.aws.backend().home, manifest::read_release)?;
+        if let Some(resource) = macro_notes::unchanged_but_for_them(request, admitted) {
+            return Ok(Handled::Done(resource));
+        }
+        let mut manifest = read_with_removals(request, &self.0.aws.backend().home, manifest::read_release)?;
+        macro_notes::skip_helpers(&self.0, request, &mut manifest.selection).await?;
         // In a fleet, each target numbers its versions by itself.
         let attributes = if manifest.fleet.is_some() { Some(Vec::new()) } else { manifest.attributes.clone() };
         let base = Resource::new(physical_id(request)).with("ReleaseId", &admitted.id);

@@ -37,11 +37,13 @@ pub struct StartRequest {
     pub source: Option<String>,
     /// Stored under [`keys::pending_reply`], for the worker's [`crate::Responder`].
     pub pending_reply: Option<Value>,
+    /// The release's first warnings.
+    pub warnings: Vec<String>,
 }
 
 impl StartRequest {
     pub fn new(id: String, plan: Plan, origin: String) -> Self {
-        Self { id, plan, origin, owner: None, answer_by: None, source: None, pending_reply: None }
+        Self { id, plan, origin, owner: None, answer_by: None, source: None, pending_reply: None, warnings: Vec::new() }
     }
 }
 
@@ -81,6 +83,7 @@ impl Releases {
         let fleet = request.plan.take_fleet();
         let mut release = Release::new(request.id.clone(), &request.plan, request.origin.clone(), self.clock.now());
         (release.owner, release.answer_by) = (request.owner.clone(), request.answer_by);
+        request.warnings.drain(..).for_each(|warning| release.counts.warnings.push(warning));
         let mut sent = false;
         let cause = loop {
             let started = async {

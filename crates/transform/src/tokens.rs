@@ -44,6 +44,11 @@ impl Backend {
         Self { stack: stack.to_owned(), home: None }
     }
 
+    /// The backend with this name, in the same account and Region.
+    pub fn renamed(self, stack: &str) -> Self {
+        Self { stack: stack.to_owned(), ..self }
+    }
+
     /// Its Region and account.
     pub(crate) fn place(&self) -> Option<[String; 2]> {
         self.home.clone().map(|[_, region, account]| [region, account])

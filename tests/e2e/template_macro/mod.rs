@@ -1,6 +1,7 @@
 //! The macro. The emulator has no macros, so these tests run the transforms in CloudFormation's order themselves.
 
 mod deployments;
+mod notes;
 mod refusals;
 mod routing;
 mod triggers;

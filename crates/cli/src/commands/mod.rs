@@ -4,3 +4,4 @@ pub mod plan;
 pub mod release;
 pub mod selftest;
 pub mod show;
+pub mod template_macro;

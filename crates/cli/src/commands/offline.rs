@@ -12,8 +12,9 @@ use crate::output::Report;
 
 pub fn check(ManifestFile { name, manifest, .. }: &ManifestFile) -> Result<Report> {
     let (selection, traffic) = (&manifest.selection, &manifest.traffic);
-    let own =
-        selection.functions.iter().filter(|entry| entry.function.is_some() && !selection.exclude.contains(&entry.key));
+    let own = selection.functions.iter().filter(|entry| {
+        entry.function.is_some() && !selection.exclude.iter().any(|it| manifest::Exclusion::new(it).covers(&entry.key))
+    });
     let functions = match (own.count(), &selection.stack) {
         (0, Some(stack)) => format!("the functions of stack {}", stack.name),
         (count, Some(stack)) => {

@@ -76,7 +76,7 @@ fn check(kind: &str, text: &str) -> Checked {
         document.take("Input");
     }
     match kind {
-        "manifest" => drop(manifest::read_release(&document)?),
+        "manifest" => drop(manifest::read_with_code(&document)?),
         "version-action" => drop(PublishSettings::read(&document)?),
         "alias-action" => {
             let home = model::Place { account: testbed::ACCOUNT.into(), region: testbed::REGION.into() };

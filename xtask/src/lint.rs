@@ -7,6 +7,8 @@ use crate::tools;
 
 /// One Region of each public partition: not every resource type or property exists in all of them.
 const REGIONS: [&str; 3] = ["us-east-1", "us-gov-west-1", "cn-north-1"];
+const ACTIONLINT: &str = "1.7.12";
+const WORKFLOW: &str = "examples/github-actions/workflow.yml";
 
 pub fn run(sh: &Shell) -> Result<()> {
     tools::install(sh, &[tools::BUILD])?;
@@ -28,6 +30,23 @@ pub fn run(sh: &Shell) -> Result<()> {
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
     cmd!(sh, "{cfn_lint} {templates...} --regions").args(REGIONS).envs(nowhere).run()?;
+    lint_workflow(sh)?;
     // The benchmark's baselines are the only Python and JavaScript files.
     Ok(cmd!(sh, "sh xtask/bench/baselines/check").run()?)
+}
+
+/// actionlint's makers publish it on no registry that pip or cargo reads, so it comes from conda-forge or from PATH.
+fn lint_workflow(sh: &Shell) -> Result<()> {
+    let has = |program: &str| cmd!(sh, "{program} --version").quiet().output().is_ok();
+    let folder = sh.current_dir().join(format!("target/tools/actionlint-{ACTIONLINT}"));
+    if !folder.join("bin/actionlint").exists() && has("micromamba") {
+        cmd!(sh, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge actionlint={ACTIONLINT}")
+            .run()?;
+    }
+    let installed = folder.join("bin/actionlint").display().to_string();
+    match [installed.as_str(), "actionlint"].into_iter().find(|program| has(program)) {
+        Some(actionlint) => cmd!(sh, "{actionlint} {WORKFLOW}").run()?,
+        None => eprintln!("warning: {WORKFLOW} was not checked: that needs actionlint or micromamba on PATH"),
+    }
+    Ok(())
 }

@@ -89,7 +89,7 @@ fn run(task: Task) -> Result<()> {
             // The benchmark is the far end of every handshake that it times, so its TLS is optimised.
             let tls = ["aws-lc-sys", "aws-lc-rs", "rustls"];
             let optimised = tls.map(|name| format!("--config=profile.dev.package.{name}.opt-level=3"));
-            cargo(&sh, "build --workspace --bin bench").args(optimised).run()?;
+            cargo(&sh, "build --workspace --bin bench --bin lambda-release").args(optimised).run()?;
             let bench = cargo::built("bench");
             Ok(cmd!(sh, "{bench} {arguments...}").run()?)
         }

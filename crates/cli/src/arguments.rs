@@ -53,14 +53,24 @@ impl Access {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Print a first manifest, with comments
+    Init(crate::commands::init::Options),
     /// Validate a manifest, without calling AWS
     Check(File),
     /// Show what apply would do, and change nothing
-    Plan(File),
+    Plan {
+        #[command(flatten)]
+        file: File,
+        /// Also write a manifest that is pinned to the code that this plan saw, for apply
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
     /// Release a manifest, and follow its progress
     Apply {
         #[command(flatten)]
         file: File,
+        #[command(flatten)]
+        options: crate::commands::apply::Options,
         #[command(flatten)]
         following: Following,
     },
@@ -112,6 +122,9 @@ pub struct File {
     /// A manifest in YAML or JSON, or - for standard input
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
+    /// Fill ${NAME} inside the manifest's values; may be repeated
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = manifest::parse_variable)]
+    pub variables: Vec<(String, String)>,
 }
 
 #[derive(Args)]

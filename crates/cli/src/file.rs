@@ -2,19 +2,25 @@
 
 use std::fmt::{self, Display};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use manifest::{Document, limits};
+use manifest::{CodeByKey, Document, Variables, limits};
 use model::Manifest;
+
+use crate::arguments::File;
+use crate::output::note;
 
 /// A longer line would bury the message.
 const LONGEST_QUOTED_LINE: usize = 200;
 
 pub struct ManifestFile {
     pub name: String,
+    pub path: PathBuf,
+    /// As it was given, with no variable filled in.
     pub text: String,
     pub manifest: Manifest,
+    pub code: CodeByKey,
 }
 
 #[derive(Debug)]
@@ -25,11 +31,24 @@ pub struct Invalid {
 }
 
 impl ManifestFile {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(File { path, variables }: &File) -> Result<Self> {
         let (name, bytes) = read_bytes(path)?;
         let text = Document::decode(&bytes).map_err(|error| Invalid::new(&name, "", error))?.into_owned();
-        let manifest = Document::parse(&bytes).and_then(|document| manifest::read_release(&document));
-        Ok(Self { manifest: manifest.map_err(|error| Invalid::new(&name, &text, error))?, name, text })
+        let invalid = |error| Invalid::new(&name, &text, error);
+        let mut document = Document::parse(&bytes).map_err(invalid)?;
+        for unfilled in document.fill(&Variables::from_iter(variables.iter().cloned())).map_err(invalid)? {
+            if !variables.is_empty() {
+                return Err(invalid(unfilled).into());
+            }
+            note(&format!("warning: {}, so it stays text", Invalid::new(&name, "", unfilled)));
+        }
+        let (manifest, code) = manifest::read_with_code(&document).map_err(invalid)?;
+        Ok(Self { name, path: path.clone(), text, manifest, code })
+    }
+
+    /// What its paths are relative to: for standard input, the working folder.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
     }
 }
 

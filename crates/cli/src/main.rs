@@ -6,6 +6,10 @@ mod commands;
 mod file;
 mod follow;
 mod output;
+mod pinning;
+mod queue;
+mod signals;
+mod uploads;
 mod view;
 
 use std::process::ExitCode;
@@ -30,10 +34,11 @@ async fn main() -> ExitCode {
 async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
     let backend = || Backend::find(&arguments.access);
     match &arguments.command {
-        Command::Check(file) => offline::check(&ManifestFile::read(&file.path)?),
-        Command::Plan(file) => plan::plan(ManifestFile::read(&file.path)?, &backend().await?).await,
-        Command::Apply { file, following } => {
-            release::apply(ManifestFile::read(&file.path)?, following, &backend().await?).await
+        Command::Check(file) => offline::check(&ManifestFile::read(file)?),
+        Command::Init(options) => commands::init::init(options, &arguments.access).await,
+        Command::Plan { file, out } => plan::plan(ManifestFile::read(file)?, out.as_deref(), &backend().await?).await,
+        Command::Apply { file, options, following } => {
+            commands::apply::apply(ManifestFile::read(file)?, options, following, &backend().await?).await
         }
         Command::Rollback { release, following } => release::rollback(release, following, &backend().await?).await,
         Command::Abort { release, following } => release::abort(release, following, &backend().await?).await,

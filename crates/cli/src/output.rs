@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use text::printable;
 
 use crate::file::Invalid;
+use crate::uploads::Unshipped;
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -69,7 +70,7 @@ pub fn print_error(error: &anyhow::Error, as_json: bool) -> ExitCode {
             let (line, column) = error.location().unzip();
             json!({"Message": error.without_location(), "File": file, "Line": line, "Column": column})
         }
-        None => json!({"Message": format!("{error:#}")}),
+        None => error.downcast_ref().map_or_else(|| json!({"Message": format!("{error:#}")}), Unshipped::to_json),
     };
     Report::new("", json!({"Error": details})).exit(Exit::Failed).print(true)
 }

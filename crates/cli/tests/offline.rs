@@ -151,3 +151,40 @@ Resources:
     assert!(ran.code == Some(1) && ran.stderr.contains("macro --stack NAME"), "{}", ran.stderr);
     assert_eq!(on_text("", &["macro"]).code, Some(2));
 }
+
+#[test]
+fn an_unfilled_variable_is_an_error_with_any_var_and_a_warning_with_none() {
+    let text = "Alias: live\nFunctions: f\nDescription: ${BUILD} of ${APP}";
+    let ran = on_text(text, &["check", "-", "--json", "--var", "APP=a=b", "--var", "BUILD=7"]);
+    assert_eq!((&json_of(&ran)["Functions"]["f"]["Description"], ran.stderr.as_str()), (&json!("7 of a=b"), ""));
+
+    let ran = on_text(text, &["check", "release.yaml", "--var", "BUILD=7"]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("release.yaml:3:14: Description: no --var fills ${APP}"));
+    let ran = on_text(text, &["check", "-", "--json"]);
+    assert_eq!(json_of(&ran)["Functions"]["f"]["Description"], "${BUILD} of ${APP}");
+    assert!(ran.stderr.starts_with("warning: ") && ran.stderr.lines().count() == 2, "{}", ran.stderr);
+    assert_eq!(on_text(text, &["check", "-", "--var", "BUILD"]).code, Some(2));
+}
+
+#[test]
+fn init_prints_a_manifest_that_is_valid_as_it_is_and_with_every_suggestion_taken() {
+    let printed = on_text("", &["init", "orders", "null:blue", "007", "orders", "orders:blue"]).stdout;
+    let functions = json_of(&on_text(&printed, &["check", "-", "--json"]))["Functions"].take();
+    let aliases = functions.as_object().unwrap().values().map(|it| json!([it["FunctionName"], it["Alias"]]));
+    assert_eq!(
+        Value::from_iter(aliases),
+        json!([["orders", "live"], ["null", "blue"], ["007", "live"], ["orders", "blue"]])
+    );
+
+    let is_prose = |line: &str| line.starts_with("# ") && !line.starts_with("#  ");
+    let taken: Vec<_> = printed.lines().filter(|line| !is_prose(line)).map(|line| line.replacen('#', "", 1)).collect();
+    let all = json_of(&on_text(taken.join("\n"), &["check", "-", "--json"]));
+    assert_eq!((&all["Functions"]["007"]["Code"], &all["KeepVersions"]), (&json!("dist/007"), &json!(10)));
+    assert_eq!(all["BeforeTraffic"][0]["Function"], "orders");
+
+    for (arguments, code) in
+        [(&["init"][..], 2), (&["init", "a", "--stack", "b"], 2), (&["init", "a b"], 1), (&["init", "a:7"], 1)]
+    {
+        assert_eq!(on_text("", arguments).code, Some(code), "{arguments:?}");
+    }
+}

@@ -7,6 +7,7 @@
 //!    Schema is generated from them.
 //! 3. Each of those types checks its keys against each other and becomes a type of the `model` crate.
 
+mod code;
 mod document;
 mod error;
 mod fleet;
@@ -18,9 +19,11 @@ pub mod property;
 mod reader;
 mod selection;
 mod strategy;
+mod variables;
 mod written;
 mod yaml;
 
+pub use code::{Code, CodeByKey, S3Object, normalised_with_code};
 pub use document::Document;
 pub use error::Error;
 pub use fleet::{FleetTarget, expand};
@@ -28,8 +31,10 @@ pub use function::parse_function;
 use model::*;
 pub use normalised::normalised;
 pub use selection::{Exclusion, Selected, resolve};
+pub use variables::{Variables, parse_variable};
 pub use written::alias::read_alias_resource;
 pub use written::invocation::read_invocation;
-pub use written::release::{read_release, read_with_versions};
+pub use written::release::{read_release, read_with_code, read_with_versions};
+pub use written::scalars::duration as parse_duration;
 pub use written::schema;
 pub use written::version::{PublishSettings, VersionProperties};

@@ -201,6 +201,9 @@ fn likely_cause(text: &str, line: usize) -> Option<String> {
     (1..=line).zip(text.lines()).skip(line.saturating_sub(4)).find_map(|(number, text)| {
         let cause = match text.trim_start() {
             _ if text.contains('\u{a0}') => "has a no-break space: use a plain one",
+            _ if text.split_once("${").is_some_and(|(before, _)| before.contains(['{', '['])) => {
+                "has ${NAME} inside { } or [ ]: put that value in quotes"
+            }
             start if start.starts_with("//") => "starts with //: a comment starts with #",
             start if start.starts_with("```") => "is a Markdown fence: remove it",
             _ => return None,

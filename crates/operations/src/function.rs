@@ -45,6 +45,8 @@ pub struct Function {
     arn: String,
     label: String,
     tries: Tries,
+    /// See [`Self::after_upload`].
+    pub(crate) upload: Option<String>,
     /// Attempts that were sent, and have had no answer that says what became of them.
     unanswered: Arc<AtomicU32>,
 }
@@ -64,12 +66,18 @@ impl Function {
             arn: backend.function_arn(place, name),
             label: backend.label(place, name),
             tries: Tries::Patient,
+            upload: None,
             unanswered: Arc::default(),
         }
     }
 
     pub fn with_tries(&self, tries: Tries) -> Self {
         Self { tries, ..self.clone() }
+    }
+
+    /// For a preview: a handle that describes `$LATEST` as it will be once code with this hash has been uploaded.
+    pub fn after_upload(self, sha256: Option<&String>) -> Self {
+        Self { upload: sha256.cloned(), ..self }
     }
 
     /// A handle that counts its own [unanswered calls](Self::has_unanswered_call).

@@ -53,7 +53,8 @@ impl Function {
             .publish_version()
             .function_name(&self.name)
             .set_revision_id(deployed.0.revision_id.clone())
-            .set_code_sha256(request.code_sha256.map(str::to_owned))
+            // Lambda spells an image's hash in hex.
+            .set_code_sha256(request.code_sha256.map(|_| deployed.code_sha256().to_owned()))
             .set_description(request.description.map(str::to_owned));
         match self.call("lambda:PublishVersion", "publish a version", || call.clone().send()).await {
             Ok(output) => {

@@ -23,11 +23,11 @@ impl Returned {
     pub fn check(&self, expect: &Expect) -> Result<()> {
         let result = self.json();
         for (pointer, expected) in expect {
-            match result.pointer(pointer) {
-                Some(found) if alike(found, expected) => {}
+            match find(&result, pointer) {
+                Some(found) if alike(&found, expected) => {}
                 Some(found) => {
                     let problem = format!("the result is not what Expect wants at \"{pointer}\"");
-                    let quote = format!("Expected {}, found {}", cut(&text_of(expected), 200), text_of(found));
+                    let quote = format!("Expected {}, found {}", cut(&text_of(expected), 200), text_of(&found));
                     return Err(self.refusal(&problem, &quote));
                 }
                 None => return Err(self.lacks("Expect", pointer)),
@@ -39,8 +39,8 @@ impl Returned {
     /// The text at each of the JSON Pointers, by name.
     pub fn outputs(&self, pointers: &IndexMap<String, String>) -> Result<IndexMap<String, String>> {
         let result = self.json();
-        let output = |(name, pointer): (&String, &String)| match result.pointer(pointer) {
-            Some(found) => Ok((name.clone(), text_of(found))),
+        let output = |(name, pointer): (&String, &String)| match find(&result, pointer) {
+            Some(found) => Ok((name.clone(), text_of(&found))),
             None => Err(self.lacks(&format!("the output {name}"), pointer)),
         };
         pointers.iter().map(output).collect()
@@ -66,12 +66,26 @@ impl Returned {
     }
 }
 
+/// As a JSON Pointer, but one that meets a string goes on into the JSON that the string holds, such as the `body` of
+/// an API's answer.
+fn find(value: &Value, pointer: &str) -> Option<Value> {
+    let Some(steps) = pointer.strip_prefix('/') else { return Some(value.clone()) };
+    let (first, rest) = pointer.split_at(steps.find('/').map_or(pointer.len(), |at| at + 1));
+    match value {
+        Value::String(text) => find(&serde_json::from_str(text).ok()?, pointer),
+        _ => find(value.pointer(first)?, rest),
+    }
+}
+
 /// Scalars compare as text, since CloudFormation turns every expected one into a string.
 fn alike(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b)),
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| alike(a, b)))
+        }
+        (Value::String(a), Value::Array(_) | Value::Object(_)) => {
+            serde_json::from_str(a).is_ok_and(|held| alike(&held, expected))
         }
         (Value::Bool(a), Value::String(b)) => b.eq_ignore_ascii_case(&a.to_string()),
         (Value::Number(a), Value::String(b)) if a.is_f64() => a.as_f64() == b.parse().ok(),

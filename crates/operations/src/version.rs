@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_sdk_lambda::types::{FunctionConfiguration, LastUpdateStatus, State};
 
-use crate::{Error, Function, Result};
+use crate::{Error, Function, Result, same_hash};
 
 pub(crate) const POLL: Duration = Duration::from_secs(1);
 
@@ -109,7 +109,11 @@ impl Function {
         let found = self.call("lambda:GetFunction", &doing, || request.clone().send()).await?;
         let configuration =
             found.configuration.ok_or_else(|| Error::new(format!("{self}: Lambda gave no configuration")))?;
-        Ok(Version(Box::new(configuration)))
+        let version = Version(Box::new(configuration));
+        Ok(match (&self.upload, qualifier) {
+            (Some(sha256), None) => version.after_upload(sha256),
+            _ => version,
+        })
     }
 
     /// Every numbered version, oldest first.
@@ -174,7 +178,7 @@ impl Function {
     /// Fails unless `version` has the expected code, if any is expected.
     pub fn check_code(&self, version: &Version, expected: Option<&str>) -> Result<()> {
         match expected {
-            Some(expected) if expected != version.code_sha256() => Err(Error::new(format!(
+            Some(expected) if !same_hash(expected, version.code_sha256()) => Err(Error::new(format!(
                 "{self}: version {} has the code {}, but CodeSha256 asks for {expected}. Deploy that code first, or correct CodeSha256",
                 version.id(),
                 version.code_sha256(),

@@ -1,6 +1,7 @@
 //! The `lambda-release` command against a backend. crates/cli/tests has the commands that need none.
 
 mod access;
+mod ci;
 mod credentials;
 mod operating;
 mod plan;

@@ -7,6 +7,7 @@ use std::process::{Child, Command};
 use serde_json::Value;
 
 use crate::backend::CLI;
+use crate::iam::Policy;
 use crate::proxy::signal;
 use crate::{Testbed, eventually};
 
@@ -39,9 +40,16 @@ impl Testbed {
         Cli { bed: self, command }
     }
 
+    /// From now on the command's calls are judged by this role's policies, in place of the operator policy.
+    pub async fn call_as(&self, role: &str) {
+        let policy = Policy::of_role(self, role).await;
+        self.scope.state().caller = Some(policy);
+    }
+
     /// Writes a file in [`Testbed::folder`], and returns its path.
     pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         let path = self.folder().join(name);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("a writable target folder");
         fs::write(&path, content).expect("a writable target folder");
         path.display().to_string()
     }
@@ -73,6 +81,11 @@ impl RunningCli<'_> {
     /// Ctrl-C.
     pub fn interrupt(&self) {
         signal(self.child.id(), "INT");
+    }
+
+    /// SIGTERM, as from a CI runner.
+    pub fn terminate(&self) {
+        signal(self.child.id(), "TERM");
     }
 
     pub async fn finish(mut self) -> CliOutput {

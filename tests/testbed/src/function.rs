@@ -103,6 +103,7 @@ impl Function {
     }
 
     pub async fn set_code(&self, body: &str) {
+        self.site.proxy.keep_code(self.site.account(), self.site.region(), &self.name).await;
         let update = self.site.lambda().update_function_code().function_name(&self.name);
         update.zip_file(self.package(body)).send().await.expect("the code to change");
         self.settle().await;

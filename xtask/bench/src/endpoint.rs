@@ -41,9 +41,19 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub async fn start(authority: &Authority, latency: Latency) -> Result<Self> {
+        Self::start_behind(authority, latency, |api| api).await
+    }
+
+    /// `front` may put a layer before the simulator.
+    pub async fn start_behind(
+        authority: &Authority,
+        latency: Latency,
+        front: impl FnOnce(Router) -> Router,
+    ) -> Result<Self> {
         let cloud = Cloud::new(place(ACCOUNT, REGION));
         cloud.world().home_site().stacks.insert(STACK.to_owned(), Vec::new());
-        let api = authority.serve(Router::new().fallback(forward).with_state((Process::new(&cloud), latency))).await?;
+        let api =
+            authority.serve(front(Router::new().fallback(forward).with_state((Process::new(&cloud), latency)))).await?;
         let (sender, replies) = mpsc::unbounded_channel();
         let receive = put(move |body: Bytes| async move { _ = sender.send((Instant::now(), body)) });
         let reply_url = authority.serve(Router::new().route("/reply", receive)).await? + "/reply";
@@ -92,7 +102,7 @@ impl Endpoint {
     }
 }
 
-fn stack_id(name: &str) -> String {
+pub fn stack_id(name: &str) -> String {
     format!("arn:aws:cloudformation:{REGION}:{ACCOUNT}:stack/{name}/6f1c2a40-7b1e-11ee-9d3a-0a1b2c3d4e5f")
 }
 

@@ -13,6 +13,7 @@ mod report;
 mod runtime;
 mod template_macro;
 mod tls;
+mod upload;
 
 use std::path::Path;
 
@@ -43,6 +44,7 @@ enum Part {
     Fleet,
     Analysis,
     Macro,
+    Upload,
 }
 
 fn main() -> Result<()> {
@@ -68,6 +70,9 @@ fn main() -> Result<()> {
         }
         if wanted(Part::Macro) {
             template_macro::measure(&authority, &mut report).await?;
+        }
+        if wanted(Part::Upload) {
+            upload::measure(&authority, &mut report).await?;
         }
         anyhow::Ok(())
     })?;

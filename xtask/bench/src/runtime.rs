@@ -44,6 +44,13 @@ pub fn bootstrap(binary: &str) -> String {
     format!("target/lambda/{binary}/bootstrap")
 }
 
+/// The most resident memory that a process has had, in bytes.
+pub fn peak_memory(process: u32) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(peak.context("the process has exited")?.trim().parse::<u64>()? * 1024)
+}
+
 impl Instance {
     pub async fn of(binary: &str, endpoint: &Endpoint) -> Result<Self> {
         Self::start(Command::new(bootstrap(binary)), endpoint).await
@@ -93,9 +100,7 @@ impl Instance {
 
     /// The most resident memory so far, in bytes.
     pub fn peak_memory(&self) -> Result<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        Ok(peak.context("the function has exited")?.trim().parse::<u64>()? * 1024)
+        peak_memory(self.process.id())
     }
 
     /// The processor time of all its threads so far.

@@ -1,4 +1,6 @@
+pub mod apply;
 pub mod history;
+pub mod init;
 pub mod offline;
 pub mod plan;
 pub mod release;

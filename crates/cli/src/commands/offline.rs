@@ -10,7 +10,7 @@ use crate::arguments::Arguments;
 use crate::file::ManifestFile;
 use crate::output::Report;
 
-pub fn check(ManifestFile { name, manifest, .. }: &ManifestFile) -> Result<Report> {
+pub fn check(ManifestFile { name, manifest, code, .. }: &ManifestFile) -> Result<Report> {
     let (selection, traffic) = (&manifest.selection, &manifest.traffic);
     let own = selection.functions.iter().filter(|entry| {
         entry.function.is_some() && !selection.exclude.iter().any(|it| manifest::Exclusion::new(it).covers(&entry.key))
@@ -32,7 +32,7 @@ pub fn check(ManifestFile { name, manifest, .. }: &ManifestFile) -> Result<Repor
         let each = if manifest.fleet.is_some() { " in each wave" } else { "" };
         parts.push(format!("{} of waiting{each}", model::in_words(traffic.duration())));
     }
-    Ok(Report::new(format!("{name} is valid: {}.", parts.join(", ")), manifest::normalised(manifest)))
+    Ok(Report::new(format!("{name} is valid: {}.", parts.join(", ")), manifest::normalised_with_code(manifest, code)))
 }
 
 pub fn schema() -> Report {

@@ -1,18 +1,33 @@
 //! `plan`: what `apply` would do now.
 
+use std::path::Path;
+
 use anyhow::Result;
-use model::{AliasChange, Hook, Plan, Traffic, in_words, percent};
+use model::{AliasChange, Hook, Manifest, Plan, Traffic, in_words, percent};
 use rollout::{Bypass, Preview, PreviewedChange};
 use serde_json::{Value, json};
+use shipping::{Shipment, Sources};
 use text::counted;
 
 use crate::backend::Backend;
 use crate::file::ManifestFile;
 use crate::output::{Exit, Report, table};
-use crate::view;
+use crate::{pinning, uploads, view};
 
-pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
-    let Preview { changes, mut problems } = rollout::preview(&backend.aws, &backend.releases, &file.manifest).await?;
+/// What would be uploaded, and what a release would do after that. The preview has the problems of both.
+pub async fn look<'a>(manifest: &Manifest, sources: &'a Sources, backend: &Backend) -> Result<(Shipment<'a>, Preview)> {
+    let shipment = Shipment::prepare(&backend.aws, manifest, sources).await?;
+    let mut preview =
+        rollout::preview(&backend.aws, &backend.releases, &shipment.pin(manifest), &shipment.hashes()).await?;
+    // Both find a function that is missing.
+    preview.problems.retain(|problem| !shipment.problems.contains(problem));
+    preview.problems.splice(..0, shipment.problems.iter().cloned());
+    Ok((shipment, preview))
+}
+
+pub async fn plan(file: ManifestFile, out: Option<&Path>, backend: &Backend) -> Result<Report> {
+    let sources = Sources::gather(&file.code, file.folder())?;
+    let (shipment, Preview { changes, mut problems, .. }) = look(&file.manifest, &sources, backend).await?;
     let features = Plan::Release(Box::new(file.manifest.clone())).features();
     problems.extend(backend.check_features(&features).err().map(|error| error.to_string()));
     let mut parts = Vec::new();
@@ -20,6 +35,7 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
         let rows = changes.iter().map(|it| row(it, backend));
         parts.push(table(["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", "NOTES"], rows));
     }
+    parts.push(uploads::planned(&shipment));
     let warnings =
         changes.iter().flat_map(|it| it.effects.bypasses.iter().map(|bypass| warning(bypass, &it.change, backend)));
     parts.push(warnings.collect::<Vec<_>>().join("\n"));
@@ -28,6 +44,10 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
     } else {
         format!("The release would be refused:\n  {}", problems.join("\n  "))
     });
+    if let Some(out) = out.filter(|_| problems.is_empty()) {
+        pinning::write(out, &file, &shipment, &changes)?;
+        parts.push(format!("To release exactly this code: {}", backend.command(&format!("apply {}", out.display()))));
+    }
     parts.retain(|part| !part.is_empty());
 
     let aliases = changes.iter().map(|PreviewedChange { wave, change, effects }| {
@@ -37,7 +57,10 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
         alias["Bypasses"] = json!(effects.bypasses);
         alias
     });
-    let report = Report::new(parts.join("\n\n"), json!({"Aliases": Value::from_iter(aliases), "Problems": problems}));
+    let report = Report::new(
+        parts.join("\n\n"),
+        json!({"Aliases": Value::from_iter(aliases), "Uploads": uploads::to_json(&shipment), "Problems": problems}),
+    );
     Ok(report.exit(if problems.is_empty() { Exit::Done } else { Exit::Failed }))
 }
 

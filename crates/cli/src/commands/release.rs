@@ -1,9 +1,7 @@
 //! The commands that start or stop a release, and then follow it.
 
 use anyhow::{Context, Result, bail};
-use futures::FutureExt;
-use futures::future::{LocalBoxFuture, MaybeDone, maybe_done};
-use model::{Ending, Kind, Plan, Stop, Summary};
+use model::{Ending, Kind, Manifest, Plan, Stop, Summary};
 use rollout::StartRequest;
 
 use crate::arguments::Following;
@@ -11,14 +9,22 @@ use crate::backend::Backend;
 use crate::file::ManifestFile;
 use crate::follow::follow;
 use crate::output::{Exit, Report, note};
+use crate::signals::Signals;
 use crate::view::ReleaseView;
 
 /// With more aliases than this, the outcome leaves their table to `show`.
 const ALIASES_LISTED: usize = 50;
 
-pub async fn apply(file: ManifestFile, following: &Following, backend: &Backend) -> Result<Report> {
-    let request = request(Plan::Release(Box::new(file.manifest)), &format!("apply {}", file.name));
-    start(StartRequest { source: Some(file.text), ..request }, following, backend).await
+/// `manifest` is that of `file`, pinned to any code that was uploaded.
+pub async fn apply(
+    manifest: Manifest,
+    file: &ManifestFile,
+    following: &Following,
+    signals: &mut Signals,
+    backend: &Backend,
+) -> Result<Report> {
+    let request = request(Plan::Release(Box::new(manifest)), &format!("apply {}", file.name));
+    start(StartRequest { source: Some(file.text.clone()), ..request }, following, signals, backend).await
 }
 
 pub async fn rollback(id: &str, following: &Following, backend: &Backend) -> Result<Report> {
@@ -32,7 +38,7 @@ pub async fn rollback(id: &str, following: &Following, backend: &Backend) -> Res
         Some(_) => {}
     }
     let plan = Plan::Restore { release: id.to_owned(), unclaim: false };
-    start(request(plan, &format!("rollback {id}")), following, backend).await
+    start(request(plan, &format!("rollback {id}")), following, &mut Signals::listen(), backend).await
 }
 
 pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result<Report> {
@@ -41,7 +47,7 @@ pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result
     if release.ending == Some(Ending::Released) {
         bail!("release {id} has landed already. {}", too_late());
     }
-    let interrupt = Interrupt::listen();
+    let mut signals = Signals::listen();
     if release.is_way_back() && release.ending.is_none() {
         bail!(
             "release {id} is taking aliases back, which is never undone. To follow it: {}",
@@ -52,7 +58,7 @@ pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result
         backend.releases.stop(id, Stop::asked(origin("abort"))).await?;
         backend.releases.recover_if_lost(&release).await?;
     }
-    let report = outcome(id, following, interrupt, backend).await?;
+    let report = outcome(id, following, &mut signals, backend).await?;
     match backend.releases.status(id).await?.ending {
         Some(Ending::Released) => bail!("release {id} landed before it could be stopped. {}", too_late()),
         Some(Ending::RolledBack | Ending::Failed) => Ok(report.exit(Exit::Done)),
@@ -62,7 +68,7 @@ pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result
 
 pub async fn attach(id: &str, backend: &Backend) -> Result<Report> {
     backend.releases.status(id).await?;
-    outcome(id, &Following { detach: false }, Interrupt::listen(), backend).await
+    outcome(id, &Following { detach: false }, &mut Signals::listen(), backend).await
 }
 
 fn request(plan: Plan, command: &str) -> StartRequest {
@@ -76,9 +82,14 @@ fn origin(command: &str) -> String {
     }
 }
 
-async fn start(request: StartRequest, following: &Following, backend: &Backend) -> Result<Report> {
+async fn start(
+    request: StartRequest,
+    following: &Following,
+    signals: &mut Signals,
+    backend: &Backend,
+) -> Result<Report> {
     backend.check_features(&request.plan.features())?;
-    let (interrupt, id) = (Interrupt::listen(), request.id.clone());
+    let id = request.id.clone();
     match backend.releases.start(request).await {
         // Following it finds out.
         Err(error @ rollout::Error::MayHaveStarted { .. }) if !following.detach => note(&error.to_string()),
@@ -87,19 +98,26 @@ async fn start(request: StartRequest, following: &Following, backend: &Backend) 
     if !following.detach {
         note(&format!("Release {id}"));
     }
-    outcome(&id, following, interrupt, backend).await
+    outcome(&id, following, signals, backend).await
 }
 
-async fn outcome(id: &str, following: &Following, interrupt: Interrupt, backend: &Backend) -> Result<Report> {
+async fn outcome(id: &str, following: &Following, signals: &mut Signals, backend: &Backend) -> Result<Report> {
     let [again, abort] = [format!("show {id} --follow"), format!("abort {id}")].map(|it| backend.command(&it));
     let goes_on = format!("Release {id} goes on.\n  To follow it:         {again}\n  To stop and undo it:  {abort}");
     if !following.detach {
-        tokio::select! {
-            followed = follow(id, backend) => followed.with_context(|| format!("lost sight of release {id} (try {again})"))?,
-            _ = interrupt.0 => {
+        let mut followed = std::pin::pin!(follow(id, backend));
+        loop {
+            tokio::select! {
+                followed = &mut followed => break followed.with_context(|| format!("lost sight of release {id} (try {again})"))?,
+                () = signals.next() => {}
+            }
+            if !signals.take_abort() {
                 let json = serde_json::json!({"ReleaseId": id, "Status": "Running"});
                 return Ok(Report::new(format!("Detached. {goes_on}"), json).exit(Exit::Detached));
             }
+            let stopped = backend.releases.stop(id, Stop::asked(origin("apply --abort-on-exit"))).await;
+            stopped.with_context(|| format!("release {id} could not be aborted, and goes on (try {abort})"))?;
+            note("Aborting. The backend puts every alias back, even if this command is ended.");
         }
     }
     let view = ReleaseView::read(id, backend).await?;
@@ -115,24 +133,4 @@ async fn outcome(id: &str, following: &Following, interrupt: Interrupt, backend:
         text = format!("{}\n\n{text}", view.aliases_table(backend));
     }
     Ok(Report::new(text, view.to_json()).exit(exit))
-}
-
-/// Ctrl-C, held back from the moment it is made, so that no release starts without the user learning its id.
-struct Interrupt(MaybeDone<LocalBoxFuture<'static, ()>>);
-
-impl Interrupt {
-    fn listen() -> Self {
-        let mut signal = maybe_done(
-            async {
-                // Without a handler, Ctrl-C still ends the process.
-                if tokio::signal::ctrl_c().await.is_err() {
-                    std::future::pending::<()>().await;
-                }
-            }
-            .boxed_local(),
-        );
-        // The handler is installed by the first poll.
-        (&mut signal).now_or_never();
-        Self(signal)
-    }
 }

@@ -4,12 +4,15 @@ use indexmap::IndexMap;
 
 use super::{Exclusion, Fate, Resolution, unknown_key};
 use crate::error::{Blame, Error, Origin};
+use crate::reader::At;
 use crate::written::scalars::code_hash;
-use crate::{AliasSettings, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source};
+use crate::{AliasSettings, Code, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source};
 
 pub(crate) struct Draft {
     pub selection: Selection,
     pub origins: Origins,
+    /// `Code` and `CodeFrom`, each with its function's key.
+    pub code: Vec<(String, At<Code>)>,
 }
 
 /// Runs parallel to a [`Selection`].

@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::alias::{ProvisionedConcurrencyConfig, RoutingConfig, extra_share};
-use super::scalars::{self, AliasName, CodeHash, Description, Flag, Function, Label, Version};
+use super::scalars::{self, AliasName, CodeHash, CodeOrigin, CodeSource, Description, Flag, Function, Label, Version};
 use super::{Many, at_most};
 use crate::error::Blame;
 use crate::error::{Error, Origin};
 use crate::reader::{At, Shape, by_shape, present};
 use crate::selection::{Draft, Origins};
-use crate::{AliasSettings, FunctionEntry, FunctionRef, Selection, Source, StackSelection, limits};
+use crate::{AliasSettings, Code, FunctionEntry, FunctionRef, Selection, Source, StackSelection, limits};
 
 #[derive(JsonSchema)]
 #[schemars(untagged)]
@@ -69,6 +69,12 @@ pub(super) struct EntryKeys {
     /// Fail unless the version's code has this hash, in base64 or hex.
     #[serde(default, deserialize_with = "present")]
     code_sha256: Option<CodeHash>,
+    /// Command line only: upload this first. A zip or a folder relative to this file, s3://BUCKET/KEY, or an image's URI.
+    #[serde(default, deserialize_with = "present")]
+    code: Option<At<CodeSource>>,
+    /// Command line only: upload the code that runs at this FUNCTION:ALIAS or qualified ARN first.
+    #[serde(default, deserialize_with = "present")]
+    code_from: Option<At<CodeOrigin>>,
     /// The description of a newly published version.
     version_description: Option<Description>,
     /// The alias's description.
@@ -123,12 +129,23 @@ impl EntryKeys {
         sources || configs || self.alias.is_some() || self.description.is_some() || self.create_only.is_some()
     }
 
+    fn new_code(&self) -> Result<Option<At<Code>>, Error> {
+        let code = self.code.iter().map(|it| (&it.origin, &it.value.0));
+        let mut given = code.chain(self.code_from.iter().map(|it| (&it.origin, &it.value.0)));
+        let Some((origin, code)) = given.next() else { return Ok(None) };
+        if given.next().is_some() || self.version.is_some() || self.from_alias.is_some() {
+            return Err(origin.error("give only one of Code, CodeFrom, Version and FromAlias"));
+        }
+        Ok(Some(At { origin: origin.clone(), value: code.clone() }))
+    }
+
     fn settings(self, defaults: &AliasSettings) -> Result<AliasSettings, Error> {
         let defaults = defaults.clone();
         let source = match (self.version, self.from_alias) {
             (Some(version), Some(_)) => return Err(version.origin.error("give Version or FromAlias, not both")),
             (Some(version), None) => Source::Version(version.value.0),
             (None, Some(alias)) => Source::FromAlias(alias.0),
+            (None, None) if self.code.is_some() || self.code_from.is_some() => Source::Publish,
             (None, None) => defaults.source,
         };
         let provisioned = self.provisioned_concurrency_config.map(|config| config.executions());
@@ -154,8 +171,9 @@ pub(super) fn draft(
 ) -> Result<Draft, Error> {
     at_most(limits::FUNCTIONS, "functions", &entries)?;
     let (mut functions, mut origins) = (Vec::<FunctionEntry>::new(), Origins::default());
-    let mut indexes = HashMap::<String, usize>::new();
+    let (mut indexes, mut code) = (HashMap::<String, usize>::new(), Vec::new());
     for At { origin, value: (key, mut keys) } in entries {
+        code.extend(keys.new_code()?.map(|given| (key.clone(), given)));
         let function = match keys.function_name.take() {
             Some(function) => Some(function.0),
             None if stack.is_some() => None,
@@ -179,7 +197,7 @@ pub(super) fn draft(
     let (exclude, exclude_origins) = labels(exclude);
     origins.exclude = exclude_origins;
     let stack = stack.map(|name| StackSelection { name: name.0, settings: defaults.clone(), versions: None });
-    Ok(Draft { selection: Selection { functions, stack, exclude }, origins })
+    Ok(Draft { selection: Selection { functions, stack, exclude }, origins, code })
 }
 
 fn labels(written: Many<At<Label>>) -> (Vec<String>, Vec<Origin>) {

@@ -17,7 +17,7 @@ use crate::error::{Error, Origin};
 use crate::property::FUNCTION_ATTRIBUTES;
 use crate::reader::{At, Sections, keys, present};
 use crate::selection::{Draft, Keys};
-use crate::{AliasSettings, Document, Manifest, PinnedVersion, Place, Source};
+use crate::{AliasSettings, CodeByKey, Document, Manifest, PinnedVersion, Place, Source};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
@@ -52,19 +52,29 @@ pub(super) struct ReleaseKeys {
 }
 
 pub fn read_release(document: &Document) -> Result<Manifest, Error> {
-    read(document, None)
+    read(document, None, None)
+}
+
+/// For the command line, which alone takes `Code` and `CodeFrom`.
+pub fn read_with_code(document: &Document) -> Result<(Manifest, CodeByKey), Error> {
+    let mut code = CodeByKey::new();
+    Ok((read(document, None, Some(&mut code))?, code))
 }
 
 /// Releases `versions` and publishes nothing. If the document selects no function it selects all of them, and
 /// it may be just the alias's name. A plain name, in either, is a function in `home`.
 pub fn read_with_versions(document: &Document, versions: &[PinnedVersion], home: &Place) -> Result<Manifest, Error> {
     match document.as_text() {
-        Some(alias) => read(&Document::from_properties(&json!({"Alias": alias})), Some((versions, home))),
-        None => read(document, Some((versions, home))),
+        Some(alias) => read(&Document::from_properties(&json!({"Alias": alias})), Some((versions, home)), None),
+        None => read(document, Some((versions, home)), None),
     }
 }
 
-fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result<Manifest, Error> {
+fn read(
+    document: &Document,
+    pins: Option<(&[PinnedVersion], &Place)>,
+    code: Option<&mut CodeByKey>,
+) -> Result<Manifest, Error> {
     let sections = Sections::of(document, &[keys::<ReleaseKeys>(), keys::<TrafficKeys>(), keys::<FleetKeys>()])?;
     let mut written: ReleaseKeys = sections.read()?;
     let traffic: TrafficKeys = sections.read()?;
@@ -79,6 +89,10 @@ fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result
     }
     let mut draft = written.draft(pins.map(|(versions, _)| versions), &sections.origin())?;
     let keys = draft.check()?;
+    match code {
+        Some(code) => *code = draft.released_code(&keys, fleet.is_some())?,
+        None => draft.refuse_code()?,
+    }
     if fleet.is_some() {
         if pins.is_some() {
             let why = "each account and Region numbers its versions by itself; use FromAlias or CodeSha256";

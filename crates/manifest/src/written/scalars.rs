@@ -64,6 +64,8 @@ scalar!(Version(String), version, {"type": ["integer", "string"], "minimum": 1})
 scalar!(Qualifier(String), qualifier, {"type": ["integer", "string"]});
 scalar!(TenantId(String), tenant_id, {"type": ["string", "number"], "pattern": "^[A-Za-z0-9._:/=+@ -]{1,256}$"});
 scalar!(CodeHash(String), code_hash, {"type": "string", "pattern": "^([A-Za-z0-9+/]{43}=|[A-Fa-f0-9]{64})$"});
+scalar!(CodeSource(crate::Code), crate::Code::parse, {"type": "string", "minLength": 1});
+scalar!(CodeOrigin(crate::Code), crate::Code::parse_from, {"type": "string", "pattern": ":"});
 scalar!(Description(String), description, {"type": ["string", "number"], "maxLength": 256});
 scalar!(Label(String), label, {"type": ["string", "number"], "minLength": 1});
 scalar!(Alarm(AlarmRef), alarm, {"type": "string", "minLength": 1});
@@ -97,7 +99,7 @@ fn kept(text: &str) -> Result<u32, String> {
     }
 }
 
-pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     let duration = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => text

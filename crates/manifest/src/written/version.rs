@@ -86,6 +86,7 @@ impl PublishSettings {
             return Err(entry.origin.error(cause));
         }
         let draft = functions::draft(entries, written.stack_name, written.exclude, &defaults)?;
+        draft.refuse_code()?;
         draft.check()?;
         Ok(Self { selection: draft.selection, description })
     }

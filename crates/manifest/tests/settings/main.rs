@@ -1,3 +1,4 @@
+mod code;
 mod coercion;
 mod errors;
 mod fleets;

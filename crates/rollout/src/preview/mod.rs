@@ -3,10 +3,11 @@
 mod bypasses;
 mod prediction;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use model::{AliasChange, Choice, Manifest, Place, Target, Traffic};
+use model::{AliasChange, Choice, Manifest, Place, Release, Target, Traffic};
 use operations::Aws;
 use serde::Serialize;
 
@@ -25,6 +26,8 @@ pub struct Preview {
     pub changes: Vec<PreviewedChange>,
     /// Why the release would be refused.
     pub problems: Vec<String>,
+    /// The running releases that hold its aliases, by id.
+    pub holders: BTreeMap<String, Release>,
 }
 
 pub struct PreviewedChange {
@@ -44,11 +47,17 @@ pub struct Effects {
     pub bypasses: Vec<Bypass>,
 }
 
-pub async fn preview(aws: &Aws, releases: &Releases, manifest: &Manifest) -> Result<Preview, Error> {
+/// `uploads` holds the hash of the code that functions get before the release starts, by their ARNs.
+pub async fn preview(
+    aws: &Aws,
+    releases: &Releases,
+    manifest: &Manifest,
+    uploads: &HashMap<String, String>,
+) -> Result<Preview, Error> {
     let mut whole = Preview::default();
     let waves = whole.note(expand::places(aws, manifest.fleet.as_ref()).await)?.unwrap_or_default();
     let places = (0..).zip(waves).flat_map(|(wave, targets)| targets.into_iter().map(move |it| (wave, it.place)));
-    let viewer = Viewer { aws, releases, traffic: &manifest.traffic };
+    let viewer = Viewer { aws, releases, traffic: &manifest.traffic, uploads, holders: Mutex::default() };
     let mut parts = stream::iter((0..).zip(places))
         .map(|(index, (wave, at))| viewer.target(manifest, index, wave, at))
         .buffered(BATCH as usize);
@@ -56,6 +65,7 @@ pub async fn preview(aws: &Aws, releases: &Releases, manifest: &Manifest) -> Res
         whole.changes.extend(part.changes);
         whole.problems.extend(part.problems);
     }
+    whole.holders = std::mem::take(&mut viewer.holders.lock().expect("no holder of this lock panics"));
     Ok(whole)
 }
 
@@ -77,6 +87,8 @@ struct Viewer<'a> {
     aws: &'a Aws,
     releases: &'a Releases,
     traffic: &'a Traffic,
+    uploads: &'a HashMap<String, String>,
+    holders: Mutex<BTreeMap<String, Release>>,
 }
 
 impl Viewer<'_> {
@@ -111,6 +123,8 @@ impl Viewer<'_> {
     /// `changes` are those of one function, and at least one.
     async fn function(&self, wave: u32, changes: Vec<AliasChange>) -> Result<Vec<PreviewedChange>, Halt> {
         let function = self.aws.function_of(&changes[0].alias).await?;
+        let upload = self.uploads.get(function.arn());
+        let function = function.after_upload(upload);
         let mut previewed = Vec::new();
         for mut change in changes {
             self.check_free(&change).await?;
@@ -132,6 +146,10 @@ impl Viewer<'_> {
         let journal = self.releases.journal();
         let Some(holder) = locks::running_holder(journal, &change.alias).await? else { return Ok(()) };
         let held = locks::held_by(self.aws, journal, &change.alias, &holder).await?;
-        if held.leaving { Ok(()) } else { Err(held.into()) }
+        if held.leaving {
+            return Ok(());
+        }
+        self.holders.lock().expect("no holder of this lock panics").insert(holder.id.clone(), holder);
+        Err(held.into())
     }
 }

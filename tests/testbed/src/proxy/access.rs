@@ -50,6 +50,8 @@ impl Proxy {
         }
         let (role, allowed) = if assumed {
             ("spoke-role", world.spokes[&call.account].1.allows(&call.action, &call.resource))
+        } else if let Some(caller) = scope.state().caller.as_ref().filter(|_| call.binary == crate::backend::CLI) {
+            ("caller", caller.allows(&call.action, &call.resource))
         } else {
             let backend = world.backends.get(&call.backend);
             (&*call.binary, backend.is_some_and(|backend| backend.allows(&call.binary, &call.action, &call.resource)))

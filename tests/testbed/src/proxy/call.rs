@@ -170,6 +170,7 @@ impl Call {
             ("GET", []) => "GetFunction",
             ("DELETE", []) => "DeleteFunction",
             ("GET", ["configuration"]) => "GetFunctionConfiguration",
+            ("PUT", ["code"]) => "UpdateFunctionCode",
             ("POST", ["invocations"]) => "InvokeFunction",
             ("POST", ["versions"]) => "PublishVersion",
             ("GET", ["versions"]) => "ListVersionsByFunction",

@@ -58,6 +58,8 @@ struct World {
     sessions: HashMap<String, String>,
     /// By function ARN.
     conditions: HashMap<String, Condition>,
+    /// Functions' code, by its hash.
+    zips: HashMap<String, Bytes>,
     /// By token.
     addresses: HashMap<String, replies::Address>,
 }
@@ -183,6 +185,9 @@ async fn receive(State(proxy): State<Arc<Proxy>>, request: Request) -> Response 
     let (head, body) = request.into_parts();
     let answer = match axum::body::to_bytes(body, usize::MAX).await {
         Ok(body) if head.uri.path().starts_with("/_runtime/") => Some(proxy.runtime_api(head, body).await),
+        Ok(_) if head.uri.path().starts_with(lambda::code::PATH) => {
+            Some(proxy.download_code(&head.uri.path()[lambda::code::PATH.len()..]).await)
+        }
         // In a task of its own, so that a call is still applied if its caller dies.
         Ok(body) => tokio::spawn(proxy.handle(head, body)).await.ok().flatten(),
         Err(_) => None,

@@ -36,6 +36,8 @@ pub(crate) struct State {
     /// The Regions whose CloudWatch does not know log alarms.
     pub without_log_alarms: BTreeSet<String>,
     pub secrets: Vec<String>,
+    /// What the command line may do, in place of the operator policy.
+    pub caller: Option<crate::iam::Policy>,
     claims: Vec<String>,
     expected: Vec<Value>,
     findings: BTreeSet<String>,

@@ -1,6 +1,7 @@
 //! Lambda, where the emulator is more forgiving than AWS, or quicker. The rules are in the crate `lambda-rules`.
 
 mod aliases;
+pub(super) mod code;
 mod provisioned;
 mod versions;
 
@@ -80,7 +81,11 @@ impl Proxy {
     async fn serve_lambda(self: &Arc<Self>, call: &Call) -> Outcome {
         check_address(call)?;
         match &call.action["lambda:".len()..] {
-            "GetFunction" => Ok(self.forward(call).await.edited(|it| self.pretend(call, &mut it["Configuration"]))),
+            "GetFunction" => Ok(self.forward(call).await.edited(|found| {
+                self.pretend(call, &mut found["Configuration"]);
+                self.link_code(call, found);
+            })),
+            "UpdateFunctionCode" => self.update_code(call).await,
             "GetFunctionConfiguration" => Ok(self.forward(call).await.edited(|found| self.pretend(call, found))),
             "PublishVersion" => self.publish(call).await,
             "ListVersionsByFunction" => Ok(self.list_versions(call).await),

@@ -31,6 +31,7 @@ impl Condition {
             configuration["RevisionId"] =
                 format!("{revision}-{status}-{}", self.last_published).replace('"', "").into();
         }
+        super::code::show_image_hash(configuration);
         self.switches.show(configuration);
         self.scaling.show(configuration, now());
     }

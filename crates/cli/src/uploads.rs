@@ -1,0 +1,143 @@
+//! Uploads as people and scripts see them: planned, under way, and after a failure.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish};
+use serde_json::{Value, json};
+use shipping::{Parcel, Shipment, Stage};
+use text::{counted, printable};
+
+use crate::output::note;
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// Uploads, with a live panel on a terminal and plain lines anywhere else.
+pub async fn ship(shipment: &Shipment<'_>) -> Result<(), Vec<String>> {
+    let mut screen =
+        Screen { panel: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear), shown: HashMap::new() };
+    let outcome = tokio::select! {
+        outcome = shipment.ship() => outcome,
+        never = screen.keep_showing(shipment) => match never {},
+    };
+    screen.show(shipment);
+    outcome
+}
+
+struct Screen {
+    panel: ProgressBar,
+    /// The last line printed about each parcel.
+    shown: HashMap<usize, String>,
+}
+
+impl Screen {
+    async fn keep_showing(&mut self, shipment: &Shipment<'_>) -> Infallible {
+        loop {
+            self.show(shipment);
+            tokio::time::sleep(REDRAW).await;
+        }
+    }
+
+    fn show(&mut self, shipment: &Shipment) {
+        // A log gets a line for each quarter.
+        let step = if self.panel.is_hidden() { 25 } else { 1 };
+        let mut live = Vec::new();
+        for (index, parcel) in shipment.parcels.iter().enumerate() {
+            let Some(state) = state(parcel, step) else { continue };
+            let line = format!("{}: {state}", parcel.function);
+            if !self.panel.is_hidden() && !matches!(parcel.stage(), Stage::Unchanged | Stage::Done) {
+                live.push(line);
+            } else if self.shown.insert(index, line.clone()).as_ref() != Some(&line) {
+                self.panel.suspend(|| note(&line));
+            }
+        }
+        self.panel.set_message(printable(&live.join("\n  ")));
+    }
+}
+
+fn state(parcel: &Parcel, step: u64) -> Option<String> {
+    let code = &parcel.code;
+    match parcel.stage() {
+        Stage::Unchanged => Some(format!("already has the code of {code}")),
+        Stage::Downloading => Some(format!("downloading {}", described(parcel))),
+        Stage::Uploading => Some(format!("uploading {}: {}%", described(parcel), parcel.percent_sent() / step * step)),
+        Stage::Updating => Some("waiting for Lambda to put the code in place".to_owned()),
+        Stage::Done => Some(format!("uploaded {}", described(parcel))),
+        Stage::Waiting | Stage::Failed | Stage::Unsure => None,
+    }
+}
+
+/// Like `dist/orders (1.2 MB)`.
+fn described(parcel: &Parcel) -> String {
+    match parcel.bytes() {
+        0 => parcel.code.to_string(),
+        bytes @ ..0x10_0000 => format!("{} ({} KB)", parcel.code, bytes.div_ceil(1 << 10)),
+        bytes => format!("{} ({:.1} MB)", parcel.code, bytes as f64 / f64::from(1 << 20)),
+    }
+}
+
+/// For `plan`. It is empty if no function is given code.
+pub fn planned(shipment: &Shipment) -> String {
+    let line = |parcel: &Parcel| match parcel.stage() {
+        Stage::Unchanged => format!("{} already has the code of {}.", parcel.function, parcel.code),
+        _ => format!("{} would get {}.", parcel.function, described(parcel)),
+    };
+    let mut lines: Vec<_> = shipment.parcels.iter().map(line).collect();
+    if let count @ 1.. = shipment.uploads().count() {
+        lines.push(format!(
+            "Warning: callers of $LATEST get the new code of {} at once, and an undo does not take it back.",
+            counted(count, "function", "functions")
+        ));
+    }
+    lines.join("\n")
+}
+
+pub fn to_json(shipment: &Shipment) -> Vec<Value> {
+    let upload = |parcel: &Parcel| json!({"FunctionArn": parcel.function.arn(), "From": parcel.code.to_string(), "CodeSha256": parcel.sha256()});
+    shipment.uploads().map(upload).collect()
+}
+
+/// Why `apply` stopped before its release, and what it had uploaded by then.
+#[derive(Debug)]
+pub struct Unshipped {
+    causes: Vec<String>,
+    /// The name and the ARN of each function.
+    new: Vec<(String, String)>,
+    maybe_new: Vec<(String, String)>,
+}
+
+impl Unshipped {
+    pub fn new(causes: Vec<String>, shipment: &Shipment) -> Self {
+        let at = |stages: &[Stage]| {
+            let parcels = shipment.uploads().filter(|parcel| stages.contains(&parcel.stage()));
+            parcels.map(|parcel| (parcel.function.to_string(), parcel.function.arn().to_owned())).collect()
+        };
+        Self { causes, new: at(&[Stage::Done]), maybe_new: at(&[Stage::Uploading, Stage::Updating, Stage::Unsure]) }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let arns = |functions: &[(String, String)]| Value::from_iter(functions.iter().map(|(_, arn)| arn.as_str()));
+        json!({"Message": self.to_string(), "NewCode": arns(&self.new), "MaybeNewCode": arns(&self.maybe_new)})
+    }
+}
+
+impl Display for Unshipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\nNo alias has moved", self.causes.join("\n"))?;
+        if self.new.is_empty() && self.maybe_new.is_empty() {
+            return write!(f, ", and no function has new code.");
+        }
+        write!(f, ".")?;
+        for (verb, functions) in [("have", &self.new), ("may have", &self.maybe_new)] {
+            if !functions.is_empty() {
+                let names: Vec<_> = functions.iter().map(|(name, _)| name.as_str()).collect();
+                write!(f, "\nThese {verb} new code on $LATEST: {}.", names.join(", "))?;
+            }
+        }
+        write!(f, "\nApplying again uploads only what is missing.")
+    }
+}
+
+impl std::error::Error for Unshipped {}

@@ -1,0 +1,86 @@
+# Copy this to .github/workflows/, and staging.yaml and production.yaml to the root of your repository.
+# docs/ci.md says which roles and variables it needs.
+name: Release
+
+on:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+  id-token: write
+
+# One run at a time, so that two never upload to the same function.
+concurrency:
+  group: release
+  cancel-in-progress: false
+
+env:
+  APP: shop
+  STRATEGY: Canary10Percent5Minutes
+  TOOL_URL: ${{ vars.LAMBDA_RELEASE_URL }}
+  TOOL_COMMIT: ${{ vars.LAMBDA_RELEASE_COMMIT }}
+
+jobs:
+  install:
+    runs-on: ubuntu-latest
+    steps:
+      - id: cache
+        uses: actions/cache@v4
+        with:
+          path: ~/.cargo/bin/lambda-release
+          key: lambda-release-${{ env.TOOL_COMMIT }}
+      - if: steps.cache.outputs.cache-hit != 'true'
+        run: cargo install --locked --git "$TOOL_URL" --rev "$TOOL_COMMIT" lambda-release
+
+  staging:
+    needs: install
+    runs-on: ubuntu-latest
+    environment: staging
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/.cargo/bin/lambda-release
+          key: lambda-release-${{ env.TOOL_COMMIT }}
+          fail-on-cache-miss: true
+      - name: Build
+        run: mkdir -p dist && cp -R src dist/orders
+      - uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: ${{ vars.AWS_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
+      # With exec, the signal that cancels a run reaches the command, and not only its shell.
+      - name: Release to staging
+        run: >-
+          exec lambda-release apply staging.yaml --var APP="$APP" --var COMMIT="$GITHUB_SHA"
+          --wait-for-lock 10m --abort-on-exit
+      - name: Plan production
+        run: >-
+          lambda-release plan production.yaml --var APP="$APP" --var COMMIT="$GITHUB_SHA" --var STRATEGY="$STRATEGY"
+          --out pinned.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: pinned
+          path: pinned.json
+
+  # Give this environment required reviewers. What they approve is what was planned, whatever staging runs by then.
+  production:
+    needs: staging
+    runs-on: ubuntu-latest
+    environment: production
+    steps:
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/.cargo/bin/lambda-release
+          key: lambda-release-${{ env.TOOL_COMMIT }}
+          fail-on-cache-miss: true
+      - uses: actions/download-artifact@v5
+        with:
+          name: pinned
+      - uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: ${{ vars.AWS_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
+      - name: Release to production
+        run: exec lambda-release apply pinned.json --wait-for-lock 10m --abort-on-exit

@@ -1,0 +1,105 @@
+//! `--wait-for-lock`, `--abort-on-exit`, and hooks that read an API's answer.
+
+use serde_json::json;
+use testbed::{Alias, Testbed, eventually};
+
+use super::super::{assert_exit, changed, json, manifest, run};
+use super::{answer, built, manifest_of, uploads, with_upload_rights};
+
+const LONG_CANARY: &str = "Strategy: Canary10Percent30Minutes";
+
+/// Starts a release that holds its aliases until it is aborted, and returns its id.
+async fn hold(bed: &Testbed, function: &testbed::Function) -> String {
+    let file = manifest_of(bed, "holder.yaml", &[json!(function.name())], LONG_CANARY);
+    let id = json(bed, &["apply", &file, "--detach"]).await["ReleaseId"].as_str().unwrap().to_owned();
+    eventually("the canary", async || function.alias("live").await.filter(|it| !it.weights.is_empty())).await;
+    id
+}
+
+#[tokio::test]
+async fn a_queued_apply_uploads_nothing_until_the_holder_has_ended() {
+    let bed = with_upload_rights().await;
+    let orders = changed(&bed, "orders").await;
+    let holder = hold(&bed, &orders).await;
+    let file = manifest_of(&bed, "release.yaml", &[built(&bed, &orders, "dist", "new")], "");
+
+    assert_exit(&run(&bed, &["apply", &file]).await, 1, &format!("is held by release {holder}"));
+    assert_exit(&run(&bed, &["apply", &file, "--wait-for-lock", "1s"]).await, 1, "still holds an alias after 1s");
+    let queued = bed.cli(&["apply", &file, "--wait-for-lock", "10m"]).spawn();
+    queued.wait_for(&format!("Waiting for release {holder}")).await;
+    assert!(uploads(&bed).is_empty());
+
+    json(&bed, &["abort", &holder]).await;
+    queued.finish().await.succeeded();
+    assert_eq!(answer(&orders, "live").await, "new");
+}
+
+#[tokio::test]
+async fn a_queued_apply_that_is_beaten_to_the_lock_queues_again() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    let slow = bed.on("states:StartExecution").hold();
+    let queued = bed.cli(&["apply", &manifest(&bed, &[&orders], ""), "--wait-for-lock", "10m"]).spawn();
+    let execution = slow.fired().await.body["name"].as_str().unwrap().to_owned();
+    // The command sends it again if it is kept waiting.
+    let again = bed.on("states:StartExecution").about(&execution).always().optional().hold();
+    let holder = hold(&bed, &orders).await;
+    slow.lift();
+    again.lift();
+
+    queued.wait_for("Another release took an alias first").await;
+    queued.wait_for(&format!("Waiting for release {holder}")).await;
+    json(&bed, &["abort", &holder]).await;
+    queued.finish().await.succeeded();
+    assert_eq!(orders.alias("live").await, Some(Alias::on("2")));
+}
+
+#[tokio::test]
+async fn sigterm_detaches_and_with_abort_on_exit_either_signal_undoes_the_release() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    let file = manifest(&bed, &[&orders], LONG_CANARY);
+    for by_keyboard in [true, false] {
+        let applying = bed.cli(&["apply", &file, "--abort-on-exit", "--json"]).spawn();
+        applying.wait_for("with 10% on version 2").await;
+        if by_keyboard {
+            applying.interrupt()
+        } else {
+            applying.terminate()
+        }
+        let ended = applying.finish().await;
+        assert_eq!((ended.code, &ended.json()["FailureCode"]), (Some(3), &json!("Aborted")));
+        assert_eq!(orders.alias("live").await, Some(Alias::on("1")));
+    }
+
+    let applying = bed.cli(&["apply", &file]).spawn();
+    let progress = applying.wait_for("with 10% on version 2").await;
+    let id = progress.stderr.lines().find_map(|line| line.strip_prefix("Release ")).unwrap();
+    applying.terminate();
+    assert_exit(&applying.finish().await, 130, &format!("Detached. Release {id} goes on"));
+    assert_eq!(orders.alias("live").await, Some(Alias::on("1").with("2", 0.1)));
+    json(&bed, &["abort", id]).await;
+}
+
+#[tokio::test]
+async fn a_pointer_goes_on_into_a_string_that_holds_json() {
+    let bed = Testbed::start().await;
+    let body = "dict(ok=True, items=[{'a/b': json.dumps(dict(id=7))}])";
+    let api = bed.function("api", &format!("return dict(statusCode=200, text='plain', body=json.dumps({body}))")).await;
+    let invoke = async |keys: serde_json::Value| {
+        let mut properties = keys;
+        properties["FunctionName"] = api.name().into();
+        bed.request("invoke-resource", properties).send().await
+    };
+
+    let expect = json!({"/body/ok": "true", "/body/items/0/a~1b": {"id": "7"}});
+    let reply = invoke(json!({"Expect": expect, "Outputs": {"Id": "/body/items/0/a~1b/id", "Body": "/body"}})).await;
+    let reply = reply.succeeded();
+    assert_eq!(reply.attribute("Id"), "7");
+    assert!(
+        reply.attribute("Body").starts_with("{\"ok\": true, "),
+        "a pointer that ends at a string gives it unchanged"
+    );
+    invoke(json!({"Expect": {"/body/ok": "false"}})).await.failed_with(&["not what Expect wants"]);
+    invoke(json!({"Expect": {"/text/ok": "true"}})).await.failed_with(&["which the result lacks"]);
+}

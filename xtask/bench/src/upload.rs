@@ -1,0 +1,130 @@
+//! The command line's peak memory while it uploads the largest zips that Lambda takes.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{Cursor, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::Method;
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use simulator::aws::Function;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
+use crate::endpoint::{Endpoint, Latency, stack_id};
+use crate::report::{Report, megabytes, table};
+use crate::runtime::peak_memory;
+use crate::tls::Authority;
+
+const FOLDER: &str = "target/bench/upload";
+const ZIP_BYTES: usize = 50 << 20;
+const MOST_MEMORY: u64 = 250 << 20;
+
+/// The hash of what each function was sent, by its path in Lambda's API.
+type Received = Arc<Mutex<HashMap<String, String>>>;
+
+pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
+    eprintln!("Uploading zips of 50 MB");
+    fs::create_dir_all(FOLDER)?;
+    let mut rows = Vec::new();
+    let mut most = 0;
+    for functions in [1, 3] {
+        let peak = apply(authority, functions).await?;
+        rows.push([functions.to_string(), megabytes(peak)]);
+        most = most.max(peak);
+    }
+    fs::remove_dir_all(FOLDER)?;
+    report.goal("Uploading zips of 50 MB", "at most 250 MB of memory", megabytes(most), most <= MOST_MEMORY);
+    let table = table(["Zips of 50 MB", "Peak memory"], rows);
+    report.section("Uploading code", format!("`lambda-release apply`, built in the dev profile.\n\n{table}"));
+    Ok(())
+}
+
+async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
+    let received = Received::default();
+    let layer = from_fn_with_state(received.clone(), stand_in);
+    let endpoint = Endpoint::start_behind(authority, Latency::default(), |api| api.layer(layer)).await?;
+    let mut entries = Vec::new();
+    for number in 0..functions {
+        let name = format!("f{number}");
+        fs::write(Path::new(FOLDER).join(format!("{name}.zip")), largest_zip(number)?)?;
+        endpoint.cloud.world().home_site().functions.insert(name.clone(), Function::with_versions(1));
+        entries.push(json!({"FunctionName": name, "Code": format!("{name}.zip")}));
+    }
+    let manifest = Path::new(FOLDER).join("release.json");
+    fs::write(&manifest, json!({"Alias": "live", "Functions": entries}).to_string())?;
+
+    let mut command = Command::new(std::env::current_exe()?.with_file_name("lambda-release"));
+    endpoint.configure(command.arg("apply").arg(manifest).arg("--detach").stdout(Stdio::null()));
+    let (mut process, mut peak) = (command.spawn()?, 0);
+    // The figure only rises, and the command still has a release to start after its last upload.
+    let status = loop {
+        peak = peak_memory(process.id()).unwrap_or(peak);
+        match process.try_wait()? {
+            Some(status) => break status,
+            None => tokio::time::sleep(Duration::from_millis(2)).await,
+        }
+    };
+    let uploads = received.lock().expect("no holder panics").len();
+    ensure!(status.success() && uploads == usize::from(functions), "apply ended with {status} after {uploads} uploads");
+    Ok(peak)
+}
+
+fn largest_zip(filling: u8) -> Result<Vec<u8>> {
+    let zip_of = |bytes: usize| {
+        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+        zip.start_file("data", SimpleFileOptions::default().compression_method(CompressionMethod::Stored))?;
+        zip.write_all(&vec![filling; bytes])?;
+        anyhow::Ok(zip.finish()?.into_inner())
+    };
+    zip_of(ZIP_BYTES - zip_of(0)?.len())
+}
+
+/// What the simulator lacks, since the backend never asks for it: the backend's own stack, and real zips.
+async fn stand_in(State(received): State<Received>, request: Request, simulator: Next) -> Response {
+    let whole = async |body| to_bytes(body, usize::MAX).await.expect("a whole body");
+    let (head, body) = request.into_parts();
+    let (path, body) = (head.uri.path().to_owned(), whole(body).await);
+    if body.starts_with(b"Action=DescribeStacks&") {
+        return Response::new(backend_stack().into());
+    }
+    if let Some(function) = path.strip_suffix("/code").filter(|_| head.method == Method::PUT) {
+        if let Some(zip) = document(&body)["ZipFile"].as_str() {
+            let hash = Sha256::digest(BASE64_STANDARD.decode(zip).expect("base64"));
+            received.lock().expect("no holder panics").insert(function.to_owned(), BASE64_STANDARD.encode(hash));
+        }
+        return Response::new(json!({"RevisionId": "uploaded"}).to_string().into());
+    }
+    let answer = simulator.run(Request::from_parts(head, body.into())).await;
+    let Some(hash) = received.lock().expect("no holder panics").get(&path).cloned() else { return answer };
+    let mut function = document(&whole(answer.into_body()).await);
+    function["Configuration"]["CodeSha256"] = hash.into();
+    function["Configuration"]["RevisionId"] = "uploaded".into();
+    Response::new(Body::from(function.to_string()))
+}
+
+fn document(body: &Bytes) -> Value {
+    serde_json::from_slice(body).expect("JSON")
+}
+
+fn backend_stack() -> String {
+    let machine = "arn:aws:states:us-east-1:123456789012:stateMachine:lambda-release-releases";
+    let outputs = [("JournalTable", "journal"), ("StateMachine", machine)]
+        .map(|(key, value)| format!("<member><OutputKey>{key}</OutputKey><OutputValue>{value}</OutputValue></member>"));
+    format!(
+        "<DescribeStacksResponse><DescribeStacksResult><Stacks><member><StackId>{}</StackId><Outputs>{}</Outputs>\
+         </member></Stacks></DescribeStacksResult></DescribeStacksResponse>",
+        stack_id("lambda-release"),
+        outputs.concat()
+    )
+}

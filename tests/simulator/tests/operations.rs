@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::{FunctionRef, InvocationType};
+use model::InvocationType;
 use operations::{Aws, Call, Returned};
 use simulator::aws::{Cloud, Fault, Function, Process, START_ERRORS, Switches, place};
 use simulator::{HUB, REGION, SPOKE_ROLE};

@@ -1,6 +1,6 @@
 //! Reading which code a version runs. Changing it is the `shipping` crate's job, which no backend binary links.
 
-use aws_sdk_lambda::types::{LastUpdateStatus, State};
+use aws_sdk_lambda::types::{FunctionCodeLocation, LastUpdateStatus, State};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::{Function, Result, Version};
@@ -40,8 +40,8 @@ impl Function {
         let doing = qualifier.map_or("read the function".to_owned(), |qualifier| format!("read version {qualifier}"));
         let request = self.client.get_function().function_name(&self.name).set_qualifier(qualifier.map(str::to_owned));
         let found = self.call("lambda:GetFunction", &doing, || request.clone().send()).await?;
-        let (configuration, location) =
-            found.configuration.zip(found.code).ok_or_else(|| self.error("Lambda did not say which code it has"))?;
+        let configuration = found.configuration.ok_or_else(|| self.error("Lambda gave no configuration"))?;
+        let location = found.code.unwrap_or_else(|| FunctionCodeLocation::builder().build());
         let version = Version(Box::new(configuration));
         let failure = match (&version.0.last_update_status, &version.0.state) {
             (Some(LastUpdateStatus::Failed), _) => Some(version.0.last_update_status_reason()),

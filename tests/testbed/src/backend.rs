@@ -64,11 +64,23 @@ impl Backend {
         name: &str,
         overrides: &[(&str, &str)],
     ) -> Self {
+        let project =
+            stage(emulator.folder(), proxy, name, &repository().join("template.yaml"), &emulator.folder().join("bin"));
+        Self::deploy_staged(emulator, project, home, name, overrides).await
+    }
+
+    pub(crate) async fn deploy_staged(
+        emulator: &Arc<Emulator>,
+        project: PathBuf,
+        home: &Site,
+        name: &str,
+        overrides: &[(&str, &str)],
+    ) -> Self {
         // The emulator has no AWS::CloudFormation::Macro.
         let defaults = [("MacroName", ""), ("SpokeRoleName", SPOKE_ROLE), ("ExternalId", EXTERNAL_ID)];
         let parameters: BTreeMap<_, _> =
             defaults.iter().chain(overrides).map(|(key, value)| (key.to_string(), value.to_string())).collect();
-        let (project, stack, emulator) = (stage(emulator.folder(), proxy, name), name.to_owned(), emulator.clone());
+        let (stack, emulator) = (name.to_owned(), emulator.clone());
         let deploy = move || {
             let parameters: Vec<_> = parameters.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
             emulator.sam_deploy(&project, &stack, &parameters);
@@ -100,7 +112,7 @@ pub(crate) fn link_binaries(run: &Path) {
 
 /// Copies template.yaml, unchanged, to where its `CodeUri` values find a script in place of each bootstrap. The
 /// script names its process to the proxy, and then becomes the binary.
-fn stage(run: &Path, proxy: &str, stack: &str) -> PathBuf {
+pub(crate) fn stage(run: &Path, proxy: &str, stack: &str, template: &Path, binaries: &Path) -> PathBuf {
     // Each deployment has new code, so that a second one replaces the running processes as an upgrade does.
     let build = uuid::Uuid::new_v4();
     let project = run.join("tmp").join(build.to_string());
@@ -110,13 +122,14 @@ fn stage(run: &Path, proxy: &str, stack: &str) -> PathBuf {
             "#!/bin/sh\n# {build}\n\
              export AWS_SDK_UA_APP_ID=p$$\n\
              export AWS_LAMBDA_RUNTIME_API={proxy}/_runtime/{stack}/{binary}/$$/${{AWS_LAMBDA_RUNTIME_API##*:}}\n\
-             exec '{run}/bin/{binary}' >>'{run}/logs/{binary}.'$$ 2>&1\n",
-            run = run.display()
+             exec '{binaries}/{binary}' >>'{run}/logs/{binary}.'$$ 2>&1\n",
+            run = run.display(),
+            binaries = binaries.display()
         );
         fs::create_dir_all(&folder).expect("a writable target folder");
         fs::write(folder.join("bootstrap"), script).expect("a writable target folder");
         fs::set_permissions(folder.join("bootstrap"), fs::Permissions::from_mode(0o755)).expect("our own file");
     }
-    fs::copy(repository().join("template.yaml"), project.join("template.yaml")).expect("template.yaml");
+    fs::copy(template, project.join("template.yaml")).expect("template.yaml");
     project
 }

@@ -10,7 +10,7 @@ use aws_types::SdkConfig;
 use aws_types::app_name::AppName;
 use serde_json::Value;
 
-use crate::backend::link_binaries;
+use crate::backend::{link_binaries, stage};
 use crate::codepipeline::{CodePipeline, Pipeline};
 use crate::iam::{Policy, matches};
 use crate::proxy::Proxy;
@@ -56,6 +56,13 @@ impl Testbed {
     pub async fn deploy_backend(&mut self, parameters: &[(&str, &str)]) {
         let (proxy, name) = (&self.home.proxy, self.name("backend"));
         self.backend = proxy.add_backend(Backend::deploy(&proxy.emulator, &proxy.url, self, &name, parameters).await);
+    }
+
+    /// The same, from another commit's template and folder of binaries.
+    pub async fn deploy_backend_from(&mut self, template: &Path, binaries: &Path) {
+        let (proxy, name) = (&self.home.proxy, self.name("backend"));
+        let project = stage(proxy.emulator.folder(), &proxy.url, &name, template, binaries);
+        self.backend = proxy.add_backend(Backend::deploy_staged(&proxy.emulator, project, self, &name, &[]).await);
     }
 
     pub fn emulator(&self) -> &Emulator {

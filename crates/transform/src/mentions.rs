@@ -149,13 +149,17 @@ impl Finder {
         }
         let in_arns = all.match_indices("function:").filter(|(at, _)| self.is_here(text, &all[..*at]));
         let starts = in_arns.map(|(at, label)| (Spelling::Arn, at + label.len()));
-        for (spelling, start) in starts.chain(names_count.then_some((Spelling::Name, 0))) {
+        let names_alone = after_key_in_json(all).chain(names_count.then_some(0)).map(|start| (Spelling::Name, start));
+        for (spelling, start) in starts.chain(names_alone) {
             let whole = leading_name(&all[start..]);
             // A computed ending may be part of the name, or a qualifier.
             let candidates = [Some(whole), whole.rsplit_once("${#").map(|(name, _)| name)].into_iter().flatten();
             let mut known = candidates.filter_map(|name| Some((self.by_name.get(&self.resolved(text, name)?)?, name)));
             let after = &all[start + whole.len()..];
-            if (spelling == Spelling::Arn || after.is_empty() || after.starts_with(':'))
+            if (spelling == Spelling::Arn
+                || after.is_empty()
+                || after.starts_with(':')
+                || start > 0 && after.starts_with('"'))
                 && let Some((id, name)) = known.next()
             {
                 names.push((id, spelling, start..start + name.len()));
@@ -216,6 +220,14 @@ impl Finder {
         }
         Some(resolved + &piece[copied..])
     }
+}
+
+/// Where each value of a key `FunctionName` starts, in text that holds JSON, as a state machine's definition does.
+fn after_key_in_json(text: &str) -> impl Iterator<Item = usize> {
+    text.match_indices("\"FunctionName\"").filter_map(|(at, key)| {
+        let value = text[at + key.len()..].trim_start().strip_prefix(':')?.trim_start().strip_prefix('"')?;
+        Some(text.len() - value.len())
+    })
 }
 
 /// The letters, digits, dashes and placeholders that `text` starts with.

@@ -214,3 +214,15 @@ fn a_permission_that_moves_is_also_kept_for_whoever_still_calls_latest() {
 fn a_deployment_keeps_the_id_that_the_first_backend_gave_it() {
     assert_eq!(deployment(&stack(API)), "DeploymentAlias73d8e1e8");
 }
+
+#[test]
+fn a_function_that_a_definition_s_json_calls_by_name_is_named_or_with_all_rerouted() {
+    let definition = |name: &str| format!(r#"{{"FunctionName" : "{name}", "Next": {{"FunctionName":"orders-2"}}}}"#);
+    let mut template = stack(MACHINE);
+    template["Resources"]["Machine"]["Properties"]["DefinitionString"] = definition("orders").into();
+    assert_eq!(left(&process(&template)), ["Machine"]);
+
+    let processed = process(&with(template, "RouteEvents", json!("all")));
+    assert_eq!(properties(&processed, "Machine")["DefinitionString"], definition("orders:live"));
+    assert!(waits(&processed, "Machine", "Release") && notes(&processed) == "null");
+}

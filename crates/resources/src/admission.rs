@@ -103,6 +103,12 @@ pub(crate) async fn record_outcome(
     journal.modify_from(&keys::requests(&owner(address)), read, record).await
 }
 
+/// Whether CloudFormation has stopped listening to this request, and deleted what it was to make.
+pub(crate) async fn is_cancelled(journal: &Journal, request: &Request) -> journal::Result<bool> {
+    let requests = journal.get(&keys::requests::<Requests>(&owner(&request.address))).await?;
+    Ok(requests.is_some_and(|requests| requests.has_cancelled(&rollout::release_id(&[&request.identity]))))
+}
+
 pub(crate) fn owner(address: &ReplyAddress) -> Owner {
     Owner { stack_id: address.stack_id.clone(), logical_id: address.logical_id.clone() }
 }

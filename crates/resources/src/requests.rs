@@ -133,6 +133,12 @@ impl Requests {
         outcome
     }
 
+    /// Whether the newest request is the Delete that rolls back what the request `id` made.
+    pub fn has_cancelled(&self, id: &str) -> bool {
+        let meaning = self.received.front().map(|newest| &newest.meaning);
+        matches!(meaning, Some(Meaning::RollBackCreate { undoes }) if undoes == id)
+    }
+
     /// Signing times are whole seconds, so requests of one second count in the order they arrive.
     fn has_newer_than(&self, made_at: Timestamp) -> bool {
         self.received.front().is_some_and(|newest| newest.made_at.as_second() > made_at.as_second())

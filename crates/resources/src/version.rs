@@ -9,7 +9,7 @@ use model::FunctionRef;
 use operations::{Aws, Backend, Function, Publish, Version};
 use platform::{Connection, Fault};
 
-use crate::admission::{Problem, if_newest, owner};
+use crate::admission::{Problem, if_newest, is_cancelled, owner};
 use crate::front_door::unchanged;
 use crate::requests::Meaning;
 use crate::stack::{LATE, Stack};
@@ -57,7 +57,7 @@ impl VersionResource {
     async fn handle_claimed(&self, request: &Request, properties: &VersionProperties) -> Result<Handled, Failure> {
         let journal = &Journal::from_env(self.aws.config())?;
         let claimant = Claimant { aws: &self.aws, journal, owner: owner(&request.address) };
-        if_newest(&self.aws, journal, request, async |admitted| {
+        let handled = if_newest(&self.aws, journal, request, async |admitted| {
             Ok(Handled::Done(match admitted.meaning {
                 Meaning::Forward => self.publish(properties, Some(&claimant)).await?,
                 Meaning::RollBack { .. } => match &admitted.known {
@@ -74,7 +74,16 @@ impl VersionResource {
                 }
             }))
         })
-        .await
+        .await?;
+        // A Delete that came during the Create knew of no version, so the Create lets go of it.
+        if let (Change::Create, Handled::Done(made)) = (&request.change, &handled)
+            && let Some((function, version)) = version_named_by(&made.physical_id)
+            && is_cancelled(journal, request).await.unwrap_or(false)
+            && claimant.let_go(&function, version).await.is_err()
+        {
+            tracing::warn!(function = function.name, version, "cannot let go of the version of a cancelled Create");
+        }
+        Ok(handled)
     }
 
     async fn publish(

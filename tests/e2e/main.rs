@@ -5,6 +5,7 @@ mod cli;
 mod fleets;
 mod installing;
 mod kinds;
+mod mixed_versions;
 mod pipeline;
 mod reach;
 mod releases;

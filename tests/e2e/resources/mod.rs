@@ -1,11 +1,13 @@
 //! The four custom resources.
 
 mod bad_input;
+mod cancelled;
 mod claims;
 mod deliveries;
 mod invocations;
 mod lifecycle;
 mod manual;
+mod outages;
 mod releases;
 mod removals;
 mod replies;
@@ -14,6 +16,10 @@ mod versions;
 
 use serde_json::{Map, Value, json};
 use testbed::{Answer, Fault, Function, Testbed, Trap};
+
+/// Years in which a stack's update began.
+const BEFORE_THE_TEST: u32 = 2000;
+const AFTER_THE_TEST: u32 = 3000;
 
 /// A template of these resources and outputs.
 fn template(resources: &[(&str, Value)], outputs: &[(&str, &str)]) -> String {

@@ -3,11 +3,8 @@
 use serde_json::{Value, json};
 use testbed::{Alias, Testbed};
 
+use super::{AFTER_THE_TEST, BEFORE_THE_TEST};
 use super::{custom, describe_stacks, failing_after, lambda_writes, live, native, roll_back_stack, template};
-
-/// Years in which a stack's update began.
-const BEFORE_THE_TEST: u32 = 2000;
-const AFTER_THE_TEST: u32 = 3000;
 
 #[tokio::test]
 async fn a_failed_update_returns_to_the_very_version_publishing_and_invoking_nothing() {

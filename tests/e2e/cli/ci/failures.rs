@@ -88,22 +88,20 @@ async fn someone_elses_code_is_neither_overwritten_nor_released() {
     let bed = with_upload_rights().await;
     let orders = released(&bed, "orders").await;
     let file = manifest_of(&bed, "release.yaml", &[built(&bed, &orders, "dist", "new")], "");
-    let deploy_before = |action: &str, word: &'static str| {
-        let orders = orders.clone();
-        bed.on(action).before(move || {
-            let orders = orders.clone();
-            async move { orders.set_code(&format!("return '{word}'")).await }
-        })
+    let deploy_before = async |action: &str, word: &str| {
+        let held = bed.on(action).always().hold();
+        let applying = bed.cli(&["apply", &file]).spawn();
+        held.fired().await;
+        orders.set_code(&format!("return '{word}'")).await;
+        held.lift();
+        applying.finish().await
     };
 
-    let earlier = deploy_before("lambda:UpdateFunctionCode", "theirs");
-    assert_exit(&run(&bed, &["apply", &file]).await, 1, "someone else changed the function since it was checked");
-    earlier.assert_fired();
+    let refused = deploy_before("lambda:UpdateFunctionCode", "theirs").await;
+    assert_exit(&refused, 1, "someone else changed the function since it was checked");
     assert_eq!(answer(&orders, "$LATEST").await, "theirs");
 
-    let later = deploy_before("states:StartExecution", "theirs again");
-    assert_exit(&run(&bed, &["apply", &file]).await, 3, "CodeSha256 asks for");
-    later.assert_fired();
+    assert_exit(&deploy_before("states:StartExecution", "theirs again").await, 3, "CodeSha256 asks for");
     assert_eq!((orders.alias("live").await, orders.versions().await), (Some(Alias::on("1")), vec![1]));
 }
 

@@ -25,7 +25,7 @@ async fn a_pinned_manifest_releases_the_code_that_the_plan_saw_or_nothing() {
     assert_exit(&plan("plans/pinned.json").await, 0, "lambda-release apply plans/pinned.json");
     let functions = json(&bed, &["check", &pinned]).await["Functions"].take();
     assert_eq!(functions[orders.name()]["Code"], "../dist");
-    assert_eq!(functions[billing.name()]["DependsOn"], json!([orders.name()]));
+    assert_eq!(functions[billing.name()]["DependsOn"], json!([orders.name(), search.name()]));
 
     built(&bed, &orders, "dist", "rebuilt");
     billing.set_code("return 3").await;

@@ -38,8 +38,15 @@ Parameters:
     AllowedPattern: "([A-Za-z0-9_.-][A-Za-z0-9_./-]*)?"
     ConstraintDescription: must be the start of a parameter name, with no leading slash or wildcard
     Description: The role reads only SSM parameters whose names start with this, leading slash aside. Empty means all.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::([0-9]{12}|aws):policy/.+)?"
+    ConstraintDescription: must be empty, or the ARN of a managed policy
+    Description: The role's permissions boundary. Empty means none.
 
 Conditions:
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasExternalId: !Not [!Equals [!Ref ExternalId, ""]]
 
 Resources:
@@ -48,6 +55,7 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       RoleName: !Ref RoleName
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       Description: Assumed by lambda-release in the hub account.
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -71,13 +79,16 @@ Resources:
                   - lambda:DeleteProvisionedConcurrencyConfig
                   - lambda:GetAlias
                   - lambda:GetFunction
+                  - lambda:GetFunctionScalingConfig
                   - lambda:GetPolicy
                   - lambda:GetProvisionedConcurrencyConfig
                   - lambda:InvokeFunction
                   - lambda:ListAliases
+                  - lambda:ListDurableExecutionsByFunction
                   - lambda:ListProvisionedConcurrencyConfigs
                   - lambda:ListVersionsByFunction
                   - lambda:PublishVersion
+                  - lambda:PutFunctionScalingConfig
                   - lambda:PutProvisionedConcurrencyConfig
                   - lambda:UpdateAlias
                 Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:${FunctionPrefix}*
@@ -91,9 +102,13 @@ Resources:
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/${ParameterPrefix}*
-              # Mappings cannot be listed by resource, and composite alarms are returned only to a grant on "*".
+              # Mappings and metrics cannot be asked for by resource, and composite alarms are returned only to a grant on "*".
               - Effect: Allow
-                Action: ["cloudwatch:DescribeAlarmHistory", "cloudwatch:DescribeAlarms", "lambda:ListEventSourceMappings"]
+                Action:
+                  - cloudwatch:DescribeAlarmHistory
+                  - cloudwatch:DescribeAlarms
+                  - cloudwatch:GetMetricData
+                  - lambda:ListEventSourceMappings
                 Resource: "*"
 
 Outputs:

@@ -46,8 +46,34 @@ Parameters:
     Description: >-
       Concurrency reserved for the worker, so that a bad version which uses up the account's cannot block its own undo.
       It is also the most releases that work at once. Empty means none, as a new account cannot reserve any.
+  NotificationTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]{1,256})?"
+    ConstraintDescription: must be empty, or the ARN of a standard SNS topic
+    Description: A topic in this Region that is told of approvals, bad endings and the backend's alarms. Empty means none.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::([0-9]{12}|aws):policy/.+)?"
+    ConstraintDescription: must be empty, or the ARN of a managed policy
+    Description: The permissions boundary of every role. Empty means none.
+  ParameterPrefix:
+    Type: String
+    Default: ""
+    AllowedPattern: "([A-Za-z0-9_.-][A-Za-z0-9_./-]*)?"
+    ConstraintDescription: must be the start of a parameter name, with no leading slash or wildcard
+    Description: The backend reads only SSM parameters whose names start with this, leading slash aside. Empty means all.
+  PayloadRetentionDays:
+    Type: String
+    Default: ""
+    AllowedPattern: "([1-9][0-9]{0,3})?"
+    ConstraintDescription: must be empty, or a number from 1 to 9999
+    Description: How long stored payloads and results are kept. History and rollback never expire. Empty means for ever.
 
 Conditions:
+  HasTopic: !Not [!Equals [!Ref NotificationTopicArn, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasWorkerConcurrency: !Not [!Equals [!Ref WorkerConcurrency, ""]]
   HasSpokeRole: !Not [!Equals [!Ref SpokeRoleName, ""]]
   HasMacro: !Not [!Equals [!Ref MacroName, ""]]
@@ -130,6 +156,7 @@ Resources:
   ReleasesRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -168,27 +195,84 @@ Resources:
       Principal: events.amazonaws.com
       SourceArn: !GetAtt Rescue.Arn
 
+  PatrolSchedule:
+    Type: AWS::Events::Rule
+    Properties:
+      Name: !Sub ${AWS::StackName}-patrol
+      Description: Has the worker recover lost releases, count stuck ones, send late events and drop old payloads.
+      ScheduleExpression: rate(5 minutes)
+      Targets:
+        - Id: worker
+          Arn: !GetAtt ReleaseWorker.Arn
+          Input: !Sub '{"patrol": {"payload_retention_days": "${PayloadRetentionDays}"}}'
+  PatrolPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref ReleaseWorker
+      Action: lambda:InvokeFunction
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt PatrolSchedule.Arn
+
+  Notifications:
+    Type: AWS::Events::Rule
+    Condition: HasTopic
+    Properties:
+      Description: Tells the topic of releases that wait for approval or end badly.
+      EventPattern:
+        source: [lambda-release]
+        detail-type: [Release State Change]
+        detail:
+          Backend: [!Ref AWS::StackName]
+          State: [AwaitingApproval, RolledBack, Stuck, Failed]
+      Targets:
+        - Id: topic
+          Arn: !Ref NotificationTopicArn
+          RoleArn: !GetAtt NotificationsRole.Arn
+          InputPath: $.detail.Message
+  NotificationsRole:
+    Type: AWS::IAM::Role
+    Condition: HasTopic
+    Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sts:AssumeRole
+            Condition:
+              StringEquals: {"aws:SourceAccount": !Ref AWS::AccountId}
+      Policies:
+        - PolicyName: calls
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: "sns:Publish", Resource: !Ref NotificationTopicArn}
+
+  # Each patrol counts again. Between two counts the alarm keeps its state.
   StuckAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-stuck
-      AlarmDescription: A release could not put every alias back. The worker's log names the release and the aliases.
+      AlarmDescription: A release could not put every alias back, and has not been mended. Run lambda-release list --stuck.
+      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
       Namespace: LambdaRelease
-      MetricName: Stuck
+      MetricName: Unmended
       Dimensions:
         - {Name: Backend, Value: !Ref AWS::StackName}
-      Statistic: Sum
+      Statistic: Maximum
       Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
-      TreatMissingData: notBreaching
+      TreatMissingData: ignore
 
   LostRescueAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-lost-rescue
       AlarmDescription: An execution ended early and the worker could not undo its release. Run lambda-release abort on it.
+      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
       Namespace: AWS/Lambda
       MetricName: AsyncEventsDropped
       Dimensions:
@@ -206,6 +290,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-no-progress
       AlarmDescription: The worker keeps failing, so a release may be live and unwatched. See the worker's log.
+      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:
@@ -223,6 +308,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-throttled
       AlarmDescription: The worker is throttled, so a release may be live and unwatched. Set or raise WorkerConcurrency.
+      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
       Namespace: AWS/Lambda
       MetricName: Throttles
       Dimensions:
@@ -298,7 +384,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
+            Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query", "dynamodb:Scan"]
             Resource: !GetAtt Journal.Arn
           - Effect: Allow
             Action: states:StartExecution
@@ -313,12 +399,14 @@ Resources:
               - lambda:GetPolicy
               - lambda:GetProvisionedConcurrencyConfig
               - lambda:ListAliases
+              - lambda:ListDurableExecutionsByFunction
               - lambda:ListProvisionedConcurrencyConfigs
               - lambda:ListVersionsByFunction
             Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:${FunctionPrefix}*
           - Effect: Allow
             Action:
               - cloudwatch:DescribeAlarms
+              - cloudwatch:GetMetricData
               - lambda:ListEventSourceMappings
               - organizations:ListAccountsForParent
               - organizations:ListOrganizationalUnitsForParent
@@ -329,6 +417,29 @@ Resources:
               Action: sts:AssumeRole
               Resource: !Sub arn:${AWS::Partition}:iam::*:role/${SpokeRoleName}
             - !Ref AWS::NoValue
+
+  Viewer:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets a person use status, list, history and show, and change nothing.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # Reply URLs, and the results of invocations, lie in other partitions.
+          - Effect: Allow
+            Action: ["dynamodb:GetItem", "dynamodb:Query"]
+            Resource: !GetAtt Journal.Arn
+            Condition:
+              ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["release#*", "function#*", "index#*"]}
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Ref AWS::StackId
+          - Effect: Allow
+            Action: cloudformation:ListStackResources
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/*
+          - Effect: Allow
+            Action: ["lambda:GetAlias", "lambda:ListAliases"]
+            Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:${FunctionPrefix}*
 
   VersionResource:
     Type: AWS::Serverless::Function
@@ -346,6 +457,7 @@ Resources:
   VersionResourceRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -370,6 +482,7 @@ Resources:
                   - lambda:GetFunction
                   - lambda:GetPolicy
                   - lambda:ListAliases
+                  - lambda:ListDurableExecutionsByFunction
                   - lambda:ListProvisionedConcurrencyConfigs
                   - lambda:ListVersionsByFunction
                   - lambda:PublishVersion
@@ -397,6 +510,7 @@ Resources:
   AliasResourceRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -434,6 +548,7 @@ Resources:
   InvokeResourceRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -475,6 +590,7 @@ Resources:
   ReleaseResourceRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -512,6 +628,7 @@ Resources:
   VersionActionRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -550,6 +667,7 @@ Resources:
   AliasActionRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -587,6 +705,7 @@ Resources:
   InvokeActionRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -628,6 +747,7 @@ Resources:
   ReleaseActionRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -667,6 +787,7 @@ Resources:
   ReleaseWorkerRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -681,8 +802,13 @@ Resources:
                 Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
                 Resource: !GetAtt ReleaseWorkerLogs.Arn
               - Effect: Allow
-                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:Query"]
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:Query", "dynamodb:Scan"]
                 Resource: !GetAtt Journal.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals: {"events:source": lambda-release}
               - Effect: Allow
                 Action: states:StartExecution
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-releases
@@ -696,13 +822,16 @@ Resources:
                   - lambda:DeleteProvisionedConcurrencyConfig
                   - lambda:GetAlias
                   - lambda:GetFunction
+                  - lambda:GetFunctionScalingConfig
                   - lambda:GetPolicy
                   - lambda:GetProvisionedConcurrencyConfig
                   - lambda:InvokeFunction
                   - lambda:ListAliases
+                  - lambda:ListDurableExecutionsByFunction
                   - lambda:ListProvisionedConcurrencyConfigs
                   - lambda:ListVersionsByFunction
                   - lambda:PublishVersion
+                  - lambda:PutFunctionScalingConfig
                   - lambda:PutProvisionedConcurrencyConfig
                   - lambda:UpdateAlias
                 Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:${FunctionPrefix}*
@@ -712,11 +841,12 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:${FunctionPrefix}*:*
               - Effect: Allow
                 Action: ssm:GetParameter
-                Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/*
+                Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/${ParameterPrefix}*
               - Effect: Allow
                 Action:
                   - cloudwatch:DescribeAlarmHistory
                   - cloudwatch:DescribeAlarms
+                  - cloudwatch:GetMetricData
                   - lambda:ListEventSourceMappings
                   - organizations:ListAccountsForParent
                   - organizations:ListOrganizationalUnitsForParent
@@ -738,6 +868,7 @@ Resources:
   TemplateMacroRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -802,9 +933,14 @@ Outputs:
     Value: !Ref Operator
     Export:
       Name: !Sub ${AWS::StackName}-OperatorPolicy
+  ViewerPolicy:
+    Description: The managed policy for those who may only look.
+    Value: !Ref Viewer
+    Export:
+      Name: !Sub ${AWS::StackName}-ViewerPolicy
   Features:
     Description: What this backend can do that an earlier one could not. The command line checks it before it starts a release.
-    Value: TenantId
+    Value: TenantId,Approval,Analysis,Canary,RollbackOptions,Freeze,List
   JournalTable:
     Description: The table that records releases.
     Value: !Ref Journal

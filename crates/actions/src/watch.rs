@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_types::SdkConfig;
 use manifest::Document;
-use model::{AliasChange, Ending, Kind, Manifest, Plan, Release, Summary};
+use model::{Actor, AliasChange, Ending, Kind, Manifest, Plan, Release, Summary};
 use operations::Backend;
 use pipeline_job::{Done, Failure, FailureKind, Job, Progress};
 use rollout::{Follower, Releases, StartRequest};
@@ -50,10 +50,10 @@ impl Watcher {
     /// `written` is the document that `manifest` was read from.
     pub async fn release(&self, job: &Job, manifest: Manifest, written: &Document) -> Result<Progress, Failure> {
         refuse_resource_keys(written, &["Adopt", "Attributes"])?;
-        let waves = manifest.fleet.as_ref().map_or(1, |fleet| fleet.wave_count()) as u32;
-        if !job.is_manual() && manifest.traffic.duration() * waves > LONGEST_RELEASE {
+        let waves = manifest.fleet.as_ref().map_or(1, |fleet| fleet.wave_count());
+        if !job.is_manual() && manifest.traffic.longest(waves) > LONGEST_RELEASE {
             return Err(Failure::configuration(
-                "the steps and Bake of all waves take more than 23 hours, and CodePipeline ends an action after \
+                "the steps, Bake, Approval and Analysis of all waves can take more than 23 hours, and CodePipeline ends an action after \
                  24 hours: shorten them, or give each wave an action of its own",
             ));
         }
@@ -64,7 +64,8 @@ impl Watcher {
     pub async fn start(&self, job: &Job, plan: Plan, fleet: bool, source: Option<String>) -> Result<Progress, Failure> {
         let origin = if job.is_manual() { "a manual job".to_owned() } else { format!("CodePipeline job {}", job.id()) };
         let token = Token { release: request_id(job), fleet };
-        let request = StartRequest { source, ..StartRequest::new(token.release.clone(), plan, origin) };
+        let asker = Actor::new(Some(&origin), None);
+        let request = StartRequest { source, asker, automatic: true, ..StartRequest::new(token.release.clone(), plan, origin) };
         match self.releases.start(request).await {
             // Following it finds out.
             Ok(_) | Err(rollout::Error::MayHaveStarted { .. }) => self.watch(job, token).await,
@@ -102,7 +103,11 @@ impl Watcher {
         let release = Follower::new(&self.releases, &token.release).wait(patience).await?;
         if !release.is_over() {
             let trail = self.releases.trail(&release, release.events.saturating_sub(1)).await?;
-            let latest = trail.last().map_or("Starting".to_owned(), |event| event.what.to_string());
+            let mut latest = trail.last().map_or("Starting".to_owned(), |event| event.what.to_string());
+            if release.gate().is_some() {
+                let command = self.backend.command(&format!("approve {}", release.id));
+                latest += &format!(". It waits for a person to run: {command}");
+            }
             return Ok(Ok(token.proceed(&latest)));
         }
         let summary = Summary::of(&release).short();

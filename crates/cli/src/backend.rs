@@ -1,5 +1,7 @@
 //! Finds the deployed backend, with the settings that the AWS CLI would use.
 
+use std::time::Duration;
+
 use anyhow::{Context, Error, Result, bail};
 use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
@@ -8,11 +10,16 @@ use aws_sdk_cloudformation::types::Stack;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
 use journal::Journal;
+use model::{Actor, Feature, Place};
 use operations::Aws;
 use platform::AwsError;
 use rollout::Releases;
 
 use crate::arguments::Access;
+use crate::output::note;
+
+/// An abort must not wait long for the caller's name.
+const TIME_TO_IDENTIFY: Duration = Duration::from_secs(3);
 
 pub struct Backend {
     pub aws: Aws,
@@ -48,6 +55,25 @@ impl Backend {
     /// Refuses what this backend would silently leave out.
     pub fn check_features(&self, needed: &[String]) -> Result<()> {
         Ok(model::check_features(needed, &self.features.split(',').map(str::trim).collect::<Vec<_>>())?)
+    }
+
+    pub fn require(&self, feature: Feature) -> Result<()> {
+        self.check_features(&[feature.to_string()])
+    }
+
+    /// The caller, with the reason that they gave.
+    pub async fn actor(&self, reason: Option<&str>) -> Actor {
+        let arn = tokio::time::timeout(TIME_TO_IDENTIFY, self.aws.caller_arn()).await.ok().and_then(|arn| arn.ok()?);
+        if arn.is_none() {
+            note("Warning: STS did not say who you are, so this is recorded without your ARN.");
+        }
+        Actor::new(arn.as_deref(), reason)
+    }
+
+    /// The account and Region, the name and the alias of what a user wrote as `FUNCTION[:ALIAS]`.
+    pub fn locate(&self, named: &str) -> Result<(Place, String, Option<String>)> {
+        let (function, alias) = manifest::parse_function(named).map_err(Error::msg)?;
+        Ok((self.aws.backend().locate(&function, &self.aws.backend().home)?, function.name, alias))
     }
 
     /// A command line that reaches this backend.

@@ -35,18 +35,22 @@ impl ManifestFile {
 
 /// What to call the input, and its content.
 pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>)> {
+    read_up_to(path, limits::TEXT_BYTES)
+}
+
+/// As [`read_bytes`], with just enough past `limit` to tell that the input is too large.
+pub fn read_up_to(path: &Path, limit: usize) -> Result<(String, Vec<u8>)> {
     let (name, bytes) = match path.to_str() {
-        Some("-") => ("standard input".to_owned(), start_of(std::io::stdin())),
-        _ => (path.display().to_string(), std::fs::File::open(path).and_then(start_of)),
+        Some("-") => ("standard input".to_owned(), start_of(std::io::stdin(), limit)),
+        _ => (path.display().to_string(), std::fs::File::open(path).and_then(|file| start_of(file, limit))),
     };
     let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
     Ok((name, bytes))
 }
 
-/// Just enough to tell that the input is too large.
-fn start_of(input: impl Read) -> std::io::Result<Vec<u8>> {
+fn start_of(input: impl Read, limit: usize) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    input.take(limits::TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    input.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
+use jiff::Timestamp;
 use model::{AliasChange, Phase, Release, Target};
 use rollout::Follower;
 use text::printable;
@@ -24,7 +25,7 @@ const OUTAGE: Duration = Duration::from_secs(30 * 60);
 pub async fn follow(id: &str, backend: &Backend) -> Result<()> {
     let panel = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     panel.enable_steady_tick(Duration::from_millis(120));
-    let mut screen = Screen { panel, events: 0, shown: HashMap::new() };
+    let mut screen = Screen { panel, events: 0, shown: HashMap::new(), comparison: (None, String::new()) };
     let (mut follower, mut unread_since) = (Follower::new(&backend.releases, id), None);
     loop {
         match async { screen.show(&follower.next().await?, backend).await }.await {
@@ -46,6 +47,8 @@ struct Screen {
     events: u32,
     /// Without a terminal, the last line printed about each subject.
     shown: HashMap<String, String>,
+    /// The judge's latest look, which is known by when the next one is due.
+    comparison: (Option<Timestamp>, String),
 }
 
 impl Screen {
@@ -55,12 +58,29 @@ impl Screen {
         for event in backend.releases.trail(release, self.events).await?.iter().filter(|it| it.phase != Phase::Reply) {
             self.panel.suspend(|| note(&view::event_line(event)));
         }
+        if release.gate().is_some() && self.events < release.events {
+            let approve = backend.command(&format!("approve {}", release.id));
+            self.panel.suspend(|| note(&format!("  To let it go on: {approve}")));
+        }
         self.events = release.events;
         if release.is_over() {
             return Ok(true);
         }
         let (wave, range) = watched(release);
-        let aliases = aliases(&backend.releases.targets(&release.id, range).await?, backend);
+        let targets = backend.releases.targets(&release.id, range.clone()).await?;
+        for warning in targets.iter().flat_map(|target| &target.changes).flat_map(|change| &change.warning) {
+            if self.shown.insert(warning.clone(), String::new()).is_none() {
+                self.panel.suspend(|| note(&format!("Warning: {warning}")));
+            }
+        }
+        if release.judged.is_some() && self.comparison.0 != release.watch.next_look {
+            let text = view::comparison(&view::trials(&release.id, range, backend).await?, !self.panel.is_hidden());
+            self.comparison = (release.watch.next_look, text.unwrap_or_default());
+            if self.panel.is_hidden() {
+                self.comparison.1.lines().for_each(|line| note(&format!("  {line}")));
+            }
+        }
+        let aliases = aliases(&targets, backend);
         if self.panel.is_hidden() {
             let waiting = release.held_up_by.iter().map(|reason| ("waiting:".to_owned(), reason.clone()));
             for (subject, state) in aliases.into_iter().chain(waiting) {
@@ -69,7 +89,8 @@ impl Screen {
                 }
             }
         } else {
-            self.panel.set_message(printable(&panel_text(release, wave, &aliases)));
+            let comparison: String = self.comparison.1.lines().map(|line| format!("\n  {line}")).collect();
+            self.panel.set_message(printable(&(panel_text(release, wave, &aliases) + &comparison)));
         }
         Ok(false)
     }

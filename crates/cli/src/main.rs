@@ -4,6 +4,7 @@ mod arguments;
 mod backend;
 mod commands;
 mod file;
+mod finding;
 mod follow;
 mod output;
 mod view;
@@ -14,8 +15,9 @@ use clap::Parser;
 
 use arguments::{Arguments, Command};
 use backend::Backend;
-use commands::{history, offline, plan, release, show, template_macro};
+use commands::{freeze, history, list, offline, plan, release, rollback, show, status, steer, template_macro};
 use file::ManifestFile;
+use finding::Wanted;
 use output::Report;
 
 #[tokio::main(flavor = "current_thread")]
@@ -32,15 +34,29 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
     match &arguments.command {
         Command::Check(file) => offline::check(&ManifestFile::read(&file.path)?),
         Command::Plan(file) => plan::plan(ManifestFile::read(&file.path)?, &backend().await?).await,
-        Command::Apply { file, following } => {
-            release::apply(ManifestFile::read(&file.path)?, following, &backend().await?).await
+        Command::Apply { file, why, following } => {
+            release::apply(ManifestFile::read(&file.path)?, why, following, &backend().await?).await
         }
-        Command::Rollback { release, following } => release::rollback(release, following, &backend().await?).await,
-        Command::Abort { release, following } => release::abort(release, following, &backend().await?).await,
+        Command::Status(subjects) => status::status(subjects, &backend().await?).await,
+        Command::List { running, stuck, limit } => list::list(*running, *stuck, *limit, &backend().await?).await,
         Command::History { function, limit } => history::history(function, *limit, &backend().await?).await,
-        Command::Show { release, manifest: true, .. } => show::manifest(release, &backend().await?).await,
-        Command::Show { release, follow: true, .. } => release::attach(release, &backend().await?).await,
-        Command::Show { release, .. } => show::show(release, &backend().await?).await,
+        Command::Show { which, manifest, evidence, follow } => {
+            let backend = &backend().await?;
+            let id = &finding::find(which, Wanted::Latest, backend).await?.id;
+            match (manifest, evidence, follow) {
+                (true, ..) => show::manifest(id, backend).await,
+                (_, true, _) => show::evidence(id, backend).await,
+                (.., true) => release::attach(id, backend).await,
+                _ => show::show(id, backend).await,
+            }
+        }
+        Command::Approve { which, why } => steer::approve(which, why, &backend().await?).await,
+        Command::Promote { which, why } => steer::promote(which, why, &backend().await?).await,
+        Command::Abort { which, why, following } => release::abort(which, why, following, &backend().await?).await,
+        Command::Rollback(options) => rollback::rollback(options, &backend().await?).await,
+        Command::Freeze { functions, reason, time } => freeze::freeze(functions, reason, *time, &backend().await?).await,
+        Command::Unfreeze { functions, why } => freeze::unfreeze(functions, why, &backend().await?).await,
+        Command::Judge { path } => offline::judge(path),
         Command::Selftest(options) => commands::selftest::selftest(options, &arguments.access).await,
         Command::Macro(source) => template_macro::preview(source, &arguments.access).await,
         Command::Schema => Ok(offline::schema()),

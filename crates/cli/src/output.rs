@@ -22,11 +22,18 @@ pub struct Report {
     pub text: String,
     pub json: Value,
     pub exit: Exit,
+    /// The text is lines of JSON, which `--json` leaves as they are.
+    is_json: bool,
 }
 
 impl Report {
     pub fn new(text: impl Into<String>, json: Value) -> Self {
-        Self { text: text.into(), json, exit: Exit::Done }
+        Self { text: text.into(), json, exit: Exit::Done, is_json: false }
+    }
+
+    pub fn json_lines(values: impl Iterator<Item = Value>) -> Self {
+        let text = values.map(|value| value.to_string()).collect::<Vec<_>>().join("\n");
+        Self { is_json: true, ..Self::new(text, Value::Null) }
     }
 
     pub fn exit(self, exit: Exit) -> Self {
@@ -34,7 +41,7 @@ impl Report {
     }
 
     pub fn print(self, as_json: bool) -> ExitCode {
-        let text = if as_json { inert_json(&self.json) } else { printable(self.text.trim_end()) };
+        let text = if as_json && !self.is_json { inert_json(&self.json) } else { printable(self.text.trim_end()) };
         match writeln!(std::io::stdout(), "{text}") {
             // A reader such as `head` has seen enough.
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {

@@ -1,24 +1,33 @@
 //! A release and its aliases, as people and scripts see them. The JSON is public; the journal's own is not.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use jiff::Timestamp;
-use model::{AliasChange, Attempt, Choice, Event, Kind, Release, Routing, Summary, Target, percent};
+use journal::{Stored, keys};
+use model::{AliasChange, Attempt, Choice, Ending, Event, Kind, Release, Routing, Summary, Target, Trial, percent};
 use serde_json::{Value, json};
 
 use crate::backend::Backend;
 use crate::output::table;
 
+/// How many functions a comparison shows.
+const COMPARED: usize = 5;
+
 pub struct ReleaseView {
     pub release: Release,
     pub targets: Vec<Target>,
     pub trail: Vec<Event>,
+    pub trials: Vec<Trial>,
 }
 
 impl ReleaseView {
     pub async fn read(id: &str, backend: &Backend) -> Result<Self> {
         let release = backend.releases.status(id).await?;
         let targets = backend.releases.targets(id, release.targets()).await?;
-        Ok(Self { trail: backend.releases.trail(&release, 0).await?, release, targets })
+        let judged = if release.judged.is_some() { release.targets() } else { 0..0 };
+        let trials = trials(id, judged, backend).await?;
+        Ok(Self { trail: backend.releases.trail(&release, 0).await?, release, targets, trials })
     }
 
     /// Each alias, with its target.
@@ -65,6 +74,10 @@ impl ReleaseView {
         json["Summary"] = Summary::of(release).in_full().into();
         json["FailureCode"] = json!(release.failure_code());
         json["Warnings"] = json!(release.counts.warnings.first);
+        json["Analysis"] = json!(release.judged.as_ref().map(|judged| {
+            let targets: Vec<_> = self.trials.iter().map(|trial| judge::judge(&trial.evidence)).collect();
+            json!({"Verdict": judged.verdict, "Summary": judged.summary, "Targets": targets})
+        }));
         json["Aliases"] = aliases.collect();
         json["Invocations"] = invocations.collect();
         json["Trail"] = self.trail.iter().map(|event| json!({"At": event.at, "Text": event.what.in_full()})).collect();
@@ -79,8 +92,42 @@ pub fn release_json(release: &Release) -> Value {
         "Kind": release.kind,
         "Status": status(release),
         "Origin": release.origin,
+        "By": release.asker.by,
+        "Reason": release.asker.reason,
         "Started": release.started,
+        "AwaitingApproval": release.gate().is_some(),
     })
+}
+
+/// The trials of those of `targets` that have one.
+pub async fn trials(id: &str, targets: Range<u32>, backend: &Backend) -> Result<Vec<Trial>, rollout::Error> {
+    if targets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let found = backend.releases.journal().list(&keys::trials(id, targets.start, targets.end - 1)).await?;
+    Ok(found.into_iter().map(Stored::into_inner).collect())
+}
+
+/// The old and the new versions side by side, in the target with the worst verdict.
+pub fn comparison(trials: &[Trial], plots: bool) -> Option<String> {
+    let judgement = trials.iter().map(|trial| judge::judge(&trial.evidence)).max_by_key(|it| it.verdict)?;
+    let place = judgement.target.map(|place| format!("In {place}:\n")).unwrap_or_default();
+    Some(format!("{place}{}", judge::Comparison { judgement: &judgement, most_functions: COMPARED, plots }))
+}
+
+pub fn asker(release: &Release) -> String {
+    let reason = release.asker.reason.as_ref().map(|reason| format!(" ({})", text::cut_words(reason, 60)));
+    release.origin.clone() + &reason.unwrap_or_default()
+}
+
+/// As [`status`], but a finished rollback is not called `Released`.
+pub fn status_in_words(release: &Release) -> String {
+    match release.ending.filter(|_| release.is_over()) {
+        Some(Ending::Released) if release.kind == Kind::Restore => "Rolled back".to_owned(),
+        Some(Ending::RolledBack) if release.kind == Kind::Restore => "Refused".to_owned(),
+        None if release.gate().is_some() => "Awaiting approval".to_owned(),
+        _ => status(release),
+    }
 }
 
 pub fn status(release: &Release) -> String {

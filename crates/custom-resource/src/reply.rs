@@ -55,6 +55,12 @@ impl Resource {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Failure(String);
 
+impl Failure {
+    pub fn without_output(&self) -> Self {
+        self.0.lines().next().unwrap_or_default().into()
+    }
+}
+
 impl<E: Display> From<E> for Failure {
     fn from(error: E) -> Self {
         Self(text::cut(&text::printable(&error.to_string()), REPLY_LIMIT))

@@ -2,15 +2,15 @@
 
 use jiff::Timestamp;
 use model::{
-    AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Owner, Place, Plan, Release, Stop, Target,
-    VersionRecord,
+    AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Listed, OpenRelease, Owner, Pass, Place, Plan,
+    Release, Steering, Stop, Target, Trial, VersionRecord,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Lease;
+use crate::{Lease, Stored};
 pub use crate::large::LargeKey;
-use crate::spelling::{Codec, StoredEvent, StoredInvocation, StoredRelease, StoredTarget};
+use crate::spelling::{Codec, StoredEvent, StoredInvocation, StoredRelease, StoredTarget, TRIAL};
 
 /// The place of one item that holds a `T`.
 pub struct Key<T> {
@@ -68,6 +68,10 @@ fn of_owner(owner: &Owner, sk: impl Into<String>) -> Address {
     Address { pk: format!("resource#{}#{}", owner.stack_id, owner.logical_id), sk: sk.into() }
 }
 
+fn of_index(index: &str, sk: impl Into<String>) -> Address {
+    Address { pk: format!("index#{index}"), sk: sk.into() }
+}
+
 fn of_invocation(request: &str, sk: &str) -> Address {
     Address { pk: format!("invocation#{request}"), sk: sk.to_owned() }
 }
@@ -91,13 +95,31 @@ pub fn source(id: &str) -> LargeKey<String> {
     LargeKey(of_release(id, "source").plain())
 }
 
-/// Whatever the front door needs to answer with, a reply URL included. Deleted once the answer is sent.
+/// Whatever the front door needs to answer with. Deleted once the answer is sent. It holds a reply URL, so it lies
+/// outside the partitions that a viewer may read.
 pub fn pending_reply<T: Serialize + DeserializeOwned>(id: &str) -> Key<T> {
+    Address { pk: format!("reply#{id}"), sk: "caller".to_owned() }.plain()
+}
+
+/// Where a front door of format 1 put that.
+pub fn earlier_pending_reply<T: Serialize + DeserializeOwned>(id: &str) -> Key<T> {
     of_release(id, "caller").plain()
 }
 
 pub fn stop(id: &str) -> Key<Stop> {
     of_release(id, "stop").plain()
+}
+
+pub fn steering(id: &str) -> Key<Steering> {
+    of_release(id, "steering").plain()
+}
+
+pub fn trial(id: &str, target: u32) -> Key<Trial> {
+    of_release(id, format!("trial#{target:06}")).holding(TRIAL)
+}
+
+pub fn trials(id: &str, first: u32, last: u32) -> Span<Trial> {
+    Span { first: trial(id, first), last: trial(id, last).address.sk }
 }
 
 pub fn worker_lease(id: &str) -> Key<Lease> {
@@ -126,6 +148,11 @@ pub fn alias(alias: &AliasId) -> Key<AliasRecord> {
 
 pub fn aliases(place: &Place, function: &str) -> Span<AliasRecord> {
     of_function(place, function, "alias#").plain().and_below()
+}
+
+/// The name of the alias that a record is of.
+pub fn alias_name(record: &Stored<AliasRecord>) -> String {
+    record.sort_key().trim_start_matches("alias#").to_owned()
 }
 
 pub fn history_entry(alias: &AliasId, started: Timestamp, id: &str) -> Key<HistoryEntry> {
@@ -161,4 +188,38 @@ pub fn invocation(request: &str) -> LargeKey<Attempt<Invoked>> {
 
 pub fn invocation_lease(request: &str) -> Key<Lease> {
     of_invocation(request, "lease").plain()
+}
+
+pub fn by_time(started: Timestamp, id: &str) -> Key<Listed> {
+    of_index("time", format!("release#{:015}#{id}", started.as_millisecond())).plain()
+}
+
+pub fn all_by_time() -> Span<Listed> {
+    of_index("time", "release#").plain().and_below()
+}
+
+pub fn by_id(id: &str) -> Key<Listed> {
+    of_index("id", format!("release#{id}")).plain()
+}
+
+pub fn ids_starting_with(start: &str) -> Span<Listed> {
+    by_id(start).and_below()
+}
+
+pub fn open(id: &str) -> Key<OpenRelease> {
+    of_index("open", format!("release#{id}")).plain()
+}
+
+pub fn all_open() -> Span<OpenRelease> {
+    open("").and_below()
+}
+
+/// The pass that lists the releases of a backend that kept no list.
+pub fn listing_pass() -> Key<Pass> {
+    of_index("passes", "listing").plain()
+}
+
+/// The daily pass that drops old payloads and results.
+pub fn expiry_pass() -> Key<Pass> {
+    of_index("passes", "expiry").plain()
 }

@@ -39,6 +39,30 @@ impl Journal {
         }
     }
 
+    /// Puts a smaller value, or none, in place of one that nobody is writing, and leaves nothing of the old one.
+    pub async fn shrink_large<T>(&self, key: &LargeKey<T>, value: Option<&T>) -> Result<()> {
+        let (address, mut kept) = (&key.0.address, 0);
+        match value {
+            Some(value) => {
+                let item = self.write_parts(key, value).await?;
+                self.overwrite(&item).await?;
+                if let Ok(Large::Parts(parts)) = serde_json::from_str(&item.body) {
+                    kept = parts;
+                }
+            }
+            None => self.delete_at(address).await?,
+        }
+        let mut end = kept;
+        while self.read(&part(address, end)).await?.is_some() {
+            end += 1;
+        }
+        // The last goes first, so that a second attempt finds those that are left.
+        for index in (kept..end).rev() {
+            self.delete_at(&part(address, index)).await?;
+        }
+        Ok(())
+    }
+
     /// Returns the item that is to go last, so that a reader never finds a value that is half written.
     async fn write_parts<T>(&self, LargeKey(key): &LargeKey<T>, value: &T) -> Result<Item> {
         let text = (key.codec.encode)(value);

@@ -10,10 +10,12 @@
 pub mod keys;
 mod large;
 mod lease;
+mod scan;
 mod spelling;
 mod store;
 
 pub use keys::Key;
 pub use lease::Lease;
+pub use scan::Found;
 pub use spelling::largest_size;
 pub use store::{Error, FORMAT, Journal, Result, Stored};

@@ -51,8 +51,8 @@ impl Error {
 
 #[derive(Clone)]
 pub struct Journal {
-    client: aws_sdk_dynamodb::Client,
-    table: String,
+    pub(crate) client: aws_sdk_dynamodb::Client,
+    pub(crate) table: String,
     pub(crate) clock: Clock,
     /// Until when a write is sent again through an outage, beyond the SDK's few attempts.
     persist_until: Option<Timestamp>,
@@ -175,7 +175,11 @@ impl Journal {
     }
 
     pub async fn delete<T>(&self, key: &Key<T>) -> Result<()> {
-        let request = self.client.delete_item().table_name(&self.table).set_key(Some(key.address.attributes()));
+        self.delete_at(&key.address).await
+    }
+
+    pub(crate) async fn delete_at(&self, address: &Address) -> Result<()> {
+        let request = self.client.delete_item().table_name(&self.table).set_key(Some(address.attributes()));
         Box::pin(request.send()).await.map_err(|error| AwsError::new("dynamodb:DeleteItem", &error))?;
         Ok(())
     }
@@ -183,6 +187,11 @@ impl Journal {
     /// Every item of `span`, in order.
     pub async fn list<T>(&self, span: &Span<T>) -> Result<Vec<Stored<T>>> {
         self.query(span, true, usize::MAX).await
+    }
+
+    /// The first `limit` items of `span`.
+    pub async fn list_first<T>(&self, span: &Span<T>, limit: usize) -> Result<Vec<Stored<T>>> {
+        self.query(span, true, limit).await
     }
 
     /// The last `limit` items of `span`, last first.
@@ -284,7 +293,12 @@ impl<T> Key<T> {
 }
 
 impl Address {
-    fn attributes(&self) -> HashMap<String, AttributeValue> {
+    pub fn of(attributes: &HashMap<String, AttributeValue>) -> Option<Self> {
+        let part = |name: &str| attributes.get(name)?.as_s().ok().cloned();
+        Some(Self { pk: part("pk")?, sk: part("sk")? })
+    }
+
+    pub fn attributes(&self) -> HashMap<String, AttributeValue> {
         HashMap::from([("pk".to_owned(), text(&self.pk)), ("sk".to_owned(), text(&self.sk))])
     }
 }
@@ -297,6 +311,10 @@ impl<T> Stored<T> {
     /// Goes back to the value as last read or saved.
     pub fn discard_changes(&mut self) {
         self.value = (self.codec.decode)(&self.item.body).expect("this body was decoded or encoded before");
+    }
+
+    pub(crate) fn sort_key(&self) -> &str {
+        &self.item.address.sk
     }
 
     pub(crate) fn rev(&self) -> &str {

@@ -15,6 +15,8 @@ pub struct FleetTarget {
     pub place: Place,
     /// The account's own parameters.
     pub parameters: Parameters,
+    /// Its wave's place in the manifest, from zero.
+    pub written_wave: u32,
 }
 
 /// Finds now, while errors still have their lines, all that can be found without asking AWS.
@@ -81,12 +83,12 @@ impl<'a> Expansion<'a> {
             let all = self.members(&self.fleet.accounts.iter().collect::<Vec<_>>())?;
             waves.push(self.new_targets(all, &IndexSet::new(), &Origin::path("Accounts"), &mut seen)?);
         }
-        for targets in &self.fleet.waves {
+        for (written_wave, targets) in (0..).zip(&self.fleet.waves) {
             let mut wave = Vec::new();
             for target in targets {
                 wave.extend(self.new_targets(self.matched(target)?, &target.regions, &target.origin, &mut seen)?);
             }
-            waves.push(wave);
+            waves.push(wave.into_iter().map(|target| FleetTarget { written_wave, ..target }).collect());
         }
         waves.retain(|wave| !wave.is_empty());
         Ok(waves)
@@ -158,7 +160,7 @@ impl<'a> Expansion<'a> {
             for region in chosen {
                 let place = Place { account: account.to_owned(), region: region.to_owned() };
                 if seen.insert(place.clone()) {
-                    targets.push(FleetTarget { parameters: self.parameters(groups, &place)?, place });
+                    targets.push(FleetTarget { parameters: self.parameters(groups, &place)?, place, written_wave: 0 });
                 }
                 if seen.len() > limits::TARGETS {
                     return Err(origin.error(format!("over the limit of {} targets", limits::TARGETS)));

@@ -6,7 +6,7 @@ use jiff::fmt::friendly::SpanPrinter;
 use serde_json::{Map, Value, json};
 
 use crate::percent;
-use crate::{AlarmRef, AliasSettings, Callee, Fleet, Hook, Manifest, Parameter, Source, Traffic};
+use crate::{AlarmRef, AliasSettings, Analysis, Callee, Fleet, Hook, LatencyTolerance, Manifest, Parameter, Source, Step, Traffic};
 use model::{AccountGroup, Members, Selector, WaveEntry};
 
 /// Reads back as the same manifest, unless a pipeline pinned a stack's versions: those are listed as `Versions`.
@@ -14,7 +14,10 @@ pub fn normalised(manifest: &Manifest) -> Value {
     let selection = &manifest.selection;
     let functions = selection.functions.iter().map(|entry| {
         let function = entry.function.as_ref().map(ToString::to_string);
-        let own = json!({"FunctionName": function, "DependsOn": entry.depends_on});
+        let mut own = json!({"FunctionName": function, "DependsOn": entry.depends_on});
+        if selection.stack.as_ref().is_some_and(|stack| stack.settings.analysis.is_some()) && entry.settings.analysis.is_none() {
+            own["Analysis"] = false.into();
+        }
         (entry.key.clone(), merged([own, settings(&entry.settings)]))
     });
     let stack = selection.stack.as_ref().map(|stack| {
@@ -25,7 +28,7 @@ pub fn normalised(manifest: &Manifest) -> Value {
         stack.unwrap_or_default(),
         json!({"Functions": Map::from_iter(functions), "Exclude": selection.exclude}),
         traffic(&manifest.traffic),
-        manifest.fleet.as_ref().map(fleet).unwrap_or_default(),
+        manifest.fleet.as_ref().map(|it| fleet(it, &manifest.traffic)).unwrap_or_default(),
         json!({"Adopt": manifest.adopt.then_some(true)}),
     ]);
     // Here an empty list is not the same as none.
@@ -59,13 +62,37 @@ fn settings(settings: &AliasSettings) -> Value {
         "RoutingConfig": routing,
         "ProvisionedConcurrencyConfig": provisioned,
         "CreateOnly": settings.create_only,
+        "Canary": settings.no_canary.then_some(false),
+        "Analysis": settings.analysis.as_ref().map(analysis),
     });
     merged([json!({"Alias": settings.alias}), source, rest])
 }
 
+fn analysis(analysis: &Analysis) -> Value {
+    let mut keys = merged([json!({
+        "ErrorTolerance": analysis.error_tolerance,
+        "LatencyTolerance": analysis.latency_tolerance.map(|tolerance| match tolerance {
+            LatencyTolerance::Off => json!("off"),
+            LatencyTolerance::Times(times) => json!(times),
+        }),
+        "MinimumCalls": analysis.minimum_calls,
+        "WhenTooFewCalls": analysis.when_too_few_calls,
+        "MaxWait": analysis.max_wait.map(words),
+    })]);
+    // An empty list takes the place of an inherited one.
+    keys["Failures"] = json!(analysis.failures);
+    keys
+}
+
+fn words(duration: Duration) -> String {
+    SpanPrinter::new().unsigned_duration_to_string(&duration)
+}
+
 fn traffic(traffic: &Traffic) -> Value {
-    let words = |duration: Duration| SpanPrinter::new().unsigned_duration_to_string(&duration);
-    let steps = traffic.steps.iter().map(|step| json!({"Weight": percent(step.weight), "Wait": words(step.wait)}));
+    let full = traffic.approval_after_bake.map(|time| Step { weight: 1.0, wait: Duration::ZERO, approval: Some(time) });
+    let steps = traffic.steps.iter().chain(&full).map(|step| {
+        merged([json!({"Weight": percent(step.weight), "Wait": words(step.wait), "Approval": step.approval.map(words)})])
+    });
     json!({
         "Steps": Value::from_iter(steps),
         "Bake": words(traffic.bake),
@@ -92,8 +119,11 @@ fn hook(hook: &Hook) -> Value {
     merged([callee, json!({"TenantId": hook.tenant_id, "Payload": hook.payload, "Expect": hook.expect})])
 }
 
-fn fleet(fleet: &Fleet) -> Value {
-    let waves = fleet.waves.iter().map(|targets| json!({"Targets": Value::from_iter(targets.iter().map(target))}));
+fn fleet(fleet: &Fleet, traffic: &Traffic) -> Value {
+    let waves = (0..).zip(&fleet.waves).map(|(index, targets)| {
+        let approval = traffic.wave_approvals.get(&index).copied().map(words);
+        merged([json!({"Targets": Value::from_iter(targets.iter().map(target)), "Approval": approval})])
+    });
     json!({"Accounts": Value::from_iter(fleet.accounts.iter().map(account)), "Waves": Value::from_iter(waves)})
 }
 

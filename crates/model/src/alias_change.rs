@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasId, AliasSettings, AliasState, Routing, Share, Step, Tracked};
+use crate::{AliasId, AliasSettings, AliasState, Analysis, Routing, Share, Step, Tracked};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AliasChange {
@@ -21,6 +21,8 @@ pub struct AliasChange {
     pub warning: Option<String>,
     /// Its lock was given back early, while other aliases were still being retried.
     pub unlocked: bool,
+    /// Its record had a hold or a freeze, so it is read again once the new version is known.
+    pub restrained: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,6 +120,7 @@ impl AliasChange {
             pruning: Pruning::default(),
             warning: None,
             unlocked: false,
+            restrained: false,
         }
     }
 
@@ -178,6 +181,11 @@ impl AliasChange {
         self.after().map(|routing| routing.version.as_str())
     }
 
+    /// Whether `name` is its key or its function's name.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.key == name || self.alias.function == name
+    }
+
     pub fn moves_traffic(&self) -> bool {
         self.after() != self.before()
     }
@@ -185,6 +193,11 @@ impl AliasChange {
     /// Whether the alias has traffic on another version, which a step can divide.
     pub fn splits(&self) -> bool {
         self.before().zip(self.after()).is_some_and(|(before, after)| before.version != after.version)
+    }
+
+    /// The settings that its canary is judged by, if it has a canary and that is judged.
+    pub fn analysis(&self) -> Option<&Analysis> {
+        self.settings.analysis.as_ref().filter(|_| self.splits() && !self.settings.no_canary)
     }
 
     /// Whether the release answers for where the alias points, even if that is where it found it.
@@ -217,7 +230,7 @@ impl AliasChange {
         if let (Some(step), Some(before)) = (step, self.before()) {
             let extra = Some(Share { version: after.version.clone(), weight: (step.weight * 1e6).round() / 1e6 });
             let routing = Some(Routing { version: before.version.clone(), extra });
-            return self.splits().then_some(Goal { routing, description: None });
+            return (self.splits() && !self.settings.no_canary).then_some(Goal { routing, description: None });
         }
         // Lambda refuses provisioned concurrency for an alias that has weights.
         let unweighted = self.pending_concurrency().is_some_and(|wanted| wanted > 0);

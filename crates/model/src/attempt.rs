@@ -25,6 +25,14 @@ pub struct Invoked {
     pub outputs: IndexMap<String, String>,
 }
 
+impl<T> Attempt<T> {
+    pub fn forget_output(&mut self) {
+        if let Self::Failed(failure) = self {
+            failure.output = None;
+        }
+    }
+}
+
 impl Invoked {
     /// The body, unquoted if it is a JSON string.
     pub fn text(&self) -> String {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use text::counted;
 
 use crate::failure::with_output;
-use crate::{Ending, FailureCode, Output, Phase, percent};
+use crate::{Actor, Ending, FailureCode, Judged, Output, Phase, Release, is_default, percent};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -24,6 +24,8 @@ pub struct Event {
 pub enum Happening {
     Started {
         origin: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        actor: Actor,
     },
     Preparing {
         targets: u32,
@@ -43,6 +45,30 @@ pub enum Happening {
     Shifting {
         wave: InWave,
         weight: f64,
+    },
+    Shifted {
+        wave: InWave,
+        weight: f64,
+    },
+    /// `weight` is the step that has been taken; `None` before the wave.
+    AwaitingApproval {
+        wave: InWave,
+        weight: Option<f64>,
+        time: Duration,
+    },
+    Approved {
+        actor: Actor,
+    },
+    Promoted {
+        wave: InWave,
+        actor: Actor,
+    },
+    AwaitingMetrics {
+        wave: InWave,
+    },
+    Judged {
+        wave: InWave,
+        judged: Judged,
     },
     Baking {
         wave: InWave,
@@ -84,6 +110,13 @@ pub struct InWave {
 }
 
 impl Happening {
+    /// Leaves out a function's output, for good.
+    pub fn forget_output(&mut self) {
+        if let Self::Undoing { output, .. } | Self::Ended { output, .. } | Self::Said { output, .. } = self {
+            *output = None;
+        }
+    }
+
     pub fn output(&self) -> Option<&Output> {
         let (Self::Undoing { output, .. } | Self::Ended { output, .. } | Self::Said { output, .. }) = self else {
             return None;
@@ -100,7 +133,7 @@ impl Happening {
 impl Display for Happening {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Started { origin } => write!(f, "Started by {origin}"),
+            Self::Started { origin, actor } => write!(f, "Started by {origin}{actor}"),
             Self::Preparing { targets: ..=1 } => write!(f, "Checking the functions"),
             Self::Preparing { targets } => {
                 write!(f, "Checking the functions in {}", counted(*targets, "target", "targets"))
@@ -111,6 +144,15 @@ impl Display for Happening {
             Self::ReadingAlarms { wave } => write!(f, "{wave}Reading alarms"),
             Self::Waiting { wave, time } => write!(f, "{wave}Waiting {}", in_words(*time)),
             Self::Shifting { wave, weight } => write!(f, "{wave}Shifting to {}", percent(*weight)),
+            Self::Shifted { wave, weight } => write!(f, "{wave}The new versions have {}", percent(*weight)),
+            Self::AwaitingApproval { wave, weight, time } => {
+                let at = weight.map_or("to begin".to_owned(), |weight| format!("at {}", percent(weight)));
+                write!(f, "{wave}Waiting for approval {at}, for up to {}", in_words(*time))
+            }
+            Self::Approved { actor } => write!(f, "Approved{actor}"),
+            Self::Promoted { wave, actor } => write!(f, "{wave}Promoted{actor}. The remaining waits are skipped"),
+            Self::AwaitingMetrics { wave } => write!(f, "{wave}Waiting for the canary's last metrics"),
+            Self::Judged { wave, judged } => write!(f, "{wave}Analysis: {}", judged.summary),
             Self::Baking { wave, time } => write!(f, "{wave}Baking for {}", in_words(*time)),
             Self::Verifying => write!(f, "Checking that no alias was moved meanwhile"),
             Self::Invoking => write!(f, "Invoking"),
@@ -122,6 +164,12 @@ impl Display for Happening {
             Self::Pruning => write!(f, "Pruning old versions"),
             Self::Ended { summary: text, .. } | Self::Said { text, .. } => f.write_str(text),
         }
+    }
+}
+
+impl InWave {
+    pub fn of(wave: u32, release: &Release) -> Self {
+        Self { number: wave + 1, of: release.waves.len() as u32 }
     }
 }
 

@@ -17,9 +17,14 @@ pub enum FailureCode {
     Unsupported,
     /// Another release holds an alias.
     Locked,
+    Frozen,
     /// Someone else moved an alias.
     Moved,
     Alarm,
+    /// The judge found a new version worse, or had too few calls to tell.
+    Analysis,
+    /// The time for an approval ran out.
+    NotApproved,
     Hook,
     Invocation,
     ProvisionedConcurrency,

@@ -8,6 +8,16 @@ use crate::{Failure, FailureCode};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantNames)]
 pub enum Feature {
     TenantId,
+    /// Also `approve` and `promote`.
+    Approval,
+    Analysis,
+    /// `Canary: false`.
+    Canary,
+    /// `rollback --only` and `--force`.
+    RollbackOptions,
+    Freeze,
+    /// `list`, and finding a release by the start of its id.
+    List,
 }
 
 /// What this backend has.

@@ -6,6 +6,8 @@
 
 mod alias_change;
 mod alias_record;
+mod analysis;
+mod announcement;
 mod attempt;
 mod event;
 mod failure;
@@ -13,11 +15,13 @@ mod feature;
 mod fleet;
 mod ids;
 mod invocation;
+mod listing;
 mod manifest;
 mod origin;
 mod plan;
 mod release;
 mod routing;
+mod steering;
 mod summary;
 mod target;
 mod tracked;
@@ -25,6 +29,8 @@ mod traffic;
 
 pub use alias_change::*;
 pub use alias_record::*;
+pub use analysis::*;
+pub use announcement::*;
 pub use attempt::*;
 pub use event::*;
 pub use failure::*;
@@ -32,12 +38,18 @@ pub use feature::*;
 pub use fleet::*;
 pub use ids::*;
 pub use invocation::*;
+pub use listing::*;
 pub use manifest::*;
 pub use origin::*;
 pub use plan::*;
 pub use release::*;
 pub use routing::*;
+pub use steering::*;
 pub use summary::*;
 pub use target::*;
 pub use tracked::*;
 pub use traffic::*;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

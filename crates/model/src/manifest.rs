@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fleet, FunctionRef, Share, Traffic};
+use crate::{Analysis, Fleet, FunctionRef, Share, Traffic, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -78,6 +78,11 @@ pub struct AliasSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provisioned_concurrency: Option<u32>,
     pub create_only: bool,
+    /// `Canary: false`: it takes no partial step, and moves with the last one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_canary: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub analysis: Option<Analysis>,
 }
 
 /// Where an alias's new version comes from.
@@ -88,4 +93,11 @@ pub enum Source {
     FromAlias(String),
     /// A number, `$LATEST` or `$LATEST.PUBLISHED`.
     Version(String),
+}
+
+impl Selection {
+    /// The settings of each entry, and those of the stack's other functions.
+    pub fn settings(&self) -> impl Iterator<Item = &AliasSettings> {
+        self.functions.iter().map(|entry| &entry.settings).chain(self.stack.iter().map(|stack| &stack.settings))
+    }
 }

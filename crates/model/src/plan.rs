@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasId, Feature, Fleet, Invocation, Manifest, Traffic};
+use crate::{AliasChange, AliasId, Feature, Fleet, Invocation, Manifest, Traffic, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
@@ -13,6 +13,8 @@ pub enum Plan {
         release: String,
         /// Also drops the owner's claims on those aliases.
         unclaim: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        options: RollbackOptions,
     },
     /// Drops the owner's claims, or just one, and deletes the aliases that this leaves unowned.
     Remove {
@@ -30,6 +32,15 @@ pub enum Kind {
     Invoke,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct RollbackOptions {
+    /// The keys or function names to take back. Empty means all.
+    pub only: Vec<String>,
+    /// Also takes back aliases that have moved since.
+    pub force: bool,
+}
+
 /// A custom resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -39,6 +50,15 @@ pub struct Owner {
 }
 
 impl Plan {
+    /// A rollback of all that `release` moved.
+    pub fn restore(release: impl Into<String>) -> Self {
+        Self::Restore { release: release.into(), unclaim: false, options: RollbackOptions::default() }
+    }
+
+    pub fn is_forced(&self) -> bool {
+        matches!(self, Self::Restore { options: RollbackOptions { force: true, .. }, .. })
+    }
+
     pub fn kind(&self) -> Kind {
         match self {
             Self::Release(_) => Kind::Release,
@@ -53,7 +73,14 @@ impl Plan {
         let traffic = self.traffic();
         let mut hooks = traffic.before_traffic.iter().chain(&traffic.after_traffic);
         let invokes_tenant = matches!(self, Self::Invoke(invocation) if invocation.tenant_id.is_some());
-        let needs = [(Feature::TenantId, invokes_tenant || hooks.any(|hook| hook.tenant_id.is_some()))];
+        let skips_canary = |manifest: &Manifest| manifest.selection.settings().any(|settings| settings.no_canary);
+        let needs = [
+            (Feature::TenantId, invokes_tenant || hooks.any(|hook| hook.tenant_id.is_some())),
+            (Feature::Approval, traffic.has_approval()),
+            (Feature::Analysis, traffic.is_judged()),
+            (Feature::Canary, matches!(self, Self::Release(manifest) if skips_canary(manifest))),
+            (Feature::RollbackOptions, matches!(self, Self::Restore { options, .. } if !is_default(options))),
+        ];
         needs.into_iter().filter(|(_, needed)| *needed).map(|(feature, _)| feature.to_string()).collect()
     }
 
@@ -71,6 +98,20 @@ impl Plan {
         }
     }
 
+    /// Leaves out whatever was to be sent to a function, or expected of it.
+    pub fn forget_payloads(&mut self) {
+        match self {
+            Self::Release(manifest) => {
+                let traffic = &mut manifest.traffic;
+                for hook in traffic.before_traffic.iter_mut().chain(&mut traffic.after_traffic) {
+                    (hook.payload, hook.expect) = Default::default();
+                }
+            }
+            Self::Invoke(it) => (it.payload, it.expect, it.parameters) = Default::default(),
+            Self::Restore { .. } | Self::Remove { .. } => {}
+        }
+    }
+
     /// Takes the fleet out. It is stored apart, as it can be large and is needed only once.
     pub fn take_fleet(&mut self) -> Option<Fleet> {
         match self {
@@ -78,5 +119,11 @@ impl Plan {
             Self::Invoke(invocation) => invocation.fleet.take(),
             Self::Restore { .. } | Self::Remove { .. } => None,
         }
+    }
+}
+
+impl RollbackOptions {
+    pub fn covers(&self, change: &AliasChange) -> bool {
+        self.only.is_empty() || self.only.iter().any(|name| change.is_named(name))
     }
 }

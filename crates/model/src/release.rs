@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Failure, FailureCode, Happening, Kind, Owner, Plan};
+use crate::{Actor, Event, Failure, FailureCode, Gate, Happening, Judged, Kind, Owner, Plan, State, is_default};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Release {
@@ -16,6 +16,9 @@ pub struct Release {
     pub features: Vec<String>,
     /// Who asked, in words.
     pub origin: String,
+    pub asker: Actor,
+    /// A stack or a pipeline asked, so it leaves alone what a person has rolled back.
+    pub automatic: bool,
     pub owner: Option<Owner>,
     pub started: Timestamp,
     /// When whoever asked stops waiting.
@@ -31,15 +34,23 @@ pub struct Release {
     pub held_up_by: Option<String>,
     pub watch: Watch,
     pub waves: Vec<Wave>,
+    /// The wave whose remaining waits a person has cut short.
+    pub promoted: Option<u32>,
+    /// What the judge made of its latest look.
+    pub judged: Option<Judged>,
     /// Why it is being undone, or was.
     pub failure: Option<Failure>,
     /// Set once every lock is given back.
     pub ending: Option<Ending>,
     pub counts: Counts,
+    /// Its payloads and results have been dropped.
+    pub expired: bool,
     /// The number of the execution that drives it. Any other ends when it sees this.
     pub execution: Option<u64>,
     /// The length of the trail.
     pub events: u32,
+    /// The length of the trail up to its last event that is announced on the bus.
+    pub news: u32,
     /// The trail's last events, until they are known to have items of their own.
     pub unwritten: Vec<Event>,
 }
@@ -58,11 +69,13 @@ pub enum Phase {
     BeforeTraffic {
         wave: u32,
     },
-    /// Watches until `step` is due.
+    /// Watches until `step` may be taken.
     #[serde(rename = "Hold")]
     Wait {
         wave: u32,
         step: u32,
+        #[serde(default, skip_serializing_if = "is_default")]
+        until: Until,
     },
     Shift {
         wave: u32,
@@ -94,6 +107,17 @@ pub enum Phase {
     Done,
 }
 
+/// What ends a wait.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Until {
+    /// The time of the step before is over.
+    #[default]
+    Elapsed,
+    /// The judge has had its last look.
+    Judged,
+    Approved,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     /// The plan was carried out, whatever its kind.
@@ -114,6 +138,12 @@ pub struct Watch {
     /// How much of the current wait the alarms went unread. That part does not count.
     pub unwatched: Duration,
     pub aliases_read_at: Option<Timestamp>,
+    /// When each step of the wave that is being judged began.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shifts: Vec<Timestamp>,
+    /// When the judge is next to look. `None` until it has read what the aliases did before.
+    #[serde(skip_serializing_if = "is_default")]
+    pub next_look: Option<Timestamp>,
 }
 
 /// The targets from `first` up to, but without, `end`.
@@ -126,6 +156,12 @@ pub struct Wave {
     pub moves: bool,
     /// Some alias that moves has traffic to split.
     pub splits: bool,
+    /// Some alias's canary is judged.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub judged: bool,
+    /// How long a person has to approve it before it begins.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval: Option<Duration>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -167,12 +203,15 @@ pub struct Stop {
 }
 
 impl Release {
+    /// Its trail is empty until [`Happening::started`] is recorded.
     pub fn new(id: String, plan: &Plan, origin: String, now: Timestamp) -> Self {
-        let mut release = Self {
+        Self {
             id,
             kind: plan.kind(),
             features: plan.features(),
             origin: text::cut(&text::one_line(&origin), 1000),
+            asker: Actor::default(),
+            automatic: false,
             owner: None,
             started: now,
             answer_by: None,
@@ -183,15 +222,17 @@ impl Release {
             held_up_by: None,
             watch: Watch::default(),
             waves: Vec::new(),
+            promoted: None,
+            judged: None,
             failure: None,
             ending: None,
             counts: Counts::default(),
+            expired: false,
             execution: None,
             events: 0,
+            news: 0,
             unwritten: Vec::new(),
-        };
-        release.record(now, Happening::Started { origin: release.origin.clone() });
-        release
+        }
     }
 
     /// Whether the outcome is final, pruning included.
@@ -209,6 +250,17 @@ impl Release {
         self.is_way_back() || self.failure.is_some() || self.phase == Phase::Unlock
     }
 
+    /// Where it waits for approval, if it does.
+    pub fn gate(&self) -> Option<Gate> {
+        let Phase::Wait { wave, step, until: Until::Approved } = self.phase else { return None };
+        Some(Gate { wave, step })
+    }
+
+    /// Whether a person started it to take back another.
+    pub fn is_personal_rollback(&self) -> bool {
+        self.kind == Kind::Restore && self.owner.is_none()
+    }
+
     pub fn targets(&self) -> Range<u32> {
         0..self.waves.last().map_or(0, |wave| wave.end)
     }
@@ -224,6 +276,9 @@ impl Release {
 
     /// Adds to the trail. Nobody sees the event until the release is saved.
     pub fn record(&mut self, at: Timestamp, what: Happening) {
+        if State::of(self.events, &what).is_some() {
+            self.news = self.events + 1;
+        }
         self.unwritten.push(Event { at, phase: self.phase, what });
         self.events += 1;
     }
@@ -275,6 +330,15 @@ impl Phase {
             | Self::Reply
             | Self::Done => None,
         }
+    }
+}
+
+impl Watch {
+    /// The first step begins a new canary.
+    pub fn note_shift(&mut self, step: u32, now: Timestamp) {
+        self.shifts.truncate(step as usize);
+        self.shifts.push(now);
+        self.next_look.take_if(|_| step == 0);
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display};
 
+use judge::Verdict;
 use text::{counted, cut_words};
 
 use crate::failure::with_output;
-use crate::{Ending, Happening, Kind, Output, Plan, Release};
+use crate::{Actor, Ending, Gate, Happening, InWave, Kind, Output, Phase, Plan, Release, Until};
 
 /// How many names a sentence lists when the rest are no cause for alarm.
 const FEW: usize = 5;
@@ -45,6 +46,9 @@ impl Summary {
                     Kind::Remove => format!("Deleted {} of {aliases}", counts.moved),
                     Kind::Release | Kind::Invoke => format!("Released: {} of {aliases} changed", counts.moved),
                 });
+                // Any other verdict is a failure or a warning.
+                let verdict = release.judged.iter().filter(|judged| judged.verdict == Verdict::NoWorse);
+                facts.extend(verdict.map(|judged| format!("Analysis: {}", judged.summary)));
                 if counts.pruned > 0 {
                     facts.push(format!("Pruned {}", counted(counts.pruned, "version", "versions")));
                 }
@@ -96,16 +100,21 @@ impl Display for Summary {
 impl Happening {
     /// What the trail says when `release` has just begun its phase.
     pub fn at_start_of_phase(release: &Release, plan: &Plan) -> Option<Self> {
-        use crate::{InWave, Phase};
-        let in_wave = |wave: u32| InWave { number: wave + 1, of: release.waves.len() as u32 };
+        let in_wave = |wave: u32| InWave::of(wave, release);
         let traffic = plan.traffic();
         let time = traffic.wait_in(release.phase, release);
         Some(match release.phase {
-            Phase::Expand => Self::Started { origin: release.origin.clone() },
+            Phase::Expand => Self::started(release),
             Phase::Prepare => Self::Preparing { targets: release.targets().end },
             Phase::Publish => Self::Publishing,
             Phase::BeforeTraffic { wave } => Self::RunningHooks { wave: in_wave(wave), after_traffic: false },
             Phase::AfterTraffic { wave } => Self::RunningHooks { wave: in_wave(wave), after_traffic: true },
+            Phase::Wait { wave, step, until: Until::Approved } => Self::AwaitingApproval {
+                wave: in_wave(wave),
+                weight: step.checked_sub(1).map(|taken| traffic.weight_at(taken)),
+                time: traffic.approval_at(Gate { wave, step }, release).unwrap_or_default(),
+            },
+            Phase::Wait { wave, until: Until::Judged, .. } => Self::AwaitingMetrics { wave: in_wave(wave) },
             Phase::Wait { wave, .. } | Phase::Bake { wave } if time.is_zero() => {
                 Self::ReadingAlarms { wave: in_wave(wave) }
             }
@@ -124,6 +133,19 @@ impl Happening {
             Phase::Reply => Self::ended(release),
             Phase::Done => return None,
         })
+    }
+
+    /// What the trail says when `release` has done all of its phase.
+    pub fn at_end_of_phase(release: &Release, plan: &Plan) -> Option<Self> {
+        let Phase::Shift { wave, step } = release.phase else { return None };
+        let weight = plan.traffic().weight_at(step);
+        release.wave(wave).moves.then(|| Self::Shifted { wave: InWave::of(wave, release), weight })
+    }
+
+    pub fn started(release: &Release) -> Self {
+        // A stack's or a pipeline's origin says who it is.
+        let actor = if release.automatic { Actor::default() } else { release.asker.clone() };
+        Self::Started { origin: release.origin.clone(), actor }
     }
 
     pub fn ended(release: &Release) -> Self {

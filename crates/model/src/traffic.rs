@@ -1,10 +1,11 @@
 //! How traffic moves, and what is checked on the way.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Expect, FunctionRef, Phase, Place, Release};
+use crate::{Expect, FunctionRef, Gate, Phase, Place, Release, Until, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -18,6 +19,15 @@ pub struct Traffic {
     pub before_traffic: Vec<Hook>,
     pub after_traffic: Vec<Hook>,
     pub keep_versions: Option<u32>,
+    /// The `Approval` of a last step that spells out the 100%.
+    #[serde(skip_serializing_if = "is_default")]
+    pub approval_after_bake: Option<Duration>,
+    /// By the wave's place in the manifest, from zero.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wave_approvals: BTreeMap<u32, Duration>,
+    /// Set if any function is judged: how long the last partial step may be prolonged for want of calls.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wait_for_calls: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +36,9 @@ pub struct Step {
     /// The new version's part, from 0 to 1.
     pub weight: f64,
     pub wait: Duration,
+    /// How long to wait for a person after that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,9 +81,29 @@ impl Traffic {
         self.steps.iter().map(|step| step.wait).sum::<Duration>() + self.bake
     }
 
+    /// The most that approvals and the judge can add to one wave, without the approval before it.
+    pub fn longest_delay(&self) -> Duration {
+        let approvals = self.steps.iter().filter_map(|step| step.approval).chain(self.approval_after_bake);
+        approvals.chain(self.wait_for_calls.map(|wait| judge::LAST_LOOK_DELAY + wait)).sum()
+    }
+
+    /// The longest that a release of this many waves can wait in all.
+    pub fn longest(&self, waves: usize) -> Duration {
+        (self.duration() + self.longest_delay()) * waves as u32 + self.wave_approvals.values().sum()
+    }
+
+    pub fn has_approval(&self) -> bool {
+        let at_a_step = self.steps.iter().any(|step| step.approval.is_some());
+        at_a_step || self.approval_after_bake.is_some() || !self.wave_approvals.is_empty()
+    }
+
+    pub fn is_judged(&self) -> bool {
+        self.wait_for_calls.is_some()
+    }
+
     /// Whether anything but a person can find a release unhealthy while it waits.
     pub fn is_watched(&self) -> bool {
-        !self.alarms.is_empty()
+        !self.alarms.is_empty() || self.is_judged()
     }
 
     /// The new versions' part at a step. The one after the last partial step is the move to 100%.
@@ -78,13 +111,31 @@ impl Traffic {
         self.steps.get(step as usize).map_or(1.0, |step| step.weight)
     }
 
-    /// How long `phase` watches before the release may go on.
+    /// How long `phase` watches before the release may go on. An approval takes as long as it takes.
     pub fn wait_in(&self, phase: Phase, release: &Release) -> Duration {
-        if let Phase::Wait { wave, step: step @ 1.. } = phase
+        if phase.live_wave().is_none_or(|wave| release.promoted == Some(wave)) {
+            return Duration::ZERO;
+        }
+        if let Phase::Wait { wave, step: step @ 1.., until } = phase
             && release.wave(wave).splits
         {
-            return self.steps.get(step as usize - 1).map_or(Duration::ZERO, |step| step.wait);
+            return match until {
+                Until::Elapsed => self.steps.get(step as usize - 1).map_or(Duration::ZERO, |step| step.wait),
+                Until::Judged => judge::LAST_LOOK_DELAY,
+                Until::Approved => Duration::ZERO,
+            };
         }
         if matches!(phase, Phase::Bake { .. }) { self.bake } else { Duration::ZERO }
+    }
+
+    /// How long a person has to approve at `gate`. `None` if the release does not stop there.
+    pub fn approval_at(&self, Gate { wave, step }: Gate, release: &Release) -> Option<Duration> {
+        let own = release.wave(wave);
+        match (step as usize).checked_sub(1).map(|taken| self.steps.get(taken)) {
+            // It guards the waves behind it too, even if its own has nothing to do.
+            None => own.approval.filter(|_| release.waves[wave as usize..].iter().any(|wave| wave.moves)),
+            Some(Some(step)) => step.approval.filter(|_| own.splits),
+            Some(None) => self.approval_after_bake.filter(|_| own.moves),
+        }
     }
 }

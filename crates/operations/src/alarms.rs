@@ -106,12 +106,12 @@ impl Aws {
         }
     }
 
-    async fn cloudwatch(&self, place: &Place) -> Result<Client> {
+    pub(crate) async fn cloudwatch(&self, place: &Place) -> Result<Client> {
         let config = aws_sdk_cloudwatch::config::Builder::from(&self.config_for(place).await?);
         Ok(Client::from_conf(config.retry_config(RetryConfig::disabled()).build()))
     }
 }
 
-fn timestamp(time: &DateTime) -> Option<Timestamp> {
+pub(crate) fn timestamp(time: &DateTime) -> Option<Timestamp> {
     Timestamp::from_nanosecond(time.as_nanos()).ok()
 }

@@ -30,6 +30,8 @@ pub struct Backend {
 }
 
 impl Backend {
+    pub const DEFAULT_NAME: &str = "lambda-release";
+
     pub fn from_env() -> std::result::Result<Self, String> {
         let optional = |name| std::env::var(name).unwrap_or_default();
         Self::new(
@@ -71,6 +73,12 @@ impl Backend {
             )));
         }
         Ok(place)
+    }
+
+    /// A command line that reaches this backend, for a message that is read far from it.
+    pub fn command(&self, arguments: &str) -> String {
+        let backend = if self.name == Self::DEFAULT_NAME { String::new() } else { format!(" --backend {}", self.name) };
+        format!("lambda-release {arguments}{backend} --region {}", self.home.region)
     }
 
     pub fn function_arn(&self, place: &Place, name: &str) -> String {

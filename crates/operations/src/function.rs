@@ -86,6 +86,11 @@ impl Function {
         &self.name
     }
 
+    /// How a command line names it.
+    pub fn as_argument(&self) -> &str {
+        if self.label == self.name { &self.name } else { &self.arn }
+    }
+
     /// Unqualified.
     pub fn arn(&self) -> &str {
         &self.arn

@@ -23,6 +23,8 @@ pub(crate) struct Quotas {
     pub get_policy: Pacer,
     /// DescribeAlarms; the rare reads of an alarm's history share it.
     pub alarms: Pacer,
+    /// GetMetricData may be called 50 times a second, and dashboards need some of that.
+    pub metrics: Pacer,
 }
 
 impl Default for Quotas {
@@ -32,6 +34,7 @@ impl Default for Quotas {
             get_function: Pacer::new(100),
             get_policy: Pacer::new(15),
             alarms: Pacer::new(9),
+            metrics: Pacer::new(25),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use aws_sdk_lambda::types::ExecutionStatus;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use platform::Fault;
 
@@ -23,10 +24,29 @@ impl Function {
         Ok(old)
     }
 
-    /// Whether an event source mapping names the version, or it has a resource policy. Lambda protects neither.
+    /// Whether an event source mapping names the version, it has a resource policy, or a durable execution still runs
+    /// on it. Lambda is not known to protect any of these.
     pub async fn is_referenced(&self, version: u64) -> Result<bool> {
         let qualifier = version.to_string();
-        Ok(self.policy(Some(&qualifier)).await?.is_some() || !self.event_sources(Some(&qualifier)).await?.is_empty())
+        Ok(self.policy(Some(&qualifier)).await?.is_some()
+            || !self.event_sources(Some(&qualifier)).await?.is_empty()
+            || self.has_running_execution(&qualifier).await?)
+    }
+
+    async fn has_running_execution(&self, version: &str) -> Result<bool> {
+        if optional(self.describe(Some(version)).await)?.is_none_or(|version| version.0.durable_config.is_none()) {
+            return Ok(false);
+        }
+        let running = self.client.list_durable_executions_by_function().function_name(&self.name).qualifier(version);
+        let (running, mut marker) = (running.statuses(ExecutionStatus::Running), None);
+        loop {
+            let (request, doing) = (running.clone().set_marker(marker), "list its durable executions");
+            let page = self.call("lambda:ListDurableExecutionsByFunction", doing, || request.clone().send()).await?;
+            if !page.durable_executions().is_empty() || page.next_marker.is_none() {
+                return Ok(!page.durable_executions().is_empty());
+            }
+            marker = page.next_marker;
+        }
     }
 
     /// Deletes a version unless something refers to it, or `is_needed` says so. Both are asked again before each

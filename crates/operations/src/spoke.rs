@@ -10,7 +10,7 @@ use aws_types::region::Region;
 use model::Place;
 use platform::{AwsError, Clock, Fault};
 
-use crate::{Backend, Error, Result};
+use crate::{Aws, Backend, Error, Result};
 
 /// Longer than any invocation, so credentials that were handed out never expire in use.
 const VALID_FOR: Duration = Duration::from_secs(20 * 60);
@@ -76,4 +76,13 @@ async fn assume(config: &SdkConfig, backend: &Backend, account: &str) -> Result<
     let keys = assumed.credentials.ok_or_else(|| Error::new(format!("STS gave no credentials for {role}")))?;
     let expiry = SystemTime::try_from(keys.expiration).ok();
     Ok(Credentials::new(keys.access_key_id, keys.secret_access_key, Some(keys.session_token), expiry, "spoke role"))
+}
+
+impl Aws {
+    /// The ARN that STS gives for the credentials in use. It needs no permission.
+    pub async fn caller_arn(&self) -> Result<Option<String>> {
+        let request = aws_sdk_sts::Client::new(self.config()).get_caller_identity();
+        let failed = |error| Error::aws("cannot tell who is calling", &AwsError::new("sts:GetCallerIdentity", &error));
+        Ok(Box::pin(request.send()).await.map_err(failed)?.arn)
+    }
 }

@@ -40,6 +40,10 @@ impl Version {
         self.0.runtime().map(|runtime| runtime.as_str())
     }
 
+    pub fn is_on_managed_instances(&self) -> bool {
+        self.0.capacity_provider_config.is_some()
+    }
+
     pub fn last_modified(&self) -> &str {
         self.0.last_modified().unwrap_or_default()
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use custom_resource::{Failure, Handled, Request, Resource};
 use journal::keys;
 use manifest::Document;
-use model::{Phase, Plan, Stop};
+use model::{Actor, Phase, Plan, Stop};
 use operations::{Aws, Backend};
 use platform::Connection;
 use rollout::{Follower, Releases, StartRequest};
@@ -53,6 +53,8 @@ impl FrontDoor {
         let reply = PendingReply { address: request.address.clone(), on_success };
         let source = || format!("{:#}", Document::from_properties(&request.properties).to_json());
         let start = StartRequest {
+            asker: Actor::new(Some(&request.address.stack_id), None),
+            automatic: true,
             owner: Some(owner(&request.address)),
             answer_by: Some(admitted.made_at + request.service_timeout),
             source: matches!(plan, Plan::Release(_)).then(source),
@@ -86,7 +88,7 @@ impl FrontDoor {
         let earlier = admitted.known.clone().unwrap_or_else(|| unchanged(request));
         match undoes {
             Some(release) if self.releases.journal().get(&keys::release(release)).await?.is_some() => {
-                let plan = Plan::Restore { release: release.to_owned(), unclaim: false };
+                let plan = Plan::restore(release);
                 self.start(request, admitted, plan, OnSuccess::Fixed(earlier)).await
             }
             _ => Ok(Handled::Done(earlier)),
@@ -103,7 +105,7 @@ impl FrontDoor {
         if self.releases.journal().get(&keys::release(undoes)).await?.is_none() {
             return Ok(Handled::Done(unchanged(request)));
         }
-        let plan = Plan::Restore { release: undoes.to_owned(), unclaim: true };
+        let plan = Plan::Restore { release: undoes.to_owned(), unclaim: true, options: Default::default() };
         self.start(request, admitted, plan, OnSuccess::Fixed(unchanged(request))).await
     }
 

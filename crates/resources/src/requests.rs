@@ -139,6 +139,27 @@ impl Requests {
         matches!(meaning, Some(Meaning::RollBackCreate { undoes }) if undoes == id)
     }
 
+    /// Drops what functions returned to requests that were made before `before`. A live resource keeps its attributes.
+    pub fn forget_results(&mut self, before: Timestamp) {
+        let blank = |resource: &mut Resource| {
+            if resource.attributes.contains_key("Result") {
+                resource.attributes.values_mut().for_each(String::clear);
+            }
+        };
+        for (age, received) in self.received.iter_mut().enumerate().filter(|(_, it)| it.made_at < before) {
+            match &mut received.outcome {
+                Some(Ok(resource)) => {
+                    let deleted = age == 0 && matches!(received.meaning, Meaning::Delete);
+                    self.current.iter_mut().filter(|it| deleted && it.physical_id == resource.physical_id).for_each(blank);
+                    blank(resource);
+                }
+                Some(Err(failure)) => *failure = failure.without_output(),
+                None => {}
+            }
+        }
+        self.forward.iter_mut().filter(|it| it.made_at < before).flat_map(|it| &mut it.before).for_each(blank);
+    }
+
     /// Signing times are whole seconds, so requests of one second count in the order they arrive.
     fn has_newer_than(&self, made_at: Timestamp) -> bool {
         self.received.front().is_some_and(|newest| newest.made_at.as_second() > made_at.as_second())

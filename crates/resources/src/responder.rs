@@ -1,14 +1,16 @@
 //! The worker's side: sends the reply that is owed for a release that a resource started.
 
 use custom_resource::{Reply, ReplySender, Undelivered};
-use journal::{Journal, Stored, keys};
-use model::{Failure, FailureCode, Release, Target};
+use jiff::Timestamp;
+use journal::{Journal, Key, Stored, keys};
+use model::{Failure, FailureCode, Owner, Release, Target};
 use operations::Aws;
 use rollout::{Error, Responder};
 use tracing::Instrument;
 
 use crate::admission::record_outcome;
 use crate::pending_reply::PendingReply;
+use crate::requests::Requests;
 
 /// Does nothing for a release that came from a pipeline or the command line.
 pub struct StackResponder {
@@ -19,7 +21,7 @@ pub struct StackResponder {
 
 impl StackResponder {
     async fn pending_reply(&self, release: &Release) -> journal::Result<Option<PendingReply>> {
-        Ok(self.journal.get(&keys::pending_reply(&release.id)).await?.map(Stored::into_inner))
+        Ok(self.journal.get(&reply_key(release)).await?.map(Stored::into_inner))
     }
 
     async fn send(&self, pending: &PendingReply, reply: Reply, release: &Release) -> Result<(), Error> {
@@ -31,7 +33,7 @@ impl StackResponder {
             Err(error) => tracing::error!(%error, "no reply was sent"),
             Ok(()) => {}
         }
-        Ok(self.journal.delete(&keys::pending_reply::<PendingReply>(&release.id)).await?)
+        Ok(self.journal.delete(&reply_key(release)).await?)
     }
 }
 
@@ -54,4 +56,13 @@ impl Responder for StackResponder {
         let outcome = record_outcome(&self.journal, address, &release.id, requests, outcome).await?;
         self.send(&pending, Reply::new(address, outcome), release).instrument(address.span()).await
     }
+
+    async fn forget_results(&self, resource: &Owner, before: Timestamp) -> Result<(), Error> {
+        Ok(self.journal.modify(&keys::requests(resource), |it: &mut Requests| it.forget_results(before)).await?)
+    }
+}
+
+/// A resource's release that is not marked as automatic was started by a front door of format 1.
+fn reply_key(release: &Release) -> Key<PendingReply> {
+    if release.automatic { keys::pending_reply(&release.id) } else { keys::earlier_pending_reply(&release.id) }
 }

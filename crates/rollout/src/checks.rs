@@ -9,7 +9,8 @@ use operations::{Aws, Concurrency, Function, Version};
 
 use crate::context::Halt;
 use crate::phases::hooks;
-use crate::watch;
+use crate::restraint::Restraint;
+use crate::{analysis, watch};
 
 /// Leaves room below DynamoDB's 400 KB, which must never be met in mid-release, for a failed hook's words.
 const ITEM_BYTES: usize = 390_000;
@@ -31,10 +32,14 @@ pub(crate) async fn list_changes(aws: &Aws, manifest: &Manifest, place: &Place) 
 
 /// Checks what concerns a whole target, and returns every problem.
 pub(crate) async fn check_target(aws: &Aws, traffic: &Traffic, target: &mut Target) -> Vec<Failure> {
-    let (hooks, alarms) = tokio::join!(hooks::check(aws, traffic, target), watch::check_at_start(aws, traffic, target));
+    let (hooks, alarms, metrics) = tokio::join!(
+        hooks::check(aws, traffic, target),
+        watch::check_at_start(aws, traffic, target),
+        analysis::check_readable(aws, target)
+    );
     target.alarms_read_at = (!traffic.alarms.is_empty()).then(|| aws.clock().now());
     let alarms = alarms.map(|firing| target.ignored_alarms = firing);
-    [check_size(target), hooks, alarms].into_iter().filter_map(Result::err).collect()
+    [check_size(target), hooks, alarms, metrics].into_iter().filter_map(Result::err).collect()
 }
 
 pub(crate) fn check_size(target: &Target) -> Result<(), Failure> {
@@ -47,11 +52,12 @@ pub(crate) fn check_size(target: &Target) -> Result<(), Failure> {
 }
 
 /// Reads an alias, checks that it may move, and chooses its version unless that is still to be published.
-pub(crate) async fn check_alias(function: &Function, traffic: &Traffic, change: &mut AliasChange) -> Result<(), Halt> {
+pub(crate) async fn check_alias(function: &Function, traffic: &Traffic, restraint: &Restraint, change: &mut AliasChange) -> Result<(), Halt> {
     // Provisioned concurrency may have been set by anyone, and UpdateAlias's reply does not show it.
     let name = &change.alias.name;
     let (alias, concurrency) = try_join(function.alias(name), function.concurrency(name)).await?;
     change.find(alias);
+    change.restrained = restraint.is_any();
     change.find_concurrency(concurrency.as_ref().map_or(0, |found| found.requested));
     if change.settings.create_only && change.before().is_some() {
         change.choice = Choice::Made(Destination::Keep);
@@ -61,18 +67,23 @@ pub(crate) async fn check_alias(function: &Function, traffic: &Traffic, change: 
     let (code_sha256, exists) = (change.settings.code_sha256.as_deref(), change.before().is_some());
     let version = match &change.settings.source {
         // An alias that exists proves that its function does.
-        Source::Publish if exists && code_sha256.is_none() => return Ok(()),
+        Source::Publish if exists && code_sha256.is_none() && !restraint.refuses_new_code() => return Ok(()),
         Source::Publish => {
             let deployed = function.describe(None).await?;
             if !deployed.is_changing() {
                 function.check_deployed(&deployed, code_sha256)?;
+            }
+            if let Some(before) = change.before().filter(|_| restraint.refuses_new_code())
+                && function.describe(Some(&before.version)).await?.code_sha256() != deployed.code_sha256()
+            {
+                restraint.check_not_frozen(function, change)?;
             }
             return Ok(());
         }
         Source::Version(version) => version.clone(),
         Source::FromAlias(alias) => promoted(function, alias).await?,
     };
-    check_version(function, traffic, change, &function.describe(Some(&version)).await?).await
+    check_version(function, traffic, restraint, change, &function.describe(Some(&version)).await?).await
 }
 
 /// Lambda's temporary weights must not be recorded as the routing to go back to.
@@ -114,11 +125,25 @@ async fn promoted(function: &Function, alias: &str) -> Result<String, Halt> {
 pub(crate) async fn check_version(
     function: &Function,
     traffic: &Traffic,
+    restraint: &Restraint,
     change: &mut AliasChange,
     version: &Version,
 ) -> Result<(), Halt> {
     function.check_code(version, change.settings.code_sha256.as_deref())?;
     let routing = Routing { version: version.id().to_owned(), extra: change.settings.extra.clone() };
+    if let Some(before) = change.before().cloned()
+        && restraint.keeps_back(function, change, &routing)
+    {
+        change.code_sha256 = Some(function.describe(Some(&before.version)).await?.code_sha256().to_owned());
+        change.choice = Choice::Made(Destination::Point(before));
+        return Ok(());
+    }
+    if change.before() != Some(&routing) {
+        restraint.check_not_frozen(function, change)?;
+    }
+    if let Some((analysis, runtime)) = change.settings.analysis.as_mut().zip(version.runtime()) {
+        analysis.suit_runtime(runtime);
+    }
     (change.choice, change.code_sha256) = (Choice::Starting(routing.clone()), Some(version.code_sha256().to_owned()));
     if !function.is_ready(version)? {
         return Ok(());
@@ -129,10 +154,15 @@ pub(crate) async fn check_version(
     if let Some(extra) = &routing.extra {
         check_split(function, change, version, &extra.version, "Change RoutingConfig").await?;
     }
-    if let Some(before) = change.before().filter(|_| !traffic.steps.is_empty() && change.splits()) {
-        check_split(function, change, version, &before.version, "Release this change with Strategy: AllAtOnce").await?;
+    let has_canary = !traffic.steps.is_empty() && change.splits() && !change.settings.no_canary;
+    if let Some(before) = change.before().filter(|_| has_canary) {
+        let advice = "Release this change with Strategy: AllAtOnce, or give this function Canary: false";
+        check_split(function, change, version, &before.version, advice).await?;
     }
-    change.choice = Choice::Made(Destination::Point(routing));
+    // It is ready only once it has the live version's scaling, which is a write.
+    if !(version.is_on_managed_instances() && change.splits()) {
+        change.choice = Choice::Made(Destination::Point(routing));
+    }
     Ok(())
 }
 

@@ -11,6 +11,7 @@ use model::{AliasChange, Failure, FailureCode, Fleet, Plan, Release, Target, Tra
 use operations::Aws;
 use tokio::time::{Instant, timeout_at};
 
+use crate::announcer::Announcer;
 use crate::{Error, Releases};
 
 /// How long the calls that are under way may still take once one beside them has failed. One that is dropped leaves
@@ -27,6 +28,7 @@ pub(crate) struct Call<'a> {
     pub ends_at: Timestamp,
     /// How many functions have been invoked whose outcomes are not recorded yet.
     pub listening: Cell<usize>,
+    pub announcer: Announcer,
 }
 
 #[derive(Clone, Copy)]
@@ -83,6 +85,16 @@ impl<'a> Context<'a> {
 impl Halt {
     pub fn failed(code: FailureCode, subject: impl std::fmt::Display, message: impl std::fmt::Display) -> Self {
         Self::Failed(Failure::new(code, message).about(subject))
+    }
+
+    /// For a caller that has no release to halt.
+    pub fn into_failure(self) -> Failure {
+        match self {
+            Self::Failed(failure) => failure,
+            Self::Backend(error) => Failure::new(FailureCode::Unavailable, error),
+            Self::NotReady(reason) => Failure::new(FailureCode::Unavailable, reason),
+            Self::Yield => Failure::new(FailureCode::Timeout, "there was no time left"),
+        }
     }
 
     /// Lower is worse. A failure outranks a broken backend, since the retry might not meet it again.

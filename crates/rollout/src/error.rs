@@ -19,7 +19,7 @@ pub enum Error {
     NotStarted { id: String, cause: Box<Error> },
     #[error("cannot tell whether release {id} has started: {cause}")]
     MayHaveStarted { id: String, cause: Box<Error> },
-    #[error("the event is neither the state machine's state nor an execution's change of status")]
+    #[error("the event is not the state machine's state, an execution's change of status or a patrol")]
     BadEvent,
 }
 

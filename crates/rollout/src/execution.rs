@@ -23,6 +23,9 @@ pub(crate) struct State {
     pub wait: u64,
     #[serde(default)]
     pub done: bool,
+    /// How much of the trail this execution knows to have been announced. It only saves reading the journal.
+    #[serde(default)]
+    pub announced: u32,
 }
 
 impl State {

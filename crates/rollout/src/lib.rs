@@ -6,25 +6,35 @@
 //! - `schedule` says which phase follows which, as a pure function of the record;
 //! - `session` runs phase after phase, while `watch` keeps an eye on alarms, aborts and the deadline;
 //! - `phases` holds what each phase on the way forward does to one target;
+//! - `steering` and `analysis` decide when a wait that depends on a person or on the judge is over;
 //! - `way_back` puts aliases back, for an undo, a rollback and a Delete alike;
-//! - `alias_write` is the only code that writes an alias.
+//! - `alias_write` is the only code that writes an alias;
+//! - `announcer` publishes the trail beside all that, and `patrol` tends what no execution is tending.
 //!
 //! What may change is recorded before it does, so the worker may die, or its work be dropped, at any `await`.
 //! docs/architecture.md states the guarantees and their limits.
 
 mod alias_write;
+mod analysis;
+mod announcer;
 mod checks;
 mod context;
 mod error;
 mod execution;
+mod expiry;
 mod follower;
 mod invocation;
+mod listing;
 mod locks;
+mod patrol;
 mod phases;
 mod preview;
 mod releases;
+mod restraint;
 mod schedule;
 mod session;
+mod status;
+mod steering;
 mod watch;
 mod way_back;
 mod worker;
@@ -32,7 +42,10 @@ mod worker;
 pub use error::Error;
 pub use follower::Follower;
 pub use invocation::invoke_once;
+pub use listing::Listing;
 pub use locks::{running_holder, spared_versions};
 pub use preview::{Bypass, Effects, Preview, PreviewedChange, preview};
 pub use releases::{Releases, StartRequest, random_id, release_id};
+pub use status::{AliasStatus, aliases_of, history_of, status_of};
+pub use way_back::{RollbackPreview, is_mended, preview_rollback};
 pub use worker::{Responder, Worker};

@@ -64,7 +64,7 @@ pub async fn running_holder(journal: &Journal, alias: &AliasId) -> journal::Resu
     }
 }
 
-async fn running(journal: &Journal, id: &str) -> journal::Result<Option<Release>> {
+pub(crate) async fn running(journal: &Journal, id: &str) -> journal::Result<Option<Release>> {
     Ok(journal.get(&keys::release(id)).await?.map(Stored::into_inner).filter(|release| release.ending.is_none()))
 }
 

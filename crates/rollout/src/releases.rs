@@ -6,7 +6,7 @@ use std::time::Duration;
 use aws_types::SdkConfig;
 use jiff::Timestamp;
 use journal::{Journal, Stored, keys};
-use model::{Ending, Event, Failure, FailureCode, Fleet, Happening, Owner, Phase, Plan, Release, Stop, Target};
+use model::{Actor, RollbackOptions, Ending, Event, Failure, FailureCode, Fleet, Happening, Owner, Phase, Plan, Release, Stop, Target};
 use platform::Clock;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -29,6 +29,9 @@ pub struct StartRequest {
     pub plan: Plan,
     /// Who asks, in words.
     pub origin: String,
+    pub asker: Actor,
+    /// A stack or a pipeline asks, and no person.
+    pub automatic: bool,
     /// The resource that claims the aliases.
     pub owner: Option<Owner>,
     /// When whoever asks stops waiting. An undo starts in time for it.
@@ -43,7 +46,7 @@ pub struct StartRequest {
 
 impl StartRequest {
     pub fn new(id: String, plan: Plan, origin: String) -> Self {
-        Self { id, plan, origin, owner: None, answer_by: None, source: None, pending_reply: None, warnings: Vec::new() }
+        Self { id, plan, origin, asker: Actor::default(), automatic: false, owner: None, answer_by: None, source: None, pending_reply: None, warnings: Vec::new() }
     }
 }
 
@@ -83,6 +86,8 @@ impl Releases {
         let fleet = request.plan.take_fleet();
         let mut release = Release::new(request.id.clone(), &request.plan, request.origin.clone(), self.clock.now());
         (release.owner, release.answer_by) = (request.owner.clone(), request.answer_by);
+        (release.asker, release.automatic) = (request.asker.clone(), request.automatic);
+        release.record(release.started, Happening::started(&release));
         request.warnings.drain(..).for_each(|warning| release.counts.warnings.push(warning));
         let mut sent = false;
         let cause = loop {
@@ -121,6 +126,7 @@ impl Releases {
         tokio::try_join!(
             async { journal.put_large_once(&keys::plan(id), &request.plan).await },
             async { journal.put_once(&keys::event(id, 0), &events[0]).await },
+            self.list_new(&release),
             if_some(fleet, async |fleet| journal.put_large_once(&keys::fleet(id), fleet).await),
             if_some(request.source.as_ref(), async |source| journal.put_large_once(&keys::source(id), source).await),
             if_some(request.pending_reply.as_ref(), async |it| journal
@@ -164,9 +170,8 @@ impl Releases {
         if self.record_stop(id, stop).await?
             && let Some(release) = self.journal.get(&keys::release(id)).await?
             && !release.is_leaving()
-            && let Err(error) = self.wake(id).await
         {
-            tracing::warn!("release {id} will see its stop only when it next looks: {error}");
+            self.nudge(id).await;
         }
         Ok(())
     }
@@ -177,22 +182,29 @@ impl Releases {
     }
 
     /// Has the worker look at a release now, whether its execution is asleep or lost. The new one takes over.
-    pub(crate) async fn wake(&self, id: &str) -> Result<(), Error> {
+    pub(crate) async fn nudge(&self, id: &str) {
         // Everyone who asks within the same second names the same execution.
         let run = self.clock.now().as_second().unsigned_abs() * 1000;
-        Ok(self.executions.start(&State::first(id, run, 0)).await?)
+        if let Err(error) = self.executions.start(&State::first(id, run, 0)).await {
+            tracing::warn!("release {id} will hear of this only when it next looks: {error}");
+        }
     }
 
-    /// Starts a new execution for a release that no worker has touched for too long, and tells it to undo.
-    /// Returns whether it was in that state.
-    pub async fn recover_if_lost(&self, release: &Release) -> Result<bool, Error> {
+    /// Whether no worker has touched a release for too long.
+    pub async fn is_lost(&self, release: &Release) -> Result<bool, Error> {
         if release.phase == Phase::Done {
             return Ok(false);
         }
         let (lease, stop) = (keys::worker_lease(&release.id), keys::stop(&release.id));
         let (lease, stop) = tokio::try_join!(self.journal.get(&lease), self.journal.get(&stop))?;
         let silence = if stop.is_some() { SILENCE_AFTER_STOP } else { SILENCE };
-        if self.clock.now() < lease.map_or(release.started, |lease| lease.until) + silence {
+        Ok(self.clock.now() >= lease.map_or(release.started, |lease| lease.until) + silence)
+    }
+
+    /// Starts a new execution for a release that no worker has touched for too long, and tells it to undo.
+    /// Returns whether it was in that state.
+    pub async fn recover_if_lost(&self, release: &Release) -> Result<bool, Error> {
+        if !self.is_lost(release).await? {
             return Ok(false);
         }
         self.record_stop(&release.id, Stop::lost("its execution was lost")).await?;
@@ -207,19 +219,23 @@ impl Releases {
         self.journal.get_large(&keys::plan(id)).await?.ok_or_else(|| Error::Unknown(id.to_owned()))
     }
 
-    /// The release that a rollback of `id` takes back. A stuck rollback is not undone, but tried again.
-    pub async fn release_to_roll_back(&self, id: &str) -> Result<Option<Release>, Error> {
-        let mut id = id.to_owned();
+    /// The release that a rollback of `id` takes back. A stuck rollback is not undone, but tried again, for
+    /// the aliases that it was for unless `options` name others.
+    pub async fn release_to_roll_back(&self, id: &str, options: &RollbackOptions) -> Result<Option<(Release, RollbackOptions)>, Error> {
+        let (mut id, mut options) = (id.to_owned(), options.clone());
         loop {
             let Some(release) = self.journal.get(&keys::release(&id)).await? else { return Ok(None) };
             if release.ending == Some(Ending::Stuck)
                 && release.is_way_back()
-                && let Plan::Restore { release: earlier, .. } = self.plan(&id).await?
+                && let Plan::Restore { release: earlier, options: its_own, .. } = self.plan(&id).await?
             {
+                if options.only.is_empty() {
+                    options.only = its_own.only;
+                }
                 id = earlier;
                 continue;
             }
-            return Ok(Some(release.into_inner()));
+            return Ok(Some((release.into_inner(), options)));
         }
     }
 

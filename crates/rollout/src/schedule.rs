@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use model::{Ending, Kind, Phase, Plan, Release, Traffic};
+use model::{Ending, Gate, Happening, Kind, Phase, Plan, Release, Traffic, Until};
 
 /// Targets visited side by side on the way forward.
 pub(crate) const BATCH: u32 = 25;
@@ -26,8 +26,9 @@ pub(crate) fn next(release: &Release, plan: &Plan) -> Phase {
 
 fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
     let full = traffic.steps.len() as u32;
+    let wait = |wave, step, until| Phase::Wait { wave, step, until };
     let wave_or_verify =
-        |wave: u32| if (wave as usize) < release.waves.len() { Phase::BeforeTraffic { wave } } else { Phase::Verify };
+        |wave: u32| if (wave as usize) < release.waves.len() { wait(wave, 0, Until::Approved) } else { Phase::Verify };
     match phase {
         Phase::Expand => Phase::Prepare,
         Phase::Prepare => match release.kind {
@@ -36,12 +37,16 @@ fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
             Kind::Restore | Kind::Remove => undo_all(release),
         },
         Phase::Publish => wave_or_verify(0),
-        Phase::BeforeTraffic { wave } => Phase::Wait { wave, step: if release.wave(wave).splits { 0 } else { full } },
-        Phase::Wait { wave, step } => Phase::Shift { wave, step },
-        Phase::Shift { wave, step } if step < full => Phase::Wait { wave, step: step + 1 },
+        Phase::Wait { wave, step: 0, until: Until::Approved } => Phase::BeforeTraffic { wave },
+        Phase::BeforeTraffic { wave } => wait(wave, if release.wave(wave).splits { 0 } else { full }, Until::Elapsed),
+        Phase::Wait { wave, step, .. } if step > full => wave_or_verify(wave + 1),
+        Phase::Wait { wave, step: step @ 1.., until: Until::Elapsed } => wait(wave, step, Until::Judged),
+        Phase::Wait { wave, step, until: Until::Judged } => wait(wave, step, Until::Approved),
+        Phase::Wait { wave, step, .. } => Phase::Shift { wave, step },
+        Phase::Shift { wave, step } if step < full => wait(wave, step + 1, Until::Elapsed),
         Phase::Shift { wave, .. } => Phase::AfterTraffic { wave },
         Phase::AfterTraffic { wave } => Phase::Bake { wave },
-        Phase::Bake { wave } => wave_or_verify(wave + 1),
+        Phase::Bake { wave } => wait(wave, full + 1, Until::Approved),
         Phase::Undo { .. } => Phase::FinishUndo,
         Phase::Verify | Phase::Invoke | Phase::FinishUndo => Phase::Unlock,
         Phase::Unlock => Phase::Prune,
@@ -57,11 +62,15 @@ fn is_idle(phase: Phase, release: &Release, plan: &Plan) -> bool {
         Phase::Prepare => release.is_way_back() && release.owner.is_some(),
         Phase::BeforeTraffic { wave } => still(wave) || traffic.before_traffic.is_empty(),
         Phase::AfterTraffic { wave } => still(wave) || traffic.after_traffic.is_empty(),
-        Phase::Wait { wave, .. } | Phase::Bake { wave } => {
-            still(wave) || (!traffic.is_watched() && traffic.wait_in(phase, release).is_zero())
+        Phase::Wait { wave, step, until: Until::Approved } => traffic.approval_at(Gate { wave, step }, release).is_none(),
+        Phase::Wait { wave, step, until: Until::Judged } => {
+            !release.wave(wave).judged || (step as usize) < traffic.steps.len()
+        }
+        Phase::Wait { wave, until: Until::Elapsed, .. } | Phase::Bake { wave } => {
+            still(wave) || (traffic.alarms.is_empty() && traffic.wait_in(phase, release).is_zero())
         }
         // With no time between the writes and the end, reading every alias again would only spend the quota.
-        Phase::Verify => traffic.duration().is_zero() && traffic.after_traffic.is_empty() && release.waves.len() < 2,
+        Phase::Verify => traffic.longest(1).is_zero() && traffic.after_traffic.is_empty() && release.waves.len() < 2,
         Phase::FinishUndo => !release.counts.undo_unfinished,
         Phase::Prune => release.ending != Some(Ending::Released) || traffic.keep_versions.is_none(),
         Phase::Expand
@@ -160,5 +169,22 @@ pub(crate) fn wait_ends(release: &Release, traffic: &Traffic) -> Timestamp {
 
 /// How long a wait may sleep. A new wait stays alert, as a command line of format 1 cannot wake it for an abort.
 pub(crate) fn poll(release: &Release, traffic: &Traffic, now: Timestamp) -> Duration {
-    if !traffic.is_watched() && now > release.since + Duration::from_secs(10 * 60) { IDLE_POLL } else { POLL }
+    let is_idle = traffic.alarms.is_empty() && now > release.since + Duration::from_secs(10 * 60);
+    let next_look = release.watch.next_look.filter(|_| judged_wave(release, traffic).is_some());
+    let until_look = next_look.map_or(Duration::MAX, |at| at.duration_since(now).try_into().unwrap_or_default());
+    until_look.min(if is_idle { IDLE_POLL } else { POLL })
+}
+
+/// The wave whose canary the judge is watching, if it is watching one.
+pub(crate) fn judged_wave(release: &Release, traffic: &Traffic) -> Option<u32> {
+    let Phase::Wait { wave, step, .. } = release.phase else { return None };
+    (release.wave(wave).judged && (1..=traffic.steps.len()).contains(&(step as usize))).then_some(wave)
+}
+
+/// What the person or the judge whom a wait depends on says of it.
+pub(crate) enum Word {
+    /// It goes on, for at most this long before they are asked again.
+    Stay(Duration),
+    /// It may end. The trail gets this when it does.
+    Go(Option<Happening>),
 }

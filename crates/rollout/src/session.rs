@@ -14,9 +14,9 @@ use tokio::time::timeout;
 use crate::context::{Call, Context, Halt, side_by_side};
 use crate::execution::State;
 use crate::phases::{drift, expand, fleet_invoke, hooks, prepare, prune, publish, shift, unlock};
-use crate::schedule::{self, BATCH, PATIENCE, POLL};
+use crate::schedule::{self, BATCH, PATIENCE, POLL, Word};
 use crate::watch::{self, Alarms};
-use crate::{Error, Responder, way_back};
+use crate::{Error, Responder, analysis, steering, way_back};
 
 /// How long an undo waits for the record of what was under way. Without it, the undo only has more to check.
 const LAST_SAVE: Duration = Duration::from_secs(2);
@@ -55,6 +55,7 @@ impl<R: Responder> Session<'_, R> {
         if state.tick > 0 && release.execution.is_some_and(|execution| execution != state.run) {
             return Ok(None);
         }
+        call.announcer.note(&release);
         release.execution = Some(state.run);
         let unsupported = model::check_features(&release.features, model::FEATURES).err();
         let plan = &if unsupported.is_some() { Plan::Release(Box::default()) } else { plan? };
@@ -81,6 +82,9 @@ impl<R: Responder> Session<'_, R> {
         while self.release.phase != Phase::Done {
             let pause = match self.watched_round().await {
                 Ok(Round::Last) => {
+                    if let Some(what) = Happening::at_end_of_phase(&self.release, self.plan) {
+                        self.release.record(self.call.aws.clock().now(), what);
+                    }
                     self.enter(schedule::next(&self.release, self.plan)).await?;
                     continue;
                 }
@@ -109,8 +113,9 @@ impl<R: Responder> Session<'_, R> {
         context.check_time()?;
         alarms.cover(context, batch).await?;
         let round = async {
+            let words = [steering::heed(context, release).await?, Box::pin(analysis::heed(context, release)).await?];
             visit_all(context, *responder, release, batch, alarms).await?;
-            end_round(context, release, alarms)
+            end_round(context, release, alarms, words)
         };
         let outcome = tokio::select! {
             biased;
@@ -141,6 +146,11 @@ impl<R: Responder> Session<'_, R> {
     async fn enter(&mut self, phase: Phase) -> Result<(), Error> {
         let (release, now) = (&mut *self.release, self.call.aws.clock().now());
         release.begin(phase, now);
+        if let Phase::Shift { wave, step } = phase
+            && release.wave(wave).judged
+        {
+            release.watch.note_shift(step, now);
+        }
         if let Some(what) = Happening::at_start_of_phase(release, self.plan) {
             tracing::info!(release = release.id, origin = release.origin, "{what}");
             release.record(now, what);
@@ -163,6 +173,7 @@ impl<R: Responder> Session<'_, R> {
         let (head, events) = tokio::join!(journal.save(release), events);
         head.and(events)?;
         release.unwritten.clear();
+        self.call.announcer.note(release);
         Ok(())
     }
 }
@@ -242,10 +253,15 @@ async fn visit(context: &Context<'_>, responder: &impl Responder, target: &mut S
 
 /// Carries over to the head what later phases need to know. Only a phase of a single round may add to a number.
 fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
+    if matches!(release.phase, Phase::Prepare | Phase::Unlock) {
+        let before = if target.index == 0 { 0 } else { release.counts.aliases };
+        release.counts.aliases = before + target.changes.len() as u32;
+    }
     if matches!(release.phase, Phase::Prepare | Phase::Publish) {
         let wave = &mut release.waves[target.wave as usize];
         wave.moves |= target.changes.iter().any(|change| change.moves_traffic());
         wave.splits |= target.changes.iter().any(|change| change.splits());
+        wave.judged |= target.changes.iter().any(|change| change.analysis().is_some());
         release.counts.widest = release.counts.widest.max(target.changes.len() as u32);
     } else if release.phase == Phase::Unlock {
         unlock::count(context, &mut release.counts, target);
@@ -255,7 +271,7 @@ fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
     }
 }
 
-fn end_round(context: &Context<'_>, release: &mut Release, alarms: &Alarms) -> Result<Round, Halt> {
+fn end_round(context: &Context<'_>, release: &mut Release, alarms: &Alarms, words: [Word; 2]) -> Result<Round, Halt> {
     let now = context.now();
     release.visited = 0;
     alarms.record(context, release);
@@ -272,11 +288,19 @@ fn end_round(context: &Context<'_>, release: &mut Release, alarms: &Alarms) -> R
         release.held_up_by = Some(reason);
         return Ok(Round::Again(pause));
     }
+    let (poll, mut parting) = (schedule::poll(release, context.traffic(), now), Vec::new());
+    for word in words {
+        match word {
+            Word::Stay(time) => return Ok(Round::Again(time.min(poll))),
+            Word::Go(what) => parting.extend(what),
+        }
+    }
     release.held_up_by = None;
     let left = context.aws.clock().until(schedule::wait_ends(release, context.traffic()));
     if !left.is_zero() {
-        return Ok(Round::Again(left.min(schedule::poll(release, context.traffic(), now))));
+        return Ok(Round::Again(left.min(poll)));
     }
+    parting.into_iter().for_each(|what| release.record(now, what));
     if release.phase == Phase::Unlock {
         release.ending = Some(release.earned_ending());
     }

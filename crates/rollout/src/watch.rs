@@ -81,7 +81,8 @@ pub(crate) async fn until_interrupted(context: &Context<'_>, alarms: &Alarms) ->
 pub(crate) async fn check_at_start(aws: &Aws, traffic: &Traffic, target: &Target) -> Result<Vec<String>, Failure> {
     let mut firing = Vec::new();
     for (place, names) in alarms_of(traffic, target) {
-        let alarms = persist(aws, &place, async || Ok(aws.alarms(&place, &names).await?)).await?;
+        let subject = aws.backend().label(&place, "the alarms");
+        let alarms = persist(aws, &subject, READ_LIMIT, async || Ok(aws.alarms(&place, &names).await?)).await?;
         firing.extend(alarms.iter().filter(|alarm| alarm.firing).map(|alarm| aws.backend().label(&place, &alarm.name)));
     }
     if firing.is_empty() || traffic.ignore_alarms_at_start {
@@ -100,15 +101,15 @@ fn alarms_of(traffic: &Traffic, target: &Target) -> BTreeMap<Place, Vec<String>>
     names
 }
 
-/// An alarm that cannot be read is no proof of health, so a lasting outage is a failure too.
-async fn persist<T>(aws: &Aws, place: &Place, read: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
+/// An alarm or a metric that cannot be read is no proof of health, so a lasting outage is a failure too.
+/// Each read is cut off after `limit`.
+pub(crate) async fn persist<T>(aws: &Aws, subject: &str, limit: Duration, read: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
     let until = aws.clock().now() + BLIND_FOR;
     loop {
-        let outcome = timeout(READ_LIMIT, Box::pin(read())).await.unwrap_or_else(|_| {
-            let alarms = aws.backend().label(place, "the alarms");
+        let outcome = timeout(limit, Box::pin(read())).await.unwrap_or_else(|_| {
             Err(Failure::new(
                 FailureCode::Unavailable,
-                format_args!("cannot read {alarms}: CloudWatch does not answer"),
+                format_args!("cannot read {subject}: CloudWatch does not answer"),
             ))
         });
         match outcome {
@@ -219,7 +220,8 @@ impl Alarms {
                 let _slot = slots.acquire().await;
                 self.read(context, site).await
             };
-            if let Err(failure) = persist(context.aws, &site.place, read).await {
+            let subject = context.aws.backend().label(&site.place, "the alarms");
+            if let Err(failure) = persist(context.aws, &subject, READ_LIMIT, read).await {
                 return failure;
             }
             if wanted && !fresh {

@@ -1,9 +1,10 @@
-//! The worker function: what it does for a call from the state machine, and for an execution that has died.
+//! The worker function: what it does for a call from the state machine, for an execution that has died, and on schedule.
 
 use std::time::Duration;
 
 use journal::keys;
-use model::{Failure, Phase, Release, Stop, Target};
+use jiff::Timestamp;
+use model::{Failure, Owner, Phase, Release, Stop, Target};
 use operations::Aws;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,6 +12,7 @@ use tracing::Instrument;
 
 use crate::context::Call;
 use crate::execution::State;
+use crate::patrol::{Patrol, patrol};
 use crate::session::Session;
 use crate::{Error, Releases};
 
@@ -30,6 +32,14 @@ pub trait Responder {
 
     /// Delivers the outcome of a release that is over. After an `Err` or a crash it is called again.
     fn reply(&self, release: &Release, first: Option<&Target>) -> impl Future<Output = Result<(), Error>>;
+
+    /// Drops the results that a resource's requests had before `before`, unless they are still its attributes.
+    fn forget_results(&self, _resource: &Owner, _before: Timestamp) -> impl Future<Output = Result<(), Error>> {
+        async { Ok(()) }
+    }
+
+    /// Is told after each patrol how many releases are stuck and not mended.
+    fn report_stuck(&self, _count: usize) {}
 }
 
 pub struct Worker<R> {
@@ -43,6 +53,7 @@ pub struct Worker<R> {
 enum Event {
     Due(State),
     Ended { detail: Execution },
+    Scheduled { patrol: Patrol },
 }
 
 #[derive(Deserialize)]
@@ -66,25 +77,40 @@ impl<R: Responder> Worker<R> {
             yield_at: now + TIME_SLICE.min(time_left / 2),
             ends_at: now + time_left,
             listening: Default::default(),
+            announcer: Default::default(),
         };
         match serde_json::from_value(event).map_err(|_| Error::BadEvent)? {
-            Event::Due(state) => match self.work(&call, &state).await {
+            Event::Due(state) => match self.announcing(&call, state.announced, self.work(&call, &state)).await {
                 // No retry or recovery could do anything for it.
                 Err(error @ Error::Unknown(_)) => {
                     tracing::warn!("{error}");
                     Ok(json!(State { done: true, ..state }))
                 }
                 pause => {
-                    let pause = pause?;
+                    let (pause, announced) = pause?;
                     let wait = pause.unwrap_or_default().as_secs_f64().ceil() as u64;
-                    Ok(json!(State { tick: state.tick + 1, wait, done: pause.is_none(), ..state }))
+                    Ok(json!(State { tick: state.tick + 1, wait, done: pause.is_none(), announced, ..state }))
                 }
             },
             Event::Ended { detail } => {
                 let span = tracing::info_span!("recovery", execution = detail.name, status = detail.status);
-                self.recover(&call, &detail).instrument(span).await.map(|()| json!({"done": true}))
+                let recovery = async { self.recover(&call, &detail).await.map(|()| None) };
+                self.announcing(&call, 0, recovery).instrument(span).await.map(|_| json!({"done": true}))
+            }
+            Event::Scheduled { patrol: settings } => {
+                Box::pin(patrol(&call, &self.responder, &settings)).await;
+                Ok(json!({"done": true}))
             }
         }
+    }
+
+    async fn announcing(
+        &self,
+        call: &Call<'_>,
+        announced: u32,
+        work: impl Future<Output = Result<Option<Duration>, Error>>,
+    ) -> Result<(Option<Duration>, u32), Error> {
+        call.announcer.beside(&self.aws, &self.releases, announced, Box::pin(work)).await
     }
 
     /// Returns the pause before the next call, or `None` when there is to be none.

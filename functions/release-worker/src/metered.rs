@@ -1,6 +1,7 @@
-//! Reports each ending to CloudWatch, as a log line in its embedded metric format.
+//! Reports endings and stuck releases to CloudWatch, as log lines in its embedded metric format.
 
-use model::{Ending, Failure, Kind, Release, Target};
+use jiff::Timestamp;
+use model::{Ending, Failure, Kind, Owner, Release, Target};
 use operations::Aws;
 use platform::Clock;
 use rollout::{Error, Responder};
@@ -8,6 +9,8 @@ use serde_json::json;
 
 const METRICS: [(&str, Ending); 3] =
     [("Released", Ending::Released), ("RolledBack", Ending::RolledBack), ("Stuck", Ending::Stuck)];
+/// How many releases are stuck and not mended.
+const UNMENDED: &str = "Unmended";
 
 pub struct Metered<R> {
     backend: String,
@@ -20,18 +23,19 @@ impl<R> Metered<R> {
         Self { backend: aws.backend().name.clone(), clock: aws.clock(), responder }
     }
 
-    fn report(&self, release: &Release) {
-        let metrics = METRICS.map(|(name, _)| json!({"Name": name, "Unit": "Count"}));
+    fn report(&self, counts: &[(&str, usize)], release: Option<&str>) {
+        let metrics = counts.iter().map(|(name, _)| json!({"Name": name, "Unit": "Count"}));
+        let metrics: Vec<_> = metrics.collect();
         let mut line = json!({
             "_aws": {
                 "Timestamp": self.clock.now().as_millisecond(),
                 "CloudWatchMetrics": [{"Namespace": "LambdaRelease", "Dimensions": [["Backend"]], "Metrics": metrics}],
             },
             "Backend": self.backend,
-            "release": release.id,
+            "release": release,
         });
-        for (name, ending) in METRICS {
-            line[name] = u8::from(release.ending == Some(ending)).into();
+        for (name, count) in counts {
+            line[name] = json!(count);
         }
         println!("{line}");
     }
@@ -45,8 +49,20 @@ impl<R: Responder> Responder for Metered<R> {
     /// Reports first: a reply that cannot be delivered must not keep the alarm on `Stuck` quiet.
     async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {
         if release.kind != Kind::Invoke {
-            self.report(release);
+            let counts = METRICS.map(|(name, ending)| (name, usize::from(release.ending == Some(ending))));
+            self.report(&counts, Some(&release.id));
+        }
+        if release.ending == Some(Ending::Stuck) {
+            self.report(&[(UNMENDED, 1)], None);
         }
         self.responder.reply(release, first).await
+    }
+
+    async fn forget_results(&self, resource: &Owner, before: Timestamp) -> Result<(), Error> {
+        self.responder.forget_results(resource, before).await
+    }
+
+    fn report_stuck(&self, count: usize) {
+        self.report(&[(UNMENDED, count)], None);
     }
 }

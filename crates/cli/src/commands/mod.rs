@@ -1,7 +1,12 @@
+pub mod freeze;
 pub mod history;
+pub mod list;
 pub mod offline;
 pub mod plan;
 pub mod release;
+pub mod rollback;
 pub mod selftest;
 pub mod show;
+pub mod status;
+pub mod steer;
 pub mod template_macro;

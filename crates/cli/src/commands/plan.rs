@@ -1,7 +1,7 @@
 //! `plan`: what `apply` would do now.
 
 use anyhow::Result;
-use model::{AliasChange, Hook, Plan, Traffic, in_words, percent};
+use model::{AliasChange, Hook, Plan, Step, Traffic, in_words, percent};
 use rollout::{Bypass, Preview, PreviewedChange};
 use serde_json::{Value, json};
 use text::counted;
@@ -12,7 +12,7 @@ use crate::output::{Exit, Report, table};
 use crate::view;
 
 pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
-    let Preview { changes, mut problems } = rollout::preview(&backend.aws, &backend.releases, &file.manifest).await?;
+    let Preview { changes, mut problems, analysis } = rollout::preview(&backend.aws, &backend.releases, &file.manifest).await?;
     let features = Plan::Release(Box::new(file.manifest.clone())).features();
     problems.extend(backend.check_features(&features).err().map(|error| error.to_string()));
     let mut parts = Vec::new();
@@ -22,7 +22,9 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
     }
     let warnings =
         changes.iter().flat_map(|it| it.effects.bypasses.iter().map(|bypass| warning(bypass, &it.change, backend)));
-    parts.push(warnings.collect::<Vec<_>>().join("\n"));
+    let noted: Vec<_> = changes.iter().filter_map(|it| it.change.warning.as_ref()).collect();
+    parts.push(warnings.chain(noted.iter().map(|it| format!("Warning: {it}"))).collect::<Vec<_>>().join("\n"));
+    parts.extend(analysis.iter().map(|it| format!("What Analysis can see, going by the last hour:\n{}", it.to_string().trim_end())));
     parts.push(if problems.is_empty() {
         totals(&changes, &file.manifest.traffic)
     } else {
@@ -37,8 +39,25 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
         alias["Bypasses"] = json!(effects.bypasses);
         alias
     });
-    let report = Report::new(parts.join("\n\n"), json!({"Aliases": Value::from_iter(aliases), "Problems": problems}));
+    let analysis = analysis.as_ref().map(prediction_json);
+    let json = json!({"Aliases": Value::from_iter(aliases), "Problems": problems, "Warnings": noted, "Analysis": analysis});
+    let report = Report::new(parts.join("\n\n"), json);
     Ok(report.exit(if problems.is_empty() { Exit::Done } else { Exit::Failed }))
+}
+
+fn prediction_json(prediction: &judge::Prediction) -> Value {
+    let functions = prediction.functions.iter().map(|reach| {
+        json!({
+            "Key": reach.key,
+            "ExpectedCalls": reach.calls,
+            "Enough": reach.enough,
+            "CatchesErrorRate": reach.error_rate,
+            "CatchesSlowdown": reach.slowdown,
+            "SuggestedWeight": reach.suggested_weight,
+            "SuggestedWaitSeconds": reach.suggested_wait.map(|wait| wait.as_secs()),
+        })
+    });
+    json!({"Functions": Value::from_iter(functions), "Dollars": prediction.dollars, "MostDollars": prediction.most_dollars})
 }
 
 fn row(PreviewedChange { wave, change, effects }: &PreviewedChange, backend: &Backend) -> [String; 6] {
@@ -50,6 +69,7 @@ fn row(PreviewedChange { wave, change, effects }: &PreviewedChange, backend: &Ba
         effects.publishes.then(|| "publishes".to_owned()),
         change.tracked.before.is_none().then(|| "creates the alias".to_owned()),
         (!change.moves_traffic()).then(|| "stays".to_owned()),
+        (change.splits() && change.settings.no_canary).then(|| "no canary".to_owned()),
         concurrency.filter(|_| !left_alone).map(|wanted| format!("sets provisioned concurrency to {wanted}")),
         description.filter(|_| !left_alone).map(|_| "sets the description".to_owned()),
         (!effects.prunes.is_empty()).then(|| format!("prunes {}", ranges(&effects.prunes))),
@@ -103,8 +123,16 @@ fn course(traffic: &Traffic, splits: bool) -> Vec<String> {
     let hooks = |name: &str, hooks: &[Hook]| {
         (!hooks.is_empty()).then(|| format!("{name}: {}.", counted(hooks.len(), "hook", "hooks")))
     };
-    let partial: String =
-        steps.iter().map(|step| format!("{} for {}, ", percent(step.weight), in_words(step.wait))).collect();
+    let step = |step: &Step| {
+        let wait = if step.wait.is_zero() && step.approval.is_some() { String::new() } else { format!(" for {}", in_words(step.wait)) };
+        let approval = step.approval.map(|time| format!(" until approved (at most {})", in_words(time)));
+        let joint = if !wait.is_empty() && approval.is_some() { " and" } else { "" };
+        format!("{}{wait}{joint}{}, ", percent(step.weight), approval.unwrap_or_default())
+    };
+    let partial: String = steps.iter().map(step).collect();
+    let gates = traffic.wave_approvals.iter().map(|(wave, time)| {
+        format!("Approval: before wave {}, within {}.", wave + 1, in_words(*time))
+    });
     let alarms: Vec<_> = traffic.alarms.iter().map(|alarm| alarm.name.as_str()).collect();
     let waits = !steps.is_empty() || !traffic.bake.is_zero();
     let lines = [
@@ -116,10 +144,14 @@ fn course(traffic: &Traffic, splits: bool) -> Vec<String> {
         }),
         hooks("AfterTraffic", &traffic.after_traffic),
         (!traffic.bake.is_zero()).then(|| format!("Bake: {}.", in_words(traffic.bake))),
+        traffic.approval_after_bake.map(|time| format!("Approval: at 100%, within {}.", in_words(time))),
+        (traffic.is_judged() && splits).then(|| "Analysis: every minute, and once more 2m after the last wait.".to_owned()),
+        (traffic.is_judged() && alarms.is_empty() && !traffic.bake.is_zero())
+            .then(|| "Warning: at 100% there is nothing to compare with, so nothing watches the bake. Add Alarms.".to_owned()),
         (!alarms.is_empty()).then(|| format!("Alarms: {}.", alarms.join(", "))),
         (waits && !traffic.is_watched()).then(|| {
-            "Warning: nothing watches this release while it waits, so only an abort can undo it. Add Alarms.".to_owned()
+            "Warning: nothing watches this release while it waits, so only an abort can undo it. Add Alarms or Analysis.".to_owned()
         }),
     ];
-    lines.into_iter().flatten().collect()
+    gates.chain(lines.into_iter().flatten()).collect()
 }

@@ -1,43 +1,34 @@
 //! The commands that start or stop a release, and then follow it.
 
+use std::io::IsTerminal;
+
 use anyhow::{Context, Result, bail};
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, MaybeDone, maybe_done};
-use model::{Ending, Kind, Plan, Stop, Summary};
+use model::{Ending, Plan, Stop, Summary};
 use rollout::StartRequest;
 
-use crate::arguments::Following;
+use crate::arguments::{Following, Which, Why};
 use crate::backend::Backend;
 use crate::file::ManifestFile;
+use crate::finding::{Wanted, find};
 use crate::follow::follow;
 use crate::output::{Exit, Report, note};
-use crate::view::ReleaseView;
+use crate::view::{self, ReleaseView};
 
 /// With more aliases than this, the outcome leaves their table to `show`.
 const ALIASES_LISTED: usize = 50;
 
-pub async fn apply(file: ManifestFile, following: &Following, backend: &Backend) -> Result<Report> {
-    let request = request(Plan::Release(Box::new(file.manifest)), &format!("apply {}", file.name));
+pub async fn apply(file: ManifestFile, why: &Why, following: &Following, backend: &Backend) -> Result<Report> {
+    let request = request(Plan::Release(Box::new(file.manifest)), &format!("apply {}", file.name), why, backend).await;
     start(StartRequest { source: Some(file.text), ..request }, following, backend).await
 }
 
-pub async fn rollback(id: &str, following: &Following, backend: &Backend) -> Result<Report> {
-    let release = backend.releases.status(id).await?;
-    match release.ending {
-        _ if release.kind == Kind::Invoke => bail!("{id} only invoked functions, which cannot be taken back"),
-        None => {
-            bail!("release {id} is still running. To stop and undo it: {}", backend.command(&format!("abort {id}")))
-        }
-        Some(Ending::RolledBack) => bail!("release {id} was undone when it failed, so there is nothing to put back"),
-        Some(_) => {}
-    }
-    let plan = Plan::Restore { release: id.to_owned(), unclaim: false };
-    start(request(plan, &format!("rollback {id}")), following, backend).await
-}
-
-pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result<Report> {
+pub async fn abort(which: &Which, why: &Why, following: &Following, backend: &Backend) -> Result<Report> {
+    let (release, actor) = tokio::join!(find(which, Wanted::Running, backend), backend.actor(why.reason.as_deref()));
+    let release = release?;
+    let id = &release.id;
     let too_late = || format!("To put its aliases back: {}", backend.command(&format!("rollback {id}")));
-    let release = backend.releases.status(id).await?;
     if release.ending == Some(Ending::Released) {
         bail!("release {id} has landed already. {}", too_late());
     }
@@ -49,7 +40,7 @@ pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result
         );
     }
     if release.ending.is_none() {
-        backend.releases.stop(id, Stop::asked(origin("abort"))).await?;
+        backend.releases.stop(id, Stop::asked(format!("{}{actor}", origin("abort")))).await?;
         backend.releases.recover_if_lost(&release).await?;
     }
     let report = outcome(id, following, interrupt, backend).await?;
@@ -61,12 +52,12 @@ pub async fn abort(id: &str, following: &Following, backend: &Backend) -> Result
 }
 
 pub async fn attach(id: &str, backend: &Backend) -> Result<Report> {
-    backend.releases.status(id).await?;
     outcome(id, &Following { detach: false }, Interrupt::listen(), backend).await
 }
 
-fn request(plan: Plan, command: &str) -> StartRequest {
-    StartRequest::new(rollout::random_id(), plan, origin(command))
+pub async fn request(plan: Plan, command: &str, why: &Why, backend: &Backend) -> StartRequest {
+    let asker = backend.actor(why.reason.as_deref()).await;
+    StartRequest { asker, ..StartRequest::new(rollout::random_id(), plan, origin(command)) }
 }
 
 fn origin(command: &str) -> String {
@@ -76,7 +67,7 @@ fn origin(command: &str) -> String {
     }
 }
 
-async fn start(request: StartRequest, following: &Following, backend: &Backend) -> Result<Report> {
+pub async fn start(request: StartRequest, following: &Following, backend: &Backend) -> Result<Report> {
     backend.check_features(&request.plan.features())?;
     let (interrupt, id) = (Interrupt::listen(), request.id.clone());
     match backend.releases.start(request).await {
@@ -111,6 +102,9 @@ async fn outcome(id: &str, following: &Following, interrupt: Interrupt, backend:
         Some(Ending::Failed) => Exit::Failed,
     };
     let mut text = Summary::of(&view.release).in_full();
+    if let Some(comparison) = view::comparison(&view.trials, std::io::stdout().is_terminal()) {
+        text = format!("{comparison}\n{text}");
+    }
     if view.changes().any(|(target, _)| target.prepared) && view.changes().count() <= ALIASES_LISTED {
         text = format!("{}\n\n{text}", view.aliases_table(backend));
     }

@@ -2,6 +2,7 @@
 
 mod release;
 mod target;
+mod trial;
 
 use model::{Attempt, Failure, FailureCode, Invoked, Output};
 use serde::de::DeserializeOwned;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use release::{StoredEvent, StoredRelease};
 pub(crate) use target::StoredTarget;
 pub use target::largest_size;
+pub(crate) use trial::TRIAL;
 
 /// How a `T` becomes an item's body, and back.
 pub(crate) struct Codec<T> {

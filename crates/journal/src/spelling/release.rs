@@ -1,7 +1,7 @@
 //! A release's head, and the events of its trail.
 
 use jiff::Timestamp;
-use model::{Counts, Ending, Event, FailureCode, Happening, Kind, Owner, Phase, Release, Watch, Wave};
+use model::{Actor, Counts, Ending, Event, FailureCode, Happening, Judged, Kind, Owner, Phase, Release, Watch, Wave};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -15,6 +15,10 @@ pub(crate) struct StoredRelease {
     #[serde(default, skip_serializing_if = "is_default")]
     requires: Vec<String>,
     origin: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    asker: Actor,
+    #[serde(default, skip_serializing_if = "is_default")]
+    automatic: bool,
     owner: Option<Owner>,
     started: Timestamp,
     answer_by: Option<Timestamp>,
@@ -27,14 +31,22 @@ pub(crate) struct StoredRelease {
     #[serde(default, skip_serializing_if = "is_default")]
     watch: Watch,
     waves: Vec<Wave>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    promoted: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    judged: Option<Judged>,
     failure: Option<Lines>,
     #[serde(default, skip_serializing_if = "is_default")]
     failure_code: FailureCode,
     ending: Option<Ending>,
     tally: Counts,
     #[serde(default, skip_serializing_if = "is_default")]
+    expired: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     execution: Option<u64>,
     events: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    news: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unwritten: Vec<StoredEvent>,
 }
@@ -58,6 +70,8 @@ impl From<&Release> for StoredRelease {
             kind: it.kind,
             requires: it.features,
             origin: it.origin,
+            asker: it.asker,
+            automatic: it.automatic,
             owner: it.owner,
             started: it.started,
             answer_by: it.answer_by,
@@ -68,12 +82,16 @@ impl From<&Release> for StoredRelease {
             held_up_by: it.held_up_by,
             watch: it.watch,
             waves: it.waves,
+            promoted: it.promoted,
+            judged: it.judged,
             failure: it.failure.as_ref().map(Lines::of),
             failure_code: it.failure.map(|failure| failure.code).unwrap_or_default(),
             ending: it.ending,
             tally: it.counts,
+            expired: it.expired,
             execution: it.execution,
             events: it.events,
+            news: it.news,
             unwritten: it.unwritten.iter().map(Into::into).collect(),
         }
     }
@@ -86,6 +104,8 @@ impl From<StoredRelease> for Release {
             kind: it.kind,
             features: it.requires,
             origin: it.origin,
+            asker: it.asker,
+            automatic: it.automatic,
             owner: it.owner,
             started: it.started,
             answer_by: it.answer_by,
@@ -96,11 +116,15 @@ impl From<StoredRelease> for Release {
             held_up_by: it.held_up_by,
             watch: it.watch,
             waves: it.waves,
+            promoted: it.promoted,
+            judged: it.judged,
             failure: it.failure.map(|lines| lines.failure(it.failure_code)),
             ending: it.ending,
             counts: it.tally,
+            expired: it.expired,
             execution: it.execution,
             events: it.events,
+            news: it.news,
             unwritten: it.unwritten.into_iter().map(Into::into).collect(),
         }
     }

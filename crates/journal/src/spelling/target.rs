@@ -84,6 +84,8 @@ struct Move {
     warning: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     unlocked: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    restrained: bool,
 }
 
 /// The most that the facts of `target` can come to in bytes, in this release or in its rollback.
@@ -181,6 +183,7 @@ impl Move {
             pruned: it.pruning.deleted,
             warning: it.warning,
             unlocked: it.unlocked,
+            restrained: it.restrained,
         }
     }
 
@@ -216,6 +219,7 @@ impl Move {
             pruning: Pruning { below: self.pruned_below, deleted: self.pruned },
             warning: self.warning,
             unlocked: self.unlocked,
+            restrained: self.restrained,
         }
     }
 

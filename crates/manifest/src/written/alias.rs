@@ -34,6 +34,7 @@ struct AliasKeys {
 pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
     let sections = Sections::of(document, &[keys::<AliasKeys>(), keys::<TrafficKeys>()])?;
     let written: AliasKeys = sections.read()?;
+    let mut traffic: TrafficKeys = sections.read()?;
     let source = written.function_version.map_or(Source::Publish, |version| Source::Version(version.0));
     let settings = AliasSettings {
         alias: written.name.0,
@@ -44,12 +45,14 @@ pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
         description: written.description.map(|description| description.0),
         provisioned_concurrency: written.provisioned_concurrency_config.map(|config| config.executions()),
         create_only: written.create_only.is_some_and(|flag| flag.0),
+        no_canary: false,
+        analysis: traffic.take_analysis()?,
     };
     let Function(function) = written.function_name;
     let keys = Keys::only(&function.name);
     let entry = FunctionEntry { key: function.name.clone(), function: Some(function), depends_on: vec![], settings };
     let selection = Selection { functions: vec![entry], ..Selection::default() };
-    let traffic = sections.read::<TrafficKeys>()?.normalise(&selection, &keys)?;
+    let traffic = traffic.normalise(&selection, &keys)?;
     Ok(Manifest { selection, traffic, adopt: written.adopt.is_some_and(|flag| flag.0), ..Manifest::default() })
 }
 

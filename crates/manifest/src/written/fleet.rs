@@ -1,11 +1,14 @@
 //! `Accounts`, `Waves` and `Targets`.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::scalars::{AccountId, Label, Region, Unit};
+use super::scalars::{AccountId, Approval, Label, Region, Unit};
 use super::{Many, at_most};
 use crate::error::Blame;
 use crate::error::Error;
@@ -56,6 +59,9 @@ struct AccountKeys {
 #[schemars(rename = "Wave")]
 struct WaveKeys {
     targets: At<Many<At<TargetKeys>>>,
+    /// Before this wave, wait this long for `lambda-release approve`, and undo if none comes.
+    #[serde(default, deserialize_with = "present")]
+    approval: Option<Approval>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -76,6 +82,11 @@ struct TargetKeys {
 }
 
 impl FleetKeys {
+    pub fn approvals(&self) -> BTreeMap<u32, Duration> {
+        let waves = self.waves.iter().flat_map(|waves| &waves.value.0);
+        (0..).zip(waves).filter_map(|(index, wave)| Some((index, wave.value.approval.as_ref()?.0))).collect()
+    }
+
     pub fn normalise(self) -> Result<Option<Fleet>, Error> {
         let waves = match (self.waves, self.targets) {
             (Some(_), Some(targets)) => return Err(targets.origin.error("give Waves or Targets, not both")),

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::alias::{ProvisionedConcurrencyConfig, RoutingConfig, extra_share};
+use super::analysis::WrittenAnalysis;
 use super::scalars::{self, AliasName, CodeHash, Description, Flag, Function, Label, Version};
 use super::{Many, at_most};
 use crate::error::Blame;
@@ -79,6 +80,11 @@ pub(super) struct EntryKeys {
     provisioned_concurrency_config: Option<ProvisionedConcurrencyConfig>,
     /// Create the alias if it is missing, but never move it.
     create_only: Option<Flag>,
+    /// With false, the function takes no partial step, and moves with the last one.
+    canary: Option<Flag>,
+    /// In place of the manifest's Analysis: false, or the settings that differ.
+    #[serde(default, deserialize_with = "present")]
+    analysis: Option<WrittenAnalysis>,
 }
 
 /// A key, and what was written for it.
@@ -120,7 +126,8 @@ impl EntryKeys {
     pub fn concerns_an_alias(&self) -> bool {
         let sources = self.version.is_some() || self.from_alias.is_some();
         let configs = self.routing_config.is_some() || self.provisioned_concurrency_config.is_some();
-        sources || configs || self.alias.is_some() || self.description.is_some() || self.create_only.is_some()
+        let traffic = self.canary.is_some() || self.analysis.is_some();
+        sources || configs || traffic || self.alias.is_some() || self.description.is_some() || self.create_only.is_some()
     }
 
     fn settings(self, defaults: &AliasSettings) -> Result<AliasSettings, Error> {
@@ -132,7 +139,14 @@ impl EntryKeys {
             (None, None) => defaults.source,
         };
         let provisioned = self.provisioned_concurrency_config.map(|config| config.executions());
+        let analysis = match self.analysis {
+            Some(own) => own.normalise(defaults.analysis)?,
+            None => defaults.analysis,
+        };
+        let no_canary = self.canary.is_some_and(|flag| !flag.0);
         Ok(AliasSettings {
+            no_canary,
+            analysis: analysis.filter(|_| !no_canary),
             alias: self.alias.map_or(defaults.alias, |alias| alias.0),
             extra: extra_share(self.routing_config, &source)?,
             source,

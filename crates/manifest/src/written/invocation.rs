@@ -38,7 +38,11 @@ struct InvocationKeys {
 pub fn read_invocation(document: &Document) -> Result<Invocation, Error> {
     let sections = Sections::of(document, &[keys::<InvocationKeys>(), keys::<FleetKeys>()])?;
     let written: InvocationKeys = sections.read()?;
-    let fleet = sections.read::<FleetKeys>()?.normalise()?;
+    let fleet: FleetKeys = sections.read()?;
+    if !fleet.approvals().is_empty() {
+        return Err(sections.origin().error("a wave's Approval is for releases: an invocation cannot wait for one"));
+    }
+    let fleet = fleet.normalise()?;
     written.check(fleet.is_some())?;
     let (function, qualifier) = callee(written.function_name.value, written.qualifier)?;
     let outputs = written.outputs.into_iter().flat_map(|outputs| outputs.value);

@@ -1,6 +1,7 @@
 //! Input as users write it. Doc comments on keys become descriptions in the JSON Schema.
 
 pub(crate) mod alias;
+mod analysis;
 mod fleet;
 mod functions;
 pub(crate) mod invocation;

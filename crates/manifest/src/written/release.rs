@@ -17,7 +17,7 @@ use crate::error::{Error, Origin};
 use crate::property::FUNCTION_ATTRIBUTES;
 use crate::reader::{At, Sections, keys, present};
 use crate::selection::{Draft, Keys};
-use crate::{AliasSettings, Document, Manifest, PinnedVersion, Place, Source};
+use crate::{AliasSettings, Analysis, Document, Manifest, PinnedVersion, Place, Source, Traffic};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
@@ -67,8 +67,9 @@ pub fn read_with_versions(document: &Document, versions: &[PinnedVersion], home:
 fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result<Manifest, Error> {
     let sections = Sections::of(document, &[keys::<ReleaseKeys>(), keys::<TrafficKeys>(), keys::<FleetKeys>()])?;
     let mut written: ReleaseKeys = sections.read()?;
-    let traffic: TrafficKeys = sections.read()?;
-    let fleet = sections.read::<FleetKeys>()?.normalise()?;
+    let mut traffic: TrafficKeys = sections.read()?;
+    let fleet: FleetKeys = sections.read()?;
+    let (wave_approvals, fleet) = (fleet.approvals(), fleet.normalise()?);
     let (adopt, attributes) = (written.adopt.take().is_some_and(|flag| flag.0), written.attributes.take());
 
     if document.may_be_empty
@@ -77,7 +78,7 @@ fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result
     {
         return Ok(Manifest { attributes: Some(Vec::new()), ..Manifest::default() });
     }
-    let mut draft = written.draft(pins.map(|(versions, _)| versions), &sections.origin())?;
+    let mut draft = written.draft(pins.map(|(versions, _)| versions), traffic.take_analysis()?, &sections.origin())?;
     let keys = draft.check()?;
     if fleet.is_some() {
         if pins.is_some() {
@@ -90,7 +91,7 @@ fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result
         draft.pin(versions, home, &keys)?;
     }
     Ok(Manifest {
-        traffic: traffic.normalise(&draft.selection, &keys)?,
+        traffic: Traffic { wave_approvals, ..traffic.normalise(&draft.selection, &keys)? },
         attributes: attributes.map(|names| checked_attributes(names, &keys, fleet.is_some())).transpose()?,
         selection: draft.selection,
         fleet,
@@ -99,7 +100,7 @@ fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result
 }
 
 impl ReleaseKeys {
-    fn draft(self, versions: Option<&[PinnedVersion]>, root: &Origin) -> Result<Draft, Error> {
+    fn draft(self, versions: Option<&[PinnedVersion]>, analysis: Option<Analysis>, root: &Origin) -> Result<Draft, Error> {
         let mut entries = self.functions.map(Functions::entries).transpose()?.unwrap_or_default();
         if entries.is_empty() && self.stack_name.is_none() {
             let versions = versions.ok_or_else(|| root.error("nothing to release: give Functions or StackName"))?;
@@ -118,6 +119,7 @@ impl ReleaseKeys {
             description: self.description.map(|description| description.0),
             provisioned_concurrency: self.provisioned_concurrency_config.map(|config| config.executions()),
             create_only: self.create_only.is_some_and(|flag| flag.0),
+            analysis,
             ..AliasSettings::default()
         };
         let draft = functions::draft(entries, self.stack_name.map(|stack| stack.value), self.exclude, &defaults)?;

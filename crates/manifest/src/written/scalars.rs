@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::error::quoted;
 use crate::function::{MOVING_VERSIONS, is_account, is_digits, is_name, is_partition, is_qualifier, is_region};
 use crate::reader::At;
-use crate::{AlarmRef, FunctionRef, Place, Step, limits, property, strategy};
+use crate::{AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenTooFewCalls, limits, property, strategy};
 
 /// A type that is parsed from a value's text, without the spaces around it.
 macro_rules! scalar {
@@ -50,10 +50,16 @@ scalar!(Flag(bool), flag, {"type": ["boolean", "string"], "pattern": "^([Tt]rue|
 scalar!(Count(u32), count, {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"});
 scalar!(Kept(u32), kept, {"type": ["integer", "string"], "minimum": 1, "pattern": "^[0-9]*[1-9][0-9]*$"});
 scalar!(Wait(Duration), duration, {"type": ["number", "string"], "minimum": 0, "examples": [90, "90s", "1m30s"]});
+scalar!(Approval(Duration), approval, {"type": ["number", "string"], "exclusiveMinimum": 0, "examples": ["30m", "4h"]});
 scalar!(Percentage(f64), percentage, {
     "type": ["number", "string"], "exclusiveMinimum": 0, "maximum": 100, "pattern": "^[0-9.]+ ?%?$"
 });
 scalar!(Fraction(f64), fraction, {"type": ["number", "string"], "minimum": 0, "maximum": 1});
+scalar!(Tolerance(f64), tolerance, {"type": ["number", "string"], "minimum": 1, "maximum": 1000});
+scalar!(Slowdown(LatencyTolerance), slowdown, {
+    "type": ["number", "string", "boolean"], "minimum": 1, "maximum": 1000, "examples": [1.5, "off"]
+});
+scalar!(WhenTooFew(WhenTooFewCalls), when_too_few, {"type": "string", "examples": ["Continue", "Wait", "Undo"]});
 scalar!(Strategy(Vec<Step>), strategy::steps, {
     "type": "string", "examples": ["AllAtOnce", "Canary10Percent5Minutes", "Linear10PercentEvery1Minute"]
 });
@@ -111,6 +117,38 @@ pub(crate) fn duration(text: &str) -> Result<Duration, String> {
         Some(duration) if duration <= limits::WAIT => Ok(duration),
         Some(_) => Err(format!("{} is longer than the limit of 7 days", quoted(text))),
         None => refuse(text, "a duration such as 90, 90s or 1m30s"),
+    }
+}
+
+fn approval(text: &str) -> Result<Duration, String> {
+    match duration(text) {
+        Ok(time) if !time.is_zero() => Ok(time),
+        Err(cause) if property::boolean(text).is_none() => Err(cause),
+        _ => refuse(text, "how long to wait for an approval, such as 30m or 4h"),
+    }
+}
+
+fn tolerance(text: &str) -> Result<f64, String> {
+    match text.parse() {
+        Ok(times @ 1.0..=1000.0) => Ok(times),
+        _ => refuse(text, "a factor from 1 to 1000, such as 1.5"),
+    }
+}
+
+/// YAML 1.1, as in CloudFormation, turns `off` into `false`.
+fn slowdown(text: &str) -> Result<LatencyTolerance, String> {
+    match property::boolean(text) {
+        Some(false) => Ok(LatencyTolerance::Off),
+        _ => tolerance(text).map(LatencyTolerance::Times).or_else(|_| refuse(text, "a factor from 1 to 1000, or off")),
+    }
+}
+
+fn when_too_few(text: &str) -> Result<WhenTooFewCalls, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "continue" => Ok(WhenTooFewCalls::Continue),
+        "wait" => Ok(WhenTooFewCalls::Wait),
+        "undo" => Ok(WhenTooFewCalls::Undo),
+        _ => refuse(text, "Continue, Wait or Undo"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::{AliasChange, FailureCode, Target};
+use model::{AliasChange, FailureCode, Phase, Target, Until};
 use operations::Tries;
 
 use crate::alias_write::{observe, warm_up_failure};
@@ -17,7 +17,9 @@ const GLANCE: Tries = Tries::Once(Duration::from_secs(3));
 pub(crate) fn is_due(context: &Context<'_>) -> bool {
     let release = context.release;
     let due = release.watch.aliases_read_at.unwrap_or(release.since) + EVERY;
-    release.visited > 0 || (due..schedule::wait_ends(release, context.traffic())).contains(&context.now())
+    let open_ended = matches!(release.phase, Phase::Wait { until: Until::Approved | Until::Judged, .. });
+    let goes_on = open_ended || context.now() < schedule::wait_ends(release, context.traffic());
+    release.visited > 0 || (goes_on && context.now() >= due)
 }
 
 pub(crate) async fn look(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {

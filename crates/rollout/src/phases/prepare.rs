@@ -9,6 +9,7 @@ use platform::Fault;
 use super::fleet_invoke;
 use crate::context::{Context, Halt};
 use crate::locks::lock;
+use crate::restraint::Restraint;
 use crate::{Responder, checks};
 
 const SIDE_BY_SIDE: usize = 30;
@@ -77,8 +78,10 @@ async fn lock_and_check(
     changes.sort_by(|a, b| a.alias.cmp(&b.alias));
     stream::iter(changes.into_iter().zip(records))
         .then(|(change, record)| async move { Ok((lock(context, &change.alias, record).await??, change)) })
-        .map_ok(|(_, change)| async move {
-            checks::check_alias(&context.aws.function_of(&change.alias).await?, context.traffic(), change).await
+        .map_ok(|(record, change)| async move {
+            let function = context.aws.function_of(&change.alias).await?;
+            let restraint = Restraint::of(&record, context.release.automatic, context.now());
+            checks::check_alias(&function, context.traffic(), &restraint, change).await
         })
         .try_buffer_unordered(SIDE_BY_SIDE)
         .try_collect()

@@ -1,10 +1,13 @@
 //! Publishes versions, and waits until each can take traffic.
 
-use model::{AliasChange, Choice, Target};
-use operations::Publish;
+use journal::keys;
+use model::{AliasChange, Choice, Destination, Target};
+use operations::{Function, Publish};
+use platform::Fault;
 
 use crate::checks::check_version;
 use crate::context::{Context, Halt, side_by_side};
+use crate::restraint::Restraint;
 
 pub(crate) async fn publish(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
     side_by_side(target.changes.iter_mut().map(|change| make_ready(context, change))).await
@@ -24,9 +27,41 @@ async fn make_ready(context: &Context<'_>, change: &mut AliasChange) -> Result<(
             function.try_publish(request).await?.map_err(|busy| Halt::NotReady(format!("{function}: {busy}")))?.version
         }
     };
-    check_version(&function, context.traffic(), change, &version).await?;
-    match change.choice {
+    check_version(&function, context.traffic(), &restraint(context, change).await?, change, &version).await?;
+    match change.choice.clone() {
         Choice::Made(_) => Ok(()),
+        Choice::Starting(routing) if function.is_ready(&version)? => {
+            copy_scaling(&function, change, &routing.version).await?;
+            change.choice = Choice::Made(Destination::Point(routing));
+            Ok(())
+        }
         Choice::Open | Choice::Starting(_) => Err(Halt::NotReady(format!("{function}: its new version is Pending"))),
+    }
+}
+
+async fn restraint(context: &Context<'_>, change: &AliasChange) -> Result<Restraint, Halt> {
+    let record = if change.restrained { context.journal().get(&keys::alias(&change.alias)).await? } else { None };
+    Ok(record.map(|record| Restraint::of(&record, context.release.automatic, context.now())).unwrap_or_default())
+}
+
+/// On Managed Instances a new version starts small, and would throttle the traffic that the live one has.
+async fn copy_scaling(function: &Function, change: &mut AliasChange, new: &str) -> Result<(), Halt> {
+    let numbered = |version: &&str| version.parse::<u64>().is_ok();
+    let live = change.before().map(|before| before.version.as_str()).filter(numbered);
+    let Some(live) = live.filter(|_| numbered(&new)) else { return Ok(()) };
+    match function.copy_scaling(live, new).await {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Halt::NotReady(format!("{function}: version {new} is scaling up to match version {live}"))),
+        // The live version is not on Managed Instances.
+        Err(error) if error.fault() == Some(Fault::Rejected) && !function.describe(Some(live)).await?.is_on_managed_instances() => Ok(()),
+        // A spoke role from before these calls existed must not fail a release.
+        Err(error) if error.fault() == Some(Fault::Denied) => {
+            change.warning = Some(format!(
+                "{function}: version {new} has Lambda's default scaling, and not that of version {live}, as \
+                 copying it was denied. Deploy the current spoke-role.yaml"
+            ));
+            Ok(())
+        }
+        Err(error) => Err(error.into()),
     }
 }

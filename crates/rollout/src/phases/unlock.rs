@@ -3,7 +3,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
 use model::{
-    AliasChange, AliasRecord, Choice, Counts, Destination, HistoryEntry, Kind, Purpose, Release, Routing, Target,
+    AliasChange, AliasRecord, Choice, Counts, Destination, Expected, HistoryEntry, Kind, Purpose, Release, Routing, Target,
     UndoResult,
 };
 
@@ -73,10 +73,43 @@ fn give_back(record: &mut AliasRecord, release: &Release, change: &AliasChange, 
             record.created_by_resource = change.now().is_some() && release.owner.is_some();
         }
     }
+    if change.tracked.is_read() {
+        note_outcome(record, release, change);
+    }
     match (&release.owner, claim) {
         (Some(owner), Claim::Add) => drop(record.claims.insert(owner.clone())),
         (Some(owner), Claim::Drop) => drop(record.claims.remove(owner)),
         (None, _) | (_, Claim::Leave) => {}
+    }
+}
+
+/// Keeps what `status` compares with, and what later releases must respect.
+fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChange) {
+    let (now, landed) = (change.now(), release.failure.is_none() && (!release.is_way_back() || is_back(release, change)));
+    let differs = record.expected.as_ref().is_none_or(|expected| expected.routing.as_ref() != now);
+    // A release that wrote nothing and failed does not make the alias as it found it the expected one.
+    if now != change.before() || change.undo.is_some() || (landed && differs) {
+        let main = |routing: Option<&Routing>| routing.map(|routing| routing.version.clone());
+        let own = change.code_sha256.clone().filter(|_| main(change.after()) == main(now));
+        let earlier = record.expected.take().filter(|expected| main(expected.routing.as_ref()) == main(now));
+        let code_sha256 = own.or(earlier.and_then(|expected| expected.code_sha256));
+        record.expected = Some(Expected { release: release.id.clone(), routing: now.cloned(), code_sha256 });
+        record.unfrozen_by = None;
+    }
+    if !landed {
+        return;
+    }
+    record.settled_by = Some(release.started);
+    if let Purpose::Restore { from, .. } = &change.purpose
+        && release.is_personal_rollback()
+        && !change.is_taken_over()
+    {
+        let left = from.iter().flatten().chain(change.before()).flat_map(Routing::versions);
+        // `$LATEST` is other code tomorrow.
+        left.filter(|version| version.parse::<u64>().is_ok()).for_each(|version| record.hold(version, &release.id));
+    }
+    if let Some(now) = now.filter(|_| !release.automatic) {
+        record.lift_holds(now);
     }
 }
 
@@ -85,7 +118,6 @@ pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target)
     for change in &target.changes {
         let (function, alias) = (context.label(change), &change.alias.name);
         let went_back = release.failure.is_some() || release.is_way_back();
-        counts.aliases += 1;
         change.warning.iter().for_each(|warning| counts.warnings.push(warning.clone()));
         if went_back && !is_back(release, change) {
             counts.problems.push(format!("{function} alias {alias} {}", whereabouts(release, change)));

@@ -6,14 +6,16 @@ mod prediction;
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use journal::keys;
 use model::{AliasChange, Choice, Manifest, Place, Target, Traffic};
 use operations::Aws;
 use serde::Serialize;
 
 use crate::context::Halt;
 use crate::phases::expand;
+use crate::restraint::Restraint;
 use crate::schedule::BATCH;
-use crate::{Error, Releases, checks, locks};
+use crate::{Error, Releases, analysis, checks, locks};
 pub use bypasses::Bypass;
 
 /// Functions of one target that are read side by side.
@@ -25,6 +27,8 @@ pub struct Preview {
     pub changes: Vec<PreviewedChange>,
     /// Why the release would be refused.
     pub problems: Vec<String>,
+    /// What the judge could catch in the first target that it would judge, and what all of them would cost.
+    pub analysis: Option<judge::Prediction>,
 }
 
 pub struct PreviewedChange {
@@ -47,12 +51,19 @@ pub struct Effects {
 pub async fn preview(aws: &Aws, releases: &Releases, manifest: &Manifest) -> Result<Preview, Error> {
     let mut whole = Preview::default();
     let waves = whole.note(expand::places(aws, manifest.fleet.as_ref()).await)?.unwrap_or_default();
+    let sizes: Vec<_> = waves.iter().map(|targets| targets.len() as u32).collect();
     let places = (0..).zip(waves).flat_map(|(wave, targets)| targets.into_iter().map(move |it| (wave, it.place)));
     let viewer = Viewer { aws, releases, traffic: &manifest.traffic };
     let mut parts = stream::iter((0..).zip(places))
         .map(|(index, (wave, at))| viewer.target(manifest, index, wave, at))
         .buffered(BATCH as usize);
     while let Some(part) = parts.try_next().await? {
+        if let Some(first) = part.changes.first().filter(|_| whole.analysis.is_none() && part.problems.is_empty()) {
+            let share = judge::share(sizes.len() as u32, sizes[first.wave as usize]);
+            let changes = part.changes.iter().map(|it| &it.change);
+            let predicted = analysis::predict(aws, &manifest.traffic, changes, share, sizes.iter().sum()).await;
+            whole.analysis = whole.note(predicted.map_err(Halt::from))?.flatten();
+        }
         whole.changes.extend(part.changes);
         whole.problems.extend(part.problems);
     }
@@ -114,9 +125,11 @@ impl Viewer<'_> {
         let mut previewed = Vec::new();
         for mut change in changes {
             self.check_free(&change).await?;
-            checks::check_alias(&function, self.traffic, &mut change).await?;
+            let record = self.releases.journal().get(&keys::alias(&change.alias)).await?;
+            let restraint = record.map(|it| Restraint::of(&it, false, self.aws.clock().now())).unwrap_or_default();
+            checks::check_alias(&function, self.traffic, &restraint, &mut change).await?;
             let publishes =
-                change.choice == Choice::Open && prediction::publish(&function, self.traffic, &mut change).await?;
+                change.choice == Choice::Open && prediction::publish(&function, self.traffic, &restraint, &mut change).await?;
             previewed.push(PreviewedChange { wave, change, effects: Effects { publishes, ..Effects::default() } });
         }
         if let Some(keep) = self.traffic.keep_versions {

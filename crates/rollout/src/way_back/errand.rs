@@ -162,6 +162,9 @@ async fn check_versions(
             }
             Err(_) => continue,
         };
+        if release.is_way_back() && number == to.version {
+            change.code_sha256 = Some(version.code_sha256().to_owned());
+        }
         if !function.is_ready(&version)? {
             return Err(Failure::new(FailureCode::Unavailable, format_args!("version {number} is Pending")));
         }

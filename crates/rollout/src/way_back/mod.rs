@@ -6,6 +6,8 @@
 
 mod errand;
 mod in_order;
+mod mended;
+mod preview;
 mod rollback;
 
 use std::future::pending;
@@ -19,6 +21,8 @@ use operations::Tries;
 
 pub(crate) use errand::is_back;
 use in_order::in_order;
+pub use mended::is_mended;
+pub use preview::{RollbackPreview, preview_rollback};
 
 use crate::context::{Context, Halt};
 use crate::phases::unlock;

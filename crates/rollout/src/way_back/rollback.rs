@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::errand::record_failure;
 use crate::alias_write::read_and_recognise;
 use crate::context::{Context, Halt};
-use crate::locks;
+use crate::{Error, Releases, locks};
 
 const LOOK: Tries = Tries::For(Duration::from_secs(3));
 const LOCKS_AT_ONCE: usize = 50;
@@ -26,7 +26,7 @@ const LOCKS_AT_ONCE: usize = 50;
 pub(super) async fn may_be_refused(context: &Context<'_>) -> Result<bool, Halt> {
     let (Plan::Restore { release, .. }, None) = (context.plan, &context.release.owner) else { return Ok(false) };
     let undone = context.journal().get(&keys::release(release)).await?;
-    Ok(undone.is_some_and(|undone| undone.ending == Some(Ending::Released)))
+    Ok(!context.plan.is_forced() && undone.is_some_and(|undone| undone.ending == Some(Ending::Released)))
 }
 
 /// Fails if an alias has moved since the release. One that cannot be read now is left to the rounds that follow.
@@ -34,37 +34,41 @@ pub(super) async fn refuse_if_moved(context: &Context<'_>, target: &mut Target) 
     let Plan::Restore { release: undone, .. } = context.plan else { return Ok(()) };
     let looks = target.changes.iter_mut().map(|change| async move {
         let Ok(function) = context.aws.function_with(&change.alias, LOOK).await else { return Ok(()) };
-        if look(&function, change).await != Ok(false) {
+        if look(&function, change, false).await != Ok(false) {
             return Ok(());
         }
-        let (alias, now) = (&change.alias.name, change.before().map_or("deleted".to_owned(), Routing::to_string));
-        let message =
-            format!("alias {alias} has been changed since (now {now}). {}", advice(context, undone, change).await?);
-        Err(Halt::failed(FailureCode::Moved, function, message))
+        Err(refusal(context.releases, undone, &function, change).await?.into())
     });
     join_all(looks).await.into_iter().collect()
 }
 
+pub(super) async fn refusal(releases: &Releases, undone: &str, function: &Function, change: &AliasChange) -> Result<Failure, Error> {
+    let (alias, now) = (&change.alias.name, change.before().map_or("deleted".to_owned(), Routing::to_string));
+    let failure = Failure::new(FailureCode::Moved, format_args!("alias {alias} has been changed since (now {now})"));
+    Ok(failure.about(function).advise(advice(releases, undone, change).await?))
+}
+
 /// Says who moved the alias, and so what to do about it.
-async fn advice(context: &Context<'_>, undone: &str, change: &AliasChange) -> Result<String, Halt> {
-    if let Some(holder) = locks::running_holder(context.journal(), &change.alias).await? {
+async fn advice(releases: &Releases, undone: &str, change: &AliasChange) -> Result<String, Error> {
+    if let Some(holder) = locks::running_holder(releases.journal(), &change.alias).await? {
         return Ok(format!("Release {0} is moving it. Stop that first: lambda-release abort {0}", holder.id));
     }
-    let (AliasId { place, function, name }, undone) = (&change.alias, context.releases.status(undone).await?);
-    for entry in context.journal().list_last(&keys::history(place, function), 100).await? {
+    let (AliasId { place, function, name }, undone) = (&change.alias, releases.status(undone).await?);
+    for entry in releases.journal().list_last(&keys::history(place, function), 100).await? {
         if entry.alias == *name
             && entry.started > undone.started
             && entry.to.as_ref() == change.before()
-            && context.releases.status(&entry.release).await?.ending != Some(Ending::RolledBack)
+            && releases.status(&entry.release).await?.ending != Some(Ending::RolledBack)
         {
             return Ok(format!("Roll back the later release first: lambda-release rollback {}", entry.release));
         }
     }
-    Ok("No release did that, so ask whoever moved it, or move it yourself".to_owned())
+    Ok("No release did that, so ask whoever moved it. To take it back all the same, add --force".to_owned())
 }
 
-/// Reads the alias, and returns whether it is as the release left it, or already back.
-async fn look(function: &Function, change: &mut AliasChange) -> Result<bool, Failure> {
+/// Reads the alias, and returns whether it is as the release left it, or already back. If it is neither, it is
+/// left to whoever moved it, unless the rollback is `forced`.
+pub(super) async fn look(function: &Function, change: &mut AliasChange, forced: bool) -> Result<bool, Failure> {
     let Purpose::Restore { from, to } = change.purpose.clone() else { return Ok(true) };
     let (alias, ours) = read_and_recognise(function, change, &[from, vec![to]].concat()).await?;
     if alias.is_none() && ours.is_none() {
@@ -75,7 +79,7 @@ async fn look(function: &Function, change: &mut AliasChange) -> Result<bool, Fai
         })?;
     }
     change.find(alias);
-    if ours.is_none() {
+    if ours.is_none() && !forced {
         change.undo = Some(UndoResult::TakenOver(change.before().cloned()));
     }
     Ok(ours.is_some())
@@ -138,7 +142,7 @@ async fn choose(
     let Purpose::Restore { to, .. } = change.purpose.clone() else { return Ok(Destination::Keep) };
     let function = context.aws.function_with(&change.alias, tries).await?;
     if !change.tracked.is_read() {
-        match look(&function, change).await {
+        match look(&function, change, context.plan.is_forced()).await {
             // Nothing of the release is left in a function that is gone, and a stack could never get past it.
             Err(gone) if gone.code == FailureCode::NotFound && context.release.owner.is_some() => {
                 change.undo = Some(UndoResult::TakenOver(None));

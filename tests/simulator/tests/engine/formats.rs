@@ -219,7 +219,7 @@ async fn fill_journal(backend: &Backend) -> Vec<Value> {
     assert_ends(&backend.finish(&stuck).await, Stuck, &[]);
     backend.cloud.intercept(|_, _| None);
     backend.world().function("orders").point("live", Routing::to(1));
-    let restore = backend.order_plan(Plan::Restore { release: stuck, unclaim: false });
+    let restore = backend.order_plan(Plan::restore(stuck));
     assert_ends(&backend.run(StartRequest { id: "restored".to_owned(), ..restore }).await, Released, &[]);
 
     invoke(backend).await;

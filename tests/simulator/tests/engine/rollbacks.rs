@@ -15,7 +15,7 @@ fn a_rollback_passes_over_an_alias_whose_version_is_gone_and_says_so() {
         shop(&backend);
         let release = backend.release(ALL).await.id;
         backend.world().function("search").remove_version(1);
-        let rollback = backend.run(backend.order_plan(Plan::Restore { release, unclaim: false })).await;
+        let rollback = backend.run(backend.order_plan(Plan::restore(release))).await;
 
         assert_ends(&rollback, Stuck, &["search", "version 1 has been deleted"]);
         assert_eq!(SHOP.map(|name| live(&mut backend.world(), name)), [1, 1, 2].map(|it| Some(Routing::to(it))));
@@ -30,7 +30,7 @@ fn a_rollback_does_not_wait_for_a_release_that_could_not_be_started() {
         let order = backend.order(ALL);
         let release = order.id.clone();
         assert!(backend.releases().await.start(order).await.is_err());
-        let rollback = backend.run(backend.order_plan(Plan::Restore { release, unclaim: false })).await;
+        let rollback = backend.run(backend.order_plan(Plan::restore(release))).await;
 
         assert_fired(&denied);
         assert_ends(&rollback, Released, &[]);

@@ -27,7 +27,7 @@ fn a_release_whose_record_could_outgrow_its_item_is_refused_and_the_largest_that
 
             assert_ends(&release, ending, if ending == Released { &[] } else { &["too much for one release"] });
             assert_eq!(backend.world().count("lambda:UpdateAlias"), if ending == Released { count } else { 0 });
-            let rollback = backend.order_plan(Plan::Restore { release: release.id, unclaim: false });
+            let rollback = backend.order_plan(Plan::restore(release.id));
             assert_ends(&backend.run(rollback).await, Released, &[]);
         });
     }

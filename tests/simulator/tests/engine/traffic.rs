@@ -125,7 +125,7 @@ fn restoring_returns_to_the_recorded_routing_at_once() {
         fire(&mut backend.world());
         let (writes, began) = (written(&backend).len(), backend.world().now());
 
-        let restore = backend.run(backend.order_plan(Plan::Restore { release: release.id, unclaim: false })).await;
+        let restore = backend.run(backend.order_plan(Plan::restore(release.id))).await;
 
         assert_ends(&restore, Released, &[]);
         let mut world = backend.world();

@@ -32,7 +32,7 @@ async fn time_to_safety(backend: &Backend, functions: &[&str]) -> Duration {
 }
 
 fn rollback_of(backend: &Backend, release: &Release) -> StartRequest {
-    backend.order_plan(Plan::Restore { release: release.id.clone(), unclaim: false })
+    backend.order_plan(Plan::restore(release.id.clone()))
 }
 
 #[test]

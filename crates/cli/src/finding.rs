@@ -1,0 +1,172 @@
+//! Finds the release that a user means by an id, the start of one, a function or a stack.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use futures::{StreamExt, TryStreamExt, stream};
+use journal::keys;
+use model::{Ending, Feature, Kind, Owner, Place, Release};
+use rollout::{Listing, history_of};
+
+use crate::arguments::Which;
+use crate::backend::{Backend, describe};
+use crate::output::note;
+
+const SIDE_BY_SIDE: usize = 25;
+/// How long a command works at listing the releases of an earlier backend.
+const TIME_TO_LIST: Duration = Duration::from_secs(60);
+
+/// Functions, each with the aliases that are meant. No names means all of them.
+#[derive(Default)]
+pub struct Functions(pub BTreeMap<(Place, String), BTreeSet<String>>);
+
+/// Which of a function's or a stack's releases is meant.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Running,
+    /// The one that is running, or else the last.
+    Latest,
+    /// As that, but neither a way back nor a release that was undone.
+    LatestForward,
+}
+
+pub async fn find(which: &Which, wanted: Wanted, backend: &Backend) -> Result<Release> {
+    if let Some(stack) = &which.stack {
+        return of_stack(stack, wanted, backend).await;
+    }
+    let named = which.release.as_deref().unwrap_or_default().trim();
+    let id = named.to_ascii_lowercase();
+    if let Some(release) = backend.releases.journal().get(&keys::release(&id)).await? {
+        return Ok(release.into_inner());
+    }
+    let mut by_id = Vec::new();
+    if (1..20).contains(&id.len()) && id.chars().all(|c| c.is_ascii_hexdigit()) && backend.require(Feature::List).is_ok() {
+        complete_lists(backend).await?;
+        by_id = backend.releases.starting_with(&id).await?;
+    }
+    let (place, function, alias) = backend.locate(named)?;
+    let is_function = !backend.releases.journal().list_first(&keys::aliases(&place, &function), 1).await?.is_empty();
+    match (by_id.len(), is_function) {
+        (0, false) => bail!("there is no release {named}, and no function of that name has been released in {place}"),
+        (1, false) => Ok(by_id.remove(0)),
+        (0, true) => {
+            let mut functions = Functions::default();
+            functions.add(place, function, alias);
+            of_functions(named, &functions, wanted, backend).await
+        }
+        (_, true) => bail!("{named} is both a function and the start of an id. Write {named}:ALIAS, or more of the id"),
+        (_, false) => bail!("several ids start with {named}: {}", ids(by_id.iter())),
+    }
+}
+
+/// Has the releases that an earlier backend stored listed, or says that some may be missing.
+pub async fn complete_lists(backend: &Backend) -> Result<()> {
+    match backend.releases.list_earlier_releases(backend.aws.clock().now() + TIME_TO_LIST).await {
+        Ok(true) => {}
+        Err(error) if error.may_pass() => return Err(error.into()),
+        // A viewer may not write the list.
+        Ok(false) | Err(_) => note("Releases from before the backend's last upgrade may be missing for a few minutes."),
+    }
+    Ok(())
+}
+
+async fn of_stack(stack: &str, wanted: Wanted, backend: &Backend) -> Result<Release> {
+    // A stack's first release has locked nothing yet, or releases functions that are not the stack's.
+    let mut running = backend.releases.list(Listing::Open).await?;
+    let owned = |owner: &Owner| owner.stack_id == stack || owner.stack_id.split('/').nth(1) == Some(stack);
+    running.retain(|it| it.ending.is_none() && it.kind != Kind::Invoke && it.owner.as_ref().is_some_and(owned));
+    let subject = format!("stack {stack}");
+    match only_one(&subject, running)? {
+        Some(release) => Ok(release),
+        None => of_functions(&subject, &Functions::of_stack(stack, backend).await?, wanted, backend).await,
+    }
+}
+
+async fn of_functions(subject: &str, functions: &Functions, wanted: Wanted, backend: &Backend) -> Result<Release> {
+    let (releases, journal) = (&backend.releases, backend.releases.journal());
+    let is_meant = |names: &BTreeSet<String>, name: &str| names.is_empty() || names.contains(name);
+    let holders = stream::iter(&functions.0).map(async |((place, function), names)| {
+        let records = journal.list(&keys::aliases(place, function)).await?;
+        let meant = records.into_iter().filter(|record| is_meant(names, &keys::alias_name(record)));
+        anyhow::Ok(meant.filter_map(|record| record.into_inner().holder).collect::<BTreeSet<_>>())
+    });
+    let mut running = Vec::new();
+    for holder in holders.buffer_unordered(SIDE_BY_SIDE).try_concat().await? {
+        running.extend(Some(releases.status(&holder).await?).filter(|release| release.ending.is_none()));
+    }
+    if let Some(release) = only_one(subject, running)? {
+        return Ok(release);
+    }
+    if wanted == Wanted::Running {
+        bail!("no release is running on {subject}. To see what is: {}", backend.command("list --running"));
+    }
+    let histories = stream::iter(&functions.0).map(async |((place, function), names)| {
+        let history = history_of(journal, place, function).await?.into_iter();
+        anyhow::Ok(history.filter(|entry| is_meant(names, &entry.alias)).collect::<Vec<_>>())
+    });
+    let mut history = histories.buffer_unordered(SIDE_BY_SIDE).try_concat().await?;
+    history.sort_by_key(|entry| std::cmp::Reverse(entry.started));
+    let mut latest = BTreeMap::<String, Release>::new();
+    for entry in history.into_iter().filter(|entry| wanted == Wanted::Latest || entry.kind == Kind::Release) {
+        if latest.contains_key(&entry.alias) {
+            continue;
+        }
+        let release = releases.status(&entry.release).await?;
+        if wanted == Wanted::Latest {
+            return Ok(release);
+        }
+        if release.ending != Some(Ending::RolledBack) {
+            latest.insert(entry.alias, release);
+        }
+    }
+    // Taking back staging when production was meant, or the other way round, would be worse than asking.
+    if latest.values().map(|release| &release.id).collect::<BTreeSet<_>>().len() > 1 {
+        let choices: Vec<_> = latest.iter().map(|(alias, release)| format!("{alias} by {}", release.id)).collect();
+        bail!("{subject} has several aliases, last moved: {}. Write FUNCTION:ALIAS, or an id", choices.join(", "));
+    }
+    latest.into_values().next().ok_or_else(|| anyhow::anyhow!("no finished release has moved an alias of {subject}"))
+}
+
+fn only_one(subject: &str, mut running: Vec<Release>) -> Result<Option<Release>> {
+    if running.len() > 1 {
+        bail!("several releases are running on {subject}: {}. Name one", ids(running.iter()));
+    }
+    Ok(running.pop())
+}
+
+fn ids<'a>(releases: impl Iterator<Item = &'a Release>) -> String {
+    releases.map(|release| release.id.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+impl Functions {
+    pub fn add(&mut self, place: Place, function: String, alias: Option<String>) {
+        let known = self.0.contains_key(&(place.clone(), function.clone()));
+        let names = self.0.entry((place, function)).or_default();
+        match alias {
+            Some(alias) if !known || !names.is_empty() => _ = names.insert(alias),
+            Some(_) => {}
+            None => names.clear(),
+        }
+    }
+
+    /// A stack's own functions. If it has none, the aliases that its resources have released.
+    pub async fn of_stack(stack: &str, backend: &Backend) -> Result<Self> {
+        let (mut functions, home) = (Self::default(), &backend.aws.backend().home);
+        for (_, name) in backend.aws.stack_functions(home, stack).await? {
+            functions.add(home.clone(), name, None);
+        }
+        if !functions.0.is_empty() {
+            return Ok(functions);
+        }
+        let stack_id = describe(backend.aws.config(), stack).await?.stack_id.unwrap_or_default();
+        for resource in backend.aws.stack_resources(home, stack).await? {
+            let owner = Owner { stack_id: stack_id.clone(), logical_id: resource.logical_id };
+            for claim in backend.releases.journal().list(&keys::claims(&owner)).await? {
+                let alias = claim.into_inner();
+                functions.add(alias.place, alias.function, Some(alias.name));
+            }
+        }
+        Ok(functions)
+    }
+}

@@ -1,0 +1,33 @@
+//! A trial's item. Its JSON can pass a megabyte, and it is rewritten every minute, so it is compressed to fit one item:
+//! a value in several could be read, or left, half written.
+
+use base64::engine::general_purpose::STANDARD;
+use base64::read::DecoderReader;
+use base64::write::EncoderStringWriter;
+use flate2::Compression;
+use flate2::read::ZlibDecoder;
+use flate2::write::ZlibEncoder;
+use model::Trial;
+
+use super::{Codec, json};
+
+const ITEM_BYTES: usize = 390_000;
+
+pub(crate) const TRIAL: Codec<Trial> = Codec { encode, decode };
+
+fn encode(trial: &Trial) -> String {
+    let whole = pack(trial);
+    // The next look reads the open minutes again, so only their display is lost.
+    if whole.len() <= ITEM_BYTES { whole } else { pack(&Trial { evidence: trial.evidence.carried(), ..trial.clone() }) }
+}
+
+fn pack(trial: &Trial) -> String {
+    let mut packed = ZlibEncoder::new(EncoderStringWriter::new(&STANDARD), Compression::default());
+    std::io::Write::write_all(&mut packed, json(trial).as_bytes()).expect("writing to memory");
+    packed.finish().expect("writing to memory").into_inner()
+}
+
+fn decode(body: &str) -> serde_json::Result<Trial> {
+    let text = std::io::read_to_string(ZlibDecoder::new(DecoderReader::new(body.as_bytes(), &STANDARD)));
+    serde_json::from_str(&text.map_err(serde_json::Error::io)?)
+}

@@ -1,0 +1,36 @@
+//! Publishing to the default event bus of the backend's account.
+
+use aws_sdk_eventbridge::Client;
+use aws_sdk_eventbridge::primitives::DateTime;
+use aws_sdk_eventbridge::types::PutEventsRequestEntry;
+use jiff::Timestamp;
+use platform::AwsError;
+use serde_json::Value;
+
+use crate::{Aws, Error, Result};
+
+/// PutEvents' limit.
+pub const EVENTS_AT_ONCE: usize = 10;
+
+impl Aws {
+    /// Each event is when it happened, and its detail. After an error, any of them may have been published.
+    pub async fn publish_events(&self, events: impl Iterator<Item = (Timestamp, &Value)>) -> Result<()> {
+        let entry = |(at, detail): (Timestamp, &Value)| {
+            PutEventsRequestEntry::builder()
+                .source("lambda-release")
+                .detail_type("Release State Change")
+                .time(DateTime::from_secs(at.as_second()))
+                .detail(detail.to_string())
+                .build()
+        };
+        let request = Client::new(self.config()).put_events().set_entries(Some(events.map(entry).collect()));
+        let reply = Box::pin(request.send())
+            .await
+            .map_err(|error| Error::aws("cannot publish events", &AwsError::new("events:PutEvents", &error)))?;
+        // The call succeeds even if some of its entries fail.
+        match reply.entries().iter().find_map(|entry| entry.error_code()) {
+            Some(code) => Err(Error::new(format_args!("EventBridge turned an event away with {code}"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -233,6 +233,7 @@ proptest! {
         let reason = piece.repeat(repeats);
         let reply = json!(Reply::new(&ReplyAddress::of(&json!({"StackId": "stack"})), Err(reason.as_str().into())));
         let (size, sent) = (reply.to_string().len(), reply["Reason"].as_str().unwrap());
+        let reason = reason.replace('\x01', "\u{fffd}");
         prop_assert!(size <= REPLY_LIMIT);
         prop_assert!(sent == reason || (size > REPLY_LIMIT - 6 && reason.starts_with(sent.trim_end_matches('.'))));
     }

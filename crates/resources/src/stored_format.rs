@@ -17,6 +17,6 @@ fn histories_and_promises_of_format_1_still_open() {
     let fixture: Value = serde_json::from_str(include_str!("../fixtures/format-1.json")).unwrap();
     assert_nothing_is_lost::<Requests>(&fixture["History"]);
     for answer in fixture["Answers"].as_array().unwrap() {
-        assert_nothing_is_lost::<PendingReply>(&json!({"Address": fixture["Address"], "OnSuccess": answer}));
+        assert_nothing_is_lost::<PendingReply>(&json!({"Address": fixture["Address"], "Answer": answer}));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use testbed::{Alias, Testbed, eventually};
 
 use super::changed;
@@ -51,12 +51,30 @@ async fn a_worker_that_is_denied_the_journal_keeps_failing_and_the_no_progress_a
     denied.lift();
     request.reply().await.succeeded();
 
-    let name = format!("{}-no-progress", bed.backend().name());
-    let alarm = bed.cloudwatch().describe_alarms().alarm_names(name).send().await.unwrap().metric_alarms.unwrap();
-    let metrics = alarm[0].metrics().iter().filter_map(|query| query.metric_stat()?.metric());
-    let watched = metrics.map(|it| json!([it.namespace(), it.metric_name(), it.dimensions()[0].value()]));
-    let worker = bed.backend().function("release-worker");
-    let wanted = ["Errors", "Throttles"].map(|metric| json!(["AWS/Lambda", metric, worker]));
-    assert_eq!(watched.collect::<Vec<_>>(), wanted);
-    assert_eq!((alarm[0].threshold(), alarm[0].datapoints_to_alarm()), (Some(0.0), Some(3)));
+    for (name, metric) in [("no-progress", "Errors"), ("throttled", "Throttles")] {
+        let describe = bed.cloudwatch().describe_alarms().alarm_names(format!("{}-{name}", bed.backend().name()));
+        let alarm = describe.send().await.unwrap().metric_alarms.unwrap().remove(0);
+        assert_eq!(
+            json!([alarm.namespace(), alarm.metric_name(), alarm.dimensions()[0].value()]),
+            json!(["AWS/Lambda", metric, bed.backend().function("release-worker")])
+        );
+        assert_eq!((alarm.threshold, alarm.period, alarm.datapoints_to_alarm), (Some(0.0), Some(60), Some(3)));
+    }
+}
+
+/// The emulator's stacks drop the property, so this reads what SAM made of the template.
+#[tokio::test]
+async fn only_the_worker_reserves_concurrency_and_only_if_asked_to() {
+    let bed = Testbed::start().await;
+    let deployed = bed.cloudformation().get_template().stack_name(bed.backend().name());
+    let deployed = deployed.template_stage("Processed".into()).send().await.unwrap().template_body.unwrap();
+    let template: Value = serde_saphyr::from_str(&deployed).unwrap();
+
+    let resources = template["Resources"].as_object().unwrap().iter();
+    let reserved = resources.filter_map(|(id, it)| Some((id, it["Properties"].get("ReservedConcurrentExecutions")?)));
+    let (asked, nothing) = (json!({"Ref": "WorkerConcurrency"}), json!({"Ref": "AWS::NoValue"}));
+    let choice = json!({"Fn::If": ["HasWorkerConcurrency", asked, nothing]});
+    assert_eq!(json!(reserved.collect::<Vec<_>>()), json!([["ReleaseWorker", choice]]));
+    assert_eq!(template["Conditions"]["HasWorkerConcurrency"], json!({"Fn::Not": [{"Fn::Equals": [asked, ""]}]}));
+    assert_eq!(template["Parameters"]["WorkerConcurrency"]["Default"], "");
 }

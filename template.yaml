@@ -433,7 +433,7 @@ Resources:
               ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["release#*", "function#*", "index#*"]}
           - Effect: Allow
             Action: cloudformation:DescribeStacks
-            Resource: !Ref AWS::StackId
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
           - Effect: Allow
             Action: cloudformation:ListStackResources
             Resource: !Sub arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/*

@@ -96,6 +96,7 @@ Globals:
         EXTERNAL_ID: !Ref ExternalId
 
 # Function names are fixed because a ServiceToken cannot change: renaming one would strand every stack that uses it.
+# Those that leave a reply to the worker are upgraded after it, so that it understands what they store.
 Resources:
   Journal:
     Type: AWS::DynamoDB::Table
@@ -497,6 +498,7 @@ Resources:
 
   AliasResource:
     Type: AWS::Serverless::Function
+    DependsOn: ReleaseWorker
     Properties:
       FunctionName: !Sub ${AWS::StackName}-alias-resource
       CodeUri: target/lambda/alias-resource
@@ -535,6 +537,7 @@ Resources:
 
   InvokeResource:
     Type: AWS::Serverless::Function
+    DependsOn: ReleaseWorker
     Properties:
       FunctionName: !Sub ${AWS::StackName}-invoke-resource
       CodeUri: target/lambda/invoke-resource
@@ -577,6 +580,7 @@ Resources:
 
   ReleaseResource:
     Type: AWS::Serverless::Function
+    DependsOn: ReleaseWorker
     Properties:
       FunctionName: !Sub ${AWS::StackName}-release-resource
       CodeUri: target/lambda/release-resource

@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Two functions that are released together, by a canary that an alarm can stop.
+Description: Two functions that are released together, by a canary that is judged, and that a person approves.
 
 Parameters:
   Backend:
@@ -12,7 +12,7 @@ Parameters:
   StepWait:
     Type: String
     Default: 5m
-    Description: How long each step lasts. An alarm needs a few minutes to notice errors.
+    Description: How long each step lasts. Metrics take a minute or two to arrive.
 
 Resources:
   Orders:
@@ -53,22 +53,6 @@ Resources:
       ManagedPolicyArns:
         - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole
 
-  OrderErrors:
-    Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmName: !Sub ${AWS::StackName}-order-errors
-      Namespace: AWS/Lambda
-      MetricName: Errors
-      Dimensions:
-        - {Name: FunctionName, Value: !Ref Orders}
-        - {Name: Resource, Value: !Sub "${Orders}:live"}
-      Statistic: Sum
-      Period: 60
-      EvaluationPeriods: 1
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      TreatMissingData: notBreaching
-
   Release:
     Type: Custom::LambdaRelease
     Properties:
@@ -86,9 +70,9 @@ Resources:
           Payload: {path: /health}
           Expect: {/statusCode: 200}
       Steps:
-        - {Weight: 10%, Wait: !Ref StepWait}
+        - {Weight: 10%, Wait: !Ref StepWait, Approval: 30m}
         - {Weight: 50%, Wait: !Ref StepWait}
-      Alarms: [!Ref OrderErrors]
+      Analysis: true
       KeepVersions: 5
 
 Outputs:
@@ -96,7 +80,5 @@ Outputs:
     Value: !Ref Orders
   Billing:
     Value: !Ref Billing
-  Alarm:
-    Value: !Ref OrderErrors
   ReleaseId:
     Value: !GetAtt Release.ReleaseId

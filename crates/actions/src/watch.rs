@@ -65,7 +65,8 @@ impl Watcher {
         let origin = if job.is_manual() { "a manual job".to_owned() } else { format!("CodePipeline job {}", job.id()) };
         let token = Token { release: request_id(job), fleet };
         let asker = Actor::new(Some(&origin), None);
-        let request = StartRequest { source, asker, automatic: true, ..StartRequest::new(token.release.clone(), plan, origin) };
+        let request =
+            StartRequest { source, asker, automatic: true, ..StartRequest::new(token.release.clone(), plan, origin) };
         match self.releases.start(request).await {
             // Following it finds out.
             Ok(_) | Err(rollout::Error::MayHaveStarted { .. }) => self.watch(job, token).await,

@@ -265,7 +265,9 @@ pub struct Following {
 fn reason(text: &str) -> Result<String, String> {
     match text.trim() {
         "" => Err("it is empty".to_owned()),
-        long if long.len() > Actor::REASON_BYTES => Err(format!("it is over the limit of {} bytes", Actor::REASON_BYTES)),
+        long if long.len() > Actor::REASON_BYTES => {
+            Err(format!("it is over the limit of {} bytes", Actor::REASON_BYTES))
+        }
         text => Ok(text.to_owned()),
     }
 }

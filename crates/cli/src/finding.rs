@@ -41,7 +41,10 @@ pub async fn find(which: &Which, wanted: Wanted, backend: &Backend) -> Result<Re
         return Ok(release.into_inner());
     }
     let mut by_id = Vec::new();
-    if (1..20).contains(&id.len()) && id.chars().all(|c| c.is_ascii_hexdigit()) && backend.require(Feature::List).is_ok() {
+    if (1..20).contains(&id.len())
+        && id.chars().all(|c| c.is_ascii_hexdigit())
+        && backend.require(Feature::List).is_ok()
+    {
         complete_lists(backend).await?;
         by_id = backend.releases.starting_with(&id).await?;
     }

@@ -54,7 +54,9 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
         Command::Promote { which, why } => steer::promote(which, why, &backend().await?).await,
         Command::Abort { which, why, following } => release::abort(which, why, following, &backend().await?).await,
         Command::Rollback(options) => rollback::rollback(options, &backend().await?).await,
-        Command::Freeze { functions, reason, time } => freeze::freeze(functions, reason, *time, &backend().await?).await,
+        Command::Freeze { functions, reason, time } => {
+            freeze::freeze(functions, reason, *time, &backend().await?).await
+        }
         Command::Unfreeze { functions, why } => freeze::unfreeze(functions, why, &backend().await?).await,
         Command::Judge { path } => offline::judge(path),
         Command::Selftest(options) => commands::selftest::selftest(options, &arguments.access).await,

@@ -151,3 +151,40 @@ Resources:
     assert!(ran.code == Some(1) && ran.stderr.contains("macro --stack NAME"), "{}", ran.stderr);
     assert_eq!(on_text("", &["macro"]).code, Some(2));
 }
+
+#[test]
+fn every_command_has_an_example_that_it_accepts() {
+    let help = |arguments: &[&str]| on_text("", &[arguments, &["--help"]].concat());
+    let listing = help(&[]).stdout;
+    let lines = listing.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands: Vec<_> = lines.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help").collect();
+    assert!(commands.contains(&"rollback"));
+    for command in commands {
+        let text = help(&[command]).stdout;
+        let examples: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("  lambda-release ")).collect();
+        assert!(!examples.is_empty(), "{command}");
+        for example in examples {
+            let parts = example.split(" > ").next().unwrap().split('\'').enumerate();
+            let words: Vec<_> = parts
+                .flat_map(|(at, it)| if at % 2 == 1 { vec![it] } else { it.split_whitespace().collect() })
+                .collect();
+            assert_ne!(on_text("", &words).code, Some(2), "{example}");
+        }
+    }
+}
+
+#[test]
+fn judge_gives_a_verdict_for_each_line_and_names_the_line_that_it_cannot_read() {
+    let line = |errors: u32| {
+        let minute =
+            json!({"Weight": 0.1, "Old": {"Calls": 1800, "Errors": 1}, "New": {"Calls": 200, "Errors": errors}});
+        json!({"Functions": [{"Key": "Orders", "Minutes": [minute, minute]}]}).to_string()
+    };
+    let judged = json_of(&on_text(format!("\u{feff}{}\r\n\r\n{}\r\n", line(0), line(40)), &["judge", "-", "--json"]));
+    assert_eq!(
+        json!([judged[0]["Verdict"], judged[1]["Verdict"], judged[1]["Functions"][0]["Key"]]),
+        json!(["NoWorse", "Worse", "Orders"])
+    );
+    let refused = on_text(format!("{}\n{}", line(0), line(201)), &["judge", "-"]);
+    assert!(refused.code == Some(1) && refused.stderr.contains("line 2: Orders"), "{}", refused.stderr);
+}

@@ -8,9 +8,9 @@ use model::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Lease, Stored};
 pub use crate::large::LargeKey;
 use crate::spelling::{Codec, StoredEvent, StoredInvocation, StoredRelease, StoredTarget, TRIAL};
+use crate::{Lease, Stored};
 
 /// The place of one item that holds a `T`.
 pub struct Key<T> {

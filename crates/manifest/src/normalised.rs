@@ -6,7 +6,10 @@ use jiff::fmt::friendly::SpanPrinter;
 use serde_json::{Map, Value, json};
 
 use crate::percent;
-use crate::{AlarmRef, AliasSettings, Analysis, Callee, Fleet, Hook, LatencyTolerance, Manifest, Parameter, Source, Step, Traffic};
+use crate::{
+    AlarmRef, AliasSettings, Analysis, Callee, Fleet, Hook, LatencyTolerance, Manifest, Parameter, Source, Step,
+    Traffic,
+};
 use model::{AccountGroup, Members, Selector, WaveEntry};
 
 /// Reads back as the same manifest, unless a pipeline pinned a stack's versions: those are listed as `Versions`.
@@ -15,7 +18,9 @@ pub fn normalised(manifest: &Manifest) -> Value {
     let functions = selection.functions.iter().map(|entry| {
         let function = entry.function.as_ref().map(ToString::to_string);
         let mut own = json!({"FunctionName": function, "DependsOn": entry.depends_on});
-        if selection.stack.as_ref().is_some_and(|stack| stack.settings.analysis.is_some()) && entry.settings.analysis.is_none() {
+        if selection.stack.as_ref().is_some_and(|stack| stack.settings.analysis.is_some())
+            && entry.settings.analysis.is_none()
+        {
             own["Analysis"] = false.into();
         }
         (entry.key.clone(), merged([own, settings(&entry.settings)]))
@@ -91,7 +96,9 @@ fn words(duration: Duration) -> String {
 fn traffic(traffic: &Traffic) -> Value {
     let full = traffic.approval_after_bake.map(|time| Step { weight: 1.0, wait: Duration::ZERO, approval: Some(time) });
     let steps = traffic.steps.iter().chain(&full).map(|step| {
-        merged([json!({"Weight": percent(step.weight), "Wait": words(step.wait), "Approval": step.approval.map(words)})])
+        merged([
+            json!({"Weight": percent(step.weight), "Wait": words(step.wait), "Approval": step.approval.map(words)}),
+        ])
     });
     json!({
         "Steps": Value::from_iter(steps),

@@ -20,7 +20,8 @@ pub(crate) fn steps(name: &str) -> Result<Vec<Step>, String> {
     } else if let Some((percent, wait)) = numbers("linear", "percentevery") {
         let (stride, wait) = (partial(percent)?, duration(wait)?);
         let weights = (1..).map(|count| to_share(f64::from(count) * stride)).take_while(|weight| *weight < 1.0);
-        let steps: Vec<_> = weights.map(|weight| Step { weight, wait, approval: None }).take(limits::STEPS + 1).collect();
+        let steps: Vec<_> =
+            weights.map(|weight| Step { weight, wait, approval: None }).take(limits::STEPS + 1).collect();
         if steps.len() > limits::STEPS {
             return Err(format!("this takes more than the limit of {} steps: raise the percentage", limits::STEPS));
         }

@@ -77,7 +77,8 @@ impl Aws {
 }
 
 fn query(index: usize, metric: &Metric, period: Duration) -> MetricDataQuery {
-    let dimensions = metric.dimensions.iter().map(|(name, value)| Dimension::builder().name(*name).value(value).build());
+    let dimensions =
+        metric.dimensions.iter().map(|(name, value)| Dimension::builder().name(*name).value(value).build());
     let named = types::Metric::builder().namespace(&metric.namespace).metric_name(&metric.name);
     let named = named.set_dimensions(Some(dimensions.collect())).build();
     let stat = MetricStat::builder().metric(named).period(period.as_secs() as i32).stat(&metric.statistic).build();

@@ -150,7 +150,10 @@ impl Requests {
             match &mut received.outcome {
                 Some(Ok(resource)) => {
                     let deleted = age == 0 && matches!(received.meaning, Meaning::Delete);
-                    self.current.iter_mut().filter(|it| deleted && it.physical_id == resource.physical_id).for_each(blank);
+                    self.current
+                        .iter_mut()
+                        .filter(|it| deleted && it.physical_id == resource.physical_id)
+                        .for_each(blank);
                     blank(resource);
                 }
                 Some(Err(failure)) => *failure = failure.without_output(),

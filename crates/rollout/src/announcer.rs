@@ -101,10 +101,12 @@ pub(crate) async fn announce(
 ) -> Result<(), Error> {
     let settled = release.phase == Phase::Done && release.ending != Some(Ending::Stuck);
     if entry.announced < release.news.max(1) {
-        let (events, changes) = tokio::try_join!(releases.trail(release, entry.announced), first_changes(releases, release))?;
+        let (events, changes) =
+            tokio::try_join!(releases.trail(release, entry.announced), first_changes(releases, release))?;
         let approve = aws.backend().command(&format!("approve {}", release.id));
         let announcement = Announcement { release, backend: &aws.backend().name, approve, changes: &changes };
-        let news = (entry.announced..).zip(&events).filter_map(|(at, it)| Some((at, it.at, announcement.detail(at, it)?)));
+        let news =
+            (entry.announced..).zip(&events).filter_map(|(at, it)| Some((at, it.at, announcement.detail(at, it)?)));
         for batch in news.collect::<Vec<_>>().chunks(EVENTS_AT_ONCE) {
             let published = aws.publish_events(batch.iter().map(|(_, at, detail)| (*at, detail))).await;
             published.map_err(|error| Error::Undelivered(error.to_string()))?;

@@ -52,7 +52,12 @@ pub(crate) fn check_size(target: &Target) -> Result<(), Failure> {
 }
 
 /// Reads an alias, checks that it may move, and chooses its version unless that is still to be published.
-pub(crate) async fn check_alias(function: &Function, traffic: &Traffic, restraint: &Restraint, change: &mut AliasChange) -> Result<(), Halt> {
+pub(crate) async fn check_alias(
+    function: &Function,
+    traffic: &Traffic,
+    restraint: &Restraint,
+    change: &mut AliasChange,
+) -> Result<(), Halt> {
     // Provisioned concurrency may have been set by anyone, and UpdateAlias's reply does not show it.
     let name = &change.alias.name;
     let (alias, concurrency) = try_join(function.alias(name), function.concurrency(name)).await?;

@@ -40,7 +40,8 @@ pub(crate) async fn expire(
         }
         Ok::<_, Error>(())
     };
-    let page = async |found: Vec<Found>| stream::iter(found).map(visit).buffer_unordered(SIDE_BY_SIDE).try_collect().await;
+    let page =
+        async |found: Vec<Found>| stream::iter(found).map(visit).buffer_unordered(SIDE_BY_SIDE).try_collect().await;
     journal.pass(&key, || clock.now() < until, page).await.map(drop)
 }
 

@@ -58,7 +58,8 @@ impl Releases {
     /// With `announced`, it is listed as open too. An entry that is there already stays.
     pub(crate) async fn add_to_lists(&self, release: &Release, announced: Option<u32>) -> journal::Result<()> {
         let (journal, id, started) = (self.journal(), &release.id, release.started);
-        let (listed, by_time, by_id) = (Listed { release: id.clone(), started }, keys::by_time(started, id), keys::by_id(id));
+        let (listed, by_time, by_id) =
+            (Listed { release: id.clone(), started }, keys::by_time(started, id), keys::by_id(id));
         tokio::try_join!(journal.put_once(&by_time, &listed), journal.put_once(&by_id, &listed))?;
         // It goes last, as the worker takes it for proof of the other two.
         if let Some(announced) = announced {
@@ -89,7 +90,8 @@ impl Releases {
             let announced = if release.phase == Phase::Done { release.events } else { 0 };
             Ok::<_, Error>(self.add_to_lists(&release, is_open.then_some(announced)).await?)
         };
-        let page = async |found: Vec<Found>| stream::iter(found).map(list).buffer_unordered(SIDE_BY_SIDE).try_collect().await;
+        let page =
+            async |found: Vec<Found>| stream::iter(found).map(list).buffer_unordered(SIDE_BY_SIDE).try_collect().await;
         self.journal().pass(&key, || self.clock.now() < until, page).await
     }
 }

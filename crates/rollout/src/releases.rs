@@ -6,7 +6,10 @@ use std::time::Duration;
 use aws_types::SdkConfig;
 use jiff::Timestamp;
 use journal::{Journal, Stored, keys};
-use model::{Actor, RollbackOptions, Ending, Event, Failure, FailureCode, Fleet, Happening, Owner, Phase, Plan, Release, Stop, Target};
+use model::{
+    Actor, Ending, Event, Failure, FailureCode, Fleet, Happening, Owner, Phase, Plan, Release, RollbackOptions, Stop,
+    Target,
+};
 use platform::Clock;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -46,7 +49,18 @@ pub struct StartRequest {
 
 impl StartRequest {
     pub fn new(id: String, plan: Plan, origin: String) -> Self {
-        Self { id, plan, origin, asker: Actor::default(), automatic: false, owner: None, answer_by: None, source: None, pending_reply: None, warnings: Vec::new() }
+        Self {
+            id,
+            plan,
+            origin,
+            asker: Actor::default(),
+            automatic: false,
+            owner: None,
+            answer_by: None,
+            source: None,
+            pending_reply: None,
+            warnings: Vec::new(),
+        }
     }
 }
 
@@ -221,7 +235,11 @@ impl Releases {
 
     /// The release that a rollback of `id` takes back. A stuck rollback is not undone, but tried again, for
     /// the aliases that it was for unless `options` name others.
-    pub async fn release_to_roll_back(&self, id: &str, options: &RollbackOptions) -> Result<Option<(Release, RollbackOptions)>, Error> {
+    pub async fn release_to_roll_back(
+        &self,
+        id: &str,
+        options: &RollbackOptions,
+    ) -> Result<Option<(Release, RollbackOptions)>, Error> {
         let (mut id, mut options) = (id.to_owned(), options.clone());
         loop {
             let Some(release) = self.journal.get(&keys::release(&id)).await? else { return Ok(None) };

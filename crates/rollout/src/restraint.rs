@@ -29,8 +29,11 @@ impl Restraint {
     /// Whether the alias stays where it is instead of going to `wanted`. Either way, a hold that it meets is warned of.
     pub fn keeps_back(&self, function: &Function, change: &mut AliasChange, wanted: &Routing) -> bool {
         let Some(before) = change.before() else { return false };
-        let is_new = |version: &str| wanted.versions().any(|it| it == version) && before.versions().all(|it| it != version);
-        let Some(Hold { version, rollback }) = self.holds.iter().find(|hold| is_new(&hold.version)) else { return false };
+        let is_new =
+            |version: &str| wanted.versions().any(|it| it == version) && before.versions().all(|it| it != version);
+        let Some(Hold { version, rollback }) = self.holds.iter().find(|hold| is_new(&hold.version)) else {
+            return false;
+        };
         let alias = &change.alias.name;
         change.warning = Some(if self.automatic {
             format!(
@@ -38,7 +41,9 @@ impl Restraint {
                  Any other aliases moved without it. Deploy a newer version, or release that one with lambda-release apply"
             )
         } else {
-            format!("{function}: version {version} was rolled back by {rollback}, and this releases it to alias {alias} again")
+            format!(
+                "{function}: version {version} was rolled back by {rollback}, and this releases it to alias {alias} again"
+            )
         });
         self.automatic
     }

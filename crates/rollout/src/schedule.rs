@@ -62,7 +62,9 @@ fn is_idle(phase: Phase, release: &Release, plan: &Plan) -> bool {
         Phase::Prepare => release.is_way_back() && release.owner.is_some(),
         Phase::BeforeTraffic { wave } => still(wave) || traffic.before_traffic.is_empty(),
         Phase::AfterTraffic { wave } => still(wave) || traffic.after_traffic.is_empty(),
-        Phase::Wait { wave, step, until: Until::Approved } => traffic.approval_at(Gate { wave, step }, release).is_none(),
+        Phase::Wait { wave, step, until: Until::Approved } => {
+            traffic.approval_at(Gate { wave, step }, release).is_none()
+        }
         Phase::Wait { wave, step, until: Until::Judged } => {
             !release.wave(wave).judged || (step as usize) < traffic.steps.len()
         }

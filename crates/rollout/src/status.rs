@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
 use journal::{Journal, Stored, keys};
-use model::{Actor, AliasId, AliasRecord, AliasState, Ending, Expected, Failure, Freeze, HistoryEntry, Hold, Manifest, Place, Release};
+use model::{
+    Actor, AliasId, AliasRecord, AliasState, Ending, Expected, Failure, Freeze, HistoryEntry, Hold, Manifest, Place,
+    Release,
+};
 use operations::{Aws, Function};
 use platform::Fault;
 
@@ -50,8 +53,11 @@ pub async fn status_of(
         let function = aws.function(&model::FunctionRef::named(name), place).await?;
         let (live, records) = tokio::join!(function.aliases(), journal.list(&span));
         let (mut live, records): (BTreeMap<_, _>, _) = (live?.into_iter().collect(), records?);
-        let mut records: BTreeMap<_, _> = records.into_iter().map(|it| (keys::alias_name(&it), it.into_inner())).collect();
-        let expected = records.iter().filter(|(_, it)| it.holder.is_some() || it.expected.as_ref().is_some_and(|it| it.routing.is_some()));
+        let mut records: BTreeMap<_, _> =
+            records.into_iter().map(|it| (keys::alias_name(&it), it.into_inner())).collect();
+        let expected = records
+            .iter()
+            .filter(|(_, it)| it.holder.is_some() || it.expected.as_ref().is_some_and(|it| it.routing.is_some()));
         let all: BTreeSet<_> = live.keys().chain(expected.map(|(name, _)| name)).cloned().collect();
         let statuses = if named.is_empty() { &all } else { named }.iter().map(|alias| {
             let id = AliasId { place: place.clone(), function: name.to_owned(), name: alias.clone() };
@@ -83,7 +89,9 @@ async fn compare(
     let mut code_sha256 = None;
     if let Some(version) = live.as_ref().map(|live| &live.routing.version) {
         // A published version never changes, so the journal's word is as good as Lambda's.
-        let same = |it: &&Expected| it.routing.as_ref().is_some_and(|it| it.version == *version) && version.parse::<u64>().is_ok();
+        let same = |it: &&Expected| {
+            it.routing.as_ref().is_some_and(|it| it.version == *version) && version.parse::<u64>().is_ok()
+        };
         code_sha256 = match expected.as_ref().filter(same).and_then(|expected| expected.code_sha256.clone()) {
             Some(known) => Some(known),
             None => match function.describe(Some(version)).await {
@@ -94,7 +102,16 @@ async fn compare(
         };
     }
     let freeze = record.freeze_at(aws.clock().now()).cloned();
-    Ok(AliasStatus { alias, live, code_sha256, expected, running, freeze, unfrozen_by: record.unfrozen_by, holds: record.holds })
+    Ok(AliasStatus {
+        alias,
+        live,
+        code_sha256,
+        expected,
+        running,
+        freeze,
+        unfrozen_by: record.unfrozen_by,
+        holds: record.holds,
+    })
 }
 
 /// A backend of format 1 recorded only what each release meant to do.
@@ -102,7 +119,11 @@ async fn expected_by_history(releases: &Releases, alias: &AliasId) -> Result<Opt
     let history = history_of(releases.journal(), &alias.place, &alias.function).await?;
     let Some(entry) = history.into_iter().find(|entry| entry.alias == alias.name) else { return Ok(None) };
     let landed = releases.status(&entry.release).await?.ending == Some(Ending::Released);
-    Ok(Some(Expected { release: entry.release, routing: if landed { entry.to } else { entry.from }, code_sha256: None }))
+    Ok(Some(Expected {
+        release: entry.release,
+        routing: if landed { entry.to } else { entry.from },
+        code_sha256: None,
+    }))
 }
 
 /// A function's recent history, newest first.

@@ -46,7 +46,8 @@ pub(crate) async fn heed(context: &Context<'_>, release: &mut Release) -> Result
     match decision {
         Some(Decision::Approved(actor)) => Ok(Word::Go(Some(Happening::Approved { actor }))),
         Some(Decision::TimeUp) | None => {
-            Err(Failure::new(FailureCode::NotApproved, format_args!("nobody approved it within {}", in_words(time))).into())
+            Err(Failure::new(FailureCode::NotApproved, format_args!("nobody approved it within {}", in_words(time)))
+                .into())
         }
     }
 }

@@ -103,7 +103,12 @@ fn alarms_of(traffic: &Traffic, target: &Target) -> BTreeMap<Place, Vec<String>>
 
 /// An alarm or a metric that cannot be read is no proof of health, so a lasting outage is a failure too.
 /// Each read is cut off after `limit`.
-pub(crate) async fn persist<T>(aws: &Aws, subject: &str, limit: Duration, read: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
+pub(crate) async fn persist<T>(
+    aws: &Aws,
+    subject: &str,
+    limit: Duration,
+    read: impl AsyncFn() -> Result<T, Failure>,
+) -> Result<T, Failure> {
     let until = aws.clock().now() + BLIND_FOR;
     loop {
         let outcome = timeout(limit, Box::pin(read())).await.unwrap_or_else(|_| {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use journal::keys;
 use jiff::Timestamp;
+use journal::keys;
 use model::{Failure, Owner, Phase, Release, Stop, Target};
 use operations::Aws;
 use serde::Deserialize;

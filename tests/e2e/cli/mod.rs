@@ -1,8 +1,11 @@
 //! The `lambda-release` command against a backend. crates/cli/tests has the commands that need none.
 
 mod access;
+mod analysis;
 mod credentials;
+mod day_to_day;
 mod operating;
+mod oversight;
 mod plan;
 mod selftest;
 

@@ -4,7 +4,9 @@
 //! a duration since any fixed moment. The contract suite checks the rules and names their sources.
 
 pub mod aliases;
+pub mod cbor;
 pub mod invoke;
+pub mod metrics;
 pub mod provisioned;
 mod refusal;
 mod routing;

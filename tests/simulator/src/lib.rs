@@ -6,6 +6,7 @@
 pub mod aws;
 mod backend;
 mod machine;
+mod operating;
 pub mod scale;
 mod workers;
 

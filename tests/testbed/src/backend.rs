@@ -6,6 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use crate::emulator::Emulator;
 use crate::iam::Policy;
 use crate::{EXTERNAL_ID, SPOKE_ROLE, Site, repository};
@@ -23,6 +25,8 @@ pub const BINARIES: [&str; 10] = [
     "template-macro",
 ];
 pub(crate) const CLI: &str = "lambda-release";
+/// Stands in place of a binary's name for the command line under the viewer policy.
+pub(crate) const VIEWER: &str = "viewer";
 
 /// A deployed backend stack.
 pub struct Backend {
@@ -49,7 +53,12 @@ impl Backend {
 
     /// Whether the role of `binary` allows this. For `lambda-release`, whether the operator policy does.
     pub fn allows(&self, binary: &str, action: &str, resource: &str) -> bool {
-        self.policies[binary].allows(action, resource)
+        self.allows_in(binary, action, resource, &Value::Null)
+    }
+
+    /// `context` holds the request's condition keys, each with a list of values.
+    pub fn allows_in(&self, binary: &str, action: &str, resource: &str, context: &Value) -> bool {
+        self.policies[binary].allows(action, resource, context)
     }
 
     /// Each binary, the command line too, with each action that it is allowed on anything.
@@ -89,6 +98,12 @@ impl Backend {
 
         let outputs = home.stack_named(name).outputs().await;
         let mut policies = BTreeMap::from([(CLI, Policy::managed(home, &outputs["OperatorPolicy"]).await)]);
+        // An earlier commit's template has neither the viewer nor the patrol.
+        if let Some(viewer) = outputs.get("ViewerPolicy") {
+            policies.insert(VIEWER, Policy::managed(home, viewer).await);
+            // A patrol would act on the releases of every test. `Testbed::patrol` runs one.
+            home.call_json("events", "AWSEvents.DisableRule", &json!({"Name": format!("{name}-patrol")})).await;
+        }
         for binary in BINARIES {
             let function = home.function_named(&format!("{name}-{binary}")).configuration().await;
             let role = function.role().and_then(|arn| arn.rsplit('/').next()).expect("a role");

@@ -133,6 +133,21 @@ impl Testbed {
         self.function_named(&self.backend.function(binary)).invoke_later(event).await;
     }
 
+    /// Has the worker patrol once, with the event that its schedule sends. For a backend of the test's own.
+    pub async fn patrol(&self) -> Invoked {
+        let rule = serde_json::json!({"Rule": format!("{}-patrol", self.backend.name())});
+        let targets = self.call_json("events", "AWSEvents.ListTargetsByRule", &rule).await;
+        let event = targets["Targets"][0]["Input"].as_str().and_then(|it| it.parse().ok()).expect("a JSON input");
+        self.invoke("release-worker", &event).await
+    }
+
+    /// The details of the events that have been published for this test so far.
+    pub fn events(&self) -> Vec<Value> {
+        let calls = self.calls_to("events:PutEvents").into_iter().filter(|call| call.status == Some(200));
+        let entries = calls.flat_map(|call| call.body["Entries"].as_array().cloned().unwrap_or_default());
+        entries.map(|entry| entry["Detail"].as_str().and_then(|it| it.parse().ok()).expect("a JSON detail")).collect()
+    }
+
     /// Makes invocations whose event holds `text` this test's own.
     pub fn claim(&self, text: &str) {
         self.scope.claim(text);

@@ -6,12 +6,14 @@ use std::process::{Child, Command};
 
 use serde_json::Value;
 
-use crate::backend::CLI;
+use crate::backend::{CLI, VIEWER};
 use crate::proxy::signal;
 use crate::{Testbed, eventually};
 
 pub struct Cli<'a> {
     bed: &'a Testbed,
+    /// Whose policy judges its calls.
+    role: &'static str,
     /// May be edited before it runs. It starts in [`Testbed::folder`].
     pub command: Command,
 }
@@ -36,7 +38,7 @@ impl Testbed {
     pub fn cli(&self, arguments: &[&str]) -> Cli<'_> {
         let mut command = self.emulator().command(self.emulator().folder().join("bin").join(CLI));
         command.args(arguments).current_dir(self.folder()).env("AWS_ENDPOINT_URL", &self.proxy.url);
-        Cli { bed: self, command }
+        Cli { bed: self, role: CLI, command }
     }
 
     /// Writes a file in [`Testbed::folder`], and returns its path.
@@ -48,6 +50,11 @@ impl Testbed {
 }
 
 impl<'a> Cli<'a> {
+    /// Under the viewer policy, in place of the operator's.
+    pub fn as_viewer(self) -> Self {
+        Self { role: VIEWER, ..self }
+    }
+
     pub async fn run(self) -> CliOutput {
         self.spawn().finish().await
     }
@@ -58,7 +65,7 @@ impl<'a> Cli<'a> {
         let [stdout, stderr] = ["out", "err"].map(|stream| bed.folder().join(format!("{id}.{stream}")));
         let create = |path| File::create(path).expect("a writable target folder");
         self.command.env("AWS_SDK_UA_APP_ID", &id).stdout(create(&stdout)).stderr(create(&stderr));
-        let child = bed.proxy.spawn_cli(&id, bed.backend().name(), &bed.scope, &mut self.command);
+        let child = bed.proxy.spawn_cli(&id, bed.backend().name(), self.role, &bed.scope, &mut self.command);
         RunningCli { bed, child, stdout, stderr }
     }
 }

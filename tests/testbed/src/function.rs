@@ -8,6 +8,7 @@ use aws_sdk_lambda::operation::get_function_configuration::GetFunctionConfigurat
 use aws_sdk_lambda::primitives::Blob;
 use aws_sdk_lambda::types::{AliasRoutingConfiguration, Environment, FunctionCode, InvocationType};
 use aws_sdk_lambda::types::{LastUpdateStatus, Runtime, State};
+use aws_types::app_name::AppName;
 use lambda_rules::Switches;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -165,7 +166,16 @@ impl Function {
         }
     }
 
-    /// Invokes a version, an alias or `$LATEST`. An alias's weights do not route.
+    /// Calls an alias as a customer would: its weights choose the version, and the call shows in Lambda's metrics.
+    /// Returns whether it failed.
+    pub async fn call(&self, alias: &str, event: &Value) -> bool {
+        let name = AppName::new(self.site.proxy.add_owner(&self.site.scope)).expect("a valid name");
+        let config = self.site.config().to_builder().endpoint_url(&self.site.proxy.url).app_name(name).build();
+        let invoke = aws_sdk_lambda::Client::new(&config).invoke().function_name(&self.name).qualifier(alias);
+        invoke.payload(Blob::new(event.to_string())).send().await.expect("an invocation").function_error.is_some()
+    }
+
+    /// Invokes a version, an alias or `$LATEST`, past the proxy: an alias's weights do not route.
     pub async fn invoke(&self, qualifier: &str, event: &Value) -> Invoked {
         let invoke = self.site.lambda().invoke().function_name(&self.name).qualifier(qualifier);
         let output = invoke.payload(Blob::new(event.to_string())).send().await.expect("an invocation");

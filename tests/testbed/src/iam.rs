@@ -1,4 +1,4 @@
-//! Enough of IAM to judge a call: actions and resources, with wildcards, and Deny over Allow. Policies are read back
+//! Enough of IAM to judge a call: actions, resources and two kinds of condition, and Deny over Allow. Policies are read back
 //! from the emulator, so they are the templates' own, with every parameter and condition resolved.
 
 use serde_json::Value;
@@ -39,12 +39,15 @@ impl Policy {
         Self { statements: list(&document["Statement"]).iter().filter(|entry| entry.is_object()).cloned().collect() }
     }
 
-    pub fn allows(&self, action: &str, resource: &str) -> bool {
+    /// `context` holds the request's condition keys, each with its values.
+    pub fn allows(&self, action: &str, resource: &str, context: &Value) -> bool {
         let applies = |statement: &&Value| {
-            for key in ["NotAction", "NotResource", "Condition"] {
+            for key in ["NotAction", "NotResource"] {
                 assert!(statement.get(key).is_none(), "the testbed cannot judge a statement with {key}");
             }
-            any_matches(&statement["Action"], action) && any_matches(&statement["Resource"], resource)
+            any_matches(&statement["Action"], action)
+                && any_matches(&statement["Resource"], resource)
+                && holds(&statement["Condition"], context)
         };
         let effects: Vec<_> = self.statements.iter().filter(applies).map(|statement| &statement["Effect"]).collect();
         !effects.is_empty() && effects.iter().all(|effect| *effect == "Allow")
@@ -71,6 +74,21 @@ async fn ask(site: &Site, action: &str, parameters: &[(&str, &str)]) -> String {
     let request = site.raw("iam").header("content-type", "application/x-www-form-urlencoded").body(form);
     let response = request.send().await.and_then(reqwest::Response::error_for_status);
     response.unwrap_or_else(|error| panic!("iam:{action} {parameters:?}: {error}")).text().await.expect("a body")
+}
+
+fn holds(condition: &Value, context: &Value) -> bool {
+    let operators = condition.as_object().into_iter().flatten();
+    operators.flat_map(|(operator, keys)| keys.as_object().into_iter().flatten().map(move |key| (operator, key))).all(
+        |(operator, (key, wanted))| {
+            let given = context[key].as_array().map_or(&[][..], Vec::as_slice);
+            match operator.as_str() {
+                "StringEquals" => !given.is_empty() && given.iter().all(|value| list(wanted).contains(value)),
+                // As in IAM, this holds for a request that lacks the key.
+                "ForAllValues:StringLike" => given.iter().filter_map(Value::as_str).all(|it| any_matches(wanted, it)),
+                other => panic!("the testbed cannot judge the operator {other}"),
+            }
+        },
+    )
 }
 
 fn list(value: &Value) -> &[Value] {

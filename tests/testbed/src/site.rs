@@ -105,6 +105,14 @@ impl Site {
         self.http.post(self.proxy.emulator.url()).header("authorization", authorization)
     }
 
+    /// A call in AWS's JSON protocol, such as `AWSEvents.DisableRule`.
+    pub async fn call_json(&self, service: &str, target: &str, body: &Value) -> Value {
+        let request =
+            self.raw(service).header("x-amz-target", target).header("content-type", "application/x-amz-json-1.1");
+        let answer = request.body(body.to_string()).send().await.and_then(reqwest::Response::error_for_status);
+        answer.unwrap_or_else(|error| panic!("{target}: {error}")).json().await.unwrap_or_default()
+    }
+
     /// Stores an object in a bucket of this test's own, and returns the bucket's name.
     pub async fn upload(&self, key: &str, content: impl Into<Vec<u8>>) -> String {
         let bucket = self.name(&format!("{}-{}", self.account, self.region));

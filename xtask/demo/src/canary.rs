@@ -1,4 +1,4 @@
-//! examples/canary: a good release, and then a bad one that an alarm puts back.
+//! examples/canary: a good release that waits for approval, and then a bad one that the judge catches.
 
 use std::time::Duration;
 
@@ -20,26 +20,44 @@ pub async fn show(bed: &Testbed) {
     let billing = bed.function_named(&shop.output("Billing").await);
     let functions = [("Billing", &billing), ("Orders", &orders)];
 
-    let good = watching(&functions, deploy(TEMPLATE, "good", "3s"));
+    let operator = async {
+        let waiting = async || bed.events().into_iter().find(|event| event["State"] == "AwaitingApproval");
+        println!("    The bus says: {}", eventually("the gate", waiting).await["Message"].as_str().expect("a message"));
+        command(bed, &["status", "--stack", shop.name()]).await;
+        assert_eq!(orders.alias("live").await, Some(Alias::on("1").with("2", 0.1)));
+        command(bed, &["approve", orders.name(), "--reason", "The dashboards look fine"]).await;
+        command(bed, &["promote", orders.name(), "--reason", "This is only a demo"]).await;
+    };
+    let good = watching(&functions, async { tokio::join!(deploy(TEMPLATE, "good", "3s"), operator).0 });
     step("Releasing a good revision", good).await.expect("the release to land");
     assert_eq!(orders.alias("live").await, Some(Alias::on("2")));
 
     // It passes its health check, and fails on a real order.
     let broken = edited(TEMPLATE, r#"return {"statusCode": 201, "body": "ordered"}"#, r#"raise KeyError("price")"#);
-    let alarm = bed.alarm_named(&shop.output("Alarm").await);
-    let customer = async {
-        let canary = async || orders.alias("live").await?.weights.into_keys().next();
-        let version = eventually("the canary", canary).await;
-        let order = orders.invoke(&version, &json!({"path": "/orders"})).await;
-        assert!(order.failed);
-        println!("    An order fails on version {version}. The demo sets off the alarm, as CloudWatch would.");
-        alarm.fire().await;
+    let customers = async {
+        loop {
+            orders.call("live", &json!({"path": "/orders"})).await;
+            billing.call("live", &json!({})).await;
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     };
-    let bad = watching(&functions, async { tokio::join!(deploy(&broken, "bad", "1m"), customer).0 });
-    let failure = step("Releasing a bad revision", bad).await.expect_err("the release to fail");
+    let bad = async {
+        tokio::select! { outcome = deploy(&broken, "bad", "3m") => outcome, never = customers => never }
+    };
+    let what = "Releasing a bad revision while customers call, with no alarm";
+    let failure = step(what, watching(&functions, bad)).await.expect_err("the release to fail");
     println!("    {}", failure.replace('\n', "\n    "));
-    assert!(failure.starts_with("UPDATE_ROLLBACK_COMPLETE") && failure.contains(alarm.name()));
+    assert!(failure.starts_with("UPDATE_ROLLBACK_COMPLETE") && failure.contains("Orders: version 3 failed"));
     assert_eq!([orders.alias("live").await, billing.alias("live").await], [Some(Alias::on("2")), Some(Alias::on("2"))]);
+    command(bed, &["list", "--limit", "4"]).await;
+}
+
+/// Runs the command line, and shows it as a terminal would.
+async fn command(bed: &Testbed, arguments: &[&str]) {
+    let words: Vec<_> =
+        arguments.iter().map(|it| if it.contains(' ') { format!("'{it}'") } else { it.to_string() }).collect();
+    let printed = bed.cli(arguments).run().await.succeeded().stdout;
+    println!("    $ lambda-release {}\n      {}", words.join(" "), printed.trim_end().replace('\n', "\n      "));
 }
 
 /// Prints where `live` points, each time that changes while `work` runs.

@@ -19,9 +19,13 @@ pub async fn freeze(named: &[String], reason: &str, time: Option<Duration>, back
         let (place, function, wanted) = backend.locate(named)?;
         let listed = backend.aws.function(&FunctionRef::named(&function), &place).await?.aliases().await?;
         let names = listed.into_iter().map(|(name, _)| name).filter(|name| wanted.as_ref().is_none_or(|it| it == name));
-        let found: Vec<_> = names.map(|name| AliasId { place: place.clone(), function: function.clone(), name }).collect();
+        let found: Vec<_> =
+            names.map(|name| AliasId { place: place.clone(), function: function.clone(), name }).collect();
         if found.is_empty() {
-            bail!("{function} has no alias {}to freeze, so nothing was frozen", wanted.map(|it| it + " ").unwrap_or_default());
+            bail!(
+                "{function} has no alias {}to freeze, so nothing was frozen",
+                wanted.map(|it| it + " ").unwrap_or_default()
+            );
         }
         aliases.extend(found);
     }
@@ -34,7 +38,8 @@ pub async fn freeze(named: &[String], reason: &str, time: Option<Duration>, back
         lines.push(format!("{} is {freeze}.", label(alias, backend)));
         if let Some(running) = rollout::running_holder(journal, alias).await?.filter(|it| !it.is_leaving()) {
             let abort = backend.command(&format!("abort {}", running.id));
-            lines.push(format!("Warning: release {} began before that, and may go on. To stop it: {abort}", running.id));
+            lines
+                .push(format!("Warning: release {} began before that, and may go on. To stop it: {abort}", running.id));
         }
     }
     let frozen = json!({"By": freeze.actor.by, "Reason": freeze.actor.reason, "Until": freeze.until});

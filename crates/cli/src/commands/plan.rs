@@ -12,7 +12,8 @@ use crate::output::{Exit, Report, table};
 use crate::view;
 
 pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
-    let Preview { changes, mut problems, analysis } = rollout::preview(&backend.aws, &backend.releases, &file.manifest).await?;
+    let Preview { changes, mut problems, analysis } =
+        rollout::preview(&backend.aws, &backend.releases, &file.manifest).await?;
     let features = Plan::Release(Box::new(file.manifest.clone())).features();
     problems.extend(backend.check_features(&features).err().map(|error| error.to_string()));
     let mut parts = Vec::new();
@@ -24,7 +25,11 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
         changes.iter().flat_map(|it| it.effects.bypasses.iter().map(|bypass| warning(bypass, &it.change, backend)));
     let noted: Vec<_> = changes.iter().filter_map(|it| it.change.warning.as_ref()).collect();
     parts.push(warnings.chain(noted.iter().map(|it| format!("Warning: {it}"))).collect::<Vec<_>>().join("\n"));
-    parts.extend(analysis.iter().map(|it| format!("What Analysis can see, going by the last hour:\n{}", it.to_string().trim_end())));
+    parts.extend(
+        analysis
+            .iter()
+            .map(|it| format!("What Analysis can see, going by the last hour:\n{}", it.to_string().trim_end())),
+    );
     parts.push(if problems.is_empty() {
         totals(&changes, &file.manifest.traffic)
     } else {
@@ -40,7 +45,8 @@ pub async fn plan(file: ManifestFile, backend: &Backend) -> Result<Report> {
         alias
     });
     let analysis = analysis.as_ref().map(prediction_json);
-    let json = json!({"Aliases": Value::from_iter(aliases), "Problems": problems, "Warnings": noted, "Analysis": analysis});
+    let json =
+        json!({"Aliases": Value::from_iter(aliases), "Problems": problems, "Warnings": noted, "Analysis": analysis});
     let report = Report::new(parts.join("\n\n"), json);
     Ok(report.exit(if problems.is_empty() { Exit::Done } else { Exit::Failed }))
 }
@@ -124,15 +130,20 @@ fn course(traffic: &Traffic, splits: bool) -> Vec<String> {
         (!hooks.is_empty()).then(|| format!("{name}: {}.", counted(hooks.len(), "hook", "hooks")))
     };
     let step = |step: &Step| {
-        let wait = if step.wait.is_zero() && step.approval.is_some() { String::new() } else { format!(" for {}", in_words(step.wait)) };
+        let wait = if step.wait.is_zero() && step.approval.is_some() {
+            String::new()
+        } else {
+            format!(" for {}", in_words(step.wait))
+        };
         let approval = step.approval.map(|time| format!(" until approved (at most {})", in_words(time)));
         let joint = if !wait.is_empty() && approval.is_some() { " and" } else { "" };
         format!("{}{wait}{joint}{}, ", percent(step.weight), approval.unwrap_or_default())
     };
     let partial: String = steps.iter().map(step).collect();
-    let gates = traffic.wave_approvals.iter().map(|(wave, time)| {
-        format!("Approval: before wave {}, within {}.", wave + 1, in_words(*time))
-    });
+    let gates = traffic
+        .wave_approvals
+        .iter()
+        .map(|(wave, time)| format!("Approval: before wave {}, within {}.", wave + 1, in_words(*time)));
     let alarms: Vec<_> = traffic.alarms.iter().map(|alarm| alarm.name.as_str()).collect();
     let waits = !steps.is_empty() || !traffic.bake.is_zero();
     let lines = [

@@ -22,7 +22,9 @@ pub async fn rollback(arguments: &Rollback, backend: &Backend) -> Result<Report>
     let id = &named.id;
     match named.ending {
         _ if named.kind == Kind::Invoke => bail!("{id} only invoked functions, which cannot be taken back"),
-        None => bail!("release {id} is still running. To stop and undo it: {}", backend.command(&format!("abort {id}"))),
+        None => {
+            bail!("release {id} is still running. To stop and undo it: {}", backend.command(&format!("abort {id}")))
+        }
         Some(Ending::RolledBack) => bail!("release {id} was undone when it failed, so there is nothing to put back"),
         Some(_) => {}
     }
@@ -45,7 +47,9 @@ pub async fn rollback(arguments: &Rollback, backend: &Backend) -> Result<Report>
 }
 
 fn check_named(only: &[String], changes: &[&AliasChange], undone: &Release) -> Result<()> {
-    let Some(unknown) = only.iter().find(|name| !changes.iter().any(|change| change.is_named(name))) else { return Ok(()) };
+    let Some(unknown) = only.iter().find(|name| !changes.iter().any(|change| change.is_named(name))) else {
+        return Ok(());
+    };
     let keys: std::collections::BTreeSet<_> = changes.iter().map(|change| change.key.as_str()).collect();
     let keys = text::cut_words(&Vec::from_iter(keys).join(", "), 1000);
     bail!("release {} has no function {unknown}. Its keys are: {keys}", undone.id)

@@ -33,7 +33,10 @@ pub async fn status(subjects: &Subjects, backend: &Backend) -> Result<Report> {
     }
     let mut text = match aliases.is_empty() {
         true => "There is no alias to show.".to_owned(),
-        false => table(["FUNCTION", "ALIAS", "VERSION", "CODE", "LAST RELEASE", "NOTES"], aliases.iter().map(|it| row(it, backend))),
+        false => table(
+            ["FUNCTION", "ALIAS", "VERSION", "CODE", "LAST RELEASE", "NOTES"],
+            aliases.iter().map(|it| row(it, backend)),
+        ),
     };
     text.extend(problems.iter().map(|problem| format!("\nNot read: {problem}")));
     let json = json!({"Aliases": Value::from_iter(aliases.iter().map(to_json)), "Problems": problems});
@@ -64,7 +67,10 @@ async fn recently_released(backend: &Backend) -> Result<Vec<AliasId>> {
     let (mut aliases, mut removed) = (Vec::new(), Vec::new());
     for release in backend.releases.list(Listing::Newest(RECENT as usize)).await? {
         let targets = backend.releases.targets(&release.id, 0..release.targets().end.min(RECENT)).await?;
-        let found = targets.into_iter().flat_map(|target| target.changes).filter(|it| it.last_seen().is_some() || release.kind == Kind::Remove);
+        let found = targets
+            .into_iter()
+            .flat_map(|target| target.changes)
+            .filter(|it| it.last_seen().is_some() || release.kind == Kind::Remove);
         let found: Vec<_> = found.map(|change| change.alias).filter(|alias| !removed.contains(alias)).collect();
         if release.kind == Kind::Remove { removed.extend(found) } else { aliases.extend(found) }
     }
@@ -100,7 +106,8 @@ fn row(status: &AliasStatus, backend: &Backend) -> [String; 6] {
 fn to_json(status: &AliasStatus) -> Value {
     let AliasStatus { alias, live, .. } = status;
     let weights = live.iter().flat_map(|live| &live.routing.extra).map(|extra| (extra.version.clone(), extra.weight));
-    let frozen = status.freeze.as_ref().map(|it| json!({"By": it.actor.by, "Reason": it.actor.reason, "Until": it.until}));
+    let frozen =
+        status.freeze.as_ref().map(|it| json!({"By": it.actor.by, "Reason": it.actor.reason, "Until": it.until}));
     json!({
         "AccountId": alias.place.account,
         "Region": alias.place.region,

@@ -70,7 +70,8 @@ impl WrittenAnalysis {
 fn counters(written: Many<At<CounterKeys>>) -> Result<Vec<Counter>, Error> {
     at_most(limits::COUNTERS, "counters", &written.0)?;
     let mut counters = Vec::new();
-    for At { origin, value: CounterKeys { namespace: Label(namespace), metric_name: Label(metric_name) } } in written.0 {
+    for At { origin, value: CounterKeys { namespace: Label(namespace), metric_name: Label(metric_name) } } in written.0
+    {
         if namespace.len().max(metric_name.len()) > 255 {
             return Err(origin.error("CloudWatch's names have at most 255 characters"));
         }

@@ -127,7 +127,12 @@ impl EntryKeys {
         let sources = self.version.is_some() || self.from_alias.is_some();
         let configs = self.routing_config.is_some() || self.provisioned_concurrency_config.is_some();
         let traffic = self.canary.is_some() || self.analysis.is_some();
-        sources || configs || traffic || self.alias.is_some() || self.description.is_some() || self.create_only.is_some()
+        sources
+            || configs
+            || traffic
+            || self.alias.is_some()
+            || self.description.is_some()
+            || self.create_only.is_some()
     }
 
     fn settings(self, defaults: &AliasSettings) -> Result<AliasSettings, Error> {

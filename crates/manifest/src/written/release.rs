@@ -100,7 +100,12 @@ fn read(document: &Document, pins: Option<(&[PinnedVersion], &Place)>) -> Result
 }
 
 impl ReleaseKeys {
-    fn draft(self, versions: Option<&[PinnedVersion]>, analysis: Option<Analysis>, root: &Origin) -> Result<Draft, Error> {
+    fn draft(
+        self,
+        versions: Option<&[PinnedVersion]>,
+        analysis: Option<Analysis>,
+        root: &Origin,
+    ) -> Result<Draft, Error> {
         let mut entries = self.functions.map(Functions::entries).transpose()?.unwrap_or_default();
         if entries.is_empty() && self.stack_name.is_none() {
             let versions = versions.ok_or_else(|| root.error("nothing to release: give Functions or StackName"))?;

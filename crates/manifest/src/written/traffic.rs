@@ -87,12 +87,16 @@ impl TrafficKeys {
             (None, Some(steps)) => (steps.origin, partial_steps(steps.value.0)?),
             (None, None) => Default::default(),
         };
-        let wait_for_calls = selection.settings().filter_map(|it| it.analysis.as_ref()).map(Analysis::longest_wait).max();
+        let wait_for_calls =
+            selection.settings().filter_map(|it| it.analysis.as_ref()).map(Analysis::longest_wait).max();
         if wait_for_calls.is_some() && steps.is_empty() {
             let advice = "give Steps, or a Strategy such as Canary10Percent5Minutes";
-            return Err(origin.error(format!("Analysis compares two versions side by side, so it needs a canary: {advice}")));
+            return Err(
+                origin.error(format!("Analysis compares two versions side by side, so it needs a canary: {advice}"))
+            );
         }
-        let split = selection.functions.iter().find(|entry| entry.settings.extra.is_some() && !entry.settings.no_canary);
+        let split =
+            selection.functions.iter().find(|entry| entry.settings.extra.is_some() && !entry.settings.no_canary);
         if let Some(entry) = split.filter(|_| !steps.is_empty()) {
             let why = "an alias can split its traffic between two versions only";
             return Err(origin.error(format!("{} has a RoutingConfig, so it must move all at once: {why}", entry.key)));
@@ -108,7 +112,8 @@ impl TrafficKeys {
             steps,
             alarms,
             ignore_alarms_at_start: self.ignore_alarms_at_start.is_some_and(|flag| flag.0),
-            bake: full.as_ref().map_or(Duration::ZERO, |full| full.wait) + self.bake.map_or(Duration::ZERO, |bake| bake.0),
+            bake: full.as_ref().map_or(Duration::ZERO, |full| full.wait)
+                + self.bake.map_or(Duration::ZERO, |bake| bake.0),
             before_traffic: hooks(self.before_traffic, keys)?,
             after_traffic: hooks(self.after_traffic, keys)?,
             keep_versions: self.keep_versions.map(|kept| kept.0),
@@ -130,7 +135,11 @@ fn partial_steps(written: Vec<At<StepKeys>>) -> Result<(Vec<Step>, Option<Step>)
         if wait.is_none() && approval.is_none() && weight < 1.0 {
             return Err(origin.error("Wait is required, unless the step has an Approval"));
         }
-        steps.push(Step { weight, wait: wait.map_or(Duration::ZERO, |wait| wait.0), approval: approval.map(|it| it.0) });
+        steps.push(Step {
+            weight,
+            wait: wait.map_or(Duration::ZERO, |wait| wait.0),
+            approval: approval.map(|it| it.0),
+        });
     }
     let full = steps.pop_if(|last| last.weight >= 1.0);
     Ok((steps, full))

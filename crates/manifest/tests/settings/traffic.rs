@@ -68,3 +68,68 @@ fn a_hook_that_cannot_run_is_refused() {
         assert_refused(try_read(&with(keys)), words);
     }
 }
+
+const CANARY: &str = "Steps: {Weight: 10, Wait: 5m}\n";
+
+#[test]
+fn approvals_and_analysis_that_cannot_work_are_refused() {
+    for (keys, words) in [
+        ("Steps: {Weight: 10, Approval: true}", "how long to wait for an approval"),
+        ("Steps: {Weight: 10, Approval: 0}", "how long to wait for an approval"),
+        ("Steps: {Weight: 10, Wait: 1, Approval: }", "Approval"),
+        ("Analysis: true", "needs a canary"),
+        ("Steps: {Weight: 10, Wait: 1}\nAnalysis:", "true, false or a map"),
+        ("Steps: {Weight: 10, Wait: 1}\nAnalysis: {ErrorTolerance: 0.5}", "a factor from 1"),
+        ("Steps: {Weight: 10, Wait: 1}\nAnalysis: {LatencyTolerance: 20%}", "or off"),
+        ("Steps: {Weight: 10, Wait: 1}\nAnalysis: {WhenTooFewCalls: Fail}", "Continue, Wait or Undo"),
+    ] {
+        assert_refused(try_read(&with(keys)), words);
+    }
+    let invocation = crate::document("FunctionName: f\nWaves: {Targets: {AccountId: 111111111111}, Approval: 1h}");
+    assert_refused(manifest::read_invocation(&invocation), "an invocation cannot wait");
+}
+
+#[test]
+fn a_function_inherits_the_analysis_that_it_does_not_override() {
+    let functions = "{a: , b: {Analysis: {latencytolerance: 'OFF'}}, c: {Analysis: no}, d: {Canary: false}}";
+    let manifest = read(&format!(
+        "Alias: live\nFunctions: {functions}\n{CANARY}Analysis: {{MinimumCalls: '50', WhenTooFewCalls: wait}}"
+    ));
+    let own = manifest
+        .selection
+        .settings()
+        .map(|it| it.analysis.as_ref().map(|it| (it.minimum_calls, it.slowdown_allowed())));
+    assert_eq!(Vec::from_iter(own), [Some((Some(50), Some(1.2))), Some((Some(50), None)), None, None]);
+    assert_eq!(manifest.traffic.longest(1).as_secs(), (5 + 2 + 30) * 60);
+}
+
+#[test]
+fn java_and_dotnet_may_be_twice_as_slow_unless_the_manifest_says_otherwise() {
+    for (analysis, runtime, allowed) in [
+        ("true", "java21", 2.0),
+        ("true", "dotnet8", 2.0),
+        ("true", "python3.13", 1.2),
+        ("{LatencyTolerance: 1.1}", "java21", 1.1),
+    ] {
+        let mut analysis = read(&with(&format!("{CANARY}Analysis: {analysis}")))
+            .selection
+            .functions
+            .remove(0)
+            .settings
+            .analysis
+            .unwrap();
+        analysis.suit_runtime(runtime);
+        assert_eq!(analysis.slowdown_allowed(), Some(allowed));
+    }
+}
+
+#[test]
+fn approvals_and_analysis_survive_being_normalised() {
+    let manifest = read(
+        "Alias: live\nStackName: shop\nFunctions: {A: {Analysis: false}, B: {Canary: false}, C: {Analysis: {Failures: []}}}\n\
+         Analysis: {Failures: {Namespace: Shop, MetricName: Failed}, MaxWait: 1h, LatencyTolerance: off}\n\
+         Steps: [{Weight: 10, Approval: 4h}, {Weight: 100, Wait: 1m, Approval: 1h}]\n\
+         Waves: [{Targets: [{AccountId: 111111111111}]}, {Targets: [{AccountId: 222222222222}], Approval: 2d}]",
+    );
+    assert_eq!(read(&manifest::normalised(&manifest).to_string()), manifest);
+}

@@ -31,9 +31,12 @@ pub(crate) async fn check_readable(aws: &Aws, target: &Target) -> Result<(), Fai
     let judged = target.changes.iter().filter(|change| change.settings.analysis.is_some());
     let one_of_each_place: BTreeMap<_, _> = judged.map(|change| (&change.alias.place, &change.alias)).collect();
     let probe = |alias| Asked { alias, versions: [None; 2], queries: History::queries().into_iter().take(1).collect() };
-    let (asked, now): (Vec<_>, _) = (one_of_each_place.into_values().map(probe).collect(), minute_of(aws.clock().now()));
+    let (asked, now): (Vec<_>, _) =
+        (one_of_each_place.into_values().map(probe).collect(), minute_of(aws.clock().now()));
     let outcome = read(aws, &asked, now - MINUTE..now, MINUTE).await;
-    outcome.map(drop).map_err(|it| it.advise("Analysis needs it. In another account, deploy the current spoke-role.yaml"))
+    outcome
+        .map(drop)
+        .map_err(|it| it.advise("Analysis needs it. In another account, deploy the current spoke-role.yaml"))
 }
 
 /// A trial of those of `changes` that are judged, and what each did in the hour before `shifted`.
@@ -43,9 +46,12 @@ pub(super) async fn begin(
     share: f64,
     shifted: Timestamp,
 ) -> Result<(Trial, Vec<History>), Failure> {
-    let (began, judged): (_, Vec<_>) = (minute_of(shifted), changes.filter_map(|it| Some((it, it.analysis()?))).collect());
-    let asked: Vec<_> =
-        judged.iter().map(|(it, _)| Asked { alias: &it.alias, versions: [None; 2], queries: History::queries() }).collect();
+    let (began, judged): (_, Vec<_>) =
+        (minute_of(shifted), changes.filter_map(|it| Some((it, it.analysis()?))).collect());
+    let asked: Vec<_> = judged
+        .iter()
+        .map(|(it, _)| Asked { alias: &it.alias, versions: [None; 2], queries: History::queries() })
+        .collect();
     let points = read(aws, &asked, began - History::PERIOD..began, History::PERIOD).await?;
     let history = |(asked, points): (&Asked, Points)| {
         History::new(points.into_iter().map(|(query, _, value)| (&asked.queries[query], value)))
@@ -80,11 +86,16 @@ pub(super) async fn read_minutes(aws: &Aws, trial: &mut Trial, shifts: &[(Timest
     let weights: Vec<_> = ends.map(weight_until).collect();
     let functions = trial.subjects.iter().zip(&trial.evidence.functions);
     let asked: Vec<_> = functions
-        .map(|(it, own)| Asked { alias: &it.alias, versions: [own.old_version, own.new_version], queries: own.queries() })
+        .map(|(it, own)| Asked {
+            alias: &it.alias,
+            versions: [own.old_version, own.new_version],
+            queries: own.queries(),
+        })
         .collect();
     let points = read(aws, &asked, start..end, MINUTE).await?;
     for ((function, asked), points) in trial.evidence.functions.iter_mut().zip(&asked).zip(points) {
-        function.record(&weights, points.into_iter().map(|(query, minute, value)| (&asked.queries[query], minute, value)));
+        function
+            .record(&weights, points.into_iter().map(|(query, minute, value)| (&asked.queries[query], minute, value)));
     }
     trial.evidence.settle();
     Ok(())
@@ -106,7 +117,12 @@ pub(crate) async fn predict(
 }
 
 /// Gives the points of each of `asked`. Each account and Region is asked once.
-async fn read(aws: &Aws, asked: &[Asked<'_>], time: Range<Timestamp>, period: Duration) -> Result<Vec<Points>, Failure> {
+async fn read(
+    aws: &Aws,
+    asked: &[Asked<'_>],
+    time: Range<Timestamp>,
+    period: Duration,
+) -> Result<Vec<Points>, Failure> {
     let mut by_place = BTreeMap::<&Place, (Vec<_>, Vec<_>)>::new();
     for (function, Asked { alias, versions, queries }) in asked.iter().enumerate() {
         let [old, new] = versions.map(|version| version.unwrap_or_default().to_string());

@@ -7,8 +7,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Stored, keys};
 use manifest::FleetTarget;
 use model::{
-    AliasChange, AliasId, AliasSettings, Failure, FailureCode, Fleet, Parameters, Plan, Purpose, Release, RollbackOptions, Stop, Target, Traffic,
-    Wave,
+    AliasChange, AliasId, AliasSettings, Failure, FailureCode, Fleet, Parameters, Plan, Purpose, Release,
+    RollbackOptions, Stop, Target, Traffic, Wave,
 };
 use operations::Aws;
 
@@ -97,7 +97,13 @@ fn check_strategy_fits(context: &Context<'_>, waves: usize) -> Result<(), Failur
 }
 
 /// The targets of another release with every order reversed, each alias leading back to what that one found.
-async fn reverse(context: &Context<'_>, release: &mut Release, id: &str, unclaim: bool, options: &RollbackOptions) -> Result<(), Halt> {
+async fn reverse(
+    context: &Context<'_>,
+    release: &mut Release,
+    id: &str,
+    unclaim: bool,
+    options: &RollbackOptions,
+) -> Result<(), Halt> {
     // A resource records a release's id before it stores the release, which may then have failed.
     let Some((undone, options)) = context.releases.release_to_roll_back(id, options).await? else { return Ok(()) };
     let id = &undone.id;

@@ -53,7 +53,12 @@ async fn copy_scaling(function: &Function, change: &mut AliasChange, new: &str) 
         Ok(true) => Ok(()),
         Ok(false) => Err(Halt::NotReady(format!("{function}: version {new} is scaling up to match version {live}"))),
         // The live version is not on Managed Instances.
-        Err(error) if error.fault() == Some(Fault::Rejected) && !function.describe(Some(live)).await?.is_on_managed_instances() => Ok(()),
+        Err(error)
+            if error.fault() == Some(Fault::Rejected)
+                && !function.describe(Some(live)).await?.is_on_managed_instances() =>
+        {
+            Ok(())
+        }
         // A spoke role from before these calls existed must not fail a release.
         Err(error) if error.fault() == Some(Fault::Denied) => {
             change.warning = Some(format!(

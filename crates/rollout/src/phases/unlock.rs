@@ -3,8 +3,8 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
 use model::{
-    AliasChange, AliasRecord, Choice, Counts, Destination, Expected, HistoryEntry, Kind, Purpose, Release, Routing, Target,
-    UndoResult,
+    AliasChange, AliasRecord, Choice, Counts, Destination, Expected, HistoryEntry, Kind, Purpose, Release, Routing,
+    Target, UndoResult,
 };
 
 use crate::context::{Context, Halt};
@@ -85,7 +85,8 @@ fn give_back(record: &mut AliasRecord, release: &Release, change: &AliasChange, 
 
 /// Keeps what `status` compares with, and what later releases must respect.
 fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChange) {
-    let (now, landed) = (change.now(), release.failure.is_none() && (!release.is_way_back() || is_back(release, change)));
+    let (now, landed) =
+        (change.now(), release.failure.is_none() && (!release.is_way_back() || is_back(release, change)));
     let differs = record.expected.as_ref().is_none_or(|expected| expected.routing.as_ref() != now);
     // A release that wrote nothing and failed does not make the alias as it found it the expected one.
     if now != change.before() || change.undo.is_some() || (landed && differs) {

@@ -128,8 +128,8 @@ impl Viewer<'_> {
             let record = self.releases.journal().get(&keys::alias(&change.alias)).await?;
             let restraint = record.map(|it| Restraint::of(&it, false, self.aws.clock().now())).unwrap_or_default();
             checks::check_alias(&function, self.traffic, &restraint, &mut change).await?;
-            let publishes =
-                change.choice == Choice::Open && prediction::publish(&function, self.traffic, &restraint, &mut change).await?;
+            let publishes = change.choice == Choice::Open
+                && prediction::publish(&function, self.traffic, &restraint, &mut change).await?;
             previewed.push(PreviewedChange { wave, change, effects: Effects { publishes, ..Effects::default() } });
         }
         if let Some(keep) = self.traffic.keep_versions {

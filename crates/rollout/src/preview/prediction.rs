@@ -12,7 +12,12 @@ use crate::context::Halt;
 use crate::restraint::Restraint;
 
 /// Points the alias at the version that publishing would return, and says whether that is a new one.
-pub(super) async fn publish(function: &Function, traffic: &Traffic, restraint: &Restraint, change: &mut AliasChange) -> Result<bool, Halt> {
+pub(super) async fn publish(
+    function: &Function,
+    traffic: &Traffic,
+    restraint: &Restraint,
+    change: &mut AliasChange,
+) -> Result<bool, Halt> {
     let deployed = function.describe(None).await?;
     if !deployed.is_changing() {
         function.check_deployed(&deployed, change.settings.code_sha256.as_deref())?;
@@ -25,7 +30,9 @@ pub(super) async fn publish(function: &Function, traffic: &Traffic, restraint: &
             return check_version(function, traffic, restraint, change, &newest).await.map(|()| false);
         }
     }
-    check_version(function, traffic, restraint, change, &deployed.numbered(newest.unwrap_or(0) + 1)).await.map(|()| true)
+    check_version(function, traffic, restraint, change, &deployed.numbered(newest.unwrap_or(0) + 1))
+        .await
+        .map(|()| true)
 }
 
 /// A new description makes a new version. But a version may have been given its own, so a difference counts only

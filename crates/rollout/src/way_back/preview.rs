@@ -26,11 +26,12 @@ pub async fn preview_rollback(
 ) -> Result<RollbackPreview, Error> {
     let targets = releases.targets(&undone.id, undone.targets()).await?;
     let written = targets.iter().flat_map(|target| target.changes.iter().map(|change| (target.wave, change)));
-    let looks = stream::iter(written.filter(|(_, it)| it.is_written() && options.covers(it))).map(async |(wave, it)| {
-        let mut change = it.reversed(0);
-        let problem = foresee(aws, releases, undone, options.force, &mut change).await?.err();
-        Ok::<_, Error>(((wave, change), problem.map(|failure| failure.to_string())))
-    });
+    let looks =
+        stream::iter(written.filter(|(_, it)| it.is_written() && options.covers(it))).map(async |(wave, it)| {
+            let mut change = it.reversed(0);
+            let problem = foresee(aws, releases, undone, options.force, &mut change).await?.err();
+            Ok::<_, Error>(((wave, change), problem.map(|failure| failure.to_string())))
+        });
     let (changes, problems): (_, Vec<_>) = looks.buffered(SIDE_BY_SIDE).try_collect().await?;
     Ok(RollbackPreview { changes, problems: problems.into_iter().flatten().collect() })
 }

@@ -42,7 +42,12 @@ pub(super) async fn refuse_if_moved(context: &Context<'_>, target: &mut Target) 
     join_all(looks).await.into_iter().collect()
 }
 
-pub(super) async fn refusal(releases: &Releases, undone: &str, function: &Function, change: &AliasChange) -> Result<Failure, Error> {
+pub(super) async fn refusal(
+    releases: &Releases,
+    undone: &str,
+    function: &Function,
+    change: &AliasChange,
+) -> Result<Failure, Error> {
     let (alias, now) = (&change.alias.name, change.before().map_or("deleted".to_owned(), Routing::to_string));
     let failure = Failure::new(FailureCode::Moved, format_args!("alias {alias} has been changed since (now {now})"));
     Ok(failure.about(function).advise(advice(releases, undone, change).await?))

@@ -84,6 +84,6 @@ impl World {
     }
 }
 
-fn unix(at: Duration) -> f64 {
+pub(super) fn unix(at: Duration) -> f64 {
     (epoch() + at).duration_since(UNIX_EPOCH).expect("a date after 1970").as_secs_f64()
 }

@@ -1,6 +1,7 @@
 //! The journal's table. It knows only the expressions that the journal uses, and refuses any other.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use serde_json::{Value, json};
 
@@ -30,9 +31,14 @@ impl Table {
         self.items.insert(key_of(item), item.to_string());
     }
 
+    /// Removes every item whose partition key starts so.
+    pub fn remove_partitions(&mut self, start: &str) {
+        self.items.retain(|(pk, _), _| !pk.starts_with(start));
+    }
+
     pub(super) fn serve(&mut self, call: &Call) -> Result<Answer, Refusal> {
         let input = &call.input;
-        let is_read = matches!(call.action.as_str(), "dynamodb:GetItem" | "dynamodb:Query");
+        let is_read = matches!(call.action.as_str(), "dynamodb:GetItem" | "dynamodb:Query" | "dynamodb:Scan");
         assert!(!is_read || input["ConsistentRead"] == true, "the fake has no stale reads to give");
         Ok(Answer::Document(match call.action.as_str() {
             "dynamodb:GetItem" => {
@@ -60,6 +66,7 @@ impl Table {
                 json!({})
             }
             "dynamodb:Query" => self.query(call)?,
+            "dynamodb:Scan" => self.scan(call),
             other => panic!("the fake does not know {other}"),
         }))
     }
@@ -89,6 +96,24 @@ impl Table {
             return Ok(());
         }
         refuse(400, "ConditionalCheckFailedException", "The conditional request failed")
+    }
+
+    /// It gives only the keys, and is billed for the whole items.
+    fn scan(&mut self, call: &Call) -> Value {
+        assert_eq!(call.input["ProjectionExpression"], "pk, sk");
+        let after = call.input.get("ExclusiveStartKey").map(key_of).map_or(Bound::Unbounded, Bound::Excluded);
+        let limit = call.input["Limit"].as_u64().map_or(usize::MAX, |limit| limit as usize);
+        let (mut keys, mut bytes, mut is_cut) = (Vec::new(), 0, false);
+        for ((pk, sk), item) in self.items.range((after, Bound::Unbounded)) {
+            bytes += item.len();
+            keys.push(json!({"pk": {"S": pk}, "sk": {"S": sk}}));
+            is_cut = keys.len() == limit || bytes >= PAGE_LIMIT;
+            if is_cut {
+                break;
+            }
+        }
+        self.count_read(bytes);
+        json!({"Count": keys.len(), "LastEvaluatedKey": keys.last().filter(|_| is_cut), "Items": keys})
     }
 
     fn query(&mut self, call: &Call) -> Result<Value, Refusal> {

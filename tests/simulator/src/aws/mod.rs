@@ -1,10 +1,12 @@
 //! A fake of the AWS services that the engine calls, with separate accounts and Regions.
 
 mod alarms;
+mod bus;
 mod dynamodb;
 mod executions;
 mod lambda;
 mod lookups;
+mod metrics;
 mod roles;
 mod transport;
 mod wire;
@@ -17,11 +19,13 @@ use model::Place;
 use tokio::time::Instant;
 
 pub use alarms::{Alarm, AlarmKind};
+pub use bus::Bus;
 pub use dynamodb::Table;
 pub use executions::{Execution, Executions, Status};
 pub use lambda::{AliasWrite, Function, Invoked, Routing};
-pub use lambda_rules::{Switches, invoke::START_ERRORS};
+pub use lambda_rules::{Switches, invoke::START_ERRORS, metrics::Outcome};
 pub use lookups::{Parameter, StackResource, Unit};
+pub use metrics::Behaviour;
 pub use roles::Roles;
 pub use transport::{Fault, Process};
 pub use wire::Call;
@@ -40,6 +44,7 @@ pub struct World {
     pub table: Table,
     pub executions: Executions,
     pub roles: Roles,
+    pub bus: Bus,
     pub units: BTreeMap<String, Unit>,
     /// The round trip of every call.
     pub latency: Duration,
@@ -64,6 +69,7 @@ pub struct Site {
     pub alarms: BTreeMap<String, Alarm>,
     /// Each change of state that [`World::set_alarm`] made, by alarm.
     alarm_history: BTreeMap<String, Vec<(Duration, &'static str)>>,
+    pub metrics: lambda_rules::metrics::Metrics,
     pub parameters: BTreeMap<String, Parameter>,
     pub stacks: BTreeMap<String, Vec<StackResource>>,
     quotas: lambda::Quotas,
@@ -86,6 +92,7 @@ impl Cloud {
             table: Table::default(),
             executions: Executions::default(),
             roles: Roles::default(),
+            bus: Bus::default(),
             units: BTreeMap::new(),
             latency: Duration::ZERO,
             call_counts: BTreeMap::new(),
@@ -154,6 +161,8 @@ impl World {
             "states:StartExecution" => self.executions.start(call),
             "cloudwatch:DescribeAlarms" => self.describe_alarms(call),
             "cloudwatch:DescribeAlarmHistory" => self.describe_alarm_history(call),
+            "cloudwatch:GetMetricData" => self.get_metric_data(call),
+            "events:PutEvents" => self.bus.put_events(call, self.began.elapsed()),
             "sts:AssumeRole" => self.roles.assume(call, self.began.elapsed()),
             _ => self.look_up(call),
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_types::body::SdkBody;
-use ciborium::Value as Cbor;
+use lambda_rules::cbor;
 pub(super) use lambda_rules::{Refusal, refuse};
 use model::Place;
 use serde_json::{Map, Value, json};
@@ -68,9 +68,7 @@ impl Call {
                 let (operation, input) = lambda::route(request, body);
                 (service, operation.to_owned(), input)
             }
-            "monitoring" => {
-                ("cloudwatch", last(request.uri(), '/'), from_cbor(ciborium::from_reader(body).expect("CBOR")))
-            }
+            "monitoring" => ("cloudwatch", last(request.uri(), '/'), cbor::read(body)),
             "sts" | "cloudformation" => {
                 let input = Value::Object(form(body));
                 (service, input["Action"].as_str().expect("an action").to_owned(), input)
@@ -135,39 +133,13 @@ impl Call {
         if self.service() != "cloudwatch" {
             return (response, document.to_string().into());
         }
-        let mut body = Vec::new();
-        ciborium::into_writer(&to_cbor("", document), &mut body).expect("writing to memory");
-        (response.header("smithy-protocol", "rpc-v2-cbor").header("content-type", "application/cbor"), body)
+        (
+            response.header("smithy-protocol", "rpc-v2-cbor").header("content-type", "application/cbor"),
+            cbor::write(document),
+        )
     }
 }
 
 pub(super) fn form(encoded: &[u8]) -> Map<String, Value> {
     url::form_urlencoded::parse(encoded).map(|(name, value)| (name.into_owned(), value.into())).collect()
-}
-
-/// CBOR marks a time with this tag. Here a time is a number of seconds, in a member whose name says so.
-const TIME: u64 = 1;
-
-fn from_cbor(value: Cbor) -> Value {
-    match value {
-        Cbor::Tag(TIME, seconds) => from_cbor(*seconds),
-        Cbor::Array(items) => items.into_iter().map(from_cbor).collect(),
-        Cbor::Map(members) => {
-            members.into_iter().map(|(name, it)| (name.into_text().expect("a name"), from_cbor(it))).collect()
-        }
-        scalar => scalar.deserialized().expect("a scalar"),
-    }
-}
-
-fn to_cbor(name: &str, value: &Value) -> Cbor {
-    match value {
-        Value::Number(seconds) if name.contains("Timestamp") => {
-            Cbor::Tag(TIME, Box::new(seconds.as_f64().expect("a time").into()))
-        }
-        Value::Array(items) => Cbor::Array(items.iter().map(|item| to_cbor(name, item)).collect()),
-        Value::Object(members) => {
-            Cbor::Map(members.iter().map(|(name, it)| (name.as_str().into(), to_cbor(name, it))).collect())
-        }
-        scalar => Cbor::serialized(scalar).expect("a scalar"),
-    }
 }

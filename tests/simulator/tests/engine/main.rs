@@ -1,13 +1,19 @@
 //! What the release engine promises, checked on the simulator.
 
+mod analysis;
+mod approvals;
 mod checks;
+mod events;
 mod executions;
 mod features;
 mod fleet_invocations;
 mod fleets;
 mod formats;
+mod holds;
+mod kinds;
 mod locks;
 mod outages;
+mod patrols;
 mod provisioned;
 mod pruning;
 mod rollbacks;

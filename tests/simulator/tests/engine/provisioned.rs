@@ -60,6 +60,21 @@ fn a_failed_warm_up_puts_every_alias_back() {
 }
 
 #[test]
+fn an_alias_whose_last_warm_up_failed_is_refused_with_the_version_to_go_back_to() {
+    simulate(async |backend| {
+        warm_shop(&backend);
+        backend.world().function("orders").warm_up_fails = true;
+        let no_way_back =
+            inject(&backend, Fault::Rejected, usize::MAX, |it| it.writes_alias() && it.input["FunctionVersion"] == "1");
+        backend.release("Alias: live\nFunctions: orders").await;
+        assert_fired(&no_way_back);
+        let writes = written(&backend).len();
+        assert_ends(&backend.release(&canary()).await, RolledBack, &["Point the alias back at version 1 first"]);
+        assert_eq!(written(&backend).len(), writes);
+    });
+}
+
+#[test]
 fn an_alarm_during_the_warm_up_puts_every_alias_back() {
     simulate(async |backend| {
         warm_shop(&backend);

@@ -39,7 +39,7 @@ impl Proxy {
 
     /// Refuses and reports a call that the caller's role, or the spoke role that it assumed, does not allow.
     pub(super) fn deny(&self, scope: &Scope, call: &Call) -> Option<Answer> {
-        if call.binary == OWNER {
+        if call.binary == OWNER || call.action == "sts:GetCallerIdentity" {
             return None;
         }
         let world = self.world();
@@ -48,11 +48,15 @@ impl Proxy {
         if call.service == "reply" || (call.service == "s3" && call.access_key == ARTIFACT_ACCESS_KEY) {
             return None;
         }
+        let context = call.context();
         let (role, allowed) = if assumed {
-            ("spoke-role", world.spokes[&call.account].1.allows(&call.action, &call.resource))
+            ("spoke-role", world.spokes[&call.account].1.allows(&call.action, &call.resource, &context))
         } else {
             let backend = world.backends.get(&call.backend);
-            (&*call.binary, backend.is_some_and(|backend| backend.allows(&call.binary, &call.action, &call.resource)))
+            (
+                &*call.binary,
+                backend.is_some_and(|backend| backend.allows_in(&call.binary, &call.action, &call.resource, &context)),
+            )
         };
         if !allowed {
             scope.report(format!("the role of {role:?} does not allow {} on {}", call.action, call.resource));

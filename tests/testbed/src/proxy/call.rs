@@ -62,7 +62,7 @@ impl Call {
 
     /// Whether it is neither a read nor a request for credentials.
     pub fn is_write(&self) -> bool {
-        ![":Get", ":List", ":Describe", ":Query", ":AssumeRole"].iter().any(|verb| self.action.contains(verb))
+        ![":Get", ":List", ":Describe", ":Query", ":Scan", ":AssumeRole"].iter().any(|verb| self.action.contains(verb))
     }
 
     pub(super) fn decode(head: Parts, bytes: Bytes) -> Self {
@@ -126,6 +126,9 @@ impl Call {
             "cloudformation" => field("StackName").map(|stack| arn("stack", stack, "/id")),
             "ssm" => field("Name").map(|name| arn("parameter", name.trim_start_matches('/'), "")),
             "states" => field("stateMachineArn").or(field("executionArn")).map(str::to_owned),
+            "events" => {
+                Some(arn("event-bus", self.body["Entries"][0]["EventBusName"].as_str().unwrap_or("default"), ""))
+            }
             "sts" => field("RoleArn").map(str::to_owned),
             "s3" => Some(format!("arn:aws:s3:::{}", decode_percent(&path[1..]))),
             _ => None,
@@ -133,6 +136,15 @@ impl Call {
         if let Some(resource) = resource {
             self.resource = resource;
         }
+    }
+
+    /// The condition keys that IAM would be given.
+    pub(super) fn context(&self) -> Value {
+        let body = &self.body;
+        let keys = [&body["Key"]["pk"], &body["Item"]["pk"], &body["ExpressionAttributeValues"][":pk"]];
+        let keys: Vec<_> = keys.iter().filter_map(|key| key["S"].as_str()).collect();
+        let sources: Vec<_> = body["Entries"].as_array().into_iter().flatten().map(|entry| &entry["Source"]).collect();
+        serde_json::json!({"dynamodb:LeadingKeys": keys, "events:source": sources})
     }
 
     pub(super) fn query(&self) -> HashMap<String, String> {

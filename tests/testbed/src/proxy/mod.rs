@@ -8,6 +8,7 @@ mod answer;
 mod call;
 mod fault;
 mod lambda;
+mod metrics;
 mod neighbours;
 mod replies;
 mod runtime_api;
@@ -31,7 +32,6 @@ pub(crate) use lambda::{Condition, PLAIN_TEXT, Period, now};
 pub use runtime_api::Invocation;
 pub(crate) use scope::Scope;
 
-use crate::backend::CLI;
 use crate::iam::Policy;
 use crate::{Backend, Emulator};
 
@@ -58,6 +58,8 @@ struct World {
     sessions: HashMap<String, String>,
     /// By function ARN.
     conditions: HashMap<String, Condition>,
+    /// By account and Region.
+    metrics: HashMap<(String, String), lambda_rules::metrics::Metrics>,
     /// By token.
     addresses: HashMap<String, replies::Address>,
 }
@@ -110,11 +112,11 @@ impl Proxy {
         id
     }
 
-    pub fn spawn_cli(&self, id: &str, backend: &str, scope: &Arc<Scope>, command: &mut Command) -> Child {
+    pub fn spawn_cli(&self, id: &str, backend: &str, role: &str, scope: &Arc<Scope>, command: &mut Command) -> Child {
         // Held while it starts, so that its first call finds it known.
         let mut world = self.world();
         let child = command.spawn().expect("the command line to start: `cargo xtask test` builds it");
-        let (backend, binary) = (backend.to_owned(), CLI.to_owned());
+        let (backend, binary) = (backend.to_owned(), role.to_owned());
         let process = Process { backend, binary, pid: child.id(), scope: scope.clone(), invocation: None };
         world.processes.insert(id.to_owned(), process);
         child
@@ -152,6 +154,7 @@ impl Proxy {
             "sts:AssumeRole" => self.assume_role(scope, call).await,
             "states:StartExecution" => self.start_execution(scope, call).await,
             "cloudwatch:DescribeAlarms" => self.describe_alarms(scope, call).await,
+            "cloudwatch:GetMetricData" => self.get_metric_data(call),
             "s3:PutObject" => self.put_object(call).await,
             _ if call.service == "organizations" => self.list_organization(call).await,
             _ if call.service == "lambda" => self.lambda(call).await,

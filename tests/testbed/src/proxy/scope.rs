@@ -77,7 +77,7 @@ impl Scope {
 
     /// Returns the call's index.
     pub(super) fn record(&self, call: &Call) -> usize {
-        if ["states", "codepipeline", "s3", "reply"].contains(&call.service.as_str()) && call.is_write() {
+        if ["states", "events", "codepipeline", "s3", "reply"].contains(&call.service.as_str()) && call.is_write() {
             let files = unzip(&call.bytes).unwrap_or_default();
             // A reply may carry a NoEcho result, but nothing that the testbed itself calls secret.
             let secrets = if call.service == "reply" { 1 } else { usize::MAX };

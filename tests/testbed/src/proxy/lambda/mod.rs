@@ -111,7 +111,14 @@ impl Proxy {
                 invoke::check(&request, &configuration, &mut condition.switches)
             })?;
         }
-        let mut answer = self.forward(call).await;
+        let alias = match qualifier.filter(|it| !it.starts_with('$') && it.parse::<u64>().is_err()) {
+            Some(name) => self.read(call, &format!("/aliases/{name}")).await,
+            None => None,
+        };
+        let mut answer = match alias {
+            Some(alias) => self.invoke_alias(call, &alias).await,
+            None => self.forward(call).await,
+        };
         if let Some(text) = answer.document()[PLAIN_TEXT].as_str() {
             answer.body = text.to_owned().into();
         }

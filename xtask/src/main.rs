@@ -84,16 +84,28 @@ fn run(task: Task) -> Result<()> {
         Task::Package { out, binaries } => package::run(&sh, &here.join(out), binaries.map(|folder| here.join(folder))),
         // The canary judge needs neither the SDK nor the Lambda binaries.
         Task::Bench { arguments } if arguments == ["analysis"] => Ok(cargo(&sh, "run --release -p analysis").run()?),
+        Task::Bench { arguments } if is_simulated(&arguments) => {
+            Ok(cargo(&sh, "build --workspace --bin bench").run().and_then(|()| bench(&sh, &arguments))?)
+        }
         Task::Bench { arguments } => {
             cargo::build_for_lambda(&sh)?;
             // The benchmark is the far end of every handshake that it times, so its TLS is optimised.
             let tls = ["aws-lc-sys", "aws-lc-rs", "rustls"];
             let optimised = tls.map(|name| format!("--config=profile.dev.package.{name}.opt-level=3"));
             cargo(&sh, "build --workspace --bin bench").args(optimised).run()?;
-            let bench = cargo::built("bench");
-            Ok(cmd!(sh, "{bench} {arguments...}").run()?)
+            Ok(bench(&sh, &arguments)?)
         }
     }
+}
+
+/// Whether only parts of the benchmark are named that run no release binary.
+fn is_simulated(parts: &[String]) -> bool {
+    !parts.is_empty() && parts.iter().all(|part| ["calls", "fleet", "safety"].contains(&part.as_str()))
+}
+
+fn bench(sh: &Shell, arguments: &[String]) -> xshell::Result<()> {
+    let bench = cargo::built("bench");
+    cmd!(sh, "{bench} {arguments...}").run()
 }
 
 fn test(sh: &Shell, filter: Option<String>, slow: bool) -> Result<()> {

@@ -9,6 +9,7 @@ use aws_types::SdkConfig;
 use journal::Journal;
 use manifest::Document;
 use model::{Plan, Release};
+use operations::Aws;
 use rollout::{Releases, StartRequest};
 use serde_json::Value;
 use tokio::task::{LocalSet, spawn_local};
@@ -64,6 +65,12 @@ impl Backend {
     #[track_caller]
     pub fn world(&self) -> MutexGuard<'_, World> {
         self.cloud.world_at_once()
+    }
+
+    /// What a function of the backend reaches every account with.
+    pub fn aws(&self, config: &SdkConfig) -> Aws {
+        let external_id = self.world().roles.external_id.clone().unwrap_or_default();
+        Aws::new(config.clone(), operations::Backend::new(STACK_ID, SPOKE_ROLE, &external_id).expect("a stack id"))
     }
 
     /// What a front door in a process of its own holds.

@@ -7,8 +7,10 @@ pub mod aws;
 mod backend;
 mod machine;
 pub mod scale;
+mod stack;
 mod workers;
 
 pub use backend::{Backend, HUB, REGION, SPOKE_ROLE, simulate};
 pub use machine::{HISTORY_LIMIT, PAYLOAD_LIMIT};
+pub use stack::{Sent, Stack};
 pub use workers::Answered;

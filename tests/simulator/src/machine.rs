@@ -136,13 +136,18 @@ impl Backend {
 
     /// Invokes the worker asynchronously.
     pub fn deliver(&self, event: Value) {
-        let backend = self.clone();
         self.shared.events.borrow_mut().push(event.clone());
+        self.invoke_later(async move |backend| backend.invoke_worker(event.clone()).await.is_ok());
+    }
+
+    /// Lambda's queue of asynchronous invocations. `invoke` says whether the function succeeded.
+    pub(crate) fn invoke_later(&self, invoke: impl AsyncFn(&Backend) -> bool + 'static) {
+        let backend = self.clone();
         self.shared.deliveries.update(|count| count + 1);
         self.spawn(async move {
             for delay in EVENT_DELAYS {
                 sleep(delay).await;
-                if backend.invoke_worker(event.clone()).await.is_ok() {
+                if invoke(&backend).await {
                     break;
                 }
             }

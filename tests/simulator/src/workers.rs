@@ -4,19 +4,17 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use custom_resource::ReplySender;
-use futures::FutureExt;
 use model::{Release, Target};
-use operations::Aws;
 use resources::StackResponder;
 use rollout::{Error, Responder, Worker};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use crate::aws::{Cloud, Process};
-use crate::backend::{Backend, SPOKE_ROLE, STACK_ID, releases};
+use crate::backend::{Backend, releases};
 
-const TIMEOUT: Duration = Duration::from_secs(900);
+/// Of the worker and of the front doors.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(900);
 
 pub(crate) enum Failure {
     Transient,
@@ -57,17 +55,6 @@ impl Responder for Asker {
     }
 }
 
-/// Puts each reply into [`World::replies`](crate::aws::World::replies).
-pub(crate) fn reply_sender(cloud: &Cloud) -> ReplySender {
-    let cloud = cloud.clone();
-    ReplySender::over(move |_, body| {
-        let mut world = cloud.world();
-        let at = world.now();
-        world.replies.push((at, serde_json::from_slice(&body).expect("a reply is JSON")));
-        async { Ok(http::StatusCode::OK) }.boxed()
-    })
-}
-
 impl Workers {
     pub fn are_idle(&self) -> bool {
         self.busy.get() == 0
@@ -105,11 +92,9 @@ impl Backend {
     async fn cold_start(&self) -> (Worker<Asker>, Process) {
         let process = Process::new(&self.cloud);
         let config = process.sdk_config().await;
-        let external_id = self.world().roles.external_id.clone().unwrap_or_default();
-        let backend = operations::Backend::new(STACK_ID, SPOKE_ROLE, &external_id).expect("a stack id");
-        let (aws, releases) = (Aws::new(config.clone(), backend), releases(&config));
+        let (aws, releases) = (self.aws(&config), releases(&config));
         let stacks =
-            StackResponder { aws: aws.clone(), journal: releases.journal().clone(), sender: reply_sender(&self.cloud) };
+            StackResponder { aws: aws.clone(), journal: releases.journal().clone(), sender: process.reply_sender() };
         let asker = Asker { stacks, cloud: self.cloud.clone(), answers: self.shared.workers.answers.clone() };
         (Worker::new(aws, releases, asker), process)
     }

@@ -31,9 +31,14 @@ pub struct Run {
 
 impl Run {
     pub fn control_plane_calls(&self) -> usize {
-        let apart = ["lambda:GetFunction", "lambda:GetPolicy", "lambda:Invoke"];
-        self.calls.iter().filter(|call| call.service() == "lambda" && !apart.contains(&call.action.as_str())).count()
+        self.calls.iter().filter(|call| is_control_plane(call)).count()
     }
+}
+
+/// Whether the call counts against [`CALLS_A_SECOND`].
+pub fn is_control_plane(call: &Call) -> bool {
+    let apart = ["lambda:GetFunction", "lambda:GetPolicy", "lambda:Invoke"];
+    call.service() == "lambda" && !apart.contains(&call.action.as_str())
 }
 
 impl Account {

@@ -4,6 +4,7 @@ mod account;
 mod backend;
 mod baselines;
 mod binaries;
+mod calls;
 mod cold_start;
 mod endpoint;
 mod fleet;
@@ -11,6 +12,7 @@ mod large_templates;
 mod releases;
 mod report;
 mod runtime;
+mod safety;
 mod template_macro;
 mod tls;
 
@@ -40,7 +42,9 @@ enum Part {
     ColdStart,
     Binaries,
     Releases,
+    Calls,
     Fleet,
+    Safety,
     Analysis,
     Macro,
 }
@@ -52,25 +56,36 @@ fn main() -> Result<()> {
     }
     let wanted = |part| parts.is_empty() || parts.contains(&part);
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
-    let baselines = Baselines::install()?;
     let mut report = Report::default();
 
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let authority = tls::Authority::new(&baselines.usual_roots()?)?;
-        if wanted(Part::ColdStart) {
-            cold_start::measure(&authority, &baselines, rounds, &mut report).await?;
-        }
-        if wanted(Part::Releases) {
-            releases::measure(&authority, &mut report).await?;
-        }
-        if wanted(Part::Binaries) {
-            binaries::measure(&authority, rounds, &mut report).await?;
-        }
-        if wanted(Part::Macro) {
-            template_macro::measure(&authority, &mut report).await?;
-        }
-        anyhow::Ok(())
-    })?;
+    // The other parts run on the simulator, and need neither the binaries nor the baselines.
+    let mut machine = String::new();
+    if [Part::ColdStart, Part::Releases, Part::Binaries, Part::Macro].into_iter().any(wanted) {
+        let baselines = Baselines::install()?;
+        machine = baselines.describe_machine()? + "\n\n";
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let authority = tls::Authority::new(&baselines.usual_roots()?)?;
+            if wanted(Part::ColdStart) {
+                cold_start::measure(&authority, &baselines, rounds, &mut report).await?;
+            }
+            if wanted(Part::Releases) {
+                releases::measure(&authority, &mut report).await?;
+            }
+            if wanted(Part::Binaries) {
+                binaries::measure(&authority, rounds, &mut report).await?;
+            }
+            if wanted(Part::Macro) {
+                template_macro::measure(&authority, &mut report).await?;
+            }
+            anyhow::Ok(())
+        })?;
+    }
+    if wanted(Part::Calls) {
+        calls::measure(&mut report);
+    }
+    if wanted(Part::Safety) {
+        safety::measure(&mut report)?;
+    }
     if wanted(Part::Fleet) {
         fleet::measure(&mut report)?;
     }
@@ -80,7 +95,7 @@ fn main() -> Result<()> {
         report.goal("Judging canaries", "every goal of docs/analysis.md", "in its own tables".to_owned(), met);
     }
 
-    println!("{}\n\n{report}", baselines.describe_machine()?);
+    println!("{machine}{report}");
     ensure!(report.missed() == 0, "goals missed: {}", report.missed());
     Ok(())
 }

@@ -20,7 +20,7 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     let runs = [
         ("100 changed functions", large(authority, report).await?),
         ("100 changed functions, 50 ms to every service", large_with_slow_journal(authority, report).await?),
-        ("10 unchanged functions", unchanged(authority, report).await?),
+        ("10 unchanged functions", unchanged(authority).await?),
         ("10 changed functions", write_window(authority, report).await?),
         ("10 functions, undone by an alarm", alarm(authority, report).await?),
         ("30 changed functions, beside another client", shared_quota(authority, report).await?),
@@ -46,8 +46,6 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
 
 async fn large(authority: &Authority, report: &mut Report) -> Result<Run> {
     let run = Account::with(authority, 100, USUAL).await?.release(json!({}), "SUCCESS", 2).await?;
-    let each = run.control_plane_calls() as f64 / 100.0;
-    report.goal("Control-plane calls for a changed function", "at most 3", format!("{each:.2}"), each <= 3.0);
     against_the_quota("100 functions, 50 ms to Lambda and 10 ms to other services", &run, report);
     Ok(run)
 }
@@ -61,18 +59,15 @@ async fn large_with_slow_journal(authority: &Authority, report: &mut Report) -> 
 fn against_the_quota(work: &str, run: &Run, report: &mut Report) {
     let least = Duration::from_secs((run.control_plane_calls() - run.throttled) as u64) / CALLS_A_SECOND;
     let ratio = run.time.div_duration_f64(least);
-    let goal = "at most 1.15 times calls / 15 a second, and no throttling error";
-    report.goal(work, goal, format!("{ratio:.2} times; released"), ratio <= 1.15);
+    let goal = "at most 1.10 times calls / 15 a second, and no throttling error";
+    report.goal(work, goal, format!("{ratio:.2} times; released"), ratio <= 1.10);
 }
 
-async fn unchanged(authority: &Authority, report: &mut Report) -> Result<Run> {
+async fn unchanged(authority: &Authority) -> Result<Run> {
     let account = Account::with(authority, 10, USUAL).await?;
     account.move_each_in_turn().await?;
     account.start_afresh().await;
-    let run = account.release(json!({}), "SUCCESS", 2).await?;
-    let each = run.control_plane_calls() as f64 / 10.0;
-    report.goal("Control-plane calls for an unchanged function", "at most 2", format!("{each:.2}"), each <= 2.0);
-    Ok(run)
+    account.release(json!({}), "SUCCESS", 2).await
 }
 
 async fn write_window(authority: &Authority, report: &mut Report) -> Result<Run> {

@@ -1,5 +1,8 @@
 //! The services that are only read: Organizations, Parameter Store and CloudFormation.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::wire::{Answer, Call, Refusal, refuse};
@@ -25,6 +28,14 @@ pub struct StackResource {
     pub physical_id: String,
 }
 
+#[derive(Clone, Copy)]
+pub struct StackStatus {
+    /// Such as `UPDATE_ROLLBACK_IN_PROGRESS`.
+    pub status: &'static str,
+    /// When its latest update began. A stack that was never updated has no such time.
+    pub updated_at: Option<Timestamp>,
+}
+
 impl World {
     pub(super) fn look_up(&mut self, call: &Call) -> Result<Answer, Refusal> {
         match call.action.as_str() {
@@ -40,6 +51,7 @@ impl World {
                 Some(found) => Ok(Answer::Document(json!({"Parameter": {"Type": found.kind, "Value": found.value}}))),
                 None => refuse(400, "ParameterNotFound", ""),
             },
+            "cloudformation:DescribeStacks" => self.describe_stack(call),
             "cloudformation:ListStackResources" => self.list_stack_resources(call),
             other => panic!("the fake does not know {other}"),
         }
@@ -53,12 +65,31 @@ impl World {
         unit.map_or_else(|| refuse(400, "ParentNotFoundException", "We can't find a root or OU with that ID"), Ok)
     }
 
-    fn list_stack_resources(&mut self, call: &Call) -> Result<Answer, Refusal> {
+    /// The name of the stack that the call names, by that or by its id.
+    fn stack_name<'a>(&mut self, call: &'a Call) -> Result<&'a str, Refusal> {
         let stack = call.required("StackName")?;
         let name = stack.split('/').nth(1).unwrap_or(stack);
-        let Some(resources) = self.site(&call.place).stacks.get(name) else {
+        if !self.site(&call.place).stacks.contains_key(name) {
             return refuse(400, "ValidationError", format!("Stack with id {stack} does not exist"));
-        };
+        }
+        Ok(name)
+    }
+
+    fn describe_stack(&mut self, call: &Call) -> Result<Answer, Refusal> {
+        let name = self.stack_name(call)?;
+        let StackStatus { status, updated_at } = (self.site(&call.place).stack_statuses.get(name).copied())
+            .unwrap_or(StackStatus { status: "CREATE_COMPLETE", updated_at: None });
+        let updated = updated_at.map(|at| format!("<LastUpdatedTime>{at}</LastUpdatedTime>")).unwrap_or_default();
+        Ok(Answer::Xml(format!(
+            "<Stacks><member><StackName>{name}</StackName><CreationTime>{}</CreationTime>\
+             <StackStatus>{status}</StackStatus>{updated}</member></Stacks>",
+            World::timestamp(Duration::ZERO),
+        )))
+    }
+
+    fn list_stack_resources(&mut self, call: &Call) -> Result<Answer, Refusal> {
+        let name = self.stack_name(call)?;
+        let resources = &self.site(&call.place).stacks[name];
         let (resources, next) = page(resources.iter().collect(), call.text("NextToken"), 100);
         let mut xml = String::from("<StackResourceSummaries>");
         for StackResource { logical_id, kind, physical_id } in resources {

@@ -21,9 +21,9 @@ pub use dynamodb::Table;
 pub use executions::{Execution, Executions, Status};
 pub use lambda::{AliasWrite, Function, Invoked, Routing};
 pub use lambda_rules::{Switches, invoke::START_ERRORS};
-pub use lookups::{Parameter, StackResource, Unit};
+pub use lookups::{Parameter, StackResource, StackStatus, Unit};
 pub use roles::Roles;
-pub use transport::{Fault, Process};
+pub use transport::{Fault, Process, REPLY};
 pub use wire::Call;
 use wire::{Answer, Refusal};
 
@@ -66,6 +66,7 @@ pub struct Site {
     alarm_history: BTreeMap<String, Vec<(Duration, &'static str)>>,
     pub parameters: BTreeMap<String, Parameter>,
     pub stacks: BTreeMap<String, Vec<StackResource>>,
+    pub stack_statuses: BTreeMap<String, StackStatus>,
     quotas: lambda::Quotas,
 }
 

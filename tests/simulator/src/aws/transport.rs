@@ -15,11 +15,20 @@ use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
+use custom_resource::ReplySender;
+use futures::FutureExt;
+use http::StatusCode;
+use jiff::Timestamp;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::wire::{Answer, Call, refuse};
-use super::{Cloud, epoch};
+use super::wire::{Answer, Call, Refusal, refuse};
+use super::{Cloud, World, epoch};
+
+/// The action of a custom resource's reply, which is a PUT to a presigned address.
+pub const REPLY: &str = "s3:PutObject";
+/// What the product's own transport gives each attempt at a reply.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -81,15 +90,51 @@ impl Process {
         self.dead.subscribe().wait_for(|dead| *dead).await.expect("the sender is held");
     }
 
+    /// The product's own sender. What arrives is put into [`World::replies`].
+    pub fn reply_sender(&self) -> ReplySender {
+        let process = self.clone();
+        ReplySender::over(move |url, body| {
+            let input = serde_json::from_slice(&body).expect("a reply is JSON");
+            let put = process.clone().carry(move |world| Call {
+                action: REPLY.to_owned(),
+                place: world.home.clone(),
+                input,
+                at: world.now(),
+                sdk_id: url.into(),
+                access_key: String::new(),
+            });
+            async {
+                match timeout(REPLY_TIMEOUT, put).await {
+                    Ok(Some((_, Ok(_)))) => Ok(StatusCode::OK),
+                    Ok(Some((_, Err(refusal)))) => Ok(match refusal.code {
+                        code if code.starts_with("AccessDenied") => StatusCode::FORBIDDEN,
+                        _ => StatusCode::SERVICE_UNAVAILABLE,
+                    }),
+                    Ok(None) | Err(_) => Err("there was no answer".to_owned()),
+                }
+            }
+            .boxed()
+        })
+    }
+
     async fn exchange(self, request: HttpRequest) -> Result<HttpResponse, ConnectorError> {
+        match self.carry(|world| Call::decode(&request, &world.roles, &world.home, world.now())).await {
+            Some((call, outcome)) => Ok(call.encode(outcome)),
+            None => Err(ConnectorError::io(io::Error::from(io::ErrorKind::ConnectionReset).into())),
+        }
+    }
+
+    /// Takes a call there and its outcome back. `None` is a broken connection.
+    async fn carry(self, decode: impl FnOnce(&World) -> Call) -> Option<(Call, Result<Answer, Refusal>)> {
         if *self.dead.borrow() {
             return pending().await;
         }
         let one_way = self.cloud.world().latency / 2;
         travel(one_way).await;
-        let (call, fault) = self.arrive(&request);
+        let call = decode(&self.cloud.world());
+        let fault = self.arrive(&call);
         let outcome = match fault {
-            None | Some(Fault::ReplyLost | Fault::Kills) => self.cloud.world().serve(&call),
+            None | Some(Fault::ReplyLost | Fault::Kills) => self.apply(&call),
             Some(Fault::Rejected) => call.denied(),
             Some(Fault::Throttled) => call.throttled(),
             Some(Fault::Conflict) => refuse(409, "ResourceConflictException", "An update is in progress"),
@@ -99,7 +144,7 @@ impl Process {
             Some(Fault::LandsAfter(delay)) => {
                 tokio::spawn(async move {
                     sleep(delay).await;
-                    let _ = self.cloud.world().serve(&call);
+                    let _ = self.apply(&call);
                 });
                 return pending().await;
             }
@@ -111,23 +156,40 @@ impl Process {
             travel(*run_time).await;
         }
         travel(one_way).await;
-        match fault {
-            Some(Fault::ReplyLost) => Err(ConnectorError::io(io::Error::from(io::ErrorKind::ConnectionReset).into())),
-            _ => Ok(call.encode(outcome)),
-        }
+        (fault != Some(Fault::ReplyLost)).then_some((call, outcome))
     }
 
-    fn arrive(&self, request: &HttpRequest) -> (Call, Option<Fault>) {
+    fn arrive(&self, call: &Call) -> Option<Fault> {
         let world = &mut *self.cloud.world();
-        let call = Call::decode(request, &world.roles, &world.home, world.now());
         let mut hook = world.fault_hook.take();
-        let fault = hook.as_mut().and_then(|hook| hook(&call, world));
+        let fault = hook.as_mut().and_then(|hook| hook(call, world));
         world.fault_hook = hook;
         *world.call_counts.entry(call.action.clone()).or_default() += 1;
         if world.keep_logs {
             world.calls.push(call.clone());
         }
-        (call, fault)
+        fault
+    }
+
+    fn apply(&self, call: &Call) -> Result<Answer, Refusal> {
+        let world = &mut *self.cloud.world();
+        if call.action != REPLY {
+            return world.serve(call);
+        }
+        world.replies.push((world.now(), call.input.clone()));
+        Ok(Answer::Document(serde_json::Value::Null))
+    }
+}
+
+impl World {
+    /// What a simulated process's clock reads this long after the beginning.
+    pub fn timestamp(at: Duration) -> Timestamp {
+        Timestamp::try_from(epoch() + at).expect("a date in this century")
+    }
+
+    /// The inverse of [`Self::timestamp`].
+    pub fn time_of(timestamp: Timestamp) -> Duration {
+        SystemTime::from(timestamp).duration_since(epoch()).expect("a time after the beginning")
     }
 }
 

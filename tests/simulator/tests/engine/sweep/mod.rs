@@ -1,158 +1,179 @@
-//! One release, run again and again with each of its AWS calls going wrong in each way.
+//! Each scenario, run again and again with its AWS calls going wrong in each way.
+//!
+//! The quick tests take a sample. `SWEEP_SEED` draws another one, and `SWEEP_RUNS` sets its size for each scenario.
 
+mod run;
+mod scenarios;
 mod trouble;
 mod verdict;
 
 use std::collections::BTreeMap;
-use std::panic::catch_unwind;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
 
-use model::Ending;
-use simulator::aws::{Call, Fault, Routing};
-use simulator::{Backend, simulate};
+use fastrand::Rng;
+use simulator::aws::Call;
+use simulator::simulate;
 
-use crate::support::{seconds, shop};
-use trouble::{Script, Trouble};
+use run::Run;
+use scenarios::*;
+use trouble::{Planned, Trouble};
 
-/// One alias is plain, one has weights and moves after it, and one does not exist yet.
-const MANIFEST: &str = "
-Alias: live
-Functions:
-  orders: orders
-  billing: {FunctionName: billing, DependsOn: orders}
-  search: search
-Steps: [{Weight: 10%, Wait: 1s}]
-Alarms: errors
-BeforeTraffic: [{Function: orders, Expect: {/statusCode: 200}}]
-AfterTraffic: [{FunctionName: smoke}]
-";
+/// For each scenario.
+const SAMPLE: u64 = 40;
+/// The most troubles that one run meets.
+const MIXED: usize = 4;
 
-#[derive(Clone, Copy, Debug)]
-struct Run {
-    /// The last hook fails, so the release has everything to undo.
-    doomed: bool,
-    /// Which call meets what.
-    trouble: Option<(usize, Trouble)>,
+#[test]
+fn whichever_call_goes_wrong_a_release_lands_whole_or_is_put_back() {
+    sweep(&[CANARY, TWO_WAVES, WARM_UP, PRUNING], setting("SWEEP_RUNS", SAMPLE));
 }
 
 #[test]
-fn whichever_call_goes_wrong_the_release_lands_whole_or_is_put_back() {
-    let (ending, calls) = run(Run { doomed: false, trouble: None });
-    assert_eq!(ending, Some(Ending::Released));
-    let endings = sweep(false, calls.iter().enumerate());
-    assert!(endings.contains_key("Released") && endings.contains_key("RolledBack"));
+fn whichever_call_goes_wrong_an_undo_puts_healthy_aliases_back_in_time_and_names_the_rest() {
+    sweep(&[FAILED_HOOK, ALARM, ABORT], setting("SWEEP_RUNS", SAMPLE));
 }
 
 #[test]
-fn whichever_undo_call_goes_wrong_every_alias_is_put_back_or_named() {
-    let (ending, calls) = run(Run { doomed: true, trouble: None });
-    assert_eq!(ending, Some(Ending::RolledBack));
-    let last_hook = calls.iter().rposition(|call| call.action == "lambda:Invoke").unwrap();
-    let endings = sweep(true, calls.iter().enumerate().skip(last_hook + 1));
-    assert!(endings.contains_key("RolledBack") && endings.contains_key("Stuck") && !endings.contains_key("Released"));
+fn whichever_call_goes_wrong_a_rollback_puts_healthy_aliases_back_in_time_and_names_the_rest() {
+    sweep(&[ROLLBACK, WARM_ROLLBACK, FLEET_ROLLBACK], setting("SWEEP_RUNS", SAMPLE));
 }
 
-/// Counts the endings.
-fn sweep<'a>(doomed: bool, calls: impl Iterator<Item = (usize, &'a Call)> + Clone) -> BTreeMap<String, usize> {
-    let each =
-        |(index, call)| troubles(call).into_iter().map(move |trouble| Run { doomed, trouble: Some((index, trouble)) });
-    let runs: Vec<_> = calls.clone().flat_map(each).collect();
-    let (count, queue, endings, broken) =
-        (runs.len(), Mutex::new(runs), Mutex::new(BTreeMap::new()), Mutex::new(Vec::new()));
+#[test]
+fn whichever_call_goes_wrong_a_stack_gets_one_true_reply() {
+    let scenarios = [CREATE, UPDATE, UPDATE_ROLLBACK, CREATE_ROLLBACK, CANCELLED_CREATE, DELETE];
+    sweep(&scenarios, setting("SWEEP_RUNS", SAMPLE));
+}
+
+#[test]
+fn mixed_troubles_break_no_promise() {
+    mix(setting("SWEEP_RUNS", SAMPLE) / 20);
+}
+
+#[test]
+#[ignore = "tens of thousands of runs"]
+fn slow_no_trouble_at_any_call_breaks_a_promise() {
+    sweep(ALL, u64::MAX);
+    mix(100);
+}
+
+fn setting(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |value| value.parse().expect("a number"))
+}
+
+/// Gives each scenario up to `most` runs, each with one trouble.
+fn sweep(scenarios: &[Scenario], most: u64) {
+    let (mut rng, mut broken) = (Rng::with_seed(setting("SWEEP_SEED", 1)), Vec::new());
+    for scenario in scenarios {
+        let calls = faultless(scenario);
+        let mut planned = candidates(&calls, 0, &mut rng);
+        let (tally, possible) = (Tally::default(), planned.len());
+        planned.truncate(most as usize);
+        side_by_side(planned, |planned| _ = tally.run(scenario, &[planned]));
+        broken.extend(tally.report(&format!("{} ({} calls, {possible} troubles)", scenario.name, calls.len())));
+    }
+    assert!(broken.is_empty(), "{} runs broke a promise:\n{}", broken.len(), broken.join("\n"));
+}
+
+/// Gives each scenario `chains` series of runs. A run repeats the one before it, and adds a trouble at one of the
+/// calls that followed that one's last. So every trouble fires, and later ones hit the recovery from earlier ones.
+fn mix(chains: u64) {
+    let (mut seeds, tally) = (Rng::with_seed(setting("SWEEP_SEED", 1)), Tally::default());
+    let seeded = ALL.iter().map(|scenario| (scenario, Vec::from_iter((0..chains).map(|_| seeds.fork()))));
+    side_by_side(seeded.collect(), |(scenario, rngs)| {
+        let usual = faultless(scenario);
+        for mut rng in rngs {
+            let (mut planned, mut calls) = (Vec::<Planned>::new(), usual.clone());
+            while planned.len() < MIXED {
+                // The verdict follows one foreign write.
+                let is_meddling = |(_, trouble): &Planned| matches!(trouble, Trouble::Meddle(_));
+                let is_new = |next: &Planned| !is_meddling(next) || !planned.iter().any(is_meddling);
+                let first = planned.last().map_or(0, |(index, _)| index + 1);
+                let Some(next) = candidates(&calls, first, &mut rng).into_iter().find(is_new) else { break };
+                planned.push(next);
+                let Some(made) = tally.run(scenario, &planned) else { break };
+                calls = made;
+            }
+        }
+    });
+    let broken = tally.report(&format!("up to {MIXED} troubles at once"));
+    assert!(broken.is_empty(), "{} runs broke a promise:\n{}", broken.len(), broken.join("\n"));
+}
+
+fn faultless(scenario: &Scenario) -> Vec<Call> {
+    play(scenario, &[]).unwrap_or_else(|broken| panic!("{}: {broken}", scenario.name)).script.calls
+}
+
+/// Every trouble of every call from the `first`, shuffled. The actions take turns, as most calls are to the journal
+/// and a short sample would otherwise hold little else.
+fn candidates(calls: &[Call], first: usize, rng: &mut Rng) -> Vec<Planned> {
+    let with_troubles = |(index, call)| Trouble::all_for(call).into_iter().map(move |trouble| (index, trouble));
+    let mut all: Vec<Planned> = calls.iter().enumerate().skip(first).flat_map(with_troubles).collect();
+    rng.shuffle(&mut all);
+    let mut drawn = BTreeMap::<_, usize>::new();
+    all.sort_by_cached_key(|(index, _)| {
+        let (call, count) = (&calls[*index], drawn.entry(&calls[*index].action).or_default());
+        *count += 1;
+        // What is written matters most.
+        (*count - 1) / if call.writes_alias() || call.action == "dynamodb:PutItem" { 3 } else { 1 }
+    });
+    all
+}
+
+/// An `Err` says which promise was broken, and how.
+fn play(scenario: &Scenario, planned: &[Planned]) -> Result<Run, String> {
+    let played = AssertUnwindSafe(|| {
+        simulate(async |backend| {
+            let run = Run::play(&backend, *scenario, planned).await;
+            let fired = if run.script.fired() == planned.len() { Ok(()) } else { Err("a fault never fired".into()) };
+            let Err(broken) = fired.and_then(|()| verdict::judge(&backend, &run)) else { return Ok(run) };
+            let victims = run.script.strikes.iter().map(|strike| describe(&strike.victim));
+            Err(format!("{broken}\n    at {}\n    {}", Vec::from_iter(victims).join(", "), run.told()))
+        })
+    });
+    catch_unwind(played).unwrap_or_else(|_| Err("it panicked".to_owned()))
+}
+
+fn describe(call: &Call) -> String {
+    let key = call.input.get("Item").unwrap_or(&call.input["Key"]);
+    let subject = call.text("FunctionName").or(key["sk"]["S"].as_str()).unwrap_or_default();
+    format!("{} {subject} in {} after {:.1?}", call.action, call.place, call.at)
+}
+
+#[derive(Default)]
+struct Tally {
+    endings: Mutex<BTreeMap<String, usize>>,
+    broken: Mutex<Vec<String>>,
+}
+
+impl Tally {
+    /// Gives the run's calls, unless it broke a promise.
+    fn run(&self, scenario: &Scenario, planned: &[Planned]) -> Option<Vec<Call>> {
+        let note = |broken| self.broken.lock().unwrap().push(format!("{} with {planned:?}: {broken}", scenario.name));
+        let run = play(scenario, planned).map_err(note).ok()?;
+        let ending = run.ending().map_or("never started".to_owned(), |ending| format!("{ending:?}"));
+        *self.endings.lock().unwrap().entry(ending).or_default() += 1;
+        Some(run.script.calls)
+    }
+
+    /// Prints the number of runs by ending, and gives those that broke a promise.
+    fn report(self, what: &str) -> Vec<String> {
+        let (endings, broken) = (self.endings.into_inner().unwrap(), self.broken.into_inner().unwrap());
+        let runs = endings.values().sum::<usize>() + broken.len();
+        // Past the harness's capture, so that a test that passes reports it too.
+        std::io::stderr().write_all(format!("swept {what} in {runs} runs: {endings:?}\n").as_bytes()).unwrap();
+        broken
+    }
+}
+
+fn side_by_side<T: Send>(jobs: Vec<T>, work: impl Fn(T) + Sync) {
+    let queue = Mutex::new(jobs);
     let next = || queue.lock().unwrap().pop();
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                while let Some(next) = next() {
-                    match catch_unwind(|| run(next).0) {
-                        Ok(ending) => {
-                            let ending = ending.map_or("never started".to_owned(), |ending| format!("{ending:?}"));
-                            *endings.lock().unwrap().entry(ending).or_default() += 1;
-                        }
-                        Err(_) => broken.lock().unwrap().push(next),
-                    }
-                }
-            });
+            scope.spawn(|| std::iter::from_fn(next).for_each(&work));
         }
     });
-    let (endings, broken) = (endings.into_inner().unwrap(), broken.into_inner().unwrap());
-    // Past the harness's capture, so that every run reports it.
-    let report = format!("swept {} calls in {count} runs: {endings:?}\n", calls.count());
-    std::io::Write::write_all(&mut std::io::stderr(), report.as_bytes()).unwrap();
-    assert!(broken.is_empty(), "{} runs broke a promise: {broken:?}", broken.len());
-    endings
-}
-
-fn troubles(call: &Call) -> Vec<Trouble> {
-    let mut troubles = vec![
-        Trouble::Once(Fault::Rejected),
-        Trouble::EveryAttempt(Fault::ReplyLost),
-        Trouble::EveryAttempt(Fault::Throttled),
-        Trouble::EveryAttempt(Fault::Hangs),
-        Trouble::AliasMoved,
-        Trouble::Once(Fault::Kills),
-    ];
-    let is_read = ["Get", "List", "Describe", "Query"].iter().any(|verb| call.action.contains(verb));
-    if !is_read {
-        troubles.push(Trouble::Once(Fault::LandsAfter(seconds(15))));
-    }
-    if call.writes_alias() {
-        troubles.extend([
-            Trouble::Once(Fault::ReplyLost),
-            Trouble::EveryAttempt(Fault::LandsAfter(seconds(100))),
-            Trouble::FromNowOn(Fault::Rejected),
-            Trouble::FromNowOn(Fault::ServerError),
-            Trouble::AliasDescribed,
-            Trouble::AliasDeleted,
-        ]);
-    }
-    troubles
-}
-
-/// Panics if a promise is broken. Gives the ending, unless the release never started, and every call.
-fn run(run: Run) -> (Option<Ending>, Vec<Call>) {
-    simulate(async |backend| {
-        set_up(&backend, run.doomed);
-        let script = Script::install(&backend, run.trouble);
-        let id = backend.order(MANIFEST).id;
-        let refusal = deliver(&backend, &id).await;
-        backend.fall_quiet().await;
-        // Long enough for any late write to land.
-        tokio::time::sleep(seconds(200)).await;
-        backend.fall_quiet().await;
-        let ending = verdict::judge(&backend, &id, refusal.is_some(), &script.lock().unwrap());
-        let ending = ending.unwrap_or_else(|broken| panic!("{run:?} at {}: {broken}", script.lock().unwrap().struck()));
-        (ending, std::mem::take(&mut backend.world().calls))
-    })
-}
-
-fn set_up(backend: &Backend, doomed: bool) {
-    shop(backend);
-    let mut world = backend.world();
-    for name in crate::support::SHOP {
-        *world.function(name) = simulator::aws::Function::with_versions(3);
-    }
-    world.function("billing").point("live", Routing::to(3).and(2, 0.25));
-    world.function("search").delete_alias("live");
-    if doomed {
-        world.function("smoke").result = Err("the smoke test failed".to_owned());
-    }
-}
-
-/// Plays a front door, which Lambda invokes again if it dies. Gives the error that it would report.
-async fn deliver(backend: &Backend, id: &str) -> Option<rollout::Error> {
-    loop {
-        let (releases, process) = backend.front_door().await;
-        let order = rollout::StartRequest { id: id.to_owned(), ..backend.order(MANIFEST) };
-        tokio::select! {
-            biased;
-            () = process.death() => tokio::time::sleep(seconds(60)).await,
-            started = releases.start(order) => match started {
-                // A front door asks again until it knows.
-                Err(rollout::Error::MayHaveStarted { .. }) => {}
-                started => return started.err(),
-            },
-        }
-    }
 }

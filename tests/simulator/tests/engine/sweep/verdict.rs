@@ -1,12 +1,21 @@
-//! What must hold after every run.
+//! What must hold after every run, whatever went wrong in it.
 
-use model::{Ending, Release};
-use serde_json::Value;
+use std::time::Duration;
+
+use model::{Ending, Happening, Phase, Release, Share};
 use simulator::Backend;
-use simulator::aws::{Fault, Routing, World};
+use simulator::aws::{AliasWrite, Call, Fault, Routing, World};
 
-use super::trouble::{Script, Trouble};
-use crate::support::{SHOP, live, locks, summary};
+use super::run::{Alias, Run, State, state};
+use super::scenarios::{Request, Upset};
+use super::trouble::{Foreign, Meddling, Name, Strike, Trouble, is_about};
+use crate::support::{locks, summary};
+
+/// From an alarm or an abort until a healthy alias is back, with a second for the writes.
+const TIME_TO_SAFETY: Duration = Duration::from_secs(21);
+
+/// The promise that was broken.
+pub type Verdict<T = ()> = Result<T, String>;
 
 macro_rules! ensure {
     ($holds:expr, $($message:tt)+) => {
@@ -16,97 +25,236 @@ macro_rules! ensure {
     };
 }
 
-/// `refused`: the front door reported that the release could not start.
-pub fn judge(backend: &Backend, id: &str, refused: bool, script: &Script) -> Result<Option<Ending>, String> {
-    let answers = backend.answers(id);
+pub fn judge(backend: &Backend, run: &Run) -> Verdict {
+    let answered_at = run.one_answer(backend)?;
     let world = &mut *backend.world();
-    ensure!(script.trouble.is_none() || script.victim.is_some(), "the fault never fired");
-    ensure!(locks(world).is_empty(), "locks are left: {:?}", locks(world));
-    let Some(release) = answers.first().map(|answer| &answer.release) else {
-        ensure!(refused && world.alias_writes.is_empty(), "there was no outcome");
-        return Ok(None);
-    };
-    let (ending, told) = (release.ending.ok_or("it was answered with no ending")?, summary(release));
-    ensure!(answers.iter().all(|answer| summary(&answer.release) == told), "there were different outcomes");
-    ensure!(!refused || ending == Ending::RolledBack, "it was reported as not started, and yet: {told}");
-    ensure!(stored(world, id, "head")["Phase"] == "Done", "it is not done");
-    let recorded = || stored(world, id, "target#000000")["Moves"].as_array().unwrap().len();
-    ensure!(world.alias_writes.is_empty() || recorded() == SHOP.len(), "the journal has lost what a rollback needs");
-    check_aliases(world, release, script)
-        .and_then(|()| check_hooks(world, ending))
-        .map_err(|broken| format!("{broken}\n{told}"))?;
-    check_ending_is_earned(world, release, script).map(|()| Some(ending))
-}
-
-fn stored(world: &World, id: &str, sort_key: &str) -> Value {
-    let item =
-        world.table.items().find(|item| item["pk"]["S"] == format!("release#{id}") && item["sk"]["S"] == sort_key);
-    serde_json::from_str(item.unwrap()["body"]["S"].as_str().unwrap()).unwrap()
-}
-
-fn check_aliases(world: &mut World, release: &Release, script: &Script) -> Result<(), String> {
     let mut left = 0;
-    for (name, before) in SHOP.into_iter().zip(&script.before) {
-        let now = live(world, name);
-        let named = release.counts.problems.first.iter().find(|problem| problem.starts_with(name));
-        match &script.foreign {
-            Some((changed, theirs)) if *changed == name => {
-                // DeleteAlias takes no RevisionId, so it cannot notice a write that comes just before it.
-                let unguarded = script.victim.as_ref().is_some_and(|call| call.action == "lambda:DeleteAlias");
-                ensure!(
-                    now == *theirs || unguarded,
-                    "{name} was left on {theirs:?} by someone else, and is on {now:?}"
-                );
-                let not_as_it_was = script.replaced != *before && now != *before;
-                let should_name = not_as_it_was && now == *theirs && release.ending != Some(Ending::Released);
-                let is_named = named.is_some_and(|problem| problem.contains(&whereabouts(&now)));
-                ensure!(is_named == should_name, "{name} is on {now:?}, and named: {named:?}");
-                left += usize::from(named.is_some());
-            }
-            _ if release.ending == Some(Ending::Released) => {
-                ensure!(now == Some(Routing::to(4)), "{name} is on {now:?}")
-            }
-            _ if now == *before => ensure!(named.is_none(), "{name} is back, and is called stuck"),
-            // Nor does CreateAlias, so nothing can refuse one that arrives after its undo.
-            _ if before.is_none() && matches!(script.trouble, Some(Trouble::EveryAttempt(Fault::LandsAfter(_)))) => {}
-            _ => {
-                ensure!(
-                    named.is_some_and(|problem| problem.contains(&whereabouts(&now))),
-                    "{name} is left on {now:?}, unnamed"
-                );
-                left += 1;
-            }
+    for alias in &run.aliases {
+        let on_alias = |broken| format!("{} {broken}", label(world, &alias.name));
+        run.was_still_after(answered_at, alias, world).and(run.was_back_in_time(alias, world)).map_err(on_alias)?;
+        let (now, label) = (state(world, &alias.name), label(world, &alias.name));
+        let is_named = run.matches_answer(alias, &now, &label).map_err(|broken| format!("{label} {broken}"))?;
+        left += usize::from(is_named);
+        run.kept_its_versions(alias, world).map_err(|broken| format!("{label} {broken}"))?;
+    }
+    ensure!((left > 0) == (run.ending() == Some(Ending::Stuck)), "{left} aliases are named as stuck");
+    // A lock that is written after its release has ended holds nothing.
+    let late_write = run.met(|strike| is_late(strike) && strike.victim.service() == "dynamodb");
+    ensure!(locks(world).is_empty() || late_write, "locks are left: {:?}", locks(world));
+    run.ran_hooks_once(world)?;
+    run.earned_its_ending()
+}
+
+impl Run {
+    /// `None` if it never started.
+    pub fn ending(&self) -> Option<Ending> {
+        self.release.as_ref().filter(|release| release.execution.is_some())?.ending
+    }
+
+    pub fn told(&self) -> String {
+        self.release.as_ref().map_or("there is no release".to_owned(), summary)
+    }
+
+    fn met(&self, such: impl Fn(&Strike) -> bool) -> bool {
+        self.script.strikes.iter().any(such)
+    }
+
+    fn foreign(&self, alias: &Alias) -> Option<&Foreign> {
+        self.script.foreign.as_ref().filter(|foreign| foreign.alias == alias.name)
+    }
+
+    /// Gives the time of the first answer, unless that came from the journal alone.
+    fn one_answer(&self, backend: &Backend) -> Verdict<Option<Duration>> {
+        let answers = self.release.as_ref().map(|release| backend.answers(&release.id)).unwrap_or_default();
+        let is_done = |release: &Release| release.phase == Phase::Done || release.execution.is_none();
+        ensure!(self.release.as_ref().is_none_or(is_done), "it is not done");
+        ensure!(answers.iter().all(|answer| summary(&answer.release) == self.told()), "there were different outcomes");
+        let Some(sent) = &self.sent else {
+            let has_ended = self.release.as_ref().is_some_and(|release| release.ending.is_some());
+            ensure!(self.refused || has_ended, "there was no outcome");
+            ensure!(!self.refused || self.ending().is_none(), "it was reported as not started");
+            return Ok(answers.first().map(|answer| answer.at));
+        };
+        let replies = sent.replies(&backend.world());
+        let Some((at, reply)) = replies.first() else { return Err("the stack got no reply".to_owned()) };
+        ensure!(*at < sent.answer_by, "the reply came after ServiceTimeout");
+        ensure!(replies.iter().all(|(_, again)| again == reply), "there were different replies: {replies:?}");
+        // Only a sender that cannot know whether its reply arrived may repeat it.
+        let unsure = self.met(|strike| strike.victim.service() != "lambda" || is_death(strike));
+        ensure!(replies.len() == 1 || unsure, "the reply was sent {} times", replies.len());
+        ensure!((reply["Status"] == "SUCCESS") == (self.ending() == Some(Ending::Released)), "the reply is {reply}");
+        for Alias { name: (_, function), old, new } in self.aliases.iter().filter(|_| reply["Status"] == "SUCCESS") {
+            let version = match self.scenario.request {
+                Request::Create | Request::Update => &new.0,
+                Request::RollBackUpdate => &old.0,
+                _ => continue,
+            };
+            let attribute = reply["Data"][format!("{function}.Version")].as_str();
+            ensure!(attribute == version.as_ref().map(|it| it.version.as_str()), "the reply is {reply}");
         }
+        Ok(Some(*at))
     }
-    ensure!((left > 0) == (release.ending == Some(Ending::Stuck)), "{left} aliases are left");
-    Ok(())
-}
 
-fn whereabouts(routing: &Option<Routing>) -> String {
-    routing.as_ref().map_or("absent".to_owned(), |routing| format!("on version {}", routing.version))
-}
-
-fn check_hooks(world: &World, ending: Ending) -> Result<(), String> {
-    for hook in ["orders", "smoke"] {
-        let runs = world.invocations.iter().filter(|run| run.function == hook).count();
-        ensure!(runs == 1 || (runs == 0 && ending != Ending::Released), "the hook {hook} ran {runs} times");
+    /// Lambda has no guard for these calls, so nothing can refuse one that arrives after its undo.
+    fn had_late_unguarded_call(&self, alias: &Alias) -> bool {
+        let unguarded = ["lambda:CreateAlias"];
+        self.met(|strike| {
+            is_late(strike) && is_about(&strike.victim, &alias.name) && unguarded.contains(&&*strike.victim.action)
+        })
     }
-    Ok(())
+
+    fn was_still_after(&self, answered_at: Option<Duration>, alias: &Alias, world: &World) -> Verdict {
+        // A Delete that failed before it stopped its Create has not answered for that.
+        let overtaken = self.scenario.request == Request::CancelCreate && self.ending().is_none();
+        if let Some(write) = moves(world, alias).find(|write| answered_at.is_some_and(|at| write.at > at)) {
+            ensure!(overtaken || self.had_late_unguarded_call(alias), "moved after the answer: {write:?}");
+        }
+        Ok(())
+    }
+
+    /// Returns whether the answer names the alias as stuck.
+    fn matches_answer(&self, alias: &Alias, now: &State, label: &str) -> Verdict<bool> {
+        let (goes_back, ending) = (self.scenario.request.goes_back(), self.ending());
+        let problems = self.release.iter().flat_map(|release| &release.counts.problems.first);
+        let named = problems.into_iter().find(|problem| problem.starts_with(&format!("{label} alias")));
+        let is_sick = self.met(|strike| strike.sickens(&alias.name));
+        if let Some(foreign) = self.foreign(alias) {
+            ensure!(named.is_none_or(|named| is_sick || tells(named, now)), "is {now:?}, and yet: {named:?}");
+            return self.respected(foreign, alias, &now.0, label).map(|()| named.is_some());
+        }
+        if let Some(named) = named {
+            ensure!(is_sick, "is called stuck, though no fault of its own lasted");
+            ensure!(tells(named, now), "is {now:?}, and yet: {named}");
+            return Ok(true);
+        }
+        let expected = match (goes_back, ending) {
+            (true, None) if self.scenario.request == Request::CancelCreate => return Ok(false),
+            (false, Some(Ending::Released)) | (true, None | Some(Ending::RolledBack)) => &alias.new,
+            _ => &alias.old,
+        };
+        ensure!(now == expected || self.had_late_unguarded_call(alias), "is {now:?}, unnamed, and not {expected:?}");
+        Ok(false)
+    }
+
+    /// Someone else's routing stands, unless the release first found the alias like that.
+    fn respected(&self, foreign: &Foreign, alias: &Alias, now: &Option<Routing>, label: &str) -> Verdict {
+        let (earlier, later) = self.script.calls.split_at(foreign.after);
+        let version = |routing: &Option<Routing>| routing.as_ref().map(|routing| routing.version.clone());
+        let (goes_back, landed) = (self.scenario.request.goes_back(), self.ending() == Some(Ending::Released));
+        if *now == foreign.left {
+            let after_its_write = version(&foreign.replaced) == version(&alias.new.0);
+            ensure!(goes_back || !landed || after_its_write, "was never released");
+            // What the release wrote and never took back must be in its answer.
+            let interrupted = foreign.replaced != alias.old.0 && *now != alias.old.0 && goes_back == landed;
+            let back_already = version(&foreign.replaced) == version(&alias.old.0) && alias.old.1 != alias.new.1;
+            let is_told = self.told().contains(label) || self.scenario.request == Request::CancelCreate;
+            return if interrupted && !back_already && !is_told { Err("is not mentioned".to_owned()) } else { Ok(()) };
+        }
+        // After a fault, the first look may have to be taken again.
+        let is_read = |call: &Call| call.action == "lambda:GetAlias" && is_about(call, &alias.name);
+        let unread =
+            !earlier.iter().any(is_read) || (self.script.strikes.len() > 1 && !earlier.iter().any(Call::writes_alias));
+        let is_sick = self.met(|strike| strike.sickens(&alias.name));
+        let taken_up = !goes_back && unread && ((landed && *now == alias.new.0) || is_sick);
+        // DeleteAlias takes no RevisionId, and a resource's own alias goes with it wherever it points.
+        let owns = matches!(self.scenario.request, Request::RollBackCreate | Request::CancelCreate | Request::Delete);
+        let next = later.iter().find(|call| is_about(call, &alias.name));
+        let deleted = now.is_none() && (owns || next.is_some_and(|call| call.action == "lambda:DeleteAlias"));
+        ensure!(taken_up || deleted, "was left on {:?} by someone else, and is on {now:?}", foreign.left);
+        Ok(())
+    }
+
+    fn was_back_in_time(&self, alias: &Alias, world: &World) -> Verdict {
+        let undoing = self.trail.iter().find(|event| matches!(event.what, Happening::Undoing { .. }));
+        let Some(since) = undoing.map(|event| World::time_of(event.at)).into_iter().chain(self.called_back_at).min()
+        else {
+            return Ok(());
+        };
+        let is_sick = self.met(|strike| strike.sickens(&alias.name));
+        if is_sick || self.ending().is_none() || self.foreign(alias).is_some() || self.had_late_unguarded_call(alias) {
+            return Ok(());
+        }
+        let new = &alias.new.0.as_ref().expect("a version").version;
+        let back = moves(world, alias).rfind(|write| write.before.as_ref().is_some_and(|before| before.uses(new)));
+        let took = back.map_or(Duration::ZERO, |write| write.at.saturating_sub(since));
+        let alarm = (self.scenario.upset == Some(Upset::Alarm)).then_some(&self.aliases[0].name.0);
+        let delays = self.script.strikes.iter().map(|strike| strike.delay(&alias.name, alarm));
+        let allowed = TIME_TO_SAFETY + delays.sum();
+        ensure!(took <= allowed, "was back after {took:?}, not within {allowed:?}");
+        Ok(())
+    }
+
+    fn kept_its_versions(&self, alias: &Alias, world: &mut World) -> Verdict {
+        let versions = world.function_in(&alias.name.0, alias.name.1).version_numbers();
+        let gone: Vec<_> = (1..=3).filter(|version| !versions.contains(version)).collect();
+        let prunes = if self.ending() == Some(Ending::Released) { self.scenario.prunes } else { &[] };
+        // The release's way back then leads to where someone else had put the alias.
+        let moved = self.foreign(alias).is_some() && !prunes.is_empty();
+        ensure!(gone.iter().all(|it| prunes.contains(it) || (moved && *it == 3)), "has lost the versions {gone:?}");
+        let warned = self.release.as_ref().is_some_and(|release| release.counts.warnings.count > 0);
+        ensure!(warned || prunes.iter().all(|it| gone.contains(it)), "was not pruned, and nothing says so");
+        Ok(())
+    }
+
+    fn ran_hooks_once(&self, world: &World) -> Verdict {
+        let is_due = self.ending() == Some(Ending::Released) && self.scenario.manifest.concat().contains("Traffic");
+        for hook in ["orders", "smoke"] {
+            let runs = world.invocations.iter().filter(|run| run.function == hook).count();
+            ensure!(runs == 1 || (runs == 0 && !is_due), "the hook {hook} ran {runs} times");
+        }
+        Ok(())
+    }
+
+    /// An engine that gave up at the first trouble would keep every other promise.
+    fn earned_its_ending(&self) -> Verdict {
+        let (ending, usual) = (self.ending(), self.scenario.ending);
+        let is_upset = self.scenario.upset.is_some_and(|it| it == Upset::HookFails || self.called_back_at.is_some());
+        ensure!(!is_upset || ending != Some(Ending::Released), "it landed all the same");
+        let is_refusal = self.scenario.request.goes_back() && ending == Some(Ending::RolledBack);
+        let may_refuse = self.scenario.request == Request::Rollback && self.script.foreign.is_some();
+        ensure!(!is_refusal || may_refuse, "a way back was refused");
+        let is_harmless = |strike: &Strike| match (strike.trouble, strike.victim.service()) {
+            (Trouble::Meddle(meddling), _) => meddling == Meddling::Describe,
+            (Trouble::ForGood(..), _) => false,
+            (Trouble::Once(Fault::ReplyLost), _) | (Trouble::EveryAttempt(Fault::Throttled), "lambda") => true,
+            (_, "dynamodb" | "states" | "s3") => ending.is_some(),
+            _ => is_death(strike),
+        };
+        // The third death in a row is taken for a worker that cannot work, and a hook is never run twice.
+        let excused = self.script.strikes.len() > 2 || self.told().contains("outcome unknown");
+        ensure!(
+            excused || !self.script.strikes.iter().all(is_harmless) || ending == Some(usual),
+            "it should be {usual:?}"
+        );
+        Ok(())
+    }
 }
 
-/// An engine that gave up at the first trouble would keep every other promise.
-fn check_ending_is_earned(world: &mut World, release: &Release, script: &Script) -> Result<(), String> {
-    let (Some(trouble), Some(victim)) = (script.trouble, &script.victim) else { return Ok(()) };
-    let told = summary(release);
-    let lasting = matches!(trouble, Trouble::FromNowOn(_)) || script.foreign.is_some();
-    ensure!(release.ending != Some(Ending::Stuck) || lasting, "a passing fault left it stuck: {told}");
-    let harmless = match trouble {
-        Trouble::EveryAttempt(Fault::Throttled) => victim.service() == "lambda",
-        Trouble::Once(Fault::ReplyLost) | Trouble::AliasDescribed => true,
-        Trouble::Once(Fault::Kills) => !told.contains("outcome unknown"),
-        _ => false,
-    };
-    let doomed = world.function("smoke").result.is_err();
-    ensure!(!harmless || doomed || release.ending == Some(Ending::Released), "it should have landed: {told}");
-    Ok(())
+fn is_late(strike: &Strike) -> bool {
+    matches!(strike.trouble.fault(), Some(Fault::LandsAfter(_)))
+}
+
+fn is_death(strike: &Strike) -> bool {
+    matches!(strike.trouble.fault(), Some(Fault::Kills | Fault::KillsFirst))
+}
+
+/// The writes that changed its routing.
+fn moves<'a>(world: &'a World, alias: &'a Alias) -> impl DoubleEndedIterator<Item = &'a AliasWrite> {
+    let (place, function) = &alias.name;
+    world.alias_writes.iter().filter(move |it| it.place == *place && it.function == *function && it.before != it.after)
+}
+
+/// As messages name it.
+fn label(world: &World, (place, function): &Name) -> String {
+    if *place == world.home { function.to_string() } else { format!("{function} in {place}") }
+}
+
+/// Whether `problem` lists `now` among the states that the alias may be in.
+fn tells(problem: &str, (routing, _): &State) -> bool {
+    let whereabouts = routing.clone().map_or("absent".to_owned(), |Routing { version, extra }| {
+        format!("on {}", model::Routing { version, extra: extra.map(|(version, weight)| Share { version, weight }) })
+    });
+    let is = problem.split_once(" is ").map_or("", |(_, is)| is);
+    let states = is.split(" and was ").next().and_then(|is| is.split(", as someone").next()).unwrap_or_default();
+    states.split(" or ").any(|state| state == whereabouts) || (is.starts_with("still there") && routing.is_some())
 }

@@ -1,0 +1,186 @@
+//! How soon healthy aliases are back while others cannot go, on the simulator's paused clock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use model::{Place, Stop};
+use serde_json::{Value, json};
+use simulator::aws::{Alarm, Call, Fault, Function, Routing, World, place};
+use simulator::{Backend, simulate};
+use tokio::time::sleep;
+
+use crate::account::CALLS_A_SECOND;
+use crate::report::{Report, seconds, table};
+
+const LATENCY: Duration = Duration::from_millis(50);
+const ALLOWED: Duration = Duration::from_secs(20);
+const FAULTS: [Fault; 3] = [Fault::Throttled, Fault::Hangs, Fault::Rejected];
+const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
+
+/// Waves of one or more accounts, each with the same functions in two Regions.
+#[derive(Clone, Copy)]
+struct Fleet {
+    accounts: usize,
+    waves: usize,
+    /// How many functions each rank has. The last rank goes back first.
+    ranks: &'static [usize],
+}
+
+/// Picks the sick by account, Region and function, each counted from zero.
+type Sick = fn(usize, usize, usize) -> bool;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Alarm,
+    Abort,
+}
+
+const SMALL: Fleet = Fleet { accounts: 2, waves: 2, ranks: &[5, 5, 5] };
+const WIDE: Fleet = Fleet { accounts: 1, waves: 1, ranks: &[10, 90] };
+const LARGE: Fleet = Fleet { accounts: 250, waves: 1, ranks: &[20] };
+
+/// In each, the sick are those that would go back first.
+const CASES: [(&str, Fleet, Sick); 5] = [
+    ("One alias of 60", SMALL, |account, region, function| (account, region, function) == (1, 0, 14)),
+    ("Two ranks of three", SMALL, |_, _, function| function >= 5),
+    ("One Region of two", SMALL, |_, region, _| region == 1),
+    ("One wave of two", SMALL, |account, _, _| account == 1),
+    ("A rank of 90, beside 10 in each Region", WIDE, |_, _, function| function >= 10),
+];
+
+pub fn measure(report: &mut Report) -> Result<()> {
+    eprintln!("Simulating undos beside aliases that cannot go back");
+    let (mut rows, mut worst) = (Vec::new(), Duration::ZERO);
+    for (name, fleet, sick) in CASES {
+        for (cause, from) in [(Cause::Alarm, "an alarm"), (Cause::Abort, "an abort")] {
+            let [throttled, hanging, denied] = FAULTS.map(|fault| time_to_safety(fleet, cause, sick, fault));
+            let times = [throttled?, hanging?, denied?];
+            let healthy = (0..fleet.functions()).filter(|function| !sick(0, 0, *function)).count();
+            let writes = Duration::from_secs(healthy as u64) / CALLS_A_SECOND;
+            worst = times.iter().fold(worst, |worst, time| worst.max(time.saturating_sub(writes)));
+            let [throttled, hanging, denied] = times.map(seconds);
+            rows.push([name.to_owned(), from.to_owned(), throttled, hanging, denied]);
+        }
+    }
+    report.goal(
+        "Alarm or abort, to healthy aliases back, while others are sick for good",
+        "at most 20 s, plus their own writes at the quota",
+        format!("at most {}, plus the writes", seconds(worst)),
+        worst <= ALLOWED,
+    );
+
+    eprintln!("Simulating four undos of 10,000 moves (some minutes)");
+    let undo = |sick: Sick, fault| std::thread::spawn(move || time_to_safety(LARGE, Cause::Abort, sick, fault));
+    let faultless = undo(|_, _, _| false, Fault::Hangs);
+    let sick = FAULTS.map(|fault| undo(|account, _, _| account < LARGE.accounts / 10, fault));
+    let [throttled, hanging, denied] = sick.map(|undo| undo.join().expect("the simulation does not panic"));
+    let (faultless, times) =
+        (faultless.join().expect("the simulation does not panic")?, [throttled?, hanging?, denied?]);
+    let ratio = times.iter().fold(0.0, |ratio, time| time.div_duration_f64(faultless).max(ratio));
+    report.goal(
+        "10,000 moves undone, with a tenth of the accounts sick",
+        "the rest are back within 1.25 times the faultless undo",
+        format!("at most {ratio:.2} times {}", seconds(faultless)),
+        ratio <= 1.25,
+    );
+    let [throttled, hanging, denied] = times.map(seconds);
+    rows.push(["25 accounts of 250".to_owned(), "an abort".to_owned(), throttled, hanging, denied]);
+    let table = table(["Sick for good", "From", "Throttled", "Hanging", "Denied"], rows);
+    report.section("Time to safety", format!("Simulated, until the last healthy alias is back.\n\n{table}"));
+    Ok(())
+}
+
+/// Releases to the fleet. In the last bake, `fault` begins for the sick and `cause` calls the release back.
+fn time_to_safety(fleet: Fleet, cause: Cause, sick: Sick, fault: Fault) -> Result<Duration> {
+    simulate(async |backend| {
+        let manifest = fleet.build(&backend, cause);
+        let id = backend.start(backend.order(&manifest.to_string())).await;
+        let moves = fleet.places().count() * fleet.functions();
+        backend.until(|world| world.alias_writes.len() == moves).await;
+        // The quota has recovered by the time of a steady read, and just after one is the worst moment for an alarm.
+        sleep(Duration::from_secs(2)).await;
+        let reads = |world: &World| world.count("cloudwatch:DescribeAlarms");
+        let before = reads(&backend.world());
+        while cause == Cause::Alarm && reads(&backend.world()) < before + fleet.places().count() {
+            sleep(Duration::from_millis(10)).await;
+        }
+
+        let fired = Arc::new(AtomicBool::new(false));
+        let hit = fired.clone();
+        backend
+            .cloud
+            .intercept(move |call, _| fleet.is_sick(sick, call).then(|| hit.store(true, Relaxed)).map(|()| fault));
+        let began = backend.world().now();
+        match cause {
+            Cause::Alarm => backend.world().set_alarm(&place(&account(0), REGIONS[0]), "errors", "ALARM"),
+            Cause::Abort => backend.releases().await.stop(&id, Stop::asked("the benchmark")).await?,
+        }
+        let healthy = fleet.places().map(|(a, r)| (0..fleet.functions()).filter(|f| !sick(a, r, *f)).count());
+        let healthy: usize = healthy.sum();
+        backend.until(|world| world.alias_writes.len() >= moves + healthy).await;
+
+        let world = backend.world();
+        let undone = &world.alias_writes[moves..];
+        ensure!(undone.iter().all(|write| write.before != write.after && write.after == Some(Routing::to(1))));
+        ensure!(healthy == moves || fired.load(Relaxed), "the fault never fired");
+        Ok(undone[healthy - 1].at - began)
+    })
+}
+
+impl Fleet {
+    fn functions(self) -> usize {
+        self.ranks.iter().sum()
+    }
+
+    fn places(self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.accounts).flat_map(|account| (0..REGIONS.len()).map(move |region| (account, region)))
+    }
+
+    /// Gives the manifest.
+    fn build(self, backend: &Backend, cause: Cause) -> Value {
+        for (number, region) in self.places() {
+            backend.add_spoke(&account(number));
+            let mut world = backend.world();
+            let site = world.site(&place(&account(number), REGIONS[region]));
+            site.functions.extend((0..self.functions()).map(|number| (function(number), Function::with_versions(1))));
+            site.alarms.insert("errors".to_owned(), Alarm::OK);
+        }
+        backend.world().latency = LATENCY;
+        let (mut functions, mut first, mut needs) = (json!({}), 0, Vec::new());
+        for count in self.ranks {
+            (first..first + count).for_each(|number| functions[function(number)] = json!({"DependsOn": needs}));
+            (first, needs) = (first + count, vec![function(first)]);
+        }
+        let targets =
+            Vec::from_iter((0..self.accounts).map(|it| json!({"AccountId": account(it), "Regions": REGIONS})));
+        let waves = Vec::from_iter(targets.chunks(self.accounts / self.waves).map(|it| json!({"Targets": it})));
+        let alarms = Vec::from_iter((cause == Cause::Alarm).then_some("errors"));
+        json!({"Alias": "live", "Functions": functions, "Waves": waves, "Alarms": alarms, "Bake": "30s"})
+    }
+
+    /// Where every function is sick, so are the alarms. Where every Region is, so is the spoke role.
+    fn is_sick(self, sick: Sick, call: &Call) -> bool {
+        let number = |text: &str| text[1..].parse::<usize>().expect("a name that is made here");
+        let all_in = |account, region| (0..self.functions()).all(|function| sick(account, region, function));
+        let Place { account, region } = &call.place;
+        let region = REGIONS.iter().position(|it| it == region).expect("one of the two");
+        match (call.service(), call.text("FunctionName"), call.text("RoleArn")) {
+            ("lambda", Some(function), _) => sick(number(account), region, number(function)),
+            ("cloudwatch", ..) => all_in(number(account), region),
+            ("sts", _, Some(role)) => {
+                (0..REGIONS.len()).all(|region| all_in(number(role.split(':').nth(4).unwrap_or_default()), region))
+            }
+            _ => false,
+        }
+    }
+}
+
+fn account(number: usize) -> String {
+    format!("2{number:011}")
+}
+
+fn function(number: usize) -> String {
+    format!("f{number:03}")
+}

@@ -76,7 +76,7 @@ impl Backend {
     /// What a front door in a process of its own holds.
     pub async fn front_door(&self) -> (Releases, Process) {
         let process = Process::new(&self.cloud);
-        (releases(&process.sdk_config().await), process)
+        (releases(&process.sdk_config_apart().await), process)
     }
 
     pub async fn releases(&self) -> Releases {

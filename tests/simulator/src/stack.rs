@@ -119,7 +119,7 @@ impl Sent {
 /// Returns whether the invocation succeeded.
 async fn invoke_front_door(backend: &Backend, request: Value) -> bool {
     let process = Process::new(&backend.cloud);
-    let (config, sender) = (process.sdk_config().await, process.reply_sender());
+    let (config, sender) = (process.sdk_config_apart().await, process.reply_sender());
     let provider = Ok(ReleaseResource(FrontDoor { aws: backend.aws(&config), releases: releases(&config) }));
     let now = World::timestamp(backend.world().now());
     let answered = Box::pin(custom_resource::answer(&provider, &sender, request, now, TIMEOUT));

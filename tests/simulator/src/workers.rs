@@ -91,7 +91,7 @@ impl Backend {
 
     async fn cold_start(&self) -> (Worker<Asker>, Process) {
         let process = Process::new(&self.cloud);
-        let config = process.sdk_config().await;
+        let config = process.sdk_config_apart().await;
         let (aws, releases) = (self.aws(&config), releases(&config));
         let stacks =
             StackResponder { aws: aws.clone(), journal: releases.journal().clone(), sender: process.reply_sender() };

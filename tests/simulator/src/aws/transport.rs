@@ -1,6 +1,7 @@
 //! The network between a simulated process and the fake, where faults happen.
 
 use std::future::pending;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, SystemTime};
 use std::{fmt, io};
@@ -29,6 +30,7 @@ use super::{Cloud, World, epoch};
 pub const REPLY: &str = "s3:PutObject";
 /// What the product's own transport gives each attempt at a reply.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(4);
+const APART: &str = "-process-";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -81,6 +83,17 @@ impl Process {
             .await
     }
 
+    /// As [`Self::sdk_config`], with a quota of retries that no other process can use up.
+    ///
+    /// The SDK keeps one such quota for each service and Region in a static, so simulations would otherwise change
+    /// each other's course. A suffix on the Region's name keeps them apart, and is dropped when a call arrives.
+    pub async fn sdk_config_apart(&self) -> SdkConfig {
+        static PROCESSES: AtomicUsize = AtomicUsize::new(0);
+        let config = self.sdk_config().await;
+        let region = format!("{}{APART}{}", config.region().expect("a Region"), PROCESSES.fetch_add(1, Relaxed));
+        config.into_builder().region(Region::new(region)).build()
+    }
+
     async fn die<T>(&self) -> T {
         self.dead.send_replace(true);
         pending().await
@@ -131,7 +144,8 @@ impl Process {
         }
         let one_way = self.cloud.world().latency / 2;
         travel(one_way).await;
-        let call = decode(&self.cloud.world());
+        let mut call = decode(&self.cloud.world());
+        call.place.region.truncate(call.place.region.find(APART).unwrap_or(usize::MAX));
         let fault = self.arrive(&call);
         let outcome = match fault {
             None | Some(Fault::ReplyLost | Fault::Kills) => self.apply(&call),

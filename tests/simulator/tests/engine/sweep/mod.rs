@@ -90,8 +90,12 @@ fn mix(chains: u64) {
                 // The verdict follows one foreign write.
                 let is_meddling = |(_, trouble): &Planned| matches!(trouble, Trouble::Meddle(_));
                 let is_new = |next: &Planned| !is_meddling(next) || !planned.iter().any(is_meddling);
+                // Its retries draw on a quota that all simulations share, so a run that fails it might not repeat.
+                let repeats = |(index, _): &Planned| calls[*index].action != "cloudformation:ListStackResources";
                 let first = planned.last().map_or(0, |(index, _)| index + 1);
-                let Some(next) = candidates(&calls, first, &mut rng).into_iter().find(is_new) else { break };
+                let Some(next) = candidates(&calls, first, &mut rng).into_iter().filter(repeats).find(is_new) else {
+                    break;
+                };
                 planned.push(next);
                 let Some(made) = tally.run(scenario, &planned) else { break };
                 calls = made;

@@ -30,12 +30,9 @@ pub fn judge(backend: &Backend, run: &Run) -> Verdict {
     let world = &mut *backend.world();
     let mut left = 0;
     for alias in &run.aliases {
-        let on_alias = |broken| format!("{} {broken}", label(world, &alias.name));
-        run.was_still_after(answered_at, alias, world).and(run.was_back_in_time(alias, world)).map_err(on_alias)?;
-        let (now, label) = (state(world, &alias.name), label(world, &alias.name));
-        let is_named = run.matches_answer(alias, &now, &label).map_err(|broken| format!("{label} {broken}"))?;
+        let label = label(world, &alias.name);
+        let is_named = run.judge_alias(alias, &label, answered_at, world).map_err(|it| format!("{label} {it}"))?;
         left += usize::from(is_named);
-        run.kept_its_versions(alias, world).map_err(|broken| format!("{label} {broken}"))?;
     }
     ensure!((left > 0) == (run.ending() == Some(Ending::Stuck)), "{left} aliases are named as stuck");
     // A lock that is written after its release has ended holds nothing.
@@ -95,6 +92,23 @@ impl Run {
         Ok(Some(*at))
     }
 
+    /// Returns whether the answer names the alias as stuck.
+    fn judge_alias(
+        &self,
+        alias: &Alias,
+        label: &str,
+        answered_at: Option<Duration>,
+        world: &mut World,
+    ) -> Verdict<bool> {
+        let is_named = self.matches_answer(alias, &state(world, &alias.name), label)?;
+        // The answer lists every state in which a stuck alias may end up.
+        if !is_named {
+            self.was_still_after(answered_at, alias, world)?;
+        }
+        self.was_back_in_time(alias, world)?;
+        self.kept_its_versions(alias, world).map(|()| is_named)
+    }
+
     /// Lambda has no guard for these calls, so nothing can refuse one that arrives after its undo.
     fn had_late_unguarded_call(&self, alias: &Alias) -> bool {
         let unguarded = ["lambda:CreateAlias"];
@@ -112,7 +126,6 @@ impl Run {
         Ok(())
     }
 
-    /// Returns whether the answer names the alias as stuck.
     fn matches_answer(&self, alias: &Alias, now: &State, label: &str) -> Verdict<bool> {
         let (goes_back, ending) = (self.scenario.request.goes_back(), self.ending());
         let problems = self.release.iter().flat_map(|release| &release.counts.problems.first);
@@ -179,7 +192,7 @@ impl Run {
         let took = back.map_or(Duration::ZERO, |write| write.at.saturating_sub(since));
         let alarm = (self.scenario.upset == Some(Upset::Alarm)).then_some(&self.aliases[0].name.0);
         let delays = self.script.strikes.iter().map(|strike| strike.delay(&alias.name, alarm));
-        let allowed = TIME_TO_SAFETY + delays.sum();
+        let allowed = TIME_TO_SAFETY + delays.sum::<Duration>();
         ensure!(took <= allowed, "was back after {took:?}, not within {allowed:?}");
         Ok(())
     }

@@ -140,7 +140,13 @@ impl Run {
             ensure!(tells(named, now), "is {now:?}, and yet: {named}");
             return Ok(true);
         }
+        // A backend that may not read the stack takes this Delete for a plain one, which leaves adopted aliases.
+        let is_blind = |strike: &Strike| {
+            strike.victim.action == "cloudformation:DescribeStacks" && strike.trouble.fault() == Some(Fault::Rejected)
+        };
+        let deletes_creation = matches!(self.scenario.request, Request::RollBackCreate | Request::CancelCreate);
         let expected = match (goes_back, ending) {
+            _ if deletes_creation && self.met(is_blind) && *now == alias.new => return Ok(false),
             (true, None) if self.scenario.request == Request::CancelCreate => return Ok(false),
             (false, Some(Ending::Released)) | (true, None | Some(Ending::RolledBack)) => &alias.new,
             _ => &alias.old,

@@ -52,6 +52,11 @@ pub(crate) fn is_back(release: &Release, change: &AliasChange) -> bool {
     (release.is_way_back() && change.is_taken_over()) || Errand::of(release, change).is_some_and(is_done)
 }
 
+/// Whether its last try failed.
+pub(super) fn is_passed_over(change: &AliasChange) -> bool {
+    matches!(change.undo, Some(UndoResult::Refused(_) | UndoResult::Retrying(_)))
+}
+
 /// What the alias is waiting for, unless it is back or its patience is spent.
 pub(super) fn waits_for(context: &Context<'_>, change: &AliasChange) -> Option<String> {
     let (reason, patience) = match &change.undo {

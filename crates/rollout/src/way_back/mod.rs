@@ -14,7 +14,7 @@ use std::time::Duration;
 use futures::future::{join, try_join_all};
 use jiff::Timestamp;
 use journal::{Stored, keys};
-use model::{Phase, Release, Target};
+use model::{Phase, Release, Target, UndoResult};
 use operations::Tries;
 
 pub(crate) use errand::is_back;
@@ -28,8 +28,18 @@ const SHORT_TRY: Tries = Tries::Once(Duration::from_secs(3));
 const LATER_TRY: Tries = Tries::For(Duration::from_secs(10));
 /// Targets visited side by side. Each has up to 15 calls under way, and the worker has 1,024 file descriptors.
 const TARGETS_AT_ONCE: usize = 50;
+/// A target's aliases tried side by side: enough to use the quota while every try hangs, and few enough that the next
+/// rank does not queue for long behind them.
+const ALIASES_AT_ONCE: usize = 60;
 /// A round starts no target in the last part of an invocation.
 const WIND_DOWN: Duration = Duration::from_secs(3 * 60);
+
+struct Visited {
+    /// Why the target needs another round, if it does.
+    waits_for: Option<String>,
+    /// Its aliases were passed over, and none went back.
+    in_vain: bool,
+}
 
 /// Goes over every target that is left of this round.
 pub(crate) async fn round(context: &Context<'_>, release: &mut Release) -> Result<(), Halt> {
@@ -38,13 +48,18 @@ pub(crate) async fn round(context: &Context<'_>, release: &mut Release) -> Resul
     }
     let until = context.call.yield_at.max(context.call.ends_at - WIND_DOWN);
     let left = &targets_in_order(release)[release.visited as usize..];
-    let in_time = left.iter().take_while(|_| context.now() < until);
-    let outcomes =
-        in_order(TARGETS_AT_ONCE, in_time.map(|&(wave, index)| (wave, Box::pin(visit(context, index))))).await;
-    let visited = outcomes.len();
+    let visits =
+        left.iter().enumerate().map(|(position, &(wave, index))| {
+            (wave, async move {
+                if context.now() < until { Ok(Box::pin(visit(context, index)).await) } else { Err(position) }
+            })
+        });
+    let outcomes = in_order(TARGETS_AT_ONCE, visits, |it| matches!(it, Ok(Ok(Visited { in_vain: true, .. })))).await;
+    // The next invocation begins with the first target that there was no time for.
+    let visited = outcomes.iter().filter_map(|outcome| outcome.as_ref().err().copied()).min().unwrap_or(left.len());
     // An error waits until here, so that it holds no other target up.
-    for unfinished in outcomes.into_iter().filter_map(Result::transpose) {
-        let reason = unfinished?;
+    for outcome in outcomes.into_iter().flatten() {
+        let Some(reason) = outcome?.waits_for else { continue };
         match release.phase {
             Phase::FinishUndo => _ = release.waiting_for.get_or_insert(reason),
             _ => release.counts.undo_unfinished = true,
@@ -69,8 +84,7 @@ fn targets_in_order(release: &Release) -> Vec<(u32, u32)> {
     waves.into_iter().flat_map(|(number, wave)| wave.targets().map(move |index| (number, index))).collect()
 }
 
-/// Returns why the target needs another round, if it does.
-async fn visit(context: &Context<'_>, index: u32) -> Result<Option<String>, Halt> {
+async fn visit(context: &Context<'_>, index: u32) -> Result<Visited, Halt> {
     let key = keys::target(&context.release.id, index);
     let mut target = context.journal().get(&key).await?.ok_or_else(|| journal::Error::Damaged(key.name()))?;
     let out_of_time = async {
@@ -85,7 +99,11 @@ async fn visit(context: &Context<'_>, index: u32) -> Result<Option<String>, Halt
     context.save(&mut target).await?;
     outcome?;
     let unfinished = || target.changes.iter().find_map(|change| errand::waits_for(context, change));
-    Ok(if context.release.phase == Phase::Prepare { None } else { unfinished() })
+    let went_back = target.changes.iter().any(|change| change.undo == Some(UndoResult::Restored));
+    Ok(Visited {
+        waits_for: if context.release.phase == Phase::Prepare { None } else { unfinished() },
+        in_vain: !went_back && target.changes.iter().any(errand::is_passed_over),
+    })
 }
 
 async fn work_on(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(), Halt> {
@@ -109,7 +127,12 @@ async fn work_on(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(
     );
     // A rollback's ranks are stored in the order of going back.
     away.sort_by_key(|change| if release.is_way_back() { change.rank } else { u32::MAX - change.rank });
-    let errands = away.into_iter().map(|change| (change.rank, errand::run(context, change, tries)));
-    let (_, unlocked) = join(in_order(usize::MAX, errands), unlocked).await;
+    let errands = away.into_iter().map(|change| {
+        (change.rank, async move {
+            errand::run(context, change, tries).await;
+            errand::is_passed_over(change)
+        })
+    });
+    let (_, unlocked) = join(in_order(ALIASES_AT_ONCE, errands, |passed_over| *passed_over), unlocked).await;
     chosen.and(unlocked.map(drop))
 }

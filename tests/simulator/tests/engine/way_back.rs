@@ -5,7 +5,7 @@ use std::time::Duration;
 use model::Ending::{Released, RolledBack, Stuck};
 use model::{FailureCode, Plan, Release, Stop};
 use rollout::StartRequest;
-use simulator::aws::{Call, Fault, Routing, place};
+use simulator::aws::{Call, Fault, Function, Routing, place};
 use simulator::{Backend, REGION, simulate};
 use tokio::time::sleep;
 
@@ -96,6 +96,52 @@ fn many_waves_that_hang_add_only_seconds_to_the_undo_of_the_first() {
         backend.until(|world| world.function_in(&places[0], "orders").routing("live") == Some(Routing::to(1))).await;
         assert!(backend.world().now() - began < seconds(11));
         assert_ends(&backend.finish(&id).await, Stuck, &["11 aliases"]);
+        assert_fired(&hits);
+    });
+}
+
+#[test]
+fn a_wide_wave_that_hangs_is_put_off_until_the_wave_before_it_is_back() {
+    simulate(async |backend| {
+        shop(&backend);
+        let places: Vec<_> = (0..250).map(|index| place(&format!("400000000{index:03}"), REGION)).collect();
+        places.iter().for_each(|place| open(&backend, place));
+        let wide: Vec<_> = places.iter().map(|place| format!("{{AccountId: {}}}", place.account)).collect();
+        let waves = format!("[{{Targets: {{AccountId: 111111111111}}}}, {{Targets: [{}]}}]", wide.join(","));
+        let id =
+            backend.start(backend.order(&format!("{{Alias: live, Functions: orders, Bake: 3, Waves: {waves}}}"))).await;
+        backend.until(|world| world.alias_writes.len() == 251).await;
+        let hits = inject(&backend, Fault::Hangs, usize::MAX, |call| call.place.account.starts_with('4'));
+        backend.releases().await.stop(&id, Stop::asked("a test")).await.unwrap();
+
+        let took = time_to_safety(&backend, &["orders"]).await;
+        assert!(took < seconds(8), "{took:?}");
+        // Each still gets its try.
+        backend.cloud.intercept(|_, _| None);
+        backend.until(|world| world.alias_writes.len() == 2 * 251).await;
+        assert_fired(&hits);
+    });
+}
+
+#[test]
+fn a_wide_rank_that_is_throttled_does_not_use_up_the_quota_of_the_rank_before_it() {
+    simulate(async |backend| {
+        shop(&backend);
+        let names: Vec<_> = (0..200).map(|index| format!("f{index}")).collect();
+        let functions = names.iter().map(|name| (name.clone(), Function::with_versions(1)));
+        backend.world().home_site().functions.extend(functions);
+        let wide: String = names.iter().map(|name| format!("{name}: {{DependsOn: orders}}, ")).collect();
+        let id = backend
+            .start(backend.order(&format!("{{Alias: live, Functions: {{{wide}orders: orders}}, Bake: 1m}}")))
+            .await;
+        backend.until(|world| world.alias_writes.len() == 201).await;
+        let hits = inject(&backend, Fault::Throttled, usize::MAX, |call| {
+            call.text("FunctionName").is_some_and(|name| name != "orders")
+        });
+        backend.releases().await.stop(&id, Stop::asked("a test")).await.unwrap();
+
+        let took = time_to_safety(&backend, &["orders"]).await;
+        assert!(took < seconds(8), "{took:?}");
         assert_fired(&hits);
     });
 }

@@ -19,11 +19,11 @@ const ALLOWED: Duration = Duration::from_secs(20);
 const FAULTS: [Fault; 3] = [Fault::Throttled, Fault::Hangs, Fault::Rejected];
 const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
 
-/// Waves of one or more accounts, each with the same functions in two Regions.
+/// Accounts in one or two waves, each with the same functions in two Regions.
 #[derive(Clone, Copy)]
 struct Fleet {
     accounts: usize,
-    waves: usize,
+    first_wave: usize,
     /// How many functions each rank has. The last rank goes back first.
     ranks: &'static [usize],
 }
@@ -37,17 +37,19 @@ enum Cause {
     Abort,
 }
 
-const SMALL: Fleet = Fleet { accounts: 2, waves: 2, ranks: &[5, 5, 5] };
-const WIDE: Fleet = Fleet { accounts: 1, waves: 1, ranks: &[10, 90] };
-const LARGE: Fleet = Fleet { accounts: 250, waves: 1, ranks: &[20] };
+const SMALL: Fleet = Fleet { accounts: 2, first_wave: 1, ranks: &[5, 5, 5] };
+const WIDE: Fleet = Fleet { accounts: 1, first_wave: 1, ranks: &[10, 290] };
+const MANY: Fleet = Fleet { accounts: 201, first_wave: 1, ranks: &[1] };
+const LARGE: Fleet = Fleet { accounts: 250, first_wave: 250, ranks: &[20] };
 
 /// In each, the sick are those that would go back first.
-const CASES: [(&str, Fleet, Sick); 5] = [
+const CASES: [(&str, Fleet, Sick); 6] = [
     ("One alias of 60", SMALL, |account, region, function| (account, region, function) == (1, 0, 14)),
     ("Two ranks of three", SMALL, |_, _, function| function >= 5),
     ("One Region of two", SMALL, |_, region, _| region == 1),
     ("One wave of two", SMALL, |account, _, _| account == 1),
-    ("A rank of 90, beside 10 in each Region", WIDE, |_, _, function| function >= 10),
+    ("A wave of 200 accounts, after one of 1", MANY, |account, _, _| account > 0),
+    ("A rank of 290, beside 10 in each Region", WIDE, |_, _, function| function >= 10),
 ];
 
 pub fn measure(report: &mut Report) -> Result<()> {
@@ -155,7 +157,8 @@ impl Fleet {
         }
         let targets =
             Vec::from_iter((0..self.accounts).map(|it| json!({"AccountId": account(it), "Regions": REGIONS})));
-        let waves = Vec::from_iter(targets.chunks(self.accounts / self.waves).map(|it| json!({"Targets": it})));
+        let waves = <[_; 2]>::from(targets.split_at(self.first_wave)).into_iter().filter(|wave| !wave.is_empty());
+        let waves = Vec::from_iter(waves.map(|it| json!({"Targets": it})));
         let alarms = Vec::from_iter((cause == Cause::Alarm).then_some("errors"));
         json!({"Alias": "live", "Functions": functions, "Waves": waves, "Alarms": alarms, "Bake": "30s"})
     }

@@ -144,7 +144,7 @@ impl Display for Happening {
             Self::ReadingAlarms { wave } => write!(f, "{wave}Reading alarms"),
             Self::Waiting { wave, time } => write!(f, "{wave}Waiting {}", in_words(*time)),
             Self::Shifting { wave, weight } => write!(f, "{wave}Shifting to {}", percent(*weight)),
-            Self::Shifted { wave, weight } => write!(f, "{wave}The new versions have {}", percent(*weight)),
+            Self::Shifted { wave, weight } => write!(f, "{wave}Shifted to {}", percent(*weight)),
             Self::AwaitingApproval { wave, weight, time } => {
                 let at = weight.map_or("to begin".to_owned(), |weight| format!("at {}", percent(weight)));
                 write!(f, "{wave}Waiting for approval {at}, for up to {}", in_words(*time))

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use crate::aws::{Behaviour, Process};
-use crate::backend::{Backend, SPOKE_ROLE, STACK_ID};
+use crate::backend::Backend;
 
 impl Backend {
     /// One patrol, to its end. `retention_days` is the template's parameter.
@@ -18,9 +18,8 @@ impl Backend {
     }
 
     /// What the command line holds, beside [`Self::releases`].
-    pub async fn aws(&self) -> Aws {
-        let backend = operations::Backend::new(STACK_ID, SPOKE_ROLE, "").expect("a stack id");
-        Aws::new(Process::new(&self.cloud).sdk_config().await, backend)
+    pub async fn operator(&self) -> Aws {
+        self.aws(&Process::new(&self.cloud).sdk_config_apart().await)
     }
 
     /// Reads a release every second until it is as `wanted`.

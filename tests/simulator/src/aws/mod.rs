@@ -24,10 +24,10 @@ pub use dynamodb::Table;
 pub use executions::{Execution, Executions, Status};
 pub use lambda::{AliasWrite, Function, Invoked, Routing};
 pub use lambda_rules::{Switches, invoke::START_ERRORS, metrics::Outcome};
-pub use lookups::{Parameter, StackResource, Unit};
+pub use lookups::{Parameter, StackResource, StackStatus, Unit};
 pub use metrics::Behaviour;
 pub use roles::Roles;
-pub use transport::{Fault, Process};
+pub use transport::{Fault, Process, REPLY};
 pub use wire::Call;
 use wire::{Answer, Refusal};
 
@@ -72,6 +72,7 @@ pub struct Site {
     pub metrics: lambda_rules::metrics::Metrics,
     pub parameters: BTreeMap<String, Parameter>,
     pub stacks: BTreeMap<String, Vec<StackResource>>,
+    pub stack_statuses: BTreeMap<String, StackStatus>,
     quotas: lambda::Quotas,
 }
 

@@ -152,10 +152,8 @@ fn promote_skips_waits_and_the_bake_but_no_hook_and_no_approval() {
 
         assert_ends(&release, Released, &[]);
         assert!(backend.world().now() < seconds(60));
-        assert_eq!(
-            (backend.world().invocations.len(), trail(&backend, &release).await.matches("Promoted").count()),
-            (1, 1)
-        );
+        assert_eq!(backend.world().invocations.len(), 1);
+        assert_eq!(trail(&backend, &release).await.matches("Promoted").count(), 1);
     });
 }
 
@@ -172,7 +170,8 @@ fn a_function_without_a_canary_moves_with_the_last_step_and_still_waits_for_appr
         approve(&backend, &id, gate).await;
 
         assert_ends(&backend.finish(&id).await, Released, &[]);
-        assert_eq!((live(&mut backend.world(), "billing"), written(&backend).len()), (Some(Routing::to(2)), 1));
+        assert_eq!(written(&backend), ["billing"]);
+        assert_eq!(live(&mut backend.world(), "billing"), Some(Routing::to(2)));
     });
 }
 
@@ -181,7 +180,7 @@ fn a_stack_refuses_an_approval_that_cannot_fit_its_time() {
     simulate(async |backend| {
         shop(&backend);
         let mut order = backend.order(&format!("{ALL}Steps: {{Weight: 10, Approval: 1h}}"));
-        order.answer_by = Some(backend.aws().await.clock().now() + seconds(3600));
+        order.answer_by = Some(backend.operator().await.clock().now() + seconds(3600));
         assert_ends(&backend.run(order).await, RolledBack, &["Approval", "ServiceTimeout"]);
         assert!(backend.world().calls.iter().all(|call| call.service() != "lambda"));
     });

@@ -30,7 +30,7 @@ fn assert_live(backend: &Backend, versions: [u64; 3]) {
 }
 
 async fn freeze(backend: &Backend, function: &str, time: u64) {
-    let (aws, releases) = (backend.aws().await, backend.releases().await);
+    let (aws, releases) = (backend.operator().await, backend.releases().await);
     let alias = AliasId { place: aws.backend().home.clone(), function: function.to_owned(), name: "live".to_owned() };
     let freeze = Freeze {
         actor: Actor::new(Some("the operator"), Some("a sale")),

@@ -7,7 +7,7 @@ use simulator::{Backend, simulate};
 use crate::support::*;
 
 async fn scale(backend: &Backend, version: &str, least: i32) -> Option<i32> {
-    let client = aws_sdk_lambda::Client::new(backend.aws().await.config());
+    let client = aws_sdk_lambda::Client::new(backend.operator().await.config());
     let limits = aws_sdk_lambda::types::FunctionScalingConfig::builder().min_execution_environments(least).build();
     let found = client.get_function_scaling_config().function_name("orders").qualifier(version).send().await.unwrap();
     client

@@ -31,7 +31,7 @@ fn a_stuck_release_stays_open_until_a_rollback_a_later_release_or_a_hand_mends_i
     for remedy in ["rollback", "release", "hand"] {
         simulate(async |backend| {
             shop(&backend);
-            let (stuck, aws, releases) = (get_stuck(&backend).await, backend.aws().await, backend.releases().await);
+            let (stuck, aws, releases) = (get_stuck(&backend).await, backend.operator().await, backend.releases().await);
             backend.release("Alias: live\nFunctions: orders").await;
             backend.patrol("").await;
             assert_eq!(listed(&backend, Listing::Open).await, [stuck.id.as_str()]);
@@ -70,7 +70,8 @@ fn the_patrol_lists_what_an_earlier_backend_stored_and_announces_none_of_it() {
         assert_eq!(listed(&backend, Listing::Newest(5)).await, [later.id.as_str(), &stuck.id]);
         assert_eq!(listed(&backend, Listing::Open).await, [stuck.id.as_str()]);
         assert_eq!(backend.releases().await.starting_with(&later.id[..4]).await.unwrap()[0].id, later.id);
-        assert_eq!((backend.world().bus.events.len(), backend.world().count("dynamodb:Scan")), (0, 1));
+        let world = backend.world();
+        assert_eq!((world.bus.events.len(), world.count("dynamodb:Scan")), (0, 1));
     });
 }
 

@@ -30,6 +30,8 @@ pub struct Figures {
     /// Written and read.
     pub journal_bytes: usize,
     pub largest_item_bytes: usize,
+    /// The same, but for the manifest's own list of accounts.
+    pub largest_record_bytes: usize,
     pub largest_payload_bytes: usize,
     pub history_events: usize,
     pub worker_invocations: usize,
@@ -69,6 +71,7 @@ pub fn measure(accounts: usize, count: usize) -> Figures {
             throttled_calls: world.throttled,
             journal_bytes: table.bytes_written + table.bytes_read,
             largest_item_bytes: table.largest_item,
+            largest_record_bytes: table.largest_record,
             largest_payload_bytes: executions.iter().map(|execution| execution.largest_payload).max().unwrap_or(0),
             history_events: executions.iter().map(|execution| execution.history_events).max().unwrap_or(0),
             worker_invocations: workers.invocations.get(),

@@ -17,6 +17,8 @@ pub struct Table {
     pub bytes_written: usize,
     pub bytes_read: usize,
     pub largest_item: usize,
+    /// The largest that is not a manifest's list of accounts.
+    pub largest_record: usize,
     /// What on-demand billing counts, with every read strongly consistent.
     pub write_units: usize,
     pub read_units: usize,
@@ -57,6 +59,7 @@ impl Table {
                 self.bytes_written += size;
                 self.write_units += size.div_ceil(1024);
                 self.largest_item = self.largest_item.max(size);
+                self.largest_record = self.largest_record.max(if sk == "fleet" { 0 } else { size });
                 json!({})
             }
             "dynamodb:DeleteItem" => {

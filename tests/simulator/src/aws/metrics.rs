@@ -35,8 +35,10 @@ impl World {
         for (version, count) in [main].into_iter().chain(extra) {
             let Behaviour { failing, failure, milliseconds } = behaviour(&version);
             let failed = (count as f64 * failing).round() as u64;
-            let tenths =
-                (0..10).map(|tenth| ((count - failed + tenth) / 10, Outcome::Succeeded, 0.55 + tenth as f64 / 10.0));
+            // What does not divide by ten goes to other tenths each time.
+            let turn = self.now().as_secs() / 20;
+            let share = |tenth: u64| (count - failed + (3 * tenth + turn) % 10) / 10;
+            let tenths = (0..10).map(|tenth| (share(tenth), Outcome::Succeeded, 0.55 + tenth as f64 / 10.0));
             for (count, outcome, times) in tenths.chain([(failed, failure, 1.0)]) {
                 let (alias, version, milliseconds) = ("live".to_owned(), version.clone(), milliseconds * times);
                 self.site(place).metrics.record(function, Calls { at, alias, version, count, outcome, milliseconds });

@@ -176,7 +176,8 @@ fn ten_times_the_moves_cost_at_most_twelve_times_the_calls_and_journal_bytes() {
     assert_eq!((small.moves, large.moves, large.throttled_calls), (80, 800, 0));
     assert!(large.calls <= 12 * small.calls && large.journal_bytes <= 12 * small.journal_bytes, "{small:?} {large:?}");
     assert!(
-        large.largest_item_bytes < small.largest_item_bytes + 100 && large.largest_payload_bytes < PAYLOAD_LIMIT / 1000,
+        large.largest_record_bytes < small.largest_record_bytes + 100
+            && large.largest_payload_bytes < PAYLOAD_LIMIT / 1000,
         "{small:?} {large:?}"
     );
 }

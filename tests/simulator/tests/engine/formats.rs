@@ -1,17 +1,18 @@
 //! What earlier backends stored must open for ever. `fixtures/` holds a journal for each format, and none is ever edited.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::fs;
 use std::path::PathBuf;
 
 use journal::keys::LargeKey;
 use journal::{Journal, Key, keys};
 use model::Ending::{Released, RolledBack, Stuck};
-use model::{AliasId, Plan};
+use model::{Actor, AliasId, AliasRecord, Freeze, Plan, RollbackOptions};
 use operations::Aws;
 use rollout::StartRequest;
 use serde_json::Value;
-use simulator::aws::{Fault, Function, Parameter, Process, Routing, Unit, place};
+use simulator::aws::{Behaviour, Fault, Function, Parameter, Process, Routing, Unit, place};
 use simulator::{Backend, HUB, REGION, simulate};
 
 use crate::fleet_invocations::plan;
@@ -22,11 +23,14 @@ use crate::support::*;
 const RUNNING: &str = "running";
 const TICK: &str = r#"{"release":"running","run":0,"rescues":0,"tick":1,"wait":5,"done":false}"#;
 
-fn fixture(format: u32) -> PathBuf {
+/// A journal with what format 1 has gained since its first fixture: lists, steering, trials, holds and freezes.
+const ADDITIONS: &str = "1-steered";
+
+fn fixture(format: impl Display) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("tests/engine/fixtures/format-{format}.jsonl"))
 }
 
-fn items(format: u32) -> Vec<Value> {
+fn items(format: impl Display) -> Vec<Value> {
     fs::read_to_string(fixture(format)).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -44,7 +48,8 @@ fn every_stored_item_opens_and_loses_nothing() {
         let releases = backend.releases().await;
         let (here, owner) = (place(HUB, REGION), resource("").unwrap());
         let alias = AliasId { place: here.clone(), function: String::new(), name: String::new() };
-        for item in items(journal::FORMAT) {
+        // A trial is compressed, so the test of its release in mid-canary covers it.
+        for item in items(journal::FORMAT).into_iter().chain(items(ADDITIONS)).filter(|it| kind(it).1 != "trial") {
             let body: Value = serde_json::from_str(text(&item, "body")).unwrap();
             let (partition, sort) = kind(&item);
             // The keys only say which type each kind of item has.
@@ -63,6 +68,10 @@ fn every_stored_item_opens_and_loses_nothing() {
                 ("function", "version") => copy.reopen(keys::version(&here, "", 0)).await,
                 ("resource", "claim") => copy.reopen(keys::claim(&owner, &alias)).await,
                 ("invocation", "outcome") => copy.reopen_large(keys::invocation("")).await,
+                ("release", "steering") => copy.reopen(keys::steering("")).await,
+                ("index", _) if text(&copy.item, "pk") == "index#open" => copy.reopen(keys::open("")).await,
+                ("index", "release") => copy.reopen(keys::by_id("")).await,
+                ("index", "listing" | "expiry") => copy.reopen(keys::listing_pass()).await,
                 other => panic!("no type for {other:?}"),
             };
             assert!(holds(&reopened, &body), "{body}\nwas read as\n{reopened}");
@@ -167,13 +176,70 @@ fn an_item_in_a_newer_format_is_refused() {
 /// Records the fixture of a new format.
 #[test]
 fn the_current_format_has_a_fixture_with_every_kind_of_item() {
-    let today = simulate(async |backend| fill_journal(&backend).await);
-    if !fixture(journal::FORMAT).exists() {
-        fs::write(fixture(journal::FORMAT), today.iter().map(|item| format!("{item}\n")).collect::<String>()).unwrap();
-        panic!("recorded {}: commit it", fixture(journal::FORMAT).display());
-    }
-    let kinds = |items: &[Value]| items.iter().map(kind).collect::<BTreeSet<_>>();
-    assert_eq!(kinds(&today), kinds(&items(journal::FORMAT)));
+    let record = |name: &str, today: Vec<Value>| {
+        if !fixture(name).exists() {
+            fs::write(fixture(name), today.iter().map(|item| format!("{item}\n")).collect::<String>()).unwrap();
+            panic!("recorded {}: commit it", fixture(name).display());
+        }
+        (today, items(name))
+    };
+    let (today, stored) = record(&journal::FORMAT.to_string(), simulate(async |backend| fill_journal(&backend).await));
+    let (more, more_stored) = record(ADDITIONS, simulate(async |backend| steer(&backend).await));
+    let kinds = |items: [Vec<Value>; 2]| items.iter().flatten().map(kind).collect::<BTreeSet<_>>();
+    assert_eq!(kinds([today, more]), kinds([stored, more_stored]));
+}
+
+#[test]
+fn a_judged_canary_that_waits_for_its_second_approval_is_finished_by_this_backend() {
+    simulate(async |backend| {
+        shop(&backend);
+        tokio::time::sleep(seconds(300)).await;
+        {
+            let mut world = backend.world();
+            *world.function("orders") = Function::with_versions(2);
+            world.function("orders").point("live", Routing::to(1).and(2, 0.5));
+            items(ADDITIONS).iter().for_each(|item| world.table.insert(item));
+        }
+        let releases = backend.releases().await;
+        let trial = releases.journal().get(&keys::trial(RUNNING, 0)).await.unwrap().unwrap();
+        assert_eq!(judge::judge(&trial.evidence).verdict, judge::Verdict::NoWorse);
+        let gate = releases.status(RUNNING).await.unwrap().gate().unwrap();
+        releases.approve(RUNNING, gate, &Actor::default()).await.unwrap();
+        assert_ends(&backend.finish(RUNNING).await, Released, &[]);
+        assert_eq!(live(&mut backend.world(), "orders"), Some(Routing::to(2)));
+    });
+}
+
+/// A rollback, a freeze and a patrol, then a judged canary that has been approved once and promoted.
+async fn steer(backend: &Backend) -> Vec<Value> {
+    shop(backend);
+    backend.send_traffic(600, |_, _| Behaviour::HEALTHY);
+    let (releases, actor) = (backend.releases().await, Actor::new(Some("an ARN"), Some("a reason")));
+    let held = backend.release("Alias: live\nFunctions: {billing: {Canary: false}}").await;
+    let options = RollbackOptions { only: vec!["billing".to_owned()], force: true };
+    backend.run(backend.order_plan(Plan::Restore { release: held.id, unclaim: false, options })).await;
+    let billing = AliasId { place: place(HUB, REGION), function: "billing".to_owned(), name: "live".to_owned() };
+    let freeze = Freeze { actor: actor.clone(), until: Some(held.started) };
+    releases
+        .journal()
+        .modify(&keys::alias(&billing), |it: &mut AliasRecord| it.freeze = Some(freeze.clone()))
+        .await
+        .unwrap();
+    backend.patrol("30").await;
+
+    tokio::time::sleep(seconds(60)).await;
+    let order = backend.order(
+        "Alias: live\nFunctions: orders\nSteps: [{Weight: 10, Approval: 1h}, {Weight: 50, Wait: 1h, Approval: 1h}]\n\
+         Analysis: {ErrorTolerance: 2, LatencyTolerance: 2, MinimumCalls: 10, WhenTooFewCalls: Wait, MaxWait: 1m, \
+         Failures: {Namespace: Shop, MetricName: Failed}}",
+    );
+    backend.start(StartRequest { id: RUNNING.to_owned(), asker: actor.clone(), automatic: true, ..order }).await;
+    let first = backend.release_when(RUNNING, |it| it.gate().is_some()).await.gate();
+    releases.approve(RUNNING, first.unwrap(), &actor).await.unwrap();
+    tokio::time::sleep(seconds(100)).await;
+    releases.promote(RUNNING, 0, &actor).await.unwrap();
+    backend.release_when(RUNNING, |it| it.gate() > first).await;
+    backend.world().table.items().collect()
 }
 
 const EVERY_SETTING: &str = "

@@ -31,7 +31,8 @@ fn a_stuck_release_stays_open_until_a_rollback_a_later_release_or_a_hand_mends_i
     for remedy in ["rollback", "release", "hand"] {
         simulate(async |backend| {
             shop(&backend);
-            let (stuck, aws, releases) = (get_stuck(&backend).await, backend.operator().await, backend.releases().await);
+            let (stuck, aws, releases) =
+                (get_stuck(&backend).await, backend.operator().await, backend.releases().await);
             backend.release("Alias: live\nFunctions: orders").await;
             backend.patrol("").await;
             assert_eq!(listed(&backend, Listing::Open).await, [stuck.id.as_str()]);

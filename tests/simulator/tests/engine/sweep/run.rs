@@ -142,7 +142,7 @@ async fn ask(backend: &Backend, scenario: &Scenario, names: &[Name]) -> (Vec<Ali
         Request::Rollback => {
             let release = backend.release(&manifest).await.id;
             sleep(seconds(2)).await;
-            return (aliases, Asked::Terminal(Plan::Restore { release, unclaim: false }));
+            return (aliases, Asked::Terminal(Plan::restore(release)));
         }
         Request::Create => stack.create(&manifest),
         Request::Update => stack.update(&manifest),

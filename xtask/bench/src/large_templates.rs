@@ -9,7 +9,7 @@ pub const CASES: [Case; 8] = [
     ("165 functions with 45 variables, behind one API", application),
     ("10,000 lookups in a 500 KB mapping, beside a secret", lookups),
     ("80,000 references in one function", references),
-    ("Expressions 40 deep, around a secret", nesting),
+    ("Expressions 38 deep, around a secret", nesting),
     ("250 invocations that each name 130 functions", invocations),
     ("249 subscriptions, and as many permissions for any of them", subscriptions),
     ("A state machine that names 300 functions 25,000 times", state_machine),
@@ -72,7 +72,7 @@ fn references() -> Value {
 }
 
 fn nesting() -> Value {
-    let deep = (0..40).fold(json!("{{resolve:secretsmanager:s}}"), |inner, _| {
+    let deep = (0..38).fold(json!("{{resolve:secretsmanager:s}}"), |inner, _| {
         let mut parts = vec![json!({"Fn::Sub": "${P}"}); 1_300];
         parts.push(inner);
         json!({"Fn::Join": ["", parts]})

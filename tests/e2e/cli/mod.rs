@@ -1,9 +1,12 @@
 //! The `lambda-release` command against a backend. crates/cli/tests has the commands that need none.
 
 mod access;
+mod analysis;
 mod ci;
 mod credentials;
+mod day_to_day;
 mod operating;
+mod oversight;
 mod plan;
 mod selftest;
 

@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::Args;
 use model::{FailureCode, Manifest, Plan};
-use rollout::Preview;
+use rollout::{Preview, StartRequest};
 use shipping::{Shipment, Sources};
 
 use super::{plan, release};
-use crate::arguments::Following;
+use crate::arguments::{Following, Why};
 use crate::backend::Backend;
 use crate::file::ManifestFile;
 use crate::output::{Exit, Report, note};
@@ -28,7 +28,13 @@ pub struct Options {
     abort_on_exit: bool,
 }
 
-pub async fn apply(file: ManifestFile, options: &Options, following: &Following, backend: &Backend) -> Result<Report> {
+pub async fn apply(
+    file: ManifestFile,
+    options: &Options,
+    why: &Why,
+    following: &Following,
+    backend: &Backend,
+) -> Result<Report> {
     backend.check_features(&Plan::Release(Box::new(file.manifest.clone())).features())?;
     let sources = Sources::gather(&file.code, file.folder())?;
     let mut signals = Signals::listen().aborting(options.abort_on_exit);
@@ -51,7 +57,10 @@ pub async fn apply(file: ManifestFile, options: &Options, following: &Following,
         shipped.map_err(|causes| Unshipped::new(causes, &shipment))?;
 
         let has_uploaded = shipment.uploads().next().is_some();
-        let report = release::apply(shipment.pin(&file.manifest), &file, following, &mut signals, backend).await;
+        let plan = Plan::Release(Box::new(shipment.pin(&file.manifest)));
+        let request = release::request(plan, &format!("apply {}", file.name), why, backend).await;
+        let request = StartRequest { source: Some(file.text.clone()), ..request };
+        let report = release::start(request, following, &mut signals, backend).await;
         let failed = report.as_ref().map_or(true, |it| matches!(it.exit, Exit::RolledBack | Exit::Stuck));
         if has_uploaded && failed {
             let names: Vec<_> = shipment.uploads().map(|parcel| parcel.function.to_string()).collect();

@@ -37,6 +37,12 @@ async fn a_release_that_would_be_refused_uploads_nothing() {
         assert_exit(&run(&bed, &["apply", &file]).await, 1, words);
     }
     assert!(!bed.calls().iter().any(|call| call.is_write()));
+
+    // Only the new code would move this alias.
+    run(&bed, &["freeze", orders.name(), "--reason", "Stocktaking"]).await.succeeded();
+    let file = manifest_of(&bed, "release.yaml", &[built(&bed, &orders, "dist", "new")], "");
+    assert_exit(&run(&bed, &["apply", &file]).await, 1, "Stocktaking");
+    assert!(uploads(&bed).is_empty());
 }
 
 #[tokio::test]

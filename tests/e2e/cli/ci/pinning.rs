@@ -62,6 +62,7 @@ async fn a_stack_is_pinned_function_by_function_and_a_refused_plan_writes_nothin
     let entry = entries.find(|entry| entry["FunctionName"] == function.name()).unwrap();
     assert_eq!(entry["CodeSha256"].as_str(), function.configuration().await.code_sha256());
     assert!(pinned["StackName"].is_null());
+    assert_exit(&run(&bed, &["status", "--manifest", &file, "--var", &alarm]).await, 0, function.name());
 }
 
 #[tokio::test]

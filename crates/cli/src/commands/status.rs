@@ -43,7 +43,10 @@ pub async fn status(subjects: &Subjects, backend: &Backend) -> Result<Report> {
     Ok(Report::new(text, json).exit(if problems.is_empty() { Exit::Done } else { Exit::Failed }))
 }
 
-async fn functions(Subjects { functions: named, stack, manifest }: &Subjects, backend: &Backend) -> Result<Functions> {
+async fn functions(
+    Subjects { functions: named, stack, manifest, variables }: &Subjects,
+    backend: &Backend,
+) -> Result<Functions> {
     let mut functions = match stack {
         Some(stack) => Functions::of_stack(stack, backend).await?,
         None => Functions::default(),
@@ -56,7 +59,7 @@ async fn functions(Subjects { functions: named, stack, manifest }: &Subjects, ba
         Some(path) => {
             rollout::aliases_of(
                 &backend.aws,
-                &ManifestFile::read(&File { path: path.clone(), variables: subjects.variables.clone() })?.manifest,
+                &ManifestFile::read(&File { path: path.clone(), variables: variables.clone() })?.manifest,
             )
             .await?
         }

@@ -1,6 +1,7 @@
 //! Finds the release that a user means by an id, the start of one, a function or a stack.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -14,6 +15,8 @@ use crate::backend::{Backend, describe};
 use crate::output::note;
 
 const SIDE_BY_SIDE: usize = 25;
+/// The lengths of the start of an id. A shorter one could be a version's number, given by mistake.
+const ID_START: Range<usize> = 4..20;
 /// How long a command works at listing the releases of an earlier backend.
 const TIME_TO_LIST: Duration = Duration::from_secs(60);
 
@@ -41,9 +44,8 @@ pub async fn find(which: &Which, wanted: Wanted, backend: &Backend) -> Result<Re
         return Ok(release.into_inner());
     }
     let mut by_id = Vec::new();
-    if (1..20).contains(&id.len())
-        && id.chars().all(|c| c.is_ascii_hexdigit())
-        && backend.require(Feature::List).is_ok()
+    let is_hex = id.chars().all(|c| c.is_ascii_hexdigit());
+    if is_hex && ID_START.contains(&id.len()) && backend.require(Feature::List).is_ok()
     {
         complete_lists(backend).await?;
         by_id = backend.releases.starting_with(&id).await?;
@@ -51,6 +53,10 @@ pub async fn find(which: &Which, wanted: Wanted, backend: &Backend) -> Result<Re
     let (place, function, alias) = backend.locate(named)?;
     let is_function = !backend.releases.journal().list_first(&keys::aliases(&place, &function), 1).await?.is_empty();
     match (by_id.len(), is_function) {
+        (0, false) if is_hex && id.len() < ID_START.start => {
+            bail!("there is no release {named}. The start of an id must have at least {} characters", ID_START.start)
+        }
+        (0, false) if is_hex => bail!("there is no release {named}"),
         (0, false) => bail!("there is no release {named}, and no function of that name has been released in {place}"),
         (1, false) => Ok(by_id.remove(0)),
         (0, true) => {

@@ -51,7 +51,7 @@ async fn plan_writes_nothing_and_predicts_what_apply_does() {
     let file = bed.file("release.json", text.to_string());
 
     let words = run(&bed, &["plan", &file]).await;
-    assert_exit(&words, 0, "4 of 5 aliases would move, and 0 versions be pruned.");
+    assert_exit(&words, 0, "4 of 5 aliases would move.\nTraffic: all at once.");
     assert_exit(&words, 0, "publishes; creates the alias");
     let planned = plan_and_apply(&bed, &file, &[&code, &same, &environment, &promoted, &fresh]).await;
     let moves: Vec<_> =

@@ -98,8 +98,7 @@ impl InvokeResource {
             let running = || Problem::Unsure(format!("release {id} is still running"));
             return release.is_over().then_some(release.counts.invoked > 0).ok_or_else(running);
         }
-        let recorded = async { journal.get_large(&keys::invocation(id)).await };
-        Ok(journal.with_lease(&keys::invocation_lease(id), || false, recorded).await??.is_some())
+        Ok(rollout::cancel_invocation(journal, id).await?)
     }
 
     /// Invokes if `InvokeOn` asks for it, and answers with `resource` whatever the function returns.

@@ -103,6 +103,18 @@ pub async fn invoke_once(
     Ok(journal.with_lease(&keys::invocation_lease(request), || listening.get() > 0, Box::pin(attempt)).await??)
 }
 
+/// Waits until `request` is no longer at work, and returns whether it began to invoke. If not, it never will.
+pub async fn cancel_invocation(journal: &Journal, request: &str) -> Result<bool, Error> {
+    const CANCELLED: &str = "it was cancelled before the function was invoked";
+    let key = keys::invocation(request);
+    let cancel = async {
+        journal.put_large_once(&key, &Attempt::Failed(Failure::new(FailureCode::Aborted, CANCELLED))).await?;
+        journal.get_large(&key).await
+    };
+    let recorded = journal.with_lease(&keys::invocation_lease(request), || false, cancel).await??;
+    Ok(!matches!(recorded, Some(Attempt::Failed(failure)) if failure.message == CANCELLED))
+}
+
 /// Invokes the function, which a bare name puts in `place`, and checks its result.
 pub(crate) async fn perform(
     aws: &Aws,

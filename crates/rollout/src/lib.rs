@@ -41,7 +41,7 @@ mod worker;
 
 pub use error::Error;
 pub use follower::Follower;
-pub use invocation::invoke_once;
+pub use invocation::{cancel_invocation, invoke_once};
 pub use listing::Listing;
 pub use locks::{running_holder, spared_versions};
 pub use preview::{Bypass, Effects, Preview, PreviewedChange, preview};

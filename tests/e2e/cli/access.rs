@@ -7,9 +7,9 @@ async fn a_named_profile_gives_the_region_and_wins_over_keys_in_the_environment(
     let bed = Testbed::start().await;
     let profile =
         format!("[profile ops]\nregion = {REGION}\naws_access_key_id = {ACCOUNT}\naws_secret_access_key = none\n");
-    let config = bed.file("config", profile);
+    let (config, orders) = (bed.file("config", profile), bed.function("orders", "return 1").await);
     let history_as = async |profile: &str| {
-        let mut cli = bed.cli(&["history", "orders", "--profile", profile]);
+        let mut cli = bed.cli(&["history", orders.name(), "--profile", profile]);
         cli.command.env("AWS_CONFIG_FILE", &config).env("AWS_ACCESS_KEY_ID", "555555555555");
         cli.command.env_remove("AWS_REGION").env_remove("AWS_DEFAULT_REGION");
         cli.run().await

@@ -22,7 +22,8 @@ async fn a_session_from_aws_login_is_used() {
     bed.file(&format!("{}.json", hex::encode(Sha256::digest(&session))), cached.to_string());
     let config = bed.file("config", format!("[profile ada]\nregion = {REGION}\nlogin_session = {session}\n"));
 
-    let mut cli = bed.cli(&["history", "orders", "--profile", "ada"]);
+    let orders = bed.function("orders", "return 1").await;
+    let mut cli = bed.cli(&["history", orders.name(), "--profile", "ada"]);
     cli.command.env("AWS_CONFIG_FILE", config).env("AWS_LOGIN_CACHE_DIRECTORY", bed.folder());
     cli.run().await.succeeded();
     assert_eq!(bed.calls()[0].header("x-amz-security-token"), Some("from-login"));

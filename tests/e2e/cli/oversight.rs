@@ -122,7 +122,8 @@ async fn a_backend_tells_its_topic_counts_what_is_stuck_lists_older_releases_and
     let id = get_stuck(&bed, &manifest(&bed, &[&orders], &hook)).await;
     let receive = async || {
         let received = bed.call_json("sqs", "AmazonSQS.ReceiveMessage", &json!({"QueueUrl": url})).await;
-        received["Messages"][0]["Body"].as_str().map(str::to_owned)
+        // The topic gets the backend's alarms too, which the emulator sets off for any function's errors.
+        received["Messages"][0]["Body"].as_str().filter(|body| !body.contains("AlarmName")).map(str::to_owned)
     };
     let told = eventually("the notification", receive).await;
     assert!(

@@ -60,3 +60,19 @@ fn a_start_that_cannot_find_out_says_so_and_does_not_stop_the_release() {
         assert_fired(&down);
     });
 }
+
+#[test]
+fn an_invocation_that_is_cancelled_before_it_begins_never_runs() {
+    simulate(async |backend| {
+        shop(&backend);
+        let (aws, releases) = (backend.operator().await, backend.releases().await);
+        let model::Plan::Invoke(smoke) = crate::fleet_invocations::plan("FunctionName: smoke") else { unreachable!() };
+        let invoke = async |request| rollout::invoke_once(&aws, releases.journal(), request, &smoke, seconds(60)).await;
+        assert!(invoke("early").await.unwrap().is_ok());
+        for (request, has_run) in [("early", true), ("late", false), ("late", false)] {
+            assert_eq!(rollout::cancel_invocation(releases.journal(), request).await.unwrap(), has_run);
+        }
+        assert!(invoke("late").await.unwrap().is_err());
+        assert_eq!(backend.world().invocations.len(), 1);
+    });
+}

@@ -727,7 +727,7 @@ Resources:
                 Action: ["codepipeline:PutJobFailureResult", "codepipeline:PutJobSuccessResult"]
                 Resource: "*"
               - Effect: Allow
-                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem"]
                 Resource: !GetAtt Journal.Arn
               - Effect: Allow
                 Action: states:StartExecution

@@ -102,6 +102,9 @@ impl Watcher {
     /// The outer error is the journal's, and the inner one the release's.
     async fn look(&self, token: &Token, patience: Duration) -> Result<Result<Progress, Failure>, rollout::Error> {
         let release = Follower::new(&self.releases, &token.release).wait(patience).await?;
+        if !release.is_over() && release.kind == Kind::Invoke {
+            return Ok(Ok(token.proceed("Invoking")));
+        }
         if !release.is_over() {
             let trail = self.releases.trail(&release, release.events.saturating_sub(1)).await?;
             let mut latest = trail.last().map_or("Starting".to_owned(), |event| event.what.to_string());

@@ -45,8 +45,7 @@ pub async fn find(which: &Which, wanted: Wanted, backend: &Backend) -> Result<Re
     }
     let mut by_id = Vec::new();
     let is_hex = id.chars().all(|c| c.is_ascii_hexdigit());
-    if is_hex && ID_START.contains(&id.len()) && backend.require(Feature::List).is_ok()
-    {
+    if is_hex && ID_START.contains(&id.len()) && backend.require(Feature::List).is_ok() {
         complete_lists(backend).await?;
         by_id = backend.releases.starting_with(&id).await?;
     }

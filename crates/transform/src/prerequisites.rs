@@ -22,7 +22,8 @@ pub fn check_alarms(template: &Template, dependencies: &Dependencies) -> Result<
         if let Some(alarm) = alarms.find(|alarm| dependencies.waits(alarm, &id)) {
             return Err(format!(
                 "{id} watches the alarm {alarm}, which must exist first, so {alarm} cannot refer to {id}. \
-                 Watch the alias in place of one version: drop the ExecutedVersion dimension, and write the \
+                 To watch the new version, write Analysis: true in place of the alarm. \
+                 To watch the whole alias, drop the ExecutedVersion dimension, and write the \
                  Resource dimension as !Sub \"${{YourFunction}}:ALIAS\""
             ));
         }

@@ -18,6 +18,7 @@ mod aliases;
 mod invoke;
 mod journal;
 mod kinds;
+mod metrics;
 mod neighbours;
 mod provisioned;
 mod versions;
@@ -30,6 +31,7 @@ pub fn all() -> Vec<crate::Fact> {
         provisioned::FACTS,
         kinds::FACTS,
         journal::FACTS,
+        metrics::FACTS,
         neighbours::FACTS,
     ]
     .concat()

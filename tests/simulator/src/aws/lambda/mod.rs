@@ -10,6 +10,7 @@ mod versions;
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
+use lambda_rules::metrics::{Calls, Outcome};
 use lambda_rules::versions::durable_executions;
 use lambda_rules::{conflict, invalid};
 use model::Place;
@@ -19,6 +20,7 @@ pub use function::Function;
 pub use lambda_rules::Routing;
 pub(super) use routes::route;
 
+use super::alarms::unix;
 use super::wire::{Answer, Call, Refusal, refuse};
 use super::{World, page};
 
@@ -125,6 +127,14 @@ impl World {
             "ListProvisionedConcurrencyConfigs" => function.list_provisioned(&to),
             "Invoke" => {
                 let (answer, version) = function.invoke(&to)?;
+                if let Some(alias) = to.qualifier.filter(|qualifier| function.routing(qualifier).is_some()) {
+                    let outcome = if function.result.is_ok() { Outcome::Succeeded } else { Outcome::Failed };
+                    let (alias, milliseconds) =
+                        (alias.to_owned(), function.run_time.as_secs_f64().mul_add(1000.0, 1.0));
+                    let calls =
+                        Calls { at: unix(at), alias, version: version.clone(), count: 1, outcome, milliseconds };
+                    self.site(&place).metrics.record(name, calls);
+                }
                 if self.keep_logs && call.input["InvocationType"] != "DryRun" {
                     let payload = call.input["Payload"].clone();
                     self.invocations.push(Invoked { at, place, function: name.to_owned(), version, payload });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_sdk_lambda::types::{FunctionConfiguration, LastUpdateStatus, State};
 
-use crate::{Error, Function, Result};
+use crate::{Function, Result};
 
 pub(crate) const POLL: Duration = Duration::from_secs(1);
 
@@ -111,8 +111,7 @@ impl Function {
         let doing = qualifier.map_or("read the function".to_owned(), |qualifier| format!("read version {qualifier}"));
         let request = self.client.get_function().function_name(&self.name).set_qualifier(qualifier.map(str::to_owned));
         let found = self.call("lambda:GetFunction", &doing, || request.clone().send()).await?;
-        let configuration =
-            found.configuration.ok_or_else(|| Error::new(format!("{self}: Lambda gave no configuration")))?;
+        let configuration = found.configuration.ok_or_else(|| self.error(format!("Lambda gave no configuration")))?;
         Ok(Version(Box::new(configuration)))
     }
 
@@ -144,10 +143,7 @@ impl Function {
                     State::Deleting => "Publish a new version",
                     _ => "Give it environments with PutFunctionScalingConfig, or publish a new version",
                 };
-                Err(Error::new(format!(
-                    "{self}: version {} is {state}, so calls to it would fail. {remedy}",
-                    version.id()
-                )))
+                Err(self.error(format!("version {} is {state}, so calls to it would fail. {remedy}", version.id())))
             }
             _ => Ok(()),
         }
@@ -156,8 +152,8 @@ impl Function {
     /// Whether `version` has finished starting; an error if it never will.
     pub fn is_ready(&self, version: &Version) -> Result<bool> {
         match version.0.state {
-            Some(State::Failed) => Err(Error::new(format!(
-                "{self}: version {} failed to start: {}. Fix the function and deploy it again",
+            Some(State::Failed) => Err(self.error(format!(
+                "version {} failed to start: {}. Fix the function and deploy it again",
                 version.id(),
                 version.0.state_reason().unwrap_or("Lambda gave no reason").trim_end_matches('.'),
             ))),
@@ -178,8 +174,7 @@ impl Function {
     /// Fails unless `version` has the expected code, if any is expected.
     pub fn check_code(&self, version: &Version, expected: Option<&str>) -> Result<()> {
         match expected {
-            Some(expected) if expected != version.code_sha256() => Err(Error::new(format!(
-                "{self}: version {} has the code {}, but CodeSha256 asks for {expected}. Deploy that code first, or correct CodeSha256",
+            Some(expected) if expected != version.code_sha256() => Err(self.error(format!("version {} has the code {}, but CodeSha256 asks for {expected}. Deploy that code first, or correct CodeSha256",
                 version.id(),
                 version.code_sha256(),
             ))),

@@ -41,11 +41,11 @@ Parameters:
   WorkerConcurrency:
     Type: String
     Default: ""
-    AllowedPattern: "([1-9][0-9]{0,3})?"
-    ConstraintDescription: must be empty, or a number from 1 to 9999
+    AllowedPattern: "([2-9]|[1-9][0-9]{1,3})?"
+    ConstraintDescription: must be empty, or a number from 2 to 9999
     Description: >-
       Concurrency reserved for the worker, so that a bad version which uses up the account's cannot block its own undo.
-      It is also the most releases that work at once. Empty means none, as a new account cannot reserve any.
+      One is for the patrol, and each other lets a release work. Empty means none, as a new account cannot reserve any.
   NotificationTopicArn:
     Type: String
     Default: ""

@@ -108,8 +108,8 @@ impl Watcher {
         if !release.is_over() {
             let trail = self.releases.trail(&release, release.events.saturating_sub(1)).await?;
             let mut latest = trail.last().map_or("Starting".to_owned(), |event| event.what.to_string());
-            if release.gate().is_some() {
-                let command = self.backend.command(&format!("approve {}", release.id));
+            if let Some(gate) = release.gate() {
+                let command = self.backend.command(&gate.approval(&release.id));
                 latest += &format!(". It waits for a person to run: {command}");
             }
             return Ok(Ok(token.proceed(&latest)));

@@ -121,6 +121,9 @@ pub enum Command {
     Approve {
         #[command(flatten)]
         which: Which,
+        /// Approve only if it waits at this gate, which messages give as WAVE.STEP
+        #[arg(long)]
+        gate: Option<String>,
         #[command(flatten)]
         why: Why,
     },

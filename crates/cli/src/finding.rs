@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
 use model::{Ending, Feature, Kind, Owner, Place, Release};
@@ -15,6 +15,8 @@ use crate::backend::{Backend, describe};
 use crate::output::note;
 
 const SIDE_BY_SIDE: usize = 25;
+/// How many of the latest releases are searched for a stack's own.
+const RECENT: usize = 100;
 /// The lengths of the start of an id. A shorter one could be a version's number, given by mistake.
 const ID_START: Range<usize> = 4..20;
 /// How long a command works at listing the releases of an earlier backend.
@@ -82,13 +84,33 @@ pub async fn complete_lists(backend: &Backend) -> Result<()> {
 async fn of_stack(stack: &str, wanted: Wanted, backend: &Backend) -> Result<Release> {
     // A stack's first release has locked nothing yet, or releases functions that are not the stack's.
     let mut running = backend.releases.list(Listing::Open).await?;
-    let owned = |owner: &Owner| owner.stack_id == stack || owner.stack_id.split('/').nth(1) == Some(stack);
-    running.retain(|it| it.ending.is_none() && it.kind != Kind::Invoke && it.owner.as_ref().is_some_and(owned));
+    running.retain(|release| release.ending.is_none() && is_started_by(stack, release));
     let subject = format!("stack {stack}");
-    match only_one(&subject, running)? {
-        Some(release) => Ok(release),
-        None => of_functions(&subject, &Functions::of_stack(stack, backend).await?, wanted, backend).await,
+    if let Some(release) = only_one(&subject, running)? {
+        return Ok(release);
     }
+    let functions = Functions::of_stack(stack, backend).await?;
+    let by_function = of_functions(&subject, &functions, wanted, backend).await;
+    if wanted != Wanted::Latest {
+        return by_function;
+    }
+    // A release that moved nothing is in no function's history.
+    let own = recent_of_stack(stack, backend).await?.into_iter().next();
+    match own.filter(|own| !by_function.as_ref().is_ok_and(|it| it.ending.is_none() || it.started > own.started)) {
+        Some(own) => Ok(own),
+        None => by_function,
+    }
+}
+
+fn is_started_by(stack: &str, release: &Release) -> bool {
+    let is_it = |owner: &Owner| owner.stack_id == stack || owner.stack_id.split('/').nth(1) == Some(stack);
+    release.kind != Kind::Invoke && release.owner.as_ref().is_some_and(is_it)
+}
+
+/// Those of the backend's latest releases that the stack started, newest first.
+async fn recent_of_stack(stack: &str, backend: &Backend) -> Result<Vec<Release>> {
+    let recent = backend.releases.list(Listing::Newest(RECENT)).await?;
+    Ok(recent.into_iter().filter(|release| is_started_by(stack, release)).collect())
 }
 
 async fn of_functions(subject: &str, functions: &Functions, wanted: Wanted, backend: &Backend) -> Result<Release> {
@@ -111,29 +133,39 @@ async fn of_functions(subject: &str, functions: &Functions, wanted: Wanted, back
     }
     let histories = stream::iter(&functions.0).map(async |((place, function), names)| {
         let history = history_of(journal, place, function).await?.into_iter();
-        anyhow::Ok(history.filter(|entry| is_meant(names, &entry.alias)).collect::<Vec<_>>())
+        let meant = history.filter(|entry| is_meant(names, &entry.alias));
+        anyhow::Ok(meant.map(|entry| ((place, function), entry)).collect::<Vec<_>>())
     });
     let mut history = histories.buffer_unordered(SIDE_BY_SIDE).try_concat().await?;
-    history.sort_by_key(|entry| std::cmp::Reverse(entry.started));
-    let mut latest = BTreeMap::<String, Release>::new();
-    for entry in history.into_iter().filter(|entry| wanted == Wanted::Latest || entry.kind == Kind::Release) {
-        if latest.contains_key(&entry.alias) {
+    history.sort_by_key(|(_, entry)| std::cmp::Reverse(entry.started));
+    // The last release of each alias's name by each resource. Older ones that it has succeeded do not count.
+    let (mut latest, mut found, mut read) = (BTreeMap::new(), BTreeSet::new(), BTreeMap::<String, Release>::new());
+    for (function, entry) in history.into_iter().filter(|(_, it)| wanted == Wanted::Latest || it.kind == Kind::Release)
+    {
+        if found.contains(&(function, entry.alias.clone())) {
             continue;
         }
-        let release = releases.status(&entry.release).await?;
+        if !read.contains_key(&entry.release) {
+            read.insert(entry.release.clone(), releases.status(&entry.release).await?);
+        }
+        let release = &read[&entry.release];
         if wanted == Wanted::Latest {
-            return Ok(release);
+            return Ok(release.clone());
         }
         if release.ending != Some(Ending::RolledBack) {
-            latest.insert(entry.alias, release);
+            found.insert((function, entry.alias.clone()));
+            latest.entry((entry.alias, release.owner.clone())).or_insert(entry.release);
         }
     }
-    // Taking back staging when production was meant, or the other way round, would be worse than asking.
-    if latest.values().map(|release| &release.id).collect::<BTreeSet<_>>().len() > 1 {
-        let choices: Vec<_> = latest.iter().map(|(alias, release)| format!("{alias} by {}", release.id)).collect();
-        bail!("{subject} has several aliases, last moved: {}. Write FUNCTION:ALIAS, or an id", choices.join(", "));
+    // Taking back staging when production was meant, or only a part of a deployment, would be worse than asking.
+    if latest.values().collect::<BTreeSet<_>>().len() > 1 {
+        let choices: String =
+            latest.iter().map(|((alias, _), id)| format!("\n  {id} moved {alias}: {}", read[id].origin)).collect();
+        bail!("several releases last moved an alias of {subject}. Write FUNCTION:ALIAS, or an id:{choices}");
     }
-    latest.into_values().next().ok_or_else(|| anyhow::anyhow!("no finished release has moved an alias of {subject}"))
+    let id =
+        latest.into_values().next().with_context(|| format!("no finished release has moved an alias of {subject}"))?;
+    Ok(read[&id].clone())
 }
 
 fn only_one(subject: &str, mut running: Vec<Release>) -> Result<Option<Release>> {
@@ -167,6 +199,16 @@ impl Functions {
         if !functions.0.is_empty() {
             return Ok(functions);
         }
+        for release in recent_of_stack(stack, backend).await? {
+            let targets = backend.releases.targets(&release.id, release.targets()).await?;
+            for change in targets.into_iter().flat_map(|target| target.changes) {
+                functions.add(change.alias.place, change.alias.function, Some(change.alias.name));
+            }
+        }
+        if !functions.0.is_empty() {
+            return Ok(functions);
+        }
+        // These are complete, but a viewer may not read them.
         let stack_id = describe(backend.aws.config(), stack).await?.stack_id.unwrap_or_default();
         for resource in backend.aws.stack_resources(home, stack).await? {
             let owner = Owner { stack_id: stack_id.clone(), logical_id: resource.logical_id };

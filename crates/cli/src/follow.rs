@@ -58,8 +58,8 @@ impl Screen {
         for event in backend.releases.trail(release, self.events).await?.iter().filter(|it| it.phase != Phase::Reply) {
             self.panel.suspend(|| note(&view::event_line(event)));
         }
-        if release.gate().is_some() && self.events < release.events {
-            let approve = backend.command(&format!("approve {}", release.id));
+        if let Some(gate) = release.gate().filter(|_| self.events < release.events) {
+            let approve = backend.command(&gate.approval(&release.id));
             self.panel.suspend(|| note(&format!("  To let it go on: {approve}")));
         }
         self.events = release.events;

@@ -50,7 +50,7 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
                 _ => show::show(id, backend).await,
             }
         }
-        Command::Approve { which, why } => steer::approve(which, why, &backend().await?).await,
+        Command::Approve { which, gate, why } => steer::approve(which, gate.as_deref(), why, &backend().await?).await,
         Command::Promote { which, why } => steer::promote(which, why, &backend().await?).await,
         Command::Abort { which, why, following } => release::abort(which, why, following, &backend().await?).await,
         Command::Rollback(options) => rollback::rollback(options, &backend().await?).await,

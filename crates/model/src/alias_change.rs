@@ -195,6 +195,11 @@ impl AliasChange {
         self.before().zip(self.after()).is_some_and(|(before, after)| before.version != after.version)
     }
 
+    /// Whether the steps, with their waits and approvals, must be gone through before it reaches its destination.
+    pub fn waits_for_steps(&self) -> bool {
+        self.splits() || (self.settings.no_canary && self.before().is_some() && self.moves_traffic())
+    }
+
     /// The settings that its canary is judged by, if it has a canary and that is judged.
     pub fn analysis(&self) -> Option<&Analysis> {
         self.settings.analysis.as_ref().filter(|_| self.splits() && !self.settings.no_canary)

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{AliasChange, Ending, Event, Happening, Release};
+use crate::{AliasChange, Ending, Event, Happening, Kind, Release};
 
 /// What a topic's subscribers may be shown at once.
 const MESSAGE_BYTES: usize = 3000;
@@ -42,8 +42,8 @@ impl State {
 pub struct Announcement<'a> {
     pub release: &'a Release,
     pub backend: &'a str,
-    /// The command that approves it.
-    pub approve: String,
+    /// Makes arguments into a command line that reaches the backend.
+    pub command: &'a dyn Fn(&str) -> String,
     /// The first [`Self::ALIASES`].
     pub changes: &'a [AliasChange],
 }
@@ -52,11 +52,11 @@ impl Announcement<'_> {
     pub const ALIASES: usize = 50;
 
     /// The `detail` for the trail's event number `sequence`, if that announces a state.
-    pub fn detail(&self, sequence: u32, Event { what, .. }: &Event) -> Option<Value> {
+    pub fn detail(&self, sequence: u32, Event { what, phase, .. }: &Event) -> Option<Value> {
         let (state, release) = (State::of(sequence, what)?, self.release);
-        let summary = match state {
-            State::AwaitingApproval => format!("{what}. To go on: {}", self.approve),
-            _ => what.to_string(),
+        let summary = match phase.gate().filter(|_| state == State::AwaitingApproval) {
+            Some(gate) => format!("{what}. To go on: {}", (self.command)(&gate.approval(&release.id))),
+            None => what.to_string(),
         };
         let code = match what {
             Happening::Undoing { code, .. } => Some(*code),
@@ -99,7 +99,12 @@ impl Announcement<'_> {
         names.extend((more > 0).then(|| format!("and {more} more")));
         let of = if names.is_empty() { String::new() } else { format!(" of {}", names.join(", ")) };
         let origin = text::cut_words(origin, 200);
-        let message = format!("{state:?}: release {id}{of}, started by {origin}. {summary}");
+        let heading = match (self.release.kind, state) {
+            (Kind::Restore, State::Released) => "Rolled back".to_owned(),
+            (Kind::Restore, State::RolledBack) => "Rollback refused".to_owned(),
+            _ => format!("{state:?}"),
+        };
+        let message = format!("{heading}: release {id}{of}, started by {origin}. {summary}");
         let plain = text::one_line(&message).replace('"', "'").replace('\\', "/").replace('<', "(").replace('>', ")");
         text::cut_words(&plain, MESSAGE_BYTES)
     }

@@ -154,7 +154,7 @@ pub struct Wave {
     pub end: u32,
     /// Some alias's traffic moves.
     pub moves: bool,
-    /// Some alias that moves has traffic to split.
+    /// Some alias that moves has traffic to split, or waits until the others have split theirs.
     pub splits: bool,
     /// Some alias's canary is judged.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -252,8 +252,7 @@ impl Release {
 
     /// Where it waits for approval, if it does.
     pub fn gate(&self) -> Option<Gate> {
-        let Phase::Wait { wave, step, until: Until::Approved } = self.phase else { return None };
-        Some(Gate { wave, step })
+        self.phase.gate()
     }
 
     /// Whether a person started it to take back another.
@@ -310,6 +309,11 @@ impl Release {
 }
 
 impl Phase {
+    pub fn gate(self) -> Option<Gate> {
+        let Self::Wait { wave, step, until: Until::Approved } = self else { return None };
+        Some(Gate { wave, step })
+    }
+
     /// The wave whose new versions are going out, if one is.
     pub fn live_wave(self) -> Option<u32> {
         match self {
@@ -330,15 +334,6 @@ impl Phase {
             | Self::Reply
             | Self::Done => None,
         }
-    }
-}
-
-impl Watch {
-    /// The first step begins a new canary.
-    pub fn note_shift(&mut self, step: u32, now: Timestamp) {
-        self.shifts.truncate(step as usize);
-        self.shifts.push(now);
-        self.next_look.take_if(|_| step == 0);
     }
 }
 

@@ -56,6 +56,20 @@ impl Display for Actor {
     }
 }
 
+impl Gate {
+    /// The arguments of the command that opens this gate of release `id`, and no other.
+    pub fn approval(self, id: &str) -> String {
+        format!("approve {id} --gate {self}")
+    }
+}
+
+/// The wave from one, and the steps that it has taken.
+impl Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.wave + 1, self.step)
+    }
+}
+
 impl Steering {
     pub fn decision_at(&self, gate: Gate) -> Option<&Decision> {
         self.decision.as_ref().filter(|(decided, _)| *decided == gate).map(|(_, decision)| decision)

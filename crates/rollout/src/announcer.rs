@@ -103,8 +103,8 @@ pub(crate) async fn announce(
     if entry.announced < release.news.max(1) {
         let (events, changes) =
             tokio::try_join!(releases.trail(release, entry.announced), first_changes(releases, release))?;
-        let approve = aws.backend().command(&format!("approve {}", release.id));
-        let announcement = Announcement { release, backend: &aws.backend().name, approve, changes: &changes };
+        let command = &|arguments: &str| aws.backend().command(arguments);
+        let announcement = Announcement { release, backend: &aws.backend().name, command, changes: &changes };
         let news =
             (entry.announced..).zip(&events).filter_map(|(at, it)| Some((at, it.at, announcement.detail(at, it)?)));
         for batch in news.collect::<Vec<_>>().chunks(EVENTS_AT_ONCE) {

@@ -136,11 +136,11 @@ pub(crate) async fn check_version(
 ) -> Result<(), Halt> {
     function.check_code(version, change.settings.code_sha256.as_deref())?;
     let routing = Routing { version: version.id().to_owned(), extra: change.settings.extra.clone() };
-    if let Some(before) = change.before().cloned()
-        && restraint.keeps_back(function, change, &routing)
-    {
-        change.code_sha256 = Some(function.describe(Some(&before.version)).await?.code_sha256().to_owned());
-        change.choice = Choice::Made(Destination::Point(before));
+    if restraint.keeps_back(function, change, &routing)? {
+        if let Some(before) = change.before() {
+            change.code_sha256 = Some(function.describe(Some(&before.version)).await?.code_sha256().to_owned());
+        }
+        change.choice = Choice::Made(Destination::Keep);
         return Ok(());
     }
     if change.before() != Some(&routing) {

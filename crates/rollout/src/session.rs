@@ -149,7 +149,7 @@ impl<R: Responder> Session<'_, R> {
         if let Phase::Shift { wave, step } = phase
             && release.wave(wave).judged
         {
-            release.watch.note_shift(step, now);
+            analysis::note_shift(release, self.plan.traffic(), step, now);
         }
         if let Some(what) = Happening::at_start_of_phase(release, self.plan) {
             tracing::info!(release = release.id, origin = release.origin, "{what}");
@@ -260,7 +260,7 @@ fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
     if matches!(release.phase, Phase::Prepare | Phase::Publish) {
         let wave = &mut release.waves[target.wave as usize];
         wave.moves |= target.changes.iter().any(|change| change.moves_traffic());
-        wave.splits |= target.changes.iter().any(|change| change.splits());
+        wave.splits |= target.changes.iter().any(|change| change.waits_for_steps());
         wave.judged |= target.changes.iter().any(|change| change.analysis().is_some());
         release.counts.widest = release.counts.widest.max(target.changes.len() as u32);
     } else if release.phase == Phase::Unlock {

@@ -46,6 +46,9 @@ async fn a_functions_name_is_enough_to_see_what_is_live_and_to_take_it_back() {
     assert_eq!([orders.alias("live").await, billing.alias("live").await], [Some(Alias::on("1")), Some(Alias::on("1"))]);
     assert_exit(&run(&bed, &["status", orders.name()]).await, 0, "version 2 was rolled back, and is held");
     assert_exit(&run(&bed, &["plan", &file]).await, 0, "version 2 was rolled back");
+    let rollback = json(&bed, &["history", orders.name()]).await[0]["ReleaseId"].as_str().unwrap().to_owned();
+    run(&bed, &["freeze", orders.name(), "--reason", "an incident"]).await.succeeded();
+    assert_exit(&run(&bed, &["rollback", &rollback]).await, 1, "this would undo a rollback");
     assert_exit(&run(&bed, &["history", &bed.name("odrers")]).await, 1, "there is no function");
 }
 
@@ -101,6 +104,10 @@ async fn a_colleagues_unrelated_deployment_does_not_put_a_rolled_back_version_ba
     let shown = json(&bed, &["show", &shop.output("Id").await]).await;
     assert!(shown["Warnings"][0].as_str().unwrap().contains("moved without it") && shown["By"] == shop.id().await);
 
+    deploy("nothing new").await;
+    let as_viewer = bed.cli(&["show", "--stack", shop.name(), "--json"]).as_viewer().run().await.succeeded();
+    assert_eq!(as_viewer.json()["ReleaseId"], shop.output("Id").await);
+
     orders.set_code("return 'mended'").await;
     deploy("mended").await;
     assert_eq!(orders.alias("live").await, Some(Alias::on("3")));
@@ -119,6 +126,7 @@ async fn a_canary_waits_until_a_person_approves_and_promote_skips_the_rest() {
     assert!(running.as_array().unwrap().iter().any(|it| it["ReleaseId"] == id && it["AwaitingApproval"] == true));
     assert_eq!(orders.alias("live").await, Some(Alias::on("1").with("2", 0.1)));
 
+    assert_exit(&run(&bed, &["approve", orders.name(), "--gate", "1.2"]).await, 1, "waits at gate 1.1");
     assert_eq!(json(&bed, &["approve", orders.name(), "--reason", "looks fine"]).await["AwaitingApproval"], false);
     applying.wait_for("Waiting 1h").await;
     assert_exit(&run(&bed, &["approve", orders.name()]).await, 1, "is not waiting for approval");
@@ -192,4 +200,18 @@ async fn a_freeze_stops_every_front_door_and_says_who_why_and_until_when() {
     run(&bed, &["unfreeze", orders.name(), "--reason", "it is over"]).await.succeeded();
     assert_exit(&run(&bed, &["status", orders.name()]).await, 0, "it is over");
     apply(&bed, &file).await;
+}
+
+#[tokio::test]
+async fn a_stack_with_two_releases_is_not_rolled_back_by_half() {
+    let bed = Testbed::start().await;
+    let (orders, billing, shop) = (changed(&bed, "orders").await, changed(&bed, "billing").await, bed.stack("shop"));
+    let alias = |name: &str| {
+        let token = json!({"Fn::ImportValue": "lambda-release-AliasToken"});
+        json!({"Type": "Custom::LambdaAlias", "Properties": {"ServiceToken": token, "FunctionName": name, "Name": "live"}})
+    };
+    let template = json!({"Resources": {"Orders": alias(orders.name()), "Billing": alias(billing.name())}});
+    shop.deploy(&template.to_string(), &[]).await.unwrap();
+    assert_exit(&run(&bed, &["rollback", "--stack", shop.name()]).await, 1, "moved live: resource Billing");
+    assert_eq!([orders.alias("live").await, billing.alias("live").await], [Some(Alias::on("2")), Some(Alias::on("2"))]);
 }

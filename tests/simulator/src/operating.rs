@@ -22,6 +22,11 @@ impl Backend {
         self.aws(&Process::new(&self.cloud).sdk_config_apart().await)
     }
 
+    /// The longest that one call of the worker has taken.
+    pub fn longest_call(&self) -> Duration {
+        self.shared.workers.longest.get()
+    }
+
     /// Reads a release every second until it is as `wanted`.
     pub async fn release_when(&self, id: &str, wanted: impl Fn(&Release) -> bool) -> Release {
         let releases = self.releases().await;

@@ -1,7 +1,8 @@
 //! `rollback`: says what goes back, and takes it back.
 
 use anyhow::{Context, Result, bail};
-use model::{AliasChange, Ending, Kind, Plan, Release, RollbackOptions};
+use journal::keys;
+use model::{AliasChange, Ending, Kind, Plan, Purpose, Release, RollbackOptions};
 use rollout::RollbackPreview;
 use serde_json::{Value, json};
 use text::counted;
@@ -32,15 +33,19 @@ pub async fn rollback(arguments: &Rollback, backend: &Backend) -> Result<Report>
     let found = backend.releases.release_to_roll_back(id, &asked).await?;
     let (undone, options) = found.with_context(|| format!("the release that {id} rolls back is missing"))?;
     // A fleet's targets are read in full only when they must be.
-    let end = undone.targets().end.min(if only.is_empty() { NAMED } else { u32::MAX });
+    let end = undone.targets().end.min(if only.is_empty() && undone.kind != Kind::Restore { NAMED } else { u32::MAX });
     let targets = backend.releases.targets(&undone.id, 0..end).await?;
     let changes: Vec<_> = targets.iter().flat_map(|target| &target.changes).collect();
     check_named(only, &changes, &undone)?;
+    let going: Vec<_> = changes.into_iter().filter(|change| change.is_written() && options.covers(change)).collect();
+    if undone.kind == Kind::Restore {
+        check_not_frozen(&going, backend).await?;
+        note(&format!("Warning: {id} is itself a rollback, so this releases again what it took back."));
+    }
     if *dry_run {
         let preview = rollout::preview_rollback(&backend.aws, &backend.releases, &undone, &options).await?;
         return Ok(describe(&undone, &preview, backend));
     }
-    let going: Vec<_> = changes.into_iter().filter(|change| change.is_written() && options.covers(change)).collect();
     announce(&undone, &going, end < undone.targets().end, backend);
     let plan = Plan::Restore { release: id.clone(), unclaim: false, options: asked };
     release::start(release::request(plan, &format!("rollback {id}"), why, backend).await, following, backend).await
@@ -55,6 +60,18 @@ fn check_named(only: &[String], changes: &[&AliasChange], undone: &Release) -> R
     bail!("release {} has no function {unknown}. Its keys are: {keys}", undone.id)
 }
 
+/// Taking back a rollback is a way forward, which a freeze forbids.
+async fn check_not_frozen(going: &[&AliasChange], backend: &Backend) -> Result<()> {
+    for change in going {
+        let record = backend.releases.journal().get(&keys::alias(&change.alias)).await?;
+        if let Some(freeze) = record.as_ref().and_then(|record| record.freeze_at(backend.aws.clock().now())) {
+            let (function, alias) = (view::function(change, backend), &change.alias.name);
+            bail!("this would undo a rollback, and {function}:{alias} is {freeze}");
+        }
+    }
+    Ok(())
+}
+
 /// A function's name brings back its whole release, which the user may not expect.
 fn announce(undone: &Release, going: &[&AliasChange], in_more_targets: bool, backend: &Backend) {
     note(&format!("Rolling back release {}, started {} by {}:", undone.id, view::time(undone.started), undone.origin));
@@ -62,6 +79,7 @@ fn announce(undone: &Release, going: &[&AliasChange], in_more_targets: bool, bac
         let (function, alias) = (view::function(change, backend), &change.alias.name);
         note(&match change.before() {
             Some(routing) => format!("  {function}:{alias} goes back to {routing}"),
+            None if undone.owner.is_some() => format!("  Warning: {function}:{alias} stays, as its stack created it"),
             None => format!("  Warning: {function}:{alias} is deleted, as that release created it"),
         });
     }
@@ -75,6 +93,11 @@ fn describe(undone: &Release, RollbackPreview { changes, problems }: &RollbackPr
         let notes = match (change.tracked.is_read(), change.is_taken_over(), change.moves_traffic(), change.after()) {
             (false, ..) => "cannot be read",
             (_, true, ..) => "moved since, and left alone",
+            (_, _, false, _)
+                if matches!(change.purpose, Purpose::Restore { to: None, .. }) && change.before().is_some() =>
+            {
+                "stays, as a stack manages it"
+            }
             (_, _, false, _) => "already back",
             (.., None) => "deletes the alias",
             (.., Some(_)) => "",

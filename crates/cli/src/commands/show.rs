@@ -33,8 +33,8 @@ pub async fn show(id: &str, backend: &Backend) -> Result<Report> {
     if lost {
         let abort = backend.command(&format!("abort {id}"));
         parts.push(format!("It is lost: no worker has touched it for minutes. To undo it now: {abort}"));
-    } else if release.gate().is_some() {
-        parts.push(format!("To let it go on: {}", backend.command(&format!("approve {id}"))));
+    } else if let Some(gate) = release.gate() {
+        parts.push(format!("To let it go on: {}", backend.command(&gate.approval(id))));
     }
     Ok(Report::new(parts.join("\n\n"), json))
 }

@@ -15,15 +15,21 @@ use crate::view::{self, ReleaseView};
 /// How long a command waits to see the worker act on it.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-pub async fn approve(which: &Which, why: &Why, backend: &Backend) -> Result<Report> {
+pub async fn approve(which: &Which, meant: Option<&str>, why: &Why, backend: &Backend) -> Result<Report> {
     let (release, actor) = tokio::join!(running(which, backend), backend.actor(why.reason.as_deref()));
     let release = release?;
     let id = &release.id;
     let Some(gate) = release.gate() else {
         bail!("release {id} is not waiting for approval now. To follow it: {}", follow(id, backend))
     };
+    if let Some(meant) = meant.filter(|meant| meant.trim() != gate.to_string()) {
+        bail!(
+            "release {id} waits at gate {gate} and not at {meant}, so nothing was approved. See: {}",
+            backend.command(&format!("show {id}"))
+        );
+    }
     let said = match backend.releases.approve(id, gate, &actor).await? {
-        Some(Decision::Approved(first)) if first == actor => format!("Approved release {id}."),
+        Some(Decision::Approved(first)) if first == actor => format!("Approved release {id} at gate {gate}."),
         Some(Decision::Approved(first)) => format!("Release {id} was approved a moment ago{first}."),
         Some(Decision::TimeUp) => bail!("the time to approve release {id} has run out, and it is being undone"),
         None => bail!("release {id} has gone on meanwhile, so nothing was approved"),
@@ -41,8 +47,8 @@ pub async fn promote(which: &Which, why: &Why, backend: &Backend) -> Result<Repo
     backend.releases.promote(id, wave, &actor).await?;
     let mut said = format!("Promoted release {id}: it skips the remaining waits and the bake");
     said += &if release.waves.len() > 1 { format!(" of wave {}.", wave + 1) } else { ".".to_owned() };
-    if release.gate().is_some() {
-        said += &format!("\nIt still waits for approval: {}", backend.command(&format!("approve {id}")));
+    if let Some(gate) = release.gate() {
+        said += &format!("\nIt still waits for approval: {}", backend.command(&gate.approval(id)));
     }
     let waits = matches!(release.phase, Phase::Wait { .. } | Phase::Bake { .. });
     when_heard(id, said, |now| !waits || now.promoted == Some(wave) || now.phase != release.phase, backend).await

@@ -9,7 +9,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use journal::{Stored, keys};
 use judge::Verdict;
-use model::{Failure, FailureCode, Happening, InWave, Judged, Phase, Release, Trial, Until, WhenTooFewCalls, in_words};
+use model::{
+    Failure, FailureCode, Happening, InWave, Judged, Phase, Release, Traffic, Trial, Until, WhenTooFewCalls, in_words,
+};
 use text::{counted, cut_words};
 use tokio::time::timeout;
 pub(crate) use trial::{check_readable, predict};
@@ -44,16 +46,20 @@ pub(crate) async fn heed(context: &Context<'_>, release: &mut Release) -> Result
     let Some(next_look) = release.watch.next_look else {
         let begin = stream::iter(release.wave(wave).targets()).map(|index| open(context, wave, index));
         begin.buffer_unordered(BATCH as usize).try_for_each(async |_| Ok(())).await?;
-        release.watch.next_look = Some(now + FIRST_LOOK);
+        release.watch.next_look = Some(context.now() + FIRST_LOOK);
         return Ok(not_yet);
     };
     let (is_last, promoted) = (concludes && now >= ends, release.promoted == Some(wave));
     let wants_calls = is_last && release.held_up_by.is_some() && !promoted;
+    // A round over the aliases that is under way is finished first, or a slow last look would keep interrupting it.
+    if is_last && release.visited > 0 {
+        return Ok(Word::Stay(Duration::ZERO));
+    }
     if now < next_look && (!is_last || wants_calls) {
         return Ok(if is_last { Word::Stay(EVERY) } else { not_yet });
     }
     let look = look(context, wave).await?;
-    release.watch.next_look = Some(now + EVERY);
+    release.watch.next_look = Some(context.now() + EVERY);
     let Some(judged) = look.summary() else { return Ok(Word::Go(None)) };
     release.judged = Some(judged.clone());
     if judged.verdict == Verdict::Worse {
@@ -75,10 +81,18 @@ pub(crate) async fn heed(context: &Context<'_>, release: &mut Release) -> Result
         }
         (None, None) => {}
     }
-    if judged.verdict == Verdict::TooFewCalls {
+    Ok(Word::Go(Some(Happening::Judged { wave: InWave::of(wave, release), judged })))
+}
+
+/// Is told of each step of a wave that is judged. The first begins a new canary, and the last ends it.
+pub(crate) fn note_shift(release: &mut Release, traffic: &Traffic, step: u32, now: Timestamp) {
+    release.watch.shifts.truncate(step as usize);
+    release.watch.shifts.push(now);
+    release.watch.next_look.take_if(|_| step == 0);
+    let last = release.judged.as_ref().filter(|_| step as usize == traffic.steps.len());
+    if let Some(judged) = last.filter(|judged| judged.verdict == Verdict::TooFewCalls) {
         release.counts.warnings.push_new(format!("it went on unjudged: {}", judged.summary));
     }
-    Ok(Word::Go(Some(Happening::Judged { wave: InWave::of(wave, release), judged })))
 }
 
 fn failure(message: String) -> Halt {

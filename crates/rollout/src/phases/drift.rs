@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::{AliasChange, FailureCode, Phase, Target, Until};
+use model::{AliasChange, FailureCode, Target};
 use operations::Tries;
 
 use crate::alias_write::{observe, warm_up_failure};
@@ -17,7 +17,8 @@ const GLANCE: Tries = Tries::Once(Duration::from_secs(3));
 pub(crate) fn is_due(context: &Context<'_>) -> bool {
     let release = context.release;
     let due = release.watch.aliases_read_at.unwrap_or(release.since) + EVERY;
-    let open_ended = matches!(release.phase, Phase::Wait { until: Until::Approved | Until::Judged, .. });
+    // It waits for a person, or the judge waits for more calls.
+    let open_ended = release.gate().is_some() || release.held_up_by.is_some();
     let goes_on = open_ended || context.now() < schedule::wait_ends(release, context.traffic());
     release.visited > 0 || (goes_on && context.now() >= due)
 }

@@ -80,7 +80,7 @@ async fn lock_and_check(
         .then(|(change, record)| async move { Ok((lock(context, &change.alias, record).await??, change)) })
         .map_ok(|(record, change)| async move {
             let function = context.aws.function_of(&change.alias).await?;
-            let restraint = Restraint::of(&record, context.release.automatic, context.now());
+            let restraint = Restraint::of(&record, Some(context.release), context.now());
             checks::check_alias(&function, context.traffic(), &restraint, change).await
         })
         .try_buffer_unordered(SIDE_BY_SIDE)

@@ -41,7 +41,7 @@ async fn make_ready(context: &Context<'_>, change: &mut AliasChange) -> Result<(
 
 async fn restraint(context: &Context<'_>, change: &AliasChange) -> Result<Restraint, Halt> {
     let record = if change.restrained { context.journal().get(&keys::alias(&change.alias)).await? } else { None };
-    Ok(record.map(|record| Restraint::of(&record, context.release.automatic, context.now())).unwrap_or_default())
+    Ok(record.map(|record| Restraint::of(&record, Some(context.release), context.now())).unwrap_or_default())
 }
 
 /// On Managed Instances a new version starts small, and would throttle the traffic that the live one has.

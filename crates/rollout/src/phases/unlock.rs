@@ -97,19 +97,22 @@ fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChang
         record.expected = Some(Expected { release: release.id.clone(), routing: now.cloned(), code_sha256 });
         record.unfrozen_by = None;
     }
-    if !landed {
-        return;
+    let is_rollback = matches!(change.purpose, Purpose::Restore { .. });
+    // A release that merely finds the alias where a stuck one left it has mended nothing.
+    if landed && (now != change.before() || is_rollback) {
+        record.settled_by = Some(release.started);
     }
-    record.settled_by = Some(release.started);
-    if let Purpose::Restore { from, .. } = &change.purpose
+    if let Purpose::Restore { from, to } = &change.purpose
         && release.is_personal_rollback()
+        && release.is_way_back()
         && !change.is_taken_over()
     {
         let left = from.iter().flatten().chain(change.before()).flat_map(Routing::versions);
         // `$LATEST` is other code tomorrow.
         left.filter(|version| version.parse::<u64>().is_ok()).for_each(|version| record.hold(version, &release.id));
+        to.iter().for_each(|to| record.lift_holds(to));
     }
-    if let Some(now) = now.filter(|_| !release.automatic) {
+    if let Some(now) = now.filter(|_| landed && !release.automatic) {
         record.lift_holds(now);
     }
 }

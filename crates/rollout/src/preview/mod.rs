@@ -126,7 +126,7 @@ impl Viewer<'_> {
         for mut change in changes {
             self.check_free(&change).await?;
             let record = self.releases.journal().get(&keys::alias(&change.alias)).await?;
-            let restraint = record.map(|it| Restraint::of(&it, false, self.aws.clock().now())).unwrap_or_default();
+            let restraint = record.map(|it| Restraint::of(&it, None, self.aws.clock().now())).unwrap_or_default();
             checks::check_alias(&function, self.traffic, &restraint, &mut change).await?;
             let publishes = change.choice == Choice::Open
                 && prediction::publish(&function, self.traffic, &restraint, &mut change).await?;

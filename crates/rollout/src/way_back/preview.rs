@@ -1,6 +1,7 @@
 //! What a rollback would do if it started now. It takes no lock and writes nothing.
 
 use futures::{StreamExt, TryStreamExt, stream};
+use journal::keys;
 use model::{AliasChange, Choice, Destination, Ending, Failure, Purpose, Release, RollbackOptions, Routing};
 use operations::Aws;
 
@@ -60,7 +61,9 @@ async fn foresee(
             return Ok(if refused { Err(refusal(releases, &undone.id, &function, change).await?) } else { Ok(()) });
         }
     };
-    change.choice = Choice::Made(to.clone().map_or(Destination::Delete, Destination::Point));
+    let is_claimed = releases.journal().get(&keys::alias(&change.alias)).await?.is_some_and(|it| !it.claims.is_empty());
+    let otherwise = if is_claimed { Destination::Keep } else { Destination::Delete };
+    change.choice = Choice::Made(to.clone().map_or(otherwise, Destination::Point));
     if !change.moves_traffic() {
         return Ok(Ok(()));
     }

@@ -61,7 +61,7 @@ async fn calls_to_a_weighted_alias_are_counted_and_timed_by_version(scene: &Scen
 async fn a_metric_that_was_never_sent_is_complete_and_empty(scene: &Scene<'_>) -> Result<()> {
     let found = ask(scene, &scene.name(), &[("1", "Errors", "Sum")])?.send().await?;
     let results = found.metric_data_results().iter().map(|result| (result.status_code(), result.values().len()));
-    same(results.collect(), vec![(Some(&StatusCode::Complete), 0)])
+    same(results.collect::<Vec<_>>(), vec![(Some(&StatusCode::Complete), 0)])
 }
 
 async fn at_most_500_metrics_can_be_asked_for_at_once(scene: &Scene<'_>) -> Result<()> {

@@ -237,3 +237,31 @@ fn a_look_at_300_functions_takes_at_most_ten_calls() {
         assert_eq!(backend.world().count("cloudwatch:GetMetricData") - before, 9);
     });
 }
+
+#[test]
+fn a_look_that_takes_longer_than_a_minute_still_lets_the_release_end() {
+    simulate(async |backend| {
+        busy_shop(&backend, 600, Behaviour::HEALTHY).await;
+        let id = backend
+            .start(backend.order(&format!("{ALL}Steps: {{Weight: 10, Wait: 3m, Approval: 1h}}\nAnalysis: true")))
+            .await;
+        reach_ten_percent(&backend).await;
+        // Each save of the trial hangs five times, and each read of the metrics twice: over 70 seconds in all.
+        let mut hung = [0, 0];
+        backend.cloud.intercept(move |call, _| {
+            let saves_trial = call.input["Item"]["sk"]["S"].as_str().is_some_and(|sk| sk.starts_with("trial#"));
+            let (count, of) = match call.action.as_str() {
+                "cloudwatch:GetMetricData" => (&mut hung[0], 3),
+                _ if saves_trial => (&mut hung[1], 6),
+                _ => return None,
+            };
+            *count += 1;
+            (*count % of != 0).then_some(Fault::Hangs)
+        });
+        let gate =
+            backend.release_when(&id, |it| it.gate().is_some() || backend.world().now() > seconds(3000)).await.gate();
+        backend.releases().await.approve(&id, gate.expect("the gate"), &Actor::default()).await.unwrap();
+        assert_ends(&backend.finish(&id).await, Released, &["no worse"]);
+        assert!(backend.longest_call() > seconds(60));
+    });
+}

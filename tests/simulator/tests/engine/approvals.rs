@@ -185,3 +185,15 @@ fn a_stack_refuses_an_approval_that_cannot_fit_its_time() {
         assert!(backend.world().calls.iter().all(|call| call.service() != "lambda"));
     });
 }
+
+#[test]
+fn a_change_of_weights_alone_waits_for_approval_too() {
+    simulate(async |backend| {
+        shop(&backend);
+        backend.release("Alias: staging\nFunctions: orders").await;
+        let orders = "{Version: 1, Canary: false, RoutingConfig: {AdditionalVersionWeights: {2: 0.9}}}";
+        let manifest = format!("Alias: live\nFunctions: {{orders: {orders}}}\nSteps: {{Weight: 10, Approval: 1m}}");
+        assert_ends(&backend.release(&manifest).await, RolledBack, &["nobody approved"]);
+        assert_eq!(written(&backend), ["orders"]);
+    });
+}

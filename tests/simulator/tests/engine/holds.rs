@@ -153,3 +153,28 @@ fn a_stuck_rollback_of_one_function_is_retried_for_that_function_alone() {
         assert_live(&backend, [2, 2, 1]);
     });
 }
+
+#[test]
+fn a_rollback_that_is_stuck_or_deletes_its_alias_holds_the_version_too() {
+    simulate(async |backend| {
+        shop(&backend);
+        let manifest = "Alias: live\nFunctions: [orders, smoke]\nDescription: new";
+        let release = from_pipeline(&backend, manifest).await;
+        let hits = inject(&backend, Fault::Rejected, usize::MAX, |call| call.action == "lambda:UpdateAlias");
+        assert_ends(&roll_back(&backend, &release, &[], false).await, Stuck, &["orders"]);
+        assert_fired(&hits);
+        backend.cloud.intercept(|_, _| None);
+        backend.world().function("orders").point("live", Routing::to(1));
+
+        let writes = written(&backend).len();
+        assert_ends(
+            &from_pipeline(&backend, manifest).await,
+            Released,
+            &["live stays on version 1", "live stays deleted"],
+        );
+        let mut from_stack = backend.order(manifest);
+        (from_stack.owner, from_stack.automatic) = (resource("Release"), true);
+        assert_ends(&backend.run(from_stack).await, RolledBack, &["smoke: cannot create alias live"]);
+        assert_eq!(written(&backend).len(), writes);
+    });
+}

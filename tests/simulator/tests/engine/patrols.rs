@@ -33,14 +33,18 @@ fn a_stuck_release_stays_open_until_a_rollback_a_later_release_or_a_hand_mends_i
             shop(&backend);
             let (stuck, aws, releases) =
                 (get_stuck(&backend).await, backend.operator().await, backend.releases().await);
-            backend.release("Alias: live\nFunctions: orders").await;
+            // This finds `billing` on the version that it would release, and so leaves it there.
+            assert_ends(&backend.release(ALL).await, Released, &["2 of 3"]);
             backend.patrol("").await;
             assert_eq!(listed(&backend, Listing::Open).await, [stuck.id.as_str()]);
             assert!(!is_mended(&aws, &releases, &stuck).await.unwrap());
 
             match remedy {
                 "rollback" => drop(backend.run(backend.order_plan(Plan::restore(&stuck.id))).await),
-                "release" => drop(backend.release(ALL).await),
+                "release" => {
+                    backend.world().function("billing").latest.code = "mended".to_owned();
+                    backend.release(ALL).await;
+                }
                 _ => {
                     let billing =
                         aws.function(&model::FunctionRef::named("billing"), &aws.backend().home).await.unwrap();

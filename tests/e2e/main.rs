@@ -4,6 +4,7 @@ mod backend;
 mod cli;
 mod fleets;
 mod installing;
+mod integrations;
 mod kinds;
 mod pipeline;
 mod reach;

@@ -34,6 +34,8 @@ fn problems(snippets: &[Snippet]) -> Vec<String> {
     for Snippet { place, fence, text } in snippets {
         let checked = match fence.split_once(' ').unwrap_or((fence, "")) {
             ("sh" | "text" | "mermaid" | "python" | "js" | "rust", "") => Ok(()),
+            // tests/e2e/integrations finds these in the examples that it deploys.
+            ("ts" | "hcl", "") | ("yaml", "serverless") => Ok(()),
             ("yaml" | "json", kind @ ("template" | "resources")) => {
                 let path = folder.path().join(place.replace(['/', ':'], "-"));
                 let nested = || format!("Resources:\n  {}", text.replace('\n', "\n  "));

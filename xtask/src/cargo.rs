@@ -28,6 +28,12 @@ pub fn build_for_lambda(sh: &Shell) -> Result<()> {
     Ok(cargo(sh, "lambda build --release").env("PATH", std::env::join_paths(path)?).run()?)
 }
 
+/// The command line for this machine. As a lone package it gets the features that `cargo install` would give it.
+pub fn build_command_line(sh: &Shell) -> Result<PathBuf> {
+    cargo(sh, "build --release --locked --package lambda-release").run()?;
+    Ok(target().join("release/lambda-release"))
+}
+
 /// A program of the dev profile.
 pub fn built(name: &str) -> PathBuf {
     target().join("debug").join(name)

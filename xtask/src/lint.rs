@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::tools;
+use crate::{construct, tools};
 
 /// One Region of each public partition: not every resource type or property exists in all of them.
 const REGIONS: [&str; 3] = ["us-east-1", "us-gov-west-1", "cn-north-1"];
@@ -28,6 +28,20 @@ pub fn run(sh: &Shell) -> Result<()> {
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
     cmd!(sh, "{cfn_lint} {templates...} --regions").args(REGIONS).envs(nowhere).run()?;
-    // The benchmark's baselines are the only Python and JavaScript files.
-    Ok(cmd!(sh, "sh xtask/bench/baselines/check").run()?)
+    cmd!(sh, "sh xtask/bench/baselines/check").run()?;
+    construct::lint(sh)?;
+    terraform(sh)
+}
+
+/// `tofu validate` needs the AWS provider, which is over a gigabyte, so a slow test runs that.
+fn terraform(sh: &Shell) -> Result<()> {
+    if !tools::has_micromamba(sh) {
+        eprintln!("The Terraform module is not linted: its tools are installed with micromamba, which is not on PATH.");
+        return Ok(());
+    }
+    tools::install(sh, &[tools::OPENTOFU])?;
+    let programs = tools::OPENTOFU.programs(sh);
+    let _there = sh.push_dir("integrations/terraform");
+    cmd!(sh, "{programs}/tofu fmt -check -diff -recursive").env("CHECKPOINT_DISABLE", "1").run()?;
+    Ok(cmd!(sh, "{programs}/tflint --recursive").env("TFLINT_DISABLE_VERSION_CHECK", "1").run()?)
 }

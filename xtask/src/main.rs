@@ -1,9 +1,11 @@
 //! The project's chores: `cargo xtask --help`.
 
 mod cargo;
+mod construct;
 mod contract;
 mod lint;
 mod package;
+mod test;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -28,7 +30,7 @@ enum Task {
     Test {
         /// Run only the tests whose names hold this
         filter: Option<String>,
-        /// Run the slow tests instead: an install of the command line, and a day-long release
+        /// Run the slow tests instead: real installs, the CDK, OpenTofu and more. They need micromamba
         #[arg(long)]
         slow: bool,
     },
@@ -43,12 +45,12 @@ enum Task {
     },
     /// Check the templates, and the code that is not Rust
     Lint,
-    /// Make a folder that can be deployed without Rust
+    /// Make a folder with the backend, the command line, the CDK construct and the Terraform module
     Package {
         /// Where to put it
         #[arg(long, default_value = "dist")]
         out: PathBuf,
-        /// Take the binaries from this folder, instead of building them for Lambda
+        /// Take the binaries from this folder, instead of making release builds
         #[arg(long)]
         binaries: Option<PathBuf>,
     },
@@ -77,7 +79,8 @@ fn run(task: Task) -> Result<()> {
             let demo = cargo::built("demo");
             Ok(cmd!(sh, "{demo}").args(keep.then_some("--keep")).quiet().run()?)
         }
-        Task::Test { filter, slow } => test(&sh, filter, slow),
+        Task::Test { filter, slow: false } => test::usual(&sh, filter),
+        Task::Test { filter, slow: true } => test::slow(&sh, filter),
         Task::Contract { live: false, .. } => contract::on_stand_ins(&sh),
         Task::Contract { live: true, arguments } => contract::live(&sh, &arguments),
         Task::Lint => lint::run(&sh),
@@ -94,20 +97,4 @@ fn run(task: Task) -> Result<()> {
             Ok(cmd!(sh, "{bench} {arguments...}").run()?)
         }
     }
-}
-
-fn test(sh: &Shell, filter: Option<String>, slow: bool) -> Result<()> {
-    tools::install(sh, &[tools::EMULATOR, tools::SAM, tools::BUILD])?;
-    cargo::build_all(sh)?;
-    if slow {
-        return Ok(cargo(sh, "test --workspace --test e2e --test engine -- --ignored slow_").run()?);
-    }
-    let actions = sh.create_dir("target/testbed")?.join(format!("actions-{}", std::process::id()));
-    sh.set_var("TESTBED_ACTIONS", &actions);
-    // The end-to-end tests mostly wait, so there are more threads than cores.
-    cargo(sh, "test --workspace --no-fail-fast -- --test-threads 8").args(&filter).run()?;
-    if filter.is_none() {
-        cargo(sh, "test --workspace --test e2e -- --ignored afterwards_").run()?;
-    }
-    Ok(sh.remove_path(actions)?)
 }

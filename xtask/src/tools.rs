@@ -1,21 +1,39 @@
-//! The pinned Python tools, each set in an environment of its own under target/tools.
+//! The pinned tools, each set in an environment of its own under target/tools.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use xshell::{Shell, cmd};
+use anyhow::{Context, Result, ensure};
+use xshell::{Cmd, Shell, cmd};
 
 pub struct Tools {
     name: &'static str,
+    installer: Installer,
     pins: &'static [&'static str],
+}
+
+enum Installer {
+    Pip,
+    Npm,
+    Micromamba,
 }
 
 pub const EMULATOR: Tools = Tools {
     name: "ministack",
+    installer: Installer::Pip,
     pins: &["ministack==1.5.33", "aws-sam-translator==1.115.0", "cbor2==6.3.0", "boto3==1.43.106"],
 };
-pub const SAM: Tools = Tools { name: "sam", pins: &["aws-sam-cli==1.170.0"] };
-pub const BUILD: Tools = Tools { name: "build", pins: &["cargo-lambda==1.9.2", "ziglang==0.17.1", "cfn-lint==1.64.0"] };
+pub const SAM: Tools = Tools { name: "sam", installer: Installer::Pip, pins: &["aws-sam-cli==1.170.0"] };
+pub const BUILD: Tools = Tools {
+    name: "build",
+    installer: Installer::Pip,
+    pins: &["cargo-lambda==1.9.2", "ziglang==0.17.1", "cfn-lint==1.64.0"],
+};
+pub const CDK: Tools = Tools { name: "cdk", installer: Installer::Npm, pins: &["aws-cdk@2.1149.0"] };
+pub const SERVERLESS: Tools = Tools { name: "serverless", installer: Installer::Npm, pins: &["osls@4.3.1"] };
+pub const OPENTOFU: Tools =
+    Tools { name: "opentofu", installer: Installer::Micromamba, pins: &["opentofu=1.11.5", "tflint=0.62.1"] };
+pub const AWS_PROVIDER: Tools =
+    Tools { name: "aws-provider", installer: Installer::Micromamba, pins: &["terraform-provider-aws=6.46.0"] };
 
 impl Tools {
     pub fn programs(&self, sh: &Shell) -> PathBuf {
@@ -33,15 +51,39 @@ pub fn install(sh: &Shell, sets: &[Tools]) -> Result<()> {
         let (folder, pins) = (set.folder(sh), set.pins);
         // An environment holds its own path, so one that has been moved is installed again.
         let (receipt, wanted) = (folder.join("installed"), format!("{}\n{}\n", folder.display(), pins.join("\n")));
-        let installed = sh.read_file(&receipt).ok();
-        if installed.as_ref() == Some(&wanted) {
+        if sh.read_file(&receipt).is_ok_and(|installed| installed == wanted) {
             continue;
         }
         eprintln!("Installing {} in target/tools/{}", pins.join(" "), set.name);
-        let venv = cmd!(sh, "python3 -m venv {folder}").args(installed.map(|_| "--clear")).quiet();
-        venv.run().context("Python 3.10 or later, with its venv module, must be on PATH as python3")?;
-        cmd!(sh, "{folder}/bin/python -m pip install --quiet --disable-pip-version-check {pins...}").quiet().run()?;
+        sh.remove_path(&folder)?;
+        match set.installer {
+            Installer::Pip => {
+                let venv = cmd!(sh, "python3 -m venv {folder}").quiet();
+                venv.run().context("Python 3.10 or later, with its venv module, must be on PATH as python3")?;
+                cmd!(sh, "{folder}/bin/python -m pip install --quiet --disable-pip-version-check {pins...}")
+                    .quiet()
+                    .run()?;
+            }
+            Installer::Npm => {
+                npm(sh, "install --global --ignore-scripts --prefix")?.arg(&folder).args(pins).quiet().run()?
+            }
+            Installer::Micromamba => {
+                ensure!(has_micromamba(sh), "micromamba must be on PATH, to install {}", pins.join(" "));
+                cmd!(sh, "micromamba create --quiet --yes --prefix {folder} --override-channels --channel conda-forge {pins...}").quiet().run()?;
+            }
+        }
         sh.write_file(receipt, wanted)?;
     }
     Ok(())
+}
+
+pub fn has_micromamba(sh: &Shell) -> bool {
+    cmd!(sh, "micromamba --version").read().is_ok()
+}
+
+/// npm with these arguments. It asks the registry for packages, and for nothing else.
+pub fn npm<'a>(sh: &'a Shell, arguments: &str) -> Result<Cmd<'a>> {
+    cmd!(sh, "node --version").read().context("Node.js 20 or later must be on PATH, with npm")?;
+    let quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
+    Ok(sh.cmd("npm").args(quiet).args(arguments.split(' ')))
 }

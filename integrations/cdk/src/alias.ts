@@ -1,0 +1,63 @@
+import { type CfnResource, Fn } from "aws-cdk-lib";
+import type { Metric, MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
+import type { IPrincipal, IRole } from "aws-cdk-lib/aws-iam";
+import {
+  type AliasReference,
+  type Architecture,
+  type IAlias,
+  type IFunction,
+  type IVersion,
+  QualifiedFunctionBase,
+  Version,
+} from "aws-cdk-lib/aws-lambda";
+import type { Construct } from "constructs";
+
+/** An alias that a release creates and moves. Whatever uses its name or ARN waits for that release. */
+export class ReleasedAlias extends QualifiedFunctionBase implements IAlias {
+  readonly architecture: Architecture;
+  readonly functionArn: string;
+  readonly functionName: string;
+  readonly grantPrincipal: IPrincipal;
+  readonly role?: IRole;
+  readonly version: IVersion;
+  protected readonly canCreatePermissions = true;
+  protected readonly qualifier: string;
+
+  constructor(
+    scope: Construct,
+    key: string,
+    readonly lambda: IFunction,
+    readonly aliasName: string,
+    release: CfnResource,
+  ) {
+    super(scope, `${key}Alias`);
+    // This is the alias's name, by way of the release's Ref. The attribute KEY.AliasArn would give the same order, but
+    // only some thirty of those fit in the release's reply.
+    this.qualifier = Fn.select(0, Fn.split("|", `${aliasName}|${release.ref}`));
+    this.functionArn = `${lambda.functionArn}:${this.qualifier}`;
+    this.functionName = `${lambda.functionName}:${this.qualifier}`;
+    this.architecture = lambda.architecture;
+    this.grantPrincipal = lambda.grantPrincipal;
+    this.role = lambda.role;
+    const version = release.getAtt(`${key}.Version`).toString();
+    this.version = Version.fromVersionAttributes(this, "Version", { lambda, version });
+    // A function URL takes `aliasName`, and waits for the default child.
+    this.node.defaultChild = release;
+  }
+
+  get aliasRef(): AliasReference {
+    return { aliasArn: this.functionArn };
+  }
+
+  /** A policy needs no alias to exist, and one that waited could not belong to a function of the same release. */
+  override get resourceArnsForGrantInvoke(): string[] {
+    return [`${this.lambda.functionArn}:${this.aliasName}`];
+  }
+
+  /** Metrics do not wait either, so that the release can watch an alarm on them. */
+  override metric(metricName: string, props: MetricOptions = {}): Metric {
+    const { functionName } = this.lambda;
+    const dimensionsMap = { FunctionName: functionName, Resource: `${functionName}:${this.aliasName}` };
+    return super.metric(metricName, { dimensionsMap, ...props });
+  }
+}

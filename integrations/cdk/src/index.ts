@@ -1,0 +1,4 @@
+export * from "./fleet";
+export * from "./props";
+export * from "./release";
+export * from "./traffic";

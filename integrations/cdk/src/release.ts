@@ -1,0 +1,116 @@
+import { Annotations, type CfnResource, Fn, Lazy, Resource } from "aws-cdk-lib";
+import type { IAlarm } from "aws-cdk-lib/aws-cloudwatch";
+import type { IAlias, IFunction } from "aws-cdk-lib/aws-lambda";
+import type { Construct } from "constructs";
+import { ReleasedAlias } from "./alias";
+import { type Entries, entriesOf, isFleet, manifestOf } from "./manifest";
+import { OrderedResource } from "./order";
+import type { ReleaseProps } from "./props";
+import { isResource } from "./template";
+import { triggersOf } from "./triggers";
+
+/** Publishes functions and moves their aliases as one unit, whenever one of them changes. */
+export class Release extends Resource {
+  /** The id of the latest release, for `lambda-release show`. */
+  readonly releaseId: string;
+  private readonly aliases = new Map<string, IAlias>();
+  private readonly alarms: string[] = [];
+  private readonly isFleet: boolean;
+
+  constructor(scope: Construct, id: string, props: ReleaseProps) {
+    super(scope, id);
+    const entries = entriesOf(props);
+    this.check(props, entries);
+    this.isFleet = isFleet(props);
+    for (const alarm of props.alarms ?? []) {
+      this.addAlarm(alarm);
+    }
+
+    const watched = this.watched(props, entries);
+    const properties = {
+      ServiceToken: Fn.importValue(`${props.backend ?? "lambda-release"}-ReleaseToken`),
+      ServiceTimeout: props.serviceTimeout?.toSeconds(),
+      ...manifestOf(this, props, entries),
+      Alarms: Lazy.list({ produce: () => this.alarms }, { omitEmpty: true }),
+      Triggers: {
+        Own: props.triggers,
+        Functions: Lazy.uncachedAny({ produce: () => triggersOf(this.stack, watched) }),
+      },
+    };
+    const hooks = [...(props.beforeTraffic ?? []), ...(props.afterTraffic ?? [])];
+    const functions = [...entries.values(), ...hooks].flatMap((it) =>
+      typeof it.function === "object" ? it.function : [],
+    );
+    const resource = new OrderedResource(this, "Resource", "Custom::LambdaRelease", properties, functions);
+    this.releaseId = resource.getAtt("ReleaseId").toString();
+
+    for (const [key, { function: fn, alias = props.alias }] of entries) {
+      if (fn && alias && !this.isFleet) {
+        this.aliases.set(key, new ReleasedAlias(this, key, fn, alias, resource));
+      }
+    }
+  }
+
+  /** The alias of the function with this key. Give it to APIs and event sources in place of the function. */
+  alias(key: string): IAlias {
+    const alias = this.aliases.get(key);
+    if (!alias) {
+      const keys = `its keys are ${[...this.aliases.keys()].join(", ")}`;
+      const why = this.isFleet ? "a fleet has one in each account and Region" : keys;
+      throw new Error(`${this.node.path} has no alias for ${key}: ${why}`);
+    }
+    return alias;
+  }
+
+  /** Watches one more alarm, such as one on a metric of an alias. */
+  addAlarm(alarm: IAlarm | string): void {
+    this.alarms.push(typeof alarm === "string" ? alarm : alarm.alarmArn);
+  }
+
+  /** Refuses what the backend could report only in terms of a template that the user never wrote. */
+  private check(props: ReleaseProps, entries: Entries): void {
+    const refuse = (problem: string): never => {
+      throw new Error(`${this.node.path}: ${problem}`);
+    };
+    if (entries.size === 0 && props.stackName === undefined) {
+      refuse("nothing to release: give functions or stackName");
+    }
+    for (const [key, { function: fn, alias = props.alias }] of entries) {
+      if (!alias) {
+        refuse(`${key} needs an alias: give it there, or once for the release`);
+      }
+      if (!fn && props.stackName === undefined) {
+        refuse(`${key} needs a function`);
+      }
+      if (fn && "version" in fn) {
+        refuse(`${key} is a version or an alias: give the function itself, with version or fromAlias`);
+      }
+    }
+  }
+
+  /** The definitions of the functions whose changes must start a release. */
+  private watched(props: ReleaseProps, entries: Entries): Map<string, CfnResource> {
+    const watched = new Map<string, CfnResource>();
+    for (const [key, entry] of entries) {
+      if ((entry.createOnly ?? props.createOnly) || entry.version !== undefined) {
+        continue;
+      }
+      const resource = entry.function && resourceOf(entry.function);
+      if (resource) {
+        watched.set(key, resource);
+      } else if (!props.triggers) {
+        Annotations.of(this).addWarningV2(
+          "lambda-release:unseenChanges",
+          `${key} is not defined in this app, so its changes start no release. Give triggers a value that changes with it.`,
+        );
+      }
+    }
+    return watched;
+  }
+}
+
+/** A SingletonFunction is only a handle, and its `permissionsNode` is that of the real function. */
+function resourceOf(fn: IFunction): CfnResource | undefined {
+  const resource = fn.permissionsNode.defaultChild;
+  return isResource(resource, "AWS::Lambda::Function") ? resource : undefined;
+}

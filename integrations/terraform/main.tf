@@ -1,0 +1,71 @@
+locals {
+  # A manifest's keys may be written in any letter case.
+  setting  = { for key, value in var.settings : lower(key) => value }
+  is_fleet = length(setintersection(keys(local.setting), ["accounts", "targets", "waves"])) > 0
+  # In a fleet, each account and Region has aliases and versions of its own.
+  local_keys = local.is_fleet ? [] : keys(var.functions)
+  versioned_keys = [
+    for key in local.local_keys : key
+    if try(contains(flatten([local.setting.attributes]), "${key}.Version"), true)
+  ]
+
+  # CloudFormation would turn the numbers and booleans of a payload into strings, so a payload goes as JSON text.
+  hooks = {
+    for key, hooks in var.settings : key => [
+      for hook in flatten([hooks]) : merge(hook, {
+        for name, payload in hook : name => try(tostring(payload), jsonencode(payload)) if lower(name) == "payload"
+      })
+    ] if contains(["beforetraffic", "aftertraffic"], lower(key))
+  }
+
+  properties = merge(var.settings, local.hooks, {
+    ServiceToken = { "Fn::ImportValue" = "${var.backend}-ReleaseToken" }
+    Alias        = var.alias
+    Functions = {
+      for key, function in var.functions : key => merge(try(var.function_settings[key], {}), {
+        FunctionName = local.is_fleet ? function.function_name : function.arn
+      })
+    }
+    # Hashes keep secrets out of the template, and need not hide the template from the plan.
+    Triggers = {
+      Own       = nonsensitive(sensitive(sha256(jsonencode(var.triggers))))
+      Functions = { for key, function in var.functions : key => nonsensitive(sensitive(sha256(jsonencode(function)))) }
+    }
+  })
+}
+
+# A failed release rolls the stack back. The provider then reads the old template, so the next plan shows the release
+# again. That holds only for what is in template_body.
+resource "aws_cloudformation_stack" "release" {
+  name         = var.name
+  iam_role_arn = var.iam_role_arn
+  tags         = var.tags
+
+  template_body = jsonencode({
+    Resources = {
+      Release = { Type = "Custom::LambdaRelease", Properties = local.properties }
+    }
+    Outputs = merge({ ReleaseId = { Value = { "Fn::GetAtt" = ["Release", "ReleaseId"] } } }, {
+      for index, key in local.versioned_keys :
+      "Version${index}" => { Value = { "Fn::GetAtt" = ["Release", "${key}.Version"] } }
+    })
+  })
+
+  # CloudFormation waits up to an hour for a release, and as long again for its rollback.
+  timeouts {
+    create = "130m"
+    update = "130m"
+    delete = "70m"
+  }
+
+  lifecycle {
+    precondition {
+      condition     = length(setsubtract(keys(var.function_settings), keys(var.functions))) == 0
+      error_message = "Each key of function_settings must be a key of functions."
+    }
+    precondition {
+      condition     = alltrue([for key in local.local_keys : var.functions[key].arn != null])
+      error_message = "Each function needs its arn, unless the release goes to a fleet."
+    }
+  }
+}

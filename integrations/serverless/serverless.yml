@@ -24,6 +24,6 @@ resources:
         Alias: live
         BeforeTraffic:
           - Function: OrdersLambdaFunction
-            Expect: {/statusCode: 200}
+            Expect: { /statusCode: 200 }
         Strategy: Canary10Percent5Minutes
         KeepVersions: 5

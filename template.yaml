@@ -205,27 +205,30 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-no-progress
-      AlarmDescription: The worker keeps failing or is throttled, so a release may be live and unwatched. See the worker's log.
-      Metrics:
-        - {Id: failures, Expression: "FILL(errors, 0) + FILL(throttles, 0)", Label: Failed calls of the worker}
-        - Id: errors
-          ReturnData: false
-          MetricStat:
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Errors
-              Dimensions: [{Name: FunctionName, Value: !Ref ReleaseWorker}]
-            Period: 60
-            Stat: Sum
-        - Id: throttles
-          ReturnData: false
-          MetricStat:
-            Metric:
-              Namespace: AWS/Lambda
-              MetricName: Throttles
-              Dimensions: [{Name: FunctionName, Value: !Ref ReleaseWorker}]
-            Period: 60
-            Stat: Sum
+      AlarmDescription: The worker keeps failing, so a release may be live and unwatched. See the worker's log.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions:
+        - {Name: FunctionName, Value: !Ref ReleaseWorker}
+      Statistic: Sum
+      Period: 60
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+
+  ThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-throttled
+      AlarmDescription: The worker is throttled, so a release may be live and unwatched. Set or raise WorkerConcurrency.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions:
+        - {Name: FunctionName, Value: !Ref ReleaseWorker}
+      Statistic: Sum
+      Period: 60
       EvaluationPeriods: 5
       DatapointsToAlarm: 3
       ComparisonOperator: GreaterThanThreshold

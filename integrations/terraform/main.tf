@@ -18,6 +18,13 @@ locals {
     ] if contains(["beforetraffic", "aftertraffic"], lower(key))
   }
 
+  # The provider plans new code by making last_modified unknown, and leaves the old code_sha256 in the plan. The empty
+  # substr makes the fingerprint unknown too, until the real hash is there.
+  fingerprints = {
+    for key, function in var.functions :
+    key => jsonencode(merge(function, { last_modified = substr(function.last_modified, 0, 0) }))
+  }
+
   properties = merge(var.settings, local.hooks, {
     ServiceToken = { "Fn::ImportValue" = "${var.backend}-ReleaseToken" }
     Alias        = var.alias
@@ -29,7 +36,7 @@ locals {
     # Hashes keep secrets out of the template, and need not hide the template from the plan.
     Triggers = {
       Own       = nonsensitive(sensitive(sha256(jsonencode(var.triggers))))
-      Functions = { for key, function in var.functions : key => nonsensitive(sensitive(sha256(jsonencode(function)))) }
+      Functions = { for key, text in local.fingerprints : key => nonsensitive(sensitive(sha256(text))) }
     }
   })
 }

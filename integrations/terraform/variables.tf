@@ -11,12 +11,13 @@ variable "alias" {
 variable "functions" {
   description = "The functions to release, each under a key of your choice. Give whole aws_lambda_function resources."
 
-  # A change to any of these starts a release. The provider changes some other attributes, such as last_modified,
-  # without planning to, and Terraform refuses a plan that depends on those. It also turns null into an empty value
-  # at the first refresh, which the defaults hide.
+  # A change to any of these but last_modified starts a release. The provider changes some other attributes without
+  # planning to, and Terraform refuses a plan that depends on those. The provider also turns null into an empty value at
+  # the first refresh, which the defaults hide.
   type = map(object({
     function_name = string
     arn           = optional(string)
+    last_modified = optional(string, "")
 
     filename          = optional(string, "")
     image_uri         = optional(string, "")

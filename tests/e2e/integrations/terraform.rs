@@ -22,7 +22,10 @@ impl<'a> Project<'a> {
         let (project, plugins) = (Self { bed, folder: folder.to_owned() }, bed.folder().join("plugins"));
         let installed = fs::read_dir(repository().join("target/tools/aws-provider/plugins")).unwrap().next();
         fs::create_dir(&plugins).unwrap();
-        std::os::unix::fs::symlink(installed.unwrap().unwrap().path(), plugins.join("registry.opentofu.org")).unwrap();
+        run(Command::new("cp")
+            .arg("-Rl")
+            .arg(installed.unwrap().unwrap().path())
+            .arg(plugins.join("registry.opentofu.org")));
         run(project.tofu("init").arg(format!("-plugin-dir={}", plugins.display())));
         run(&mut project.tofu("validate"));
         project
@@ -101,6 +104,8 @@ async fn slow_opentofu_releases_each_change_and_a_bad_one_fails_and_stays_in_the
     assert_eq!(outputs["alias"]["value"]["arn"], format!("{}:live", orders.arn()));
     assert_eq!(outputs["version"]["value"], "3");
 
+    // The provider has two ways to notice new code.
+    edit(&main, "source_code_hash", "code_sha256");
     let writes = bed.calls_to("lambda:UpdateAlias").len();
     project.edit_code("statusCode: 200", "statusCode: 503");
     let printed = fail(&mut project.apply());

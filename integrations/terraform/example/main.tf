@@ -72,9 +72,10 @@ module "release" {
 }
 
 resource "aws_lambda_function_event_invoke_config" "orders" {
-  function_name          = module.release.aliases["Orders"].function_name
-  qualifier              = module.release.aliases["Orders"].name
-  maximum_retry_attempts = 1
+  function_name                = module.release.aliases["Orders"].function_name
+  qualifier                    = module.release.aliases["Orders"].name
+  maximum_retry_attempts       = 1
+  maximum_event_age_in_seconds = 3600
 }
 
 output "alias" {

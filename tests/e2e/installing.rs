@@ -5,6 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use axum::body::Bytes;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use testbed::{BINARIES, Emulator, repository, tool};
@@ -38,9 +40,26 @@ pub fn package(outside: &Path) -> PathBuf {
     dist
 }
 
-/// Types the lines of the package's README on an emulator with no proxy, and answers selftest's question.
-fn follow_the_readme(dist: &Path) {
-    let emulator = Emulator::start(None);
+/// An emulator with none of the proxy's corrections but one. It cannot list provisioned concurrency, and without that
+/// list the backend prunes nothing. These runs provision none, so the list is empty.
+async fn emulator_that_can_prune() -> Emulator {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let emulator = Emulator::start(Some(&format!("http://{}", listener.local_addr().unwrap())));
+    let (client, url) = (testbed::loopback_client(), emulator.url().to_owned());
+    let forward = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
+        if uri.path().ends_with("/provisioned-concurrency") && uri.query().is_some_and(|it| it.contains("List=ALL")) {
+            return (StatusCode::OK, HeaderMap::new(), Bytes::from(r#"{"ProvisionedConcurrencyConfigs": []}"#));
+        }
+        let answer = client.request(method, format!("{url}{uri}")).headers(headers).body(body).send().await.unwrap();
+        (answer.status(), answer.headers().clone(), answer.bytes().await.unwrap())
+    };
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(forward)).into_future());
+    emulator
+}
+
+/// Types the lines of the package's README, and answers selftest's question.
+async fn follow_the_readme(dist: &Path) {
+    let emulator = emulator_that_can_prune().await;
     // The emulator has no AWS::CloudFormation::Macro.
     let settings = "version = 0.1\n[default.deploy.parameters]\nparameter_overrides = 'MacroName=\"\"'\n";
     fs::write(dist.join("samconfig.toml"), settings).unwrap();
@@ -51,7 +70,7 @@ fn follow_the_readme(dist: &Path) {
     let mut shell = emulator.command("sh");
     shell.current_dir(dist).envs([("PATH", path.as_str()), ("SAM_CLI_TELEMETRY", "0")]).stdin(input);
     let printed = run(shell.args(["-e", "-c", &blocks(&dist.join("README.md"), "sh").concat()]));
-    for check in ["create", "canary", "failing-hook", "stack-rollback", "invocation", "clean-up"] {
+    for check in ["create", "canary", "pruning", "failing-hook", "stack-rollback", "invocation", "clean-up"] {
         let held = |line: &str| line.split_whitespace().take(2).eq([check, "Held"]);
         assert!(printed.lines().any(held), "{check}: {printed}");
     }
@@ -92,16 +111,16 @@ async fn the_package_deploys_outside_the_checkout_and_runs_a_release() {
     assert_eq!(alias.function_version(), Some("1"));
 }
 
-#[test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "a whole selftest on an emulator of its own: `cargo xtask test --slow`"]
-fn slow_the_package_alone_deploys_the_backend_and_passes_selftest() {
+async fn slow_the_package_alone_deploys_the_backend_and_passes_selftest() {
     let outside = tempfile::tempdir().unwrap();
-    follow_the_readme(&package(outside.path()));
+    follow_the_readme(&package(outside.path())).await;
 }
 
-#[test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "compiles the last commit, and the first time the SDK too: `cargo xtask test --slow`"]
-fn slow_a_command_line_installed_from_git_passes_selftest() {
+async fn slow_a_command_line_installed_from_git_passes_selftest() {
     let outside = tempfile::tempdir().unwrap();
     let mut install = Command::new(env!("CARGO"));
     install.args(["install", "--debug", "--locked", "--git", &format!("file://{}", repository().display())]);
@@ -116,5 +135,5 @@ fn slow_a_command_line_installed_from_git_passes_selftest() {
     let others: String = sums.split_inclusive('\n').filter(|line| !line.ends_with("  lambda-release\n")).collect();
     fs::write(dist.join("SHA256SUMS"), others).unwrap();
     fs::rename(outside.path().join("bin/lambda-release"), dist.join("lambda-release")).unwrap();
-    follow_the_readme(&dist);
+    follow_the_readme(&dist).await;
 }

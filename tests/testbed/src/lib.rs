@@ -71,6 +71,7 @@ pub use cli::{Cli, CliOutput, RunningCli};
 pub use emulator::{Emulator, tool};
 pub use function::{Alias, Function, Run};
 pub use lambda_rules::{Switches, invoke::START_ERRORS};
+pub use proxy::loopback_client;
 pub use proxy::{Answer, Call, Fault, Invocation, Trap};
 pub use request::{Reply, Request};
 pub use site::{Alarm, Invoked, Site};

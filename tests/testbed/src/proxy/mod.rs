@@ -201,7 +201,7 @@ fn end_to_end(headers: &HeaderMap) -> HeaderMap {
 }
 
 /// A client with no roots to load and no use for the user's HTTP proxy.
-pub(crate) fn loopback_client() -> reqwest::Client {
+pub fn loopback_client() -> reqwest::Client {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_idle_timeout(Duration::from_secs(30));
     builder.redirect(reqwest::redirect::Policy::none()).build().expect("an HTTP client")

@@ -73,7 +73,7 @@ export class OrderedResource extends CfnResource {
         continue;
       }
       if (Condition === undefined) {
-        this.addDependency(element);
+        this.addResourceDependency(element);
       } else {
         // DependsOn cannot name a resource that may not exist; a reference in Metadata orders the two as well.
         this.addMetadata(`LambdaReleaseAfter${id}`, Fn.conditionIf(Condition, element.ref, ""));

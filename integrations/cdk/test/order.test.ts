@@ -35,12 +35,19 @@ test("a release waits for the policies of its functions and hooks, however late 
     orders.currentVersion,
   ];
   new iam.Policy(stack, "Unrelated", allow(other));
-  new iam.Policy(stack, "Empty", { roles: allow(orders).roles });
   Aspects.of(own).add({ visit: (it) => it === own && needed.push(new iam.Policy(stack, "Late", allow(orders))) });
 
   const { DependsOn } = releaseIn(stack);
   assert.equal(needed.length, 6);
   assert.deepEqual(DependsOn.sort(), needed.map(idOf).sort());
+});
+
+test("it does not wait for an empty policy, which the CDK leaves out of the template", () => {
+  const stack = newStack();
+  const orders = newFunction(stack, "Orders");
+  releaseOf(stack, orders);
+  new iam.Policy(stack, "Empty", { roles: allow(orders).roles });
+  assert.equal(releaseIn(stack).DependsOn, undefined);
 });
 
 test("it waits for a policy on an imported role", () => {
@@ -56,7 +63,7 @@ test("it waits for a conditional policy only while that exists", () => {
   const orders = newFunction(stack, "Orders");
   releaseOf(stack, orders);
   const policy = new iam.Policy(stack, "Sometimes", allow(orders));
-  const condition = new CfnCondition(stack, "IsProd", { expression: Fn.conditionEquals("a", "b") });
+  const condition = new CfnCondition(stack, "IsProd", { expression: Fn.conditionEquals(stack.region, "eu-west-1") });
   (policy.node.defaultChild as iam.CfnPolicy).cfnOptions.condition = condition;
   const { DependsOn, Metadata } = releaseIn(stack);
   assert.equal(DependsOn, undefined);

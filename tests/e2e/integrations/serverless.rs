@@ -54,8 +54,16 @@ async fn slow_the_serverless_recipe_releases_each_change_and_fails_on_a_bad_one(
         assert!(!callers.is_empty() && callers.iter().all(is_rerouted), "{callers:#?}");
     }
 
+    let packaged = app.join(".serverless/cloudformation-template-update-stack.json");
+    let previewed = bed.cli(&["macro", packaged.to_str().unwrap()]).run().await.succeeded();
+    assert_eq!(previewed.json()["Resources"], template["Resources"]);
+
+    // By default the framework publishes versions too, and the release must come after that.
+    edit(&settings, "versionFunctions: false", "versionFunctions: true");
     edit(&app.join("index.js"), "world", "shop");
-    deploy(&bed, &app).await.1.unwrap();
+    let (template, outcome) = deploy(&bed, &app).await;
+    outcome.unwrap();
+    assert!(template["Resources"]["Release"]["DependsOn"].to_string().contains("OrdersLambdaVersion"));
     assert_live(&orders, "2", "Hello, shop").await;
     assert_eq!(canaries(&bed), 1);
 

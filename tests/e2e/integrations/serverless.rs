@@ -56,7 +56,10 @@ async fn slow_the_serverless_recipe_releases_each_change_and_fails_on_a_bad_one(
 
     let packaged = app.join(".serverless/cloudformation-template-update-stack.json");
     let previewed = bed.cli(&["macro", packaged.to_str().unwrap()]).run().await.succeeded();
-    assert_eq!(previewed.json()["Resources"], template["Resources"]);
+    assert!(
+        previewed.stderr.contains("rerouted to the alias") && !previewed.stderr.contains("$LATEST"),
+        "{previewed:?}"
+    );
 
     // By default the framework publishes versions too, and the release must come after that.
     edit(&settings, "versionFunctions: false", "versionFunctions: true");

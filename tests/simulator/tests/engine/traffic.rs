@@ -29,10 +29,11 @@ fn all_functions_take_each_step_together_and_keep_its_wait() {
 
         let trail = backend.releases().await.trail(&release, 0).await.unwrap();
         assert!(trail.is_sorted_by_key(|event| event.at));
+        // Each shift is recorded when it begins, and when it is done.
         let shifts = trail.iter().filter(|event| matches!(event.phase, Phase::Shift { .. }));
         assert_eq!(
             shifts.map(|event| event.what.to_string().rsplit(' ').next().unwrap().to_owned()).collect::<Vec<_>>(),
-            ["25%", "50%", "75%", "100%"]
+            ["25%", "25%", "50%", "50%", "75%", "75%", "100%", "100%"]
         );
     });
 }
@@ -125,7 +126,7 @@ fn restoring_returns_to_the_recorded_routing_at_once() {
         fire(&mut backend.world());
         let (writes, began) = (written(&backend).len(), backend.world().now());
 
-        let restore = backend.run(backend.order_plan(Plan::Restore { release: release.id, unclaim: false })).await;
+        let restore = backend.run(backend.order_plan(Plan::restore(release.id))).await;
 
         assert_ends(&restore, Released, &[]);
         let mut world = backend.world();

@@ -3,12 +3,10 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::tools;
+use crate::{construct, tools};
 
 /// One Region of each public partition: not every resource type or property exists in all of them.
 const REGIONS: [&str; 3] = ["us-east-1", "us-gov-west-1", "cn-north-1"];
-const ACTIONLINT: &str = "1.7.12";
-const WORKFLOW: &str = "examples/github-actions/workflow.yml";
 
 pub fn run(sh: &Shell) -> Result<()> {
     tools::install(sh, &[tools::BUILD])?;
@@ -30,23 +28,31 @@ pub fn run(sh: &Shell) -> Result<()> {
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
     cmd!(sh, "{cfn_lint} {templates...} --regions").args(REGIONS).envs(nowhere).run()?;
-    lint_workflow(sh)?;
-    // The benchmark's baselines are the only Python and JavaScript files.
-    Ok(cmd!(sh, "sh xtask/bench/baselines/check").run()?)
+    cmd!(sh, "sh xtask/bench/baselines/check").run()?;
+    construct::lint(sh)?;
+    terraform(sh)?;
+    workflow(sh)
 }
 
-/// actionlint's makers publish it on no registry that pip or cargo reads, so it comes from conda-forge or from PATH.
-fn lint_workflow(sh: &Shell) -> Result<()> {
-    let has = |program: &str| cmd!(sh, "{program} --version").quiet().output().is_ok();
-    let folder = sh.current_dir().join(format!("target/tools/actionlint-{ACTIONLINT}"));
-    if !folder.join("bin/actionlint").exists() && has("micromamba") {
-        cmd!(sh, "micromamba create --quiet --yes --prefix {folder} --channel conda-forge actionlint={ACTIONLINT}")
-            .run()?;
+fn workflow(sh: &Shell) -> Result<()> {
+    if !tools::has_micromamba(sh) {
+        eprintln!("The example workflow is not linted: actionlint is installed with micromamba, which is not on PATH.");
+        return Ok(());
     }
-    let installed = folder.join("bin/actionlint").display().to_string();
-    match [installed.as_str(), "actionlint"].into_iter().find(|program| has(program)) {
-        Some(actionlint) => cmd!(sh, "{actionlint} {WORKFLOW}").run()?,
-        None => eprintln!("warning: {WORKFLOW} was not checked: that needs actionlint or micromamba on PATH"),
+    tools::install(sh, &[tools::ACTIONLINT])?;
+    let programs = tools::ACTIONLINT.programs(sh);
+    Ok(cmd!(sh, "{programs}/actionlint examples/github-actions/workflow.yml").run()?)
+}
+
+/// `tofu validate` needs the AWS provider, which is over a gigabyte, so a slow test runs that.
+fn terraform(sh: &Shell) -> Result<()> {
+    if !tools::has_micromamba(sh) {
+        eprintln!("The Terraform module is not linted: its tools are installed with micromamba, which is not on PATH.");
+        return Ok(());
     }
-    Ok(())
+    tools::install(sh, &[tools::OPENTOFU])?;
+    let programs = tools::OPENTOFU.programs(sh);
+    let _there = sh.push_dir("integrations/terraform");
+    cmd!(sh, "{programs}/tofu fmt -check -diff -recursive").env("CHECKPOINT_DISABLE", "1").run()?;
+    Ok(cmd!(sh, "{programs}/tflint --recursive").env("TFLINT_DISABLE_VERSION_CHECK", "1").run()?)
 }

@@ -29,6 +29,8 @@ use crate::tls::Authority;
 const FOLDER: &str = "target/bench/upload";
 const ZIP_BYTES: usize = 50 << 20;
 const MOST_MEMORY: u64 = 250 << 20;
+const CALLER: &str = "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>arn:aws:iam::123456789012:user/bench</Arn>\
+                      </GetCallerIdentityResult></GetCallerIdentityResponse>";
 
 /// The hash of what each function was sent, by its path in Lambda's API.
 type Received = Arc<Mutex<HashMap<String, String>>>;
@@ -90,13 +92,16 @@ fn largest_zip(filling: u8) -> Result<Vec<u8>> {
     zip_of(ZIP_BYTES - zip_of(0)?.len())
 }
 
-/// What the simulator lacks, since the backend never asks for it: the backend's own stack, and real zips.
+/// What the simulator lacks, since the backend never asks for it: the backend's outputs, the caller, and real zips.
 async fn stand_in(State(received): State<Received>, request: Request, simulator: Next) -> Response {
     let whole = async |body| to_bytes(body, usize::MAX).await.expect("a whole body");
     let (head, body) = request.into_parts();
     let (path, body) = (head.uri.path().to_owned(), whole(body).await);
     if body.starts_with(b"Action=DescribeStacks&") {
         return Response::new(backend_stack().into());
+    }
+    if body.starts_with(b"Action=GetCallerIdentity&") {
+        return Response::new(CALLER.into());
     }
     if let Some(function) = path.strip_suffix("/code").filter(|_| head.method == Method::PUT) {
         if let Some(zip) = document(&body)["ZipFile"].as_str() {

@@ -100,7 +100,7 @@ fn run(task: Task) -> Result<()> {
 
 /// Whether only parts of the benchmark are named that run no release binary.
 fn is_simulated(parts: &[String]) -> bool {
-    !parts.is_empty() && parts.iter().all(|part| ["calls", "fleet", "safety"].contains(&part.as_str()))
+    !parts.is_empty() && parts.iter().all(|part| ["calls", "fleet", "safety", "status"].contains(&part.as_str()))
 }
 
 fn bench(sh: &Shell, arguments: &[String]) -> xshell::Result<()> {

@@ -13,6 +13,7 @@ mod releases;
 mod report;
 mod runtime;
 mod safety;
+mod status;
 mod template_macro;
 mod tls;
 
@@ -45,6 +46,7 @@ enum Part {
     Calls,
     Fleet,
     Safety,
+    Status,
     Analysis,
     Macro,
 }
@@ -82,6 +84,9 @@ fn main() -> Result<()> {
     }
     if wanted(Part::Calls) {
         calls::measure(&mut report);
+    }
+    if wanted(Part::Status) {
+        status::measure(&mut report)?;
     }
     if wanted(Part::Safety) {
         safety::measure(&mut report)?;

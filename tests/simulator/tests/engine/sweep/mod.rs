@@ -2,6 +2,8 @@
 //!
 //! The quick tests take a sample. `SWEEP_SEED` draws another one, and `SWEEP_RUNS` sets its size for each scenario.
 
+mod events;
+mod gates;
 mod run;
 mod scenarios;
 mod trouble;
@@ -12,6 +14,7 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::thread;
+use std::time::Duration;
 
 use fastrand::Rng;
 use simulator::aws::Call;
@@ -22,7 +25,7 @@ use scenarios::*;
 use trouble::{Planned, Trouble};
 
 /// For each scenario.
-const SAMPLE: u64 = 40;
+const SAMPLE: u64 = 30;
 /// The most troubles that one run meets.
 const MIXED: usize = 4;
 
@@ -48,8 +51,18 @@ fn whichever_call_goes_wrong_a_stack_gets_one_true_reply() {
 }
 
 #[test]
+fn whichever_call_goes_wrong_each_gate_needs_its_own_approval_and_none_is_lost() {
+    sweep(&[APPROVALS, SILENCE], setting("SWEEP_RUNS", SAMPLE));
+}
+
+#[test]
+fn whichever_call_goes_wrong_a_worse_canary_is_undone() {
+    sweep(&[NO_WORSE, WORSE], setting("SWEEP_RUNS", SAMPLE));
+}
+
+#[test]
 fn mixed_troubles_break_no_promise() {
-    mix(setting("SWEEP_RUNS", SAMPLE) / 20);
+    mix(setting("SWEEP_RUNS", SAMPLE) / 15);
 }
 
 #[test]
@@ -67,11 +80,12 @@ fn setting(variable: &str, default: u64) -> u64 {
 fn sweep(scenarios: &[Scenario], most: u64) {
     let (mut rng, mut broken) = (Rng::with_seed(setting("SWEEP_SEED", 1)), Vec::new());
     for scenario in scenarios {
-        let calls = faultless(scenario);
-        let mut planned = candidates(&calls, 0, &mut rng);
+        let usual = faultless(scenario);
+        let calls = &usual.script.calls;
+        let mut planned = candidates(calls, 0, &mut rng);
         let (tally, possible) = (Tally::default(), planned.len());
         planned.truncate(most as usize);
-        side_by_side(planned, |planned| _ = tally.run(scenario, &[planned]));
+        side_by_side(planned, |planned| _ = tally.run(&usual, &[planned]));
         broken.extend(tally.report(&format!("{} ({} calls, {possible} troubles)", scenario.name, calls.len())));
     }
     assert!(broken.is_empty(), "{} runs broke a promise:\n{}", broken.len(), broken.join("\n"));
@@ -85,7 +99,7 @@ fn mix(chains: u64) {
     side_by_side(seeded.collect(), |(scenario, rngs)| {
         let usual = faultless(scenario);
         for mut rng in rngs {
-            let (mut planned, mut calls) = (Vec::<Planned>::new(), usual.clone());
+            let (mut planned, mut calls) = (Vec::<Planned>::new(), usual.script.calls.clone());
             while planned.len() < MIXED {
                 // The verdict follows one foreign write.
                 let is_meddling = |(_, trouble): &Planned| matches!(trouble, Trouble::Meddle(_));
@@ -97,7 +111,7 @@ fn mix(chains: u64) {
                     break;
                 };
                 planned.push(next);
-                let Some(made) = tally.run(scenario, &planned) else { break };
+                let Some(made) = tally.run(&usual, &planned) else { break };
                 calls = made;
             }
         }
@@ -106,8 +120,8 @@ fn mix(chains: u64) {
     assert!(broken.is_empty(), "{} runs broke a promise:\n{}", broken.len(), broken.join("\n"));
 }
 
-fn faultless(scenario: &Scenario) -> Vec<Call> {
-    play(scenario, &[]).unwrap_or_else(|broken| panic!("{}: {broken}", scenario.name)).script.calls
+fn faultless(scenario: &Scenario) -> Run {
+    play(scenario, &[], None).unwrap_or_else(|broken| panic!("{}: {broken}", scenario.name))
 }
 
 /// Every trouble of every call from the `first`, shuffled. The actions take turns, as most calls are to the journal
@@ -127,12 +141,12 @@ fn candidates(calls: &[Call], first: usize, rng: &mut Rng) -> Vec<Planned> {
 }
 
 /// An `Err` says which promise was broken, and how.
-fn play(scenario: &Scenario, planned: &[Planned]) -> Result<Run, String> {
+fn play(scenario: &Scenario, planned: &[Planned], usual: Option<Duration>) -> Result<Run, String> {
     let played = AssertUnwindSafe(|| {
         simulate(async |backend| {
             let run = Run::play(&backend, *scenario, planned).await;
             let fired = if run.script.fired() == planned.len() { Ok(()) } else { Err("a fault never fired".into()) };
-            let Err(broken) = fired.and_then(|()| verdict::judge(&backend, &run)) else { return Ok(run) };
+            let Err(broken) = fired.and_then(|()| verdict::judge(&backend, &run, usual)) else { return Ok(run) };
             let victims = run.script.strikes.iter().map(|strike| describe(&strike.victim));
             Err(format!("{broken}\n    at {}\n    {}", Vec::from_iter(victims).join(", "), run.told()))
         })
@@ -154,9 +168,10 @@ struct Tally {
 
 impl Tally {
     /// Gives the run's calls, unless it broke a promise.
-    fn run(&self, scenario: &Scenario, planned: &[Planned]) -> Option<Vec<Call>> {
+    fn run(&self, usual: &Run, planned: &[Planned]) -> Option<Vec<Call>> {
+        let scenario = &usual.scenario;
         let note = |broken| self.broken.lock().unwrap().push(format!("{} with {planned:?}: {broken}", scenario.name));
-        let run = play(scenario, planned).map_err(note).ok()?;
+        let run = play(scenario, planned, usual.answered_at).map_err(note).ok()?;
         let ending = run.ending().map_or("never started".to_owned(), |ending| format!("{ending:?}"));
         *self.endings.lock().unwrap().entry(ending).or_default() += 1;
         Some(run.script.calls)

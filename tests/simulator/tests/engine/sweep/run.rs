@@ -1,21 +1,23 @@
 //! One run: builds a scenario's world, makes its request, and collects what came of it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::future::pending;
 use std::time::Duration;
 
-use model::{Event, Plan, Release, Stop};
+use model::{Event, Place, Plan, Release, Stop};
 use rollout::{Error, StartRequest};
-use simulator::aws::{Alarm, Function, Routing, World, place};
+use serde_json::json;
+use simulator::aws::{Alarm, Behaviour, Function, Routing, World, place};
 use simulator::{Backend, Sent, Stack};
 use tokio::time::sleep;
 
+use super::gates::{self, Approval};
 use super::scenarios::{Request, Scenario, Upset};
 use super::trouble::{Name, Planned, Script};
 use crate::support::seconds;
 
-/// Long enough for any late write to land.
-const SETTLE: Duration = Duration::from_secs(120);
+/// Long enough for any late write to land, and for a release that nobody tends to count as lost.
+const SETTLE: Duration = Duration::from_secs(150);
 
 /// An alias's routing and provisioned concurrency.
 pub type State = (Option<Routing>, Option<u64>);
@@ -30,6 +32,7 @@ pub struct Alias {
 
 pub struct Run {
     pub scenario: Scenario,
+    pub id: String,
     pub aliases: Vec<Alias>,
     pub script: Script,
     /// If a stack asked.
@@ -41,6 +44,11 @@ pub struct Run {
     pub refused: bool,
     /// When the alarm fired, the abort was accepted, or the way back was asked for.
     pub called_back_at: Option<Duration>,
+    pub approvals: Vec<Approval>,
+    /// When the worker first delivered the outcome.
+    pub answered_at: Option<Duration>,
+    /// When the first patrol began.
+    pub patrolled_at: Duration,
 }
 
 enum Asked {
@@ -56,6 +64,7 @@ pub fn state(world: &mut World, (place, name): &Name) -> State {
 impl Run {
     pub async fn play(backend: &Backend, scenario: Scenario, planned: &[Planned]) -> Self {
         let names = build(backend, &scenario);
+        send_traffic(backend, &scenario).await;
         let (aliases, asked) = ask(backend, &scenario, &names).await;
         let script = Script::install(backend, planned, names);
         let called_back_at = Cell::new(scenario.request.goes_back().then(|| backend.world().now()));
@@ -71,7 +80,11 @@ impl Run {
             backend.fall_quiet().await;
             refused
         };
+        let approvals = RefCell::default();
         let upset = async {
+            if !scenario.gates.is_empty() {
+                gates::approve(backend, &id, scenario.approved, &approvals).await;
+            }
             if let Some(at) = upset(backend, &scenario, &aliases, &id).await {
                 called_back_at.set(Some(at));
             }
@@ -83,9 +96,15 @@ impl Run {
             never = upset => never,
         };
         sleep(SETTLE).await;
+        // One patrol meets the troubles too, and the next finds them gone.
+        let patrolled_at = backend.world().now();
+        backend.deliver(json!({"patrol": {}}));
+        backend.fall_quiet().await;
+        sleep(SETTLE).await;
+        backend.cloud.intercept(|_, _| None);
+        backend.patrol("").await;
         backend.fall_quiet().await;
 
-        backend.cloud.intercept(|_, _| None);
         let releases = backend.releases().await;
         let (release, trail) = match releases.status(&id).await {
             Ok(release) => (Some(release.clone()), releases.trail(&release, 0).await.expect("the trail opens")),
@@ -94,7 +113,41 @@ impl Run {
         };
         let script = std::mem::take(&mut *script.lock().unwrap());
         let sent = if let Asked::Stack(sent) = asked { Some(sent) } else { None };
-        Self { scenario, aliases, script, sent, release, trail, refused, called_back_at: called_back_at.get() }
+        let (called_back_at, approvals) = (called_back_at.get(), approvals.into_inner());
+        let answered_at = backend.answers(&id).first().map(|answer| answer.at);
+        Self {
+            scenario,
+            id,
+            aliases,
+            script,
+            sent,
+            release,
+            trail,
+            refused,
+            called_back_at,
+            approvals,
+            answered_at,
+            patrolled_at,
+        }
+    }
+
+    pub fn new_version(&self) -> &str {
+        &self.aliases[0].new.0.as_ref().expect("a version").version
+    }
+
+    pub fn wave_of(&self, place: &Place) -> u32 {
+        (*place != self.aliases[0].name.0).into()
+    }
+}
+
+/// Only a judged release needs any, and some from before it.
+async fn send_traffic(backend: &Backend, scenario: &Scenario) {
+    if scenario.manifest.concat().contains("Analysis") {
+        let errors = f64::from(scenario.upset == Some(Upset::Errors));
+        backend.send_traffic(3000, move |function, version| {
+            Behaviour::failing(if (function, version) == ("billing", "4") { errors } else { 0.0 })
+        });
+        sleep(seconds(300)).await;
     }
 }
 
@@ -192,7 +245,7 @@ async fn start(backend: &Backend, id: &str, plan: &Plan) -> bool {
 async fn upset(backend: &Backend, scenario: &Scenario, aliases: &[Alias], id: &str) -> Option<Duration> {
     let (first, last) = (&aliases[0].name.0, &aliases[aliases.len() - 1].name.0);
     match scenario.upset? {
-        Upset::HookFails => return None,
+        Upset::HookFails | Upset::Errors => return None,
         Upset::Alarm => {
             backend.until(|world| world.alias_writes.iter().any(|write| write.place == *last)).await;
             backend.world().set_alarm(first, "errors", "ALARM");
@@ -206,7 +259,7 @@ async fn upset(backend: &Backend, scenario: &Scenario, aliases: &[Alias], id: &s
 }
 
 /// Plays a person who runs a command again until it succeeds.
-async fn insist<T>(backend: &Backend, command: impl AsyncFn(&rollout::Releases) -> Result<T, Error>) -> T {
+pub async fn insist<T>(backend: &Backend, command: impl AsyncFn(&rollout::Releases) -> Result<T, Error>) -> T {
     loop {
         let (releases, process) = backend.front_door().await;
         tokio::select! {

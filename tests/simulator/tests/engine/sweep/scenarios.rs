@@ -1,6 +1,7 @@
 //! What is swept: each scenario is one request, and what the world is like when it comes.
 
 use model::Ending::{self, Released, RolledBack};
+use model::Gate;
 use simulator::aws::{Function, Routing};
 use simulator::{HUB, REGION};
 
@@ -9,7 +10,7 @@ pub struct Scenario {
     pub name: &'static str,
     /// Its parts are joined.
     pub manifest: &'static [&'static str],
-    /// Each has every function, on version 3 and with new code.
+    /// Each has every function, on version 3 and with new code. The first is a wave, and the rest are another.
     pub places: &'static [(&'static str, &'static str)],
     pub functions: &'static [&'static str],
     pub adjust: fn(&str, &mut Function),
@@ -19,6 +20,9 @@ pub struct Scenario {
     pub provisions: Option<u64>,
     /// The versions that pruning should delete.
     pub prunes: &'static [u64],
+    pub gates: &'static [Gate],
+    /// How many of them someone approves.
+    pub approved: usize,
     /// With no trouble.
     pub ending: Ending,
 }
@@ -45,6 +49,8 @@ pub enum Upset {
     Alarm,
     /// Once every alias is on its new version.
     Abort,
+    /// Every call to the new version of `billing` fails.
+    Errors,
 }
 
 impl Request {
@@ -95,6 +101,8 @@ pub const CANARY: Scenario = Scenario {
     upset: None,
     provisions: None,
     prunes: &[],
+    gates: &[],
+    approved: 0,
     ending: Released,
 };
 
@@ -175,6 +183,46 @@ pub const CANCELLED_CREATE: Scenario = Scenario {
 
 pub const DELETE: Scenario = Scenario { name: "a stack's Delete", request: Request::Delete, ..ROLLBACK };
 
+pub const APPROVALS: Scenario = Scenario {
+    name: "approvals at a step and before a wave",
+    manifest: &["
+Alias: live
+Functions: orders
+Steps: [{Weight: 10%, Approval: 15m}]
+Waves: [{Targets: {AccountId: 222222222222}}, {Targets: {AccountId: 111111111111}, Approval: 15m}]
+"],
+    places: &[("222222222222", REGION), (HUB, REGION)],
+    functions: &["orders"],
+    gates: &[Gate { wave: 0, step: 1 }, Gate { wave: 1, step: 0 }, Gate { wave: 1, step: 1 }],
+    approved: 3,
+    ..CANARY
+};
+
+/// The times are so short that a trouble makes an approval race the end of its time.
+pub const SILENCE: Scenario = Scenario {
+    name: "a gate that nobody approves",
+    manifest: &["
+Alias: live
+Functions: orders
+Steps: [{Weight: 10%, Approval: 12s}]
+Waves: [{Targets: {AccountId: 222222222222}}, {Targets: {AccountId: 111111111111}, Approval: 12s}]
+"],
+    approved: 1,
+    ending: RolledBack,
+    ..APPROVALS
+};
+
+pub const NO_WORSE: Scenario = Scenario {
+    name: "a canary that is judged no worse",
+    manifest: &[PAIR, "Steps: [{Weight: 10%, Wait: 1m}]\nAnalysis: true"],
+    functions: &["orders", "billing"],
+    adjust: |_, _| {},
+    ..CANARY
+};
+
+pub const WORSE: Scenario =
+    Scenario { name: "a canary that is judged worse", upset: Some(Upset::Errors), ending: RolledBack, ..NO_WORSE };
+
 pub const ALL: &[Scenario] = &[
     CANARY,
     FAILED_HOOK,
@@ -192,4 +240,8 @@ pub const ALL: &[Scenario] = &[
     CREATE_ROLLBACK,
     CANCELLED_CREATE,
     DELETE,
+    APPROVALS,
+    SILENCE,
+    NO_WORSE,
+    WORSE,
 ];

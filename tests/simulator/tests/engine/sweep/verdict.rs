@@ -25,7 +25,10 @@ macro_rules! ensure {
     };
 }
 
-pub fn judge(backend: &Backend, run: &Run) -> Verdict {
+pub(super) use ensure;
+
+/// `usual` is when the answer comes with no trouble.
+pub fn judge(backend: &Backend, run: &Run, usual: Option<Duration>) -> Verdict {
     let answered_at = run.one_answer(backend)?;
     let world = &mut *backend.world();
     let mut left = 0;
@@ -39,6 +42,9 @@ pub fn judge(backend: &Backend, run: &Run) -> Verdict {
     let late_write = run.met(|strike| is_late(strike) && strike.victim.service() == "dynamodb");
     ensure!(locks(world).is_empty() || late_write, "locks are left: {:?}", locks(world));
     run.ran_hooks_once(world)?;
+    run.kept_its_gates(world)?;
+    run.announced_what_happened(world)?;
+    run.did_not_wait_for_the_bus(usual)?;
     run.earned_its_ending()
 }
 
@@ -52,11 +58,11 @@ impl Run {
         self.release.as_ref().map_or("there is no release".to_owned(), summary)
     }
 
-    fn met(&self, such: impl Fn(&Strike) -> bool) -> bool {
+    pub fn met(&self, such: impl Fn(&Strike) -> bool) -> bool {
         self.script.strikes.iter().any(such)
     }
 
-    fn foreign(&self, alias: &Alias) -> Option<&Foreign> {
+    pub fn foreign(&self, alias: &Alias) -> Option<&Foreign> {
         self.script.foreign.as_ref().filter(|foreign| foreign.alias == alias.name)
     }
 
@@ -69,7 +75,11 @@ impl Run {
         let Some(sent) = &self.sent else {
             let has_ended = self.release.as_ref().is_some_and(|release| release.ending.is_some());
             ensure!(self.refused || has_ended, "there was no outcome");
-            ensure!(!self.refused || self.ending().is_none(), "it was reported as not started");
+            // The patrol ends a release whose front door could neither start nor cancel it.
+            ensure!(
+                !self.refused || self.ending().is_none_or(|it| it == Ending::RolledBack),
+                "it was reported as not started"
+            );
             return Ok(answers.first().map(|answer| answer.at));
         };
         let replies = sent.replies(&backend.world());
@@ -193,7 +203,7 @@ impl Run {
         if is_sick || self.ending().is_none() || self.foreign(alias).is_some() || self.had_late_unguarded_call(alias) {
             return Ok(());
         }
-        let new = &alias.new.0.as_ref().expect("a version").version;
+        let new = self.new_version();
         let back = moves(world, alias).rfind(|write| write.before.as_ref().is_some_and(|before| before.uses(new)));
         let took = back.map_or(Duration::ZERO, |write| write.at.saturating_sub(since));
         let alarm = (self.scenario.upset == Some(Upset::Alarm)).then_some(&self.aliases[0].name.0);
@@ -227,13 +237,17 @@ impl Run {
     /// An engine that gave up at the first trouble would keep every other promise.
     fn earned_its_ending(&self) -> Verdict {
         let (ending, usual) = (self.ending(), self.scenario.ending);
-        let is_upset = self.scenario.upset.is_some_and(|it| it == Upset::HookFails || self.called_back_at.is_some());
+        let is_upset = self
+            .scenario
+            .upset
+            .is_some_and(|it| matches!(it, Upset::HookFails | Upset::Errors) || self.called_back_at.is_some());
         ensure!(!is_upset || ending != Some(Ending::Released), "it landed all the same");
         let is_refusal = self.scenario.request.goes_back() && ending == Some(Ending::RolledBack);
         let may_refuse = self.scenario.request == Request::Rollback && self.script.foreign.is_some();
         ensure!(!is_refusal || may_refuse, "a way back was refused");
         let is_harmless = |strike: &Strike| match (strike.trouble, strike.victim.service()) {
             (Trouble::Meddle(meddling), _) => meddling == Meddling::Describe,
+            (_, "events") => true,
             (Trouble::ForGood(..), _) => false,
             (Trouble::Once(Fault::ReplyLost), _) | (Trouble::EveryAttempt(Fault::Throttled), "lambda") => true,
             (_, "dynamodb" | "states" | "s3") => ending.is_some(),
@@ -253,7 +267,7 @@ fn is_late(strike: &Strike) -> bool {
     matches!(strike.trouble.fault(), Some(Fault::LandsAfter(_)))
 }
 
-fn is_death(strike: &Strike) -> bool {
+pub fn is_death(strike: &Strike) -> bool {
     matches!(strike.trouble.fault(), Some(Fault::Kills | Fault::KillsFirst))
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use model::{Place, Stop};
 use serde_json::{Value, json};
-use simulator::aws::{Alarm, Call, Fault, Function, Routing, World, place};
+use simulator::aws::{Alarm, Call, Fault, Function, Routing, place};
 use simulator::{Backend, simulate};
 use tokio::time::sleep;
 
@@ -101,12 +101,10 @@ fn time_to_safety(fleet: Fleet, cause: Cause, sick: Sick, fault: Fault) -> Resul
         let id = backend.start(backend.order(&manifest.to_string())).await;
         let moves = fleet.places().count() * fleet.functions();
         backend.until(|world| world.alias_writes.len() == moves).await;
-        // The quota has recovered by the time of a steady read, and just after one is the worst moment for an alarm.
+        // The quota recovers.
         sleep(Duration::from_secs(2)).await;
-        let reads = |world: &World| world.count("cloudwatch:DescribeAlarms");
-        let before = reads(&backend.world());
-        while cause == Cause::Alarm && reads(&backend.world()) < before + fleet.places().count() {
-            sleep(Duration::from_millis(10)).await;
+        if cause == Cause::Alarm {
+            until_alarms_are_read(&backend).await;
         }
 
         let fired = Arc::new(AtomicBool::new(false));
@@ -129,6 +127,19 @@ fn time_to_safety(fleet: Fleet, cause: Cause, sick: Sick, fault: Fault) -> Resul
         ensure!(healthy == moves || fired.load(Relaxed), "the fault never fired");
         Ok(undone[healthy - 1].at - began)
     })
+}
+
+/// Returns just after the last read of a poll, which is the worst moment for an alarm to fire.
+async fn until_alarms_are_read(backend: &Backend) {
+    let reads = || backend.world().count("cloudwatch:DescribeAlarms");
+    let (at_first, mut last) = (reads(), reads());
+    loop {
+        sleep(4 * LATENCY).await;
+        if last > at_first && last == reads() {
+            return;
+        }
+        last = reads();
+    }
 }
 
 impl Fleet {

@@ -13,6 +13,7 @@ mod releases;
 mod report;
 mod runtime;
 mod safety;
+mod status;
 mod template_macro;
 mod tls;
 mod upload;
@@ -46,6 +47,7 @@ enum Part {
     Calls,
     Fleet,
     Safety,
+    Status,
     Analysis,
     Macro,
     Upload,
@@ -87,6 +89,9 @@ fn main() -> Result<()> {
     }
     if wanted(Part::Calls) {
         calls::measure(&mut report);
+    }
+    if wanted(Part::Status) {
+        status::measure(&mut report)?;
     }
     if wanted(Part::Safety) {
         safety::measure(&mut report)?;

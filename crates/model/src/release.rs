@@ -314,6 +314,11 @@ impl Phase {
         Some(Gate { wave, step })
     }
 
+    /// Whether it only watches while time passes.
+    pub fn is_a_wait(self) -> bool {
+        matches!(self, Self::Wait { .. } | Self::Bake { .. })
+    }
+
     /// The wave whose new versions are going out, if one is.
     pub fn live_wave(self) -> Option<u32> {
         match self {

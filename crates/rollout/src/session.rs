@@ -216,7 +216,7 @@ async fn visit_all(
         batch.iter().for_each(|target| count(context, release, target));
         release.visited += batch.len() as u32;
     }
-    if matches!(release.phase, Phase::Wait { .. } | Phase::Bake { .. }) {
+    if release.phase.is_a_wait() {
         alarms.read_afresh().await;
         release.watch.aliases_read_at = Some(context.now());
     }

@@ -27,6 +27,8 @@ const READ_LIMIT: Duration = Duration::from_secs(8);
 const GAP: Duration = Duration::from_secs(15);
 /// A change of state may show a little after the time that it bears.
 const LAG: Duration = Duration::from_secs(5);
+/// A round of a wait ends with a read, usually within this time, so it need not begin with one too.
+const ABOUT_TO_ASK: Duration = Duration::from_millis(500);
 /// Leaves the worker's 1,024 file descriptors room for everything else.
 const READS_AT_ONCE: usize = 200;
 
@@ -215,6 +217,9 @@ impl Alarms {
     }
 
     async fn keep_reading(&self, context: &Context<'_>, site: &Site, slots: &Semaphore) -> Failure {
+        if context.release.phase.is_a_wait() && self.stale.get().is_none() {
+            let _ = timeout(ABOUT_TO_ASK, self.wanted.notified()).await;
+        }
         let mut fresh = false;
         loop {
             if fresh || self.stale.get().is_none() {

@@ -50,7 +50,7 @@ pub async fn promote(which: &Which, why: &Why, backend: &Backend) -> Result<Repo
     if let Some(gate) = release.gate() {
         said += &format!("\nIt still waits for approval: {}", backend.command(&gate.approval(id)));
     }
-    let waits = matches!(release.phase, Phase::Wait { .. } | Phase::Bake { .. });
+    let waits = release.phase.is_a_wait();
     when_heard(id, said, |now| !waits || now.promoted == Some(wave) || now.phase != release.phase, backend).await
 }
 

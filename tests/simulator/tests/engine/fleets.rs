@@ -218,3 +218,17 @@ fn an_alarm_given_by_arn_is_read_once_for_the_whole_fleet() {
     let fleet = "Targets: [{AccountId: 222222222222}, {AccountId: 333333333333, Regions: [eu-west-1, us-east-1]}]";
     assert_eq!(reads(&format!("{alone}{fleet}")), reads(alone));
 }
+
+#[test]
+fn a_wait_reads_its_alarms_once_for_each_poll() {
+    let reads = |bake: &str| {
+        simulate(async |backend| {
+            two_waves(&backend);
+            let manifest = format!("Alias: live\nFunctions: orders\nAlarms: errors\nBake: {bake}");
+            assert_ends(&backend.release(&manifest).await, Released, &[]);
+            backend.world().count("cloudwatch:DescribeAlarms")
+        })
+    };
+    let in_a_minute = reads("2m") - reads("1m");
+    assert!((8..=12).contains(&in_a_minute), "{in_a_minute}");
+}

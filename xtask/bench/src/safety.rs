@@ -43,12 +43,13 @@ const MANY: Fleet = Fleet { accounts: 201, first_wave: 1, ranks: &[1] };
 const LARGE: Fleet = Fleet { accounts: 250, first_wave: 250, ranks: &[20] };
 
 /// In each, the sick are those that would go back first.
-const CASES: [(&str, Fleet, Sick); 6] = [
+const CASES: [(&str, Fleet, Sick); 7] = [
     ("One alias of 60", SMALL, |account, region, function| (account, region, function) == (1, 0, 14)),
     ("Two ranks of three", SMALL, |_, _, function| function >= 5),
     ("One Region of two", SMALL, |_, region, _| region == 1),
     ("One wave of two", SMALL, |account, _, _| account == 1),
     ("A wave of 200 accounts, after one of 1", MANY, |account, _, _| account > 0),
+    ("One Region of two, in 201 accounts", MANY, |_, region, _| region == 1),
     ("A rank of 290, beside 10 in each Region", WIDE, |_, _, function| function >= 10),
 ];
 

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 /// happens, so all the groups together wait for less than twice this.
 const SILENCE: Duration = Duration::from_secs(2);
 /// Once so many of a group's jobs in a row were in vain, the rest would only keep the other groups waiting.
-const IN_VAIN: usize = 15;
+pub(super) const IN_VAIN: usize = 15;
 
 /// Runs `jobs`, at most `at_once` at a time. Each comes with its group, and a group starts when the one before it has
 /// finished, fallen silent, or had the rest of its jobs put off until last. Every job runs to its end.

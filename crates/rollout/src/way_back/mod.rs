@@ -8,11 +8,14 @@ mod errand;
 mod in_order;
 mod mended;
 mod preview;
+mod regions;
 mod rollback;
 
+use std::collections::BTreeSet;
 use std::future::pending;
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::future::{join, try_join_all};
 use jiff::Timestamp;
 use journal::{Stored, keys};
@@ -23,6 +26,7 @@ pub(crate) use errand::is_back;
 use in_order::in_order;
 pub use mended::is_mended;
 pub use preview::{RollbackPreview, preview_rollback};
+use regions::Regions;
 
 use crate::context::{Context, Halt};
 use crate::phases::unlock;
@@ -38,11 +42,17 @@ const ALIASES_AT_ONCE: usize = 60;
 /// A round starts no target in the last part of an invocation.
 const WIND_DOWN: Duration = Duration::from_secs(3 * 60);
 
-struct Visited {
-    /// Why the target needs another round, if it does.
-    waits_for: Option<String>,
-    /// Its aliases were passed over, and none went back.
-    in_vain: bool,
+/// What came of a target's turn.
+enum Turn {
+    Visited {
+        /// Why the target needs another round, if it does.
+        waits_for: Option<String>,
+        /// Its aliases were passed over, and none went back.
+        in_vain: bool,
+    },
+    /// Its Region seems to be down, so it gets its turn after all the others.
+    PutOff,
+    NoTime,
 }
 
 /// Goes over every target that is left of this round.
@@ -52,18 +62,23 @@ pub(crate) async fn round(context: &Context<'_>, release: &mut Release) -> Resul
     }
     let until = context.call.yield_at.max(context.call.ends_at - WIND_DOWN);
     let left = &targets_in_order(release)[release.visited as usize..];
-    let visits =
-        left.iter().enumerate().map(|(position, &(wave, index))| {
-            (wave, async move {
-                if context.now() < until { Ok(Box::pin(visit(context, index)).await) } else { Err(position) }
-            })
-        });
-    let outcomes = in_order(TARGETS_AT_ONCE, visits, |it| matches!(it, Ok(Ok(Visited { in_vain: true, .. })))).await;
+    let take_turns = async |positions: Vec<usize>, regions: Option<&Regions>| {
+        let turn = async |position: usize| match context.now() < until {
+            true => Box::pin(visit(context, left[position].1, regions)).await,
+            false => Ok(Turn::NoTime),
+        };
+        let turns = positions.into_iter().map(|at| (left[at].0, turn(at).map(move |turn| (at, turn))));
+        in_order(TARGETS_AT_ONCE, turns, |(_, turn)| matches!(turn, Ok(Turn::Visited { in_vain: true, .. }))).await
+    };
+    let mut turns = take_turns((0..left.len()).collect(), Some(&Regions::default())).await;
+    let put_off = turns.iter().filter(|(_, turn)| matches!(turn, Ok(Turn::PutOff))).map(|(at, _)| *at);
+    turns.extend(take_turns(BTreeSet::from_iter(put_off).into_iter().collect(), None).await);
     // The next invocation begins with the first target that there was no time for.
-    let visited = outcomes.iter().filter_map(|outcome| outcome.as_ref().err().copied()).min().unwrap_or(left.len());
+    let late = turns.iter().filter(|(_, turn)| matches!(turn, Ok(Turn::NoTime)));
+    let visited = late.map(|(at, _)| *at).min().unwrap_or(left.len());
     // An error waits until here, so that it holds no other target up.
-    for outcome in outcomes.into_iter().flatten() {
-        let Some(reason) = outcome?.waits_for else { continue };
+    for (_, turn) in turns {
+        let Turn::Visited { waits_for: Some(reason), .. } = turn? else { continue };
         match release.phase {
             Phase::FinishUndo => _ = release.waiting_for.get_or_insert(reason),
             _ => release.counts.undo_unfinished = true,
@@ -88,9 +103,12 @@ fn targets_in_order(release: &Release) -> Vec<(u32, u32)> {
     waves.into_iter().flat_map(|(number, wave)| wave.targets().map(move |index| (number, index))).collect()
 }
 
-async fn visit(context: &Context<'_>, index: u32) -> Result<Visited, Halt> {
+async fn visit(context: &Context<'_>, index: u32, regions: Option<&Regions>) -> Result<Turn, Halt> {
     let key = keys::target(&context.release.id, index);
     let mut target = context.journal().get(&key).await?.ok_or_else(|| journal::Error::Damaged(key.name()))?;
+    if regions.is_some_and(|regions| regions.seems_down(&target)) {
+        return Ok(Turn::PutOff);
+    }
     let out_of_time = async {
         let Some(cutoff) = schedule::cutoff(context.release) else { return pending().await };
         tokio::time::sleep(context.aws.clock().until(cutoff)).await;
@@ -104,10 +122,9 @@ async fn visit(context: &Context<'_>, index: u32) -> Result<Visited, Halt> {
     outcome?;
     let unfinished = || target.changes.iter().find_map(|change| errand::waits_for(context, change));
     let went_back = target.changes.iter().any(|change| change.undo == Some(UndoResult::Restored));
-    Ok(Visited {
-        waits_for: if context.release.phase == Phase::Prepare { None } else { unfinished() },
-        in_vain: !went_back && target.changes.iter().any(errand::is_passed_over),
-    })
+    let in_vain = !went_back && target.changes.iter().any(errand::is_passed_over);
+    regions.inspect(|regions| regions.note(&target, went_back, in_vain));
+    Ok(Turn::Visited { waits_for: if context.release.phase == Phase::Prepare { None } else { unfinished() }, in_vain })
 }
 
 async fn work_on(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(), Halt> {

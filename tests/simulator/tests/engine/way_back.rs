@@ -124,6 +124,33 @@ fn a_wide_wave_that_hangs_is_put_off_until_the_wave_before_it_is_back() {
 }
 
 #[test]
+fn a_region_that_hangs_in_every_account_is_put_off_until_the_rest_of_its_wave_is_back() {
+    simulate(async |backend| {
+        shop(&backend);
+        let accounts: Vec<_> = (0..200).map(|index| format!("400000000{index:03}")).collect();
+        for account in &accounts {
+            [REGION, "us-east-1"].into_iter().for_each(|region| open(&backend, &place(account, region)));
+        }
+        let targets: Vec<_> =
+            accounts.iter().map(|it| format!("{{AccountId: {it}, Regions: [{REGION}, us-east-1]}}")).collect();
+        let manifest = format!("{{Alias: live, Functions: orders, Bake: 3, Targets: [{}]}}", targets.join(","));
+        let id = backend.start(backend.order(&manifest)).await;
+        backend.until(|world| world.alias_writes.len() == 400).await;
+        let hits = inject(&backend, Fault::Hangs, usize::MAX, |call| call.place.region == "us-east-1");
+        backend.releases().await.stop(&id, Stop::asked("a test")).await.unwrap();
+
+        let began = backend.world().now();
+        backend.until(|world| world.alias_writes.len() == 600).await;
+        let took = backend.world().now() - began;
+        assert!(took < seconds(8), "{took:?}");
+        // Each still gets its try.
+        backend.cloud.intercept(|_, _| None);
+        backend.until(|world| world.alias_writes.len() == 800).await;
+        assert_fired(&hits);
+    });
+}
+
+#[test]
 fn a_wide_rank_that_is_throttled_does_not_use_up_the_quota_of_the_rank_before_it() {
     simulate(async |backend| {
         shop(&backend);

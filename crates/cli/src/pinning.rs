@@ -85,11 +85,15 @@ fn dependencies(change: &AliasChange, written: &[String], changes: &[&AliasChang
 
 /// A path that was relative to `folder`, as seen from the folder of `out`.
 fn rebased(path: &str, folder: &Path, out: &Path) -> Result<String> {
+    let from = Path::new(".").join(out.parent().unwrap_or(Path::new("")));
+    let from = from.canonicalize().with_context(|| format!("cannot find the folder of {}", out.display()))?;
+    ensure!(
+        !from.starts_with(Path::new(".").join(folder).join(path).canonicalize()?),
+        "--out lies inside the folder {path}, so writing it would change the code that it pins. Choose a place outside"
+    );
     if Path::new(path).is_absolute() {
         return Ok(path.to_owned());
     }
-    let from = Path::new(".").join(out.parent().unwrap_or(Path::new("")));
-    let from = from.canonicalize().with_context(|| format!("cannot find the folder of {}", out.display()))?;
     let to = Path::new(".").join(folder).canonicalize()?;
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     let up = from.components().skip(shared).map(|_| Component::ParentDir);

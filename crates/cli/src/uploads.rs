@@ -1,5 +1,6 @@
 //! Uploads as people and scripts see them: planned, under way, and after a failure.
 
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fmt::{self, Display};
@@ -100,25 +101,36 @@ pub fn to_json(shipment: &Shipment) -> Vec<Value> {
 }
 
 /// Why `apply` stopped before its release, and what it had uploaded by then.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Unshipped {
     causes: Vec<String>,
     /// The name and the ARN of each function.
-    new: Vec<(String, String)>,
-    maybe_new: Vec<(String, String)>,
+    new: BTreeSet<(String, String)>,
+    maybe_new: BTreeSet<(String, String)>,
 }
 
 impl Unshipped {
-    pub fn new(causes: Vec<String>, shipment: &Shipment) -> Self {
+    /// Takes in one try's uploads. With `--wait-for-lock` there may be several tries.
+    pub fn add(&mut self, shipment: &Shipment) {
         let at = |stages: &[Stage]| {
             let parcels = shipment.uploads().filter(|parcel| stages.contains(&parcel.stage()));
-            parcels.map(|parcel| (parcel.function.to_string(), parcel.function.arn().to_owned())).collect()
+            parcels.map(|parcel| (parcel.function.to_string(), parcel.function.arn().to_owned())).collect::<Vec<_>>()
         };
-        Self { causes, new: at(&[Stage::Done]), maybe_new: at(&[Stage::Uploading, Stage::Updating, Stage::Unsure]) }
+        self.new.extend(at(&[Stage::Done]));
+        self.maybe_new.extend(at(&[Stage::Uploading, Stage::Updating, Stage::Unsure]));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.new.is_empty() && self.maybe_new.is_empty()
+    }
+
+    pub fn because(self, causes: Vec<String>) -> Self {
+        Self { causes, ..self }
     }
 
     pub fn to_json(&self) -> Value {
-        let arns = |functions: &[(String, String)]| Value::from_iter(functions.iter().map(|(_, arn)| arn.as_str()));
+        let arns =
+            |functions: &BTreeSet<(String, String)>| Value::from_iter(functions.iter().map(|(_, arn)| arn.as_str()));
         json!({"Message": self.to_string(), "NewCode": arns(&self.new), "MaybeNewCode": arns(&self.maybe_new)})
     }
 }
@@ -126,7 +138,7 @@ impl Unshipped {
 impl Display for Unshipped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\nNo alias has moved", self.causes.join("\n"))?;
-        if self.new.is_empty() && self.maybe_new.is_empty() {
+        if self.is_empty() {
             return write!(f, ", and no function has new code.");
         }
         write!(f, ".")?;

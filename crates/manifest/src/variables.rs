@@ -33,6 +33,30 @@ impl Document {
     }
 }
 
+/// The places in which a variable needs care.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Code,
+    Expected,
+    /// A whole payload that is written as text.
+    Payload,
+    Other,
+}
+
+impl Use {
+    fn at(path: &str) -> Self {
+        let path = path.trim_start_matches('.').to_ascii_lowercase();
+        let (section, rest) = path.split_once('.').unwrap_or_default();
+        let is_hook = section.starts_with("beforetraffic") || section.starts_with("aftertraffic");
+        match rest {
+            "payload" if is_hook => Self::Payload,
+            _ if is_hook && rest.starts_with("expect.") => Self::Expected,
+            _ if section.starts_with("functions") && rest.rsplit('.').next() == Some("code") => Self::Code,
+            _ => Self::Other,
+        }
+    }
+}
+
 struct Filler<'a> {
     variables: &'a Variables,
     /// Bytes.
@@ -45,6 +69,10 @@ impl Filler<'_> {
     fn node(&mut self, node: &Node, path: &mut String) -> Result<Node, Error> {
         let origin = || Origin { path: path.trim_start_matches('.').to_owned(), position: node.position };
         let content = match &node.content {
+            // An expected 1.10 must not become 1.1. Text matches a number or a boolean all the same.
+            Content::Bare(text) if text.contains("${") && Use::at(path) == Use::Expected => {
+                Content::Text(self.text(text, &origin())?.into())
+            }
             // An empty value stays a value: taken as no value, an unset variable would quietly drop its key.
             Content::Bare(text) if text.contains("${") => Content::Bare(self.text(text, &origin())?.into()),
             Content::Text(text) if text.contains("${") => Content::Text(self.text(text, &origin())?.into()),
@@ -75,10 +103,18 @@ impl Filler<'_> {
     fn text(&mut self, text: &str, origin: &Origin) -> Result<String, Error> {
         let mut pieces = text.split("${");
         let mut filled = pieces.next().unwrap_or_default().to_owned();
+        let used = Use::at(&origin.path);
+        let is_json = used == Use::Payload && text.trim_start().starts_with(['{', '[', '"']);
         for piece in pieces {
             let named = piece.split_once('}').filter(|(name, _)| is_variable(name));
             if let Some((value, rest)) = named.and_then(|(name, rest)| Some((self.value(name, origin)?, rest))) {
-                filled.extend([&value, rest]);
+                if used == Use::Code && value.trim().is_empty() {
+                    return Err(
+                        origin.error("a variable in it is empty, so a wider folder than was meant could be shipped")
+                    );
+                }
+                let quoted = serde_json::Value::from(value.as_str()).to_string();
+                filled.extend([if is_json { &quoted[1..quoted.len() - 1] } else { &value }, rest]);
             } else {
                 filled.extend(["${", piece]);
             }

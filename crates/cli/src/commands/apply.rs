@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use model::{FailureCode, Manifest, Plan};
 use rollout::{Preview, StartRequest};
@@ -39,22 +39,29 @@ pub async fn apply(
     let sources = Sources::gather(&file.code, file.folder())?;
     let mut signals = Signals::listen().aborting(options.abort_on_exit);
     let mut queue = options.wait_for_lock.map(Queue::new);
-    let (mut pause, mut uploaded) = (Duration::ZERO, Vec::new());
+    let (mut pause, mut uploaded, mut so_far) = (Duration::ZERO, Vec::new(), Unshipped::default());
     loop {
         let ready = async {
             tokio::time::sleep(pause).await;
             ready(&file.manifest, &sources, queue.as_ref(), backend).await
         };
         let shipment = tokio::select! {
-            shipment = ready => shipment?,
-            () = signals.next() => bail!("interrupted before the release started. No alias has moved"),
+            shipment = ready => shipment,
+            () = signals.next() => Err(anyhow!("interrupted before the release started. No alias has moved")),
+        };
+        let shipment = match shipment {
+            Err(error) if !so_far.is_empty() => bail!(so_far.because(vec![format!("{error:#}")])),
+            shipment => shipment?,
         };
         let shipped = tokio::select! {
             biased;
             () = signals.next() => Err(vec!["interrupted before the release started".to_owned()]),
             shipped = uploads::ship(&shipment) => shipped,
         };
-        shipped.map_err(|causes| Unshipped::new(causes, &shipment))?;
+        so_far.add(&shipment);
+        if let Err(causes) = shipped {
+            bail!(so_far.because(causes));
+        }
 
         let has_uploaded = shipment.uploads().next().is_some();
         let plan = Plan::Release(Box::new(shipment.pin(&file.manifest)));

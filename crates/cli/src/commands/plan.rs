@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
-use model::{AliasChange, Hook, Manifest, Plan, Step, Traffic, in_words, percent};
+use manifest::Code;
+use model::{AliasChange, AliasId, Hook, Manifest, Plan, Release, Step, Traffic, in_words, percent};
 use rollout::{Bypass, Preview, PreviewedChange};
 use serde_json::{Value, json};
-use shipping::{Shipment, Sources};
+use shipping::{Parcel, Shipment, Sources};
 use text::counted;
 
 use crate::backend::Backend;
@@ -17,12 +18,43 @@ use crate::{pinning, uploads, view};
 /// What would be uploaded, and what a release would do after that. The preview has the problems of both.
 pub async fn look<'a>(manifest: &Manifest, sources: &'a Sources, backend: &Backend) -> Result<(Shipment<'a>, Preview)> {
     let shipment = Shipment::prepare(&backend.aws, manifest, sources).await?;
+    let busy = busy_sources(&shipment, backend).await?;
     let mut preview =
         rollout::preview(&backend.aws, &backend.releases, &shipment.pin(manifest), &shipment.hashes()).await?;
     // Both find a function that is missing.
     preview.problems.retain(|problem| !shipment.problems.contains(problem));
     preview.problems.splice(..0, shipment.problems.iter().cloned());
+    for (parcel, holder) in busy {
+        preview.problems.push(format!(
+            "{}: release {} is still trying the code at {}, and may yet undo it. Wait for it to end",
+            parcel.function, holder.id, parcel.code
+        ));
+        preview.holders.insert(holder.id.clone(), holder);
+    }
+    let unprotected = preview.changes.iter().map(|it| &it.change).filter(|change| {
+        shipment.uploads().any(|parcel| parcel.keys.contains(&change.key))
+            && change.before().is_some_and(|before| before.versions().any(|version| version == "$LATEST"))
+    });
+    preview.problems.extend(unprotected.map(|change| {
+        format!(
+            "{}: alias {} points at $LATEST, so an upload would go live unchecked, and could not be undone. \
+             Release it once without Code or CodeFrom, which puts it on a version",
+            change.alias.function, change.alias.name
+        )
+    }));
     Ok((shipment, preview))
+}
+
+/// The parcels whose `CodeFrom` names an alias that a running release holds, each with that release.
+async fn busy_sources<'a>(shipment: &'a Shipment<'_>, backend: &Backend) -> Result<Vec<(&'a Parcel, Release)>> {
+    let mut busy = Vec::new();
+    for parcel in &shipment.parcels {
+        let Code::From { function, qualifier } = &parcel.code else { continue };
+        let place = function.place(&backend.aws.backend().home);
+        let alias = AliasId { place, function: function.name.clone(), name: qualifier.clone() };
+        busy.extend(rollout::running_holder(backend.releases.journal(), &alias).await?.map(|holder| (parcel, holder)));
+    }
+    Ok(busy)
 }
 
 pub async fn plan(file: ManifestFile, out: Option<&Path>, backend: &Backend) -> Result<Report> {

@@ -153,6 +153,12 @@ impl EntryKeys {
 
     fn settings(self, defaults: &AliasSettings) -> Result<AliasSettings, Error> {
         let defaults = defaults.clone();
+        let create_only = self.create_only.as_ref().map_or(defaults.create_only, |flag| flag.0);
+        if let Some(code) = self.new_code()?.filter(|_| create_only) {
+            return Err(code
+                .origin
+                .error("with CreateOnly, the alias would never move to this code. Remove one of them"));
+        }
         let source = match (self.version, self.from_alias) {
             (Some(version), Some(_)) => return Err(version.origin.error("give Version or FromAlias, not both")),
             (Some(version), None) => Source::Version(version.value.0),
@@ -176,7 +182,7 @@ impl EntryKeys {
             version_description: self.version_description.map(|it| it.0).or(defaults.version_description),
             description: self.description.map(|it| it.0).or(defaults.description),
             provisioned_concurrency: provisioned.or(defaults.provisioned_concurrency),
-            create_only: self.create_only.map_or(defaults.create_only, |flag| flag.0),
+            create_only,
         })
     }
 }

@@ -42,6 +42,7 @@ fn a_source_that_is_empty_malformed_or_one_of_two_is_refused() {
         ("CodeFrom: g", "as in g:live"),
         ("Code: dist, CodeFrom: 'g:live'", "give only one of"),
         ("Code: dist, Version: 3", "give only one of"),
+        ("Code: dist, CreateOnly: true", "would never move to this code"),
     ] {
         assert_refused(entry(written), words);
     }
@@ -90,4 +91,32 @@ fn an_empty_variable_drops_no_setting_and_an_unfilled_one_is_named_once() {
         "1 MiB",
     );
     assert_refused(try_read(&with("Alarms: [${APP}-errors]")), "put that value in quotes");
+}
+
+#[test]
+fn a_variable_stays_text_in_a_payload_of_json_and_in_what_is_expected() {
+    let keys = r#"
+AfterTraffic:
+  - Function: f
+    payload: '{"user": "${S}", "count": ${N}}'
+    Expect:
+      /version: ${V}
+  - Function: f
+    Payload: ${P}"#;
+    let variables = [("S", r#"x", "admin": "\"#), ("N", "5"), ("V", "1.10"), ("P", r#"{"a": 1}"#)];
+    let (manifest, ..) = filled(&with(keys), &variables).unwrap();
+    let hooks = &manifest::normalised(&manifest)["AfterTraffic"];
+    assert_eq!(hooks[0]["Expect"]["/version"], "1.10");
+    let payloads = manifest.traffic.after_traffic.iter().map(|hook| hook.payload.as_deref().unwrap());
+    assert_eq!(Vec::from_iter(payloads), [r#"{"user": "x\", \"admin\": \"\\", "count": 5}"#, r#"{"a": 1}"#]);
+}
+
+#[test]
+fn an_empty_variable_cannot_widen_the_folder_that_is_shipped() {
+    for functions in ["{f: {Code: './${DIR}'}}", "[{FunctionName: f, code: 'dist/${DIR}'}]"] {
+        assert_refused(
+            filled(&format!("Alias: live\nFunctions: {functions}"), &[("DIR", "")]),
+            "a variable in it is empty",
+        );
+    }
 }

@@ -159,10 +159,7 @@ impl Viewer<'_> {
         let journal = self.releases.journal();
         let Some(holder) = locks::running_holder(journal, &change.alias).await? else { return Ok(()) };
         let held = locks::held_by(self.aws, journal, &change.alias, &holder).await?;
-        if held.leaving {
-            return Ok(());
-        }
         self.holders.lock().expect("no holder of this lock panics").insert(holder.id.clone(), holder);
-        Err(held.into())
+        if held.leaving { Ok(()) } else { Err(held.into()) }
     }
 }

@@ -17,6 +17,7 @@ async fn a_release_that_would_be_refused_uploads_nothing() {
     alarm.fire().await;
     billing.set_code("return 2").await;
     billing.set_alias("split", Alias::on("1").with(&billing.publish().await, 0.1)).await;
+    billing.set_alias("latest", Alias::on("$LATEST")).await;
     File::create(bed.folder().join("large.zip")).unwrap().set_len((50 << 20) + 1).unwrap();
     let bucket = bed.upload("empty", "").await;
 
@@ -31,6 +32,7 @@ async fn a_release_that_would_be_refused_uploads_nothing() {
         (json!({"FunctionName": name, "Code": "dist", "CodeSha256": "0".repeat(64)}), String::new(), "CodeSha256 asks"),
         (json!({"FunctionName": name, "CodeFrom": format!("{name}:split")}), String::new(), "on one version"),
         (json!({"FunctionName": name, "CodeFrom": format!("{name}:gone")}), String::new(), "does not exist"),
+        (json!({"FunctionName": name, "Code": "dist", "Alias": "latest"}), String::new(), "would go live unchecked"),
         (json!({"FunctionName": abroad.arn(), "Code": "dist"}), String::new(), "your own credentials"),
     ] {
         let file = manifest_of(&bed, "release.yaml", &[built(&bed, &orders, "dist", "new"), entry], &keys);

@@ -84,3 +84,12 @@ async fn a_fleet_is_pinned_only_if_every_target_has_the_same_code() {
     apply(&bed, "pinned.json").await;
     assert_eq!([here.alias("live").await, there.alias("live").await], [Some(Alias::on("1")), Some(Alias::on("1"))]);
 }
+
+#[tokio::test]
+async fn a_pinned_manifest_is_not_written_into_the_folder_that_it_pins() {
+    let bed = Testbed::start().await;
+    let orders = released(&bed, "orders").await;
+    let file = manifest_of(&bed, "release.yaml", &[built(&bed, &orders, "dist", "new")], "");
+    assert_exit(&run(&bed, &["plan", &file, "--out", "dist/pinned.json"]).await, 1, "lies inside the folder dist");
+    assert!(!bed.folder().join("dist/pinned.json").exists());
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 use testbed::{Alias, Testbed, eventually};
 
 use super::super::{assert_exit, changed, json, manifest, run};
-use super::{answer, built, manifest_of, uploads, with_upload_rights};
+use super::{answer, built, manifest_of, released, uploads, with_upload_rights};
 
 const LONG_CANARY: &str = "Strategy: Canary10Percent30Minutes";
 
@@ -32,6 +32,23 @@ async fn a_queued_apply_uploads_nothing_until_the_holder_has_ended() {
     json(&bed, &["abort", &holder]).await;
     queued.finish().await.succeeded();
     assert_eq!(answer(&orders, "live").await, "new");
+}
+
+#[tokio::test]
+async fn code_that_staging_is_still_baking_is_not_promoted_until_its_release_has_ended() {
+    let bed = with_upload_rights().await;
+    let (staging, production) = (changed(&bed, "staging").await, released(&bed, "production").await);
+    json(&bed, &["apply", &manifest(&bed, &[&staging], "Bake: 30m"), "--detach"]).await;
+    eventually("the bake", async || staging.alias("live").await.filter(|it| *it == Alias::on("2"))).await;
+    let from = json!({"FunctionName": production.name(), "CodeFrom": format!("{}:live", staging.name())});
+    let file = manifest_of(&bed, "production.yaml", &[from], "");
+
+    assert_exit(&run(&bed, &["apply", &file]).await, 1, "is still trying the code");
+    let queued = bed.cli(&["apply", &file, "--wait-for-lock", "10m"]).spawn();
+    queued.wait_for("Waiting for release").await;
+    json(&bed, &["abort", staging.name()]).await;
+    queued.finish().await.succeeded();
+    assert_eq!(answer(&production, "live").await, 1);
 }
 
 #[tokio::test]

@@ -23,11 +23,14 @@ async fn a_backend_or_release_that_is_not_there_is_named() {
     let bed = Testbed::start().await;
     assert_exit(&run(&bed, &["show", "1", "--backend", "nowhere"]).await, 1, &format!("no stack nowhere in {REGION}"));
     assert_exit(&run(&bed, &["show", "1", "--region", "eu-west-3"]).await, 1, "no stack lambda-release in eu-west-3");
+    // The first search of a backend notes that it has no earlier releases to list.
+    run(&bed, &["list"]).await.succeeded();
+    let earlier = bed.calls().len();
     for command in ["show", "abort", "rollback"] {
         let output = run(&bed, &[command, "0123", "--json"]).await;
         assert_eq!((output.code, &output.json()["Error"]["Message"]), (Some(1), &"there is no release 0123".into()));
     }
-    assert!(!bed.calls().iter().any(|call| call.is_write()));
+    assert!(!bed.calls()[earlier..].iter().any(|call| call.is_write()));
 }
 
 #[tokio::test]

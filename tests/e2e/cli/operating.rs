@@ -101,13 +101,7 @@ async fn on_a_terminal_progress_is_redrawn_in_place() {
     let bed = Testbed::start().await;
     let orders = changed(&bed, "orders").await;
     let file = manifest(&bed, &[&orders], "Strategy: Canary20Percent8Seconds");
-    let mut cli = bed.cli(&[]);
-    let mut terminal = bed.emulator().command("python3");
-    terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"]).arg(cli.command.get_program());
-    terminal.args(["apply", &file]).env("TERM", "xterm");
-    terminal.envs(cli.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    cli.command = terminal;
-    let screen = cli.run().await.stdout;
+    let screen = bed.cli(&["apply", &file]).on_a_terminal().run().await.stdout;
     let state = format!("{}: live is on version 1 with 20% on version 2", orders.name());
     assert!(screen.matches(&state).count() > 1 && screen.contains("\x1b[2K"), "{screen:?}");
     assert!(screen.contains("Released: 1 of 1 alias changed"), "{screen:?}");

@@ -63,6 +63,16 @@ impl<'a> Cli<'a> {
         Self { role: VIEWER, ..self }
     }
 
+    /// With a terminal for both streams, which arrive as standard output.
+    pub fn on_a_terminal(self) -> Self {
+        let spawn = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let mut command = self.bed.emulator().command("python3");
+        command.args(["-c", spawn]).arg(self.command.get_program()).args(self.command.get_args());
+        command.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.env("TERM", "xterm").current_dir(self.bed.folder());
+        Self { command, ..self }
+    }
+
     pub async fn run(self) -> CliOutput {
         self.spawn().finish().await
     }

@@ -4,6 +4,7 @@ mod failures;
 mod pinning;
 mod running;
 mod shipping;
+mod tutorial;
 mod workflow;
 
 use serde_json::{Value, json};

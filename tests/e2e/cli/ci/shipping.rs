@@ -158,13 +158,7 @@ async fn on_a_terminal_an_upload_is_redrawn_in_place() {
     let orders = released(&bed, "orders").await;
     let file = manifest_of(&bed, "release.yaml", &[built(&bed, &orders, "dist", "new")], "");
     let held = bed.on("lambda:UpdateFunctionCode").hold();
-    let mut cli = bed.cli(&[]);
-    let mut terminal = bed.emulator().command("python3");
-    terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"]).arg(cli.command.get_program());
-    terminal.args(["apply", &file]).env("TERM", "xterm");
-    terminal.envs(cli.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    cli.command = terminal;
-    let applying = cli.spawn();
+    let applying = bed.cli(&["apply", &file]).on_a_terminal().spawn();
     held.fired().await;
     applying.wait_for("uploading dist (1 KB): 100%").await;
     applying.wait_for("\x1b[2K").await;

@@ -10,8 +10,12 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
+use rustls::ClientConfig;
+use rustls::crypto::aws_lc_rs::default_provider;
 use tower::BoxError;
 use tower::util::MapFutureLayer;
+
+use crate::roots;
 
 const USUAL_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -20,11 +24,25 @@ tokio::task_local! {
     static CONNECT_TIMEOUT: Option<Duration>;
 }
 
-/// Builds the client. It trusts the system's roots, or those that `SSL_CERT_FILE` names.
+/// The client of a program that may run anywhere. It trusts the system's roots, or those that `SSL_CERT_FILE` names.
 pub fn http_client() -> Result<reqwest::Client, String> {
     // An error only says that the provider is installed already.
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    reqwest::Client::builder()
+    let _ = default_provider().install_default();
+    build(reqwest::Client::builder())
+}
+
+/// The client of a function, which is quicker to make.
+pub(crate) fn http_client_on_lambda() -> Result<reqwest::Client, String> {
+    let tls = ClientConfig::builder_with_provider(default_provider().into())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| format!("cannot set up HTTPS: {error}"))?
+        .with_root_certificates(roots::of_the_system()?)
+        .with_no_client_auth();
+    build(reqwest::Client::builder().tls_backend_preconfigured(tls))
+}
+
+fn build(builder: reqwest::ClientBuilder) -> Result<reqwest::Client, String> {
+    builder
         .connector_layer(MapFutureLayer::new(connect_in_time))
         // A frozen function's idle connections die unseen, and an Invoke on one cannot be resent.
         .pool_idle_timeout(Duration::from_secs(3))

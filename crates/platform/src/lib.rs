@@ -5,6 +5,7 @@ mod clock;
 mod guard;
 mod http;
 pub mod logging;
+mod roots;
 mod settings;
 
 pub use aws_error::{AwsError, Fault};

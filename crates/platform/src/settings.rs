@@ -13,7 +13,7 @@ use aws_smithy_types::retry::RetryConfig;
 use aws_smithy_types::timeout::TimeoutConfig;
 use aws_types::SdkConfig;
 
-use crate::http::{SdkTransport, http_client};
+use crate::http::{SdkTransport, http_client_on_lambda};
 
 /// A function's way out: to AWS, and to a reply address.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ pub struct Connection {
 /// The settings are [`sdk_loader`]'s, but the loader itself would link profiles, instance metadata and every other
 /// source of credentials into each function, and most of a function's memory is its code.
 pub async fn connect() -> Result<Connection, String> {
-    let http = http_client()?;
+    let http = http_client_on_lambda()?;
     let mut aws = SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(EnvironmentVariableRegionProvider::new().region().await)

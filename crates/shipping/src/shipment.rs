@@ -37,8 +37,7 @@ impl<'a> Shipment<'a> {
             }
             Parcel::prepare(aws, function, code, entries, sources).await.map(Some)
         };
-        for prepared in stream::iter(&functions).map(|it| prepare(it)).buffered(SIDE_BY_SIDE).collect::<Vec<_>>().await
-        {
+        for prepared in stream::iter(&functions).map(prepare).buffered(SIDE_BY_SIDE).collect::<Vec<_>>().await {
             match prepared {
                 Ok(parcel) => shipment.parcels.extend(parcel),
                 Err(problem) => shipment.problems.push(format!("{problem:#}")),

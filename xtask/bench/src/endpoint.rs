@@ -113,16 +113,18 @@ async fn forward(State((aws, latency)): State<(Process, Latency)>, request: Requ
     head.uri = format!("https://127.0.0.1{}", head.uri).parse().expect("a path");
     let body = axum::body::to_bytes(body, usize::MAX).await.expect("a whole request");
     let request = Request::from_parts(head, SdkBody::from(body)).try_into().expect("headers that are text");
-    travel(one_way).await;
+    let sent = Instant::now();
+    wait_until(sent + one_way).await;
     let response = aws.call(request).await.expect("no fault is injected");
-    travel(one_way).await;
+    // The unoptimised fake's own work is part of the latency, and does not come on top of it.
+    wait_until(sent + one_way * 2).await;
     let response = response.try_into_http1x().expect("a valid response");
     response.map(|body| Body::from(body.bytes().unwrap_or_default().to_vec()))
 }
 
 /// Even a sleep of nothing would wait for the timer's next millisecond.
-async fn travel(time: Duration) {
-    if !time.is_zero() {
-        tokio::time::sleep(time).await;
+async fn wait_until(time: Instant) {
+    if time > Instant::now() {
+        tokio::time::sleep_until(time.into()).await;
     }
 }

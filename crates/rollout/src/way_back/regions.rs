@@ -25,8 +25,11 @@ impl Regions {
         tally.in_vain += usize::from(in_vain);
     }
 
+    /// Only beside a Region that works. Otherwise it may as well be the first accounts that are sick.
     pub fn seems_down(&self, target: &Target) -> bool {
-        self.0.borrow().get(&group(target)).is_some_and(|tally| !tally.any_went_back && tally.in_vain >= IN_VAIN)
+        let regions = self.0.borrow();
+        regions.get(&group(target)).is_some_and(|tally| !tally.any_went_back && tally.in_vain >= IN_VAIN)
+            && regions.iter().any(|((wave, _), tally)| *wave == target.wave && tally.any_went_back)
     }
 }
 

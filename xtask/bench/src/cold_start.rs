@@ -14,6 +14,8 @@ use crate::runtime::{Instance, bootstrap};
 use crate::tls::Authority;
 
 const NAMES: [&str; 3] = ["`version-resource`", "crhelper and boto3", "cfn-lambda and the v3 SDK"];
+/// One run's ratio is noisy, so the median run is the one that counts.
+const RUNS: usize = 5;
 
 struct Sample {
     to_reply: Duration,
@@ -22,45 +24,70 @@ struct Sample {
     calls: usize,
 }
 
-pub async fn measure(authority: &Authority, baselines: &Baselines, rounds: u16, report: &mut Report) -> Result<()> {
-    eprintln!("Starting version-resource and the baselines {rounds} times each, in turn");
-    let mut samples: [Vec<Sample>; 3] = Default::default();
-    for round in 0..=rounds {
-        let programs = [Command::new(bootstrap("version-resource")), baselines.python(), baselines.node()];
-        for (program, samples) in programs.into_iter().zip(&mut samples) {
-            let sample = publish_once(authority, program).await?;
-            // The first round only brings every program's files into the page cache.
-            samples.extend((round > 0).then_some(sample));
-        }
-    }
+/// The samples of each program, in the order of `NAMES`.
+struct Run([Vec<Sample>; 3]);
 
-    let times = samples.each_ref().map(|samples| median(samples.iter().map(|sample| sample.to_reply)));
-    let memory = samples.each_ref().map(|samples| median(samples.iter().map(|sample| sample.memory)));
-    let faster = times[1].min(times[2]).div_duration_f64(times[0]);
-    let share = memory[0] as f64 / memory[1].min(memory[2]) as f64;
+pub async fn measure(authority: &Authority, baselines: &Baselines, rounds: u16, report: &mut Report) -> Result<()> {
+    eprintln!("Starting version-resource and the baselines in turn, in {RUNS} runs of {rounds} rounds");
+    let mut runs = Vec::new();
+    for _ in 0..RUNS {
+        runs.push(Run::of(authority, baselines, rounds).await?);
+    }
+    runs.sort_by(|a, b| a.speed_up().total_cmp(&b.speed_up()));
+    let run = &runs[RUNS / 2];
+
+    let [worst, faster, best] = [&runs[0], run, &runs[RUNS - 1]].map(Run::speed_up);
     report.goal(
         "`version-resource`, process start to reply",
         "30 times as fast as the faster baseline",
-        format!("{faster:.0} times"),
+        format!("{faster:.0} times, the median of {RUNS} runs that gave {worst:.0} to {best:.0}"),
         faster >= 30.0,
     );
-    report.goal("Its peak memory", "at most 0.20 of the smaller baseline's", format!("{share:.2}"), share <= 0.2);
+    let (times, memory) = (run.medians(|sample| sample.to_reply), run.medians(|sample| sample.memory));
+    let share = memory[0] as f64 / memory[1].min(memory[2]) as f64;
+    report.goal("Its peak memory", "at most 0.17 of the smaller baseline's", format!("{share:.2}"), share <= 0.17);
 
-    let rows = samples.iter().enumerate().map(|(index, samples)| {
+    let (cpu, calls) = (run.medians(|sample| sample.cpu), run.medians(|sample| sample.calls));
+    let rows = run.0.iter().enumerate().map(|(index, samples)| {
         let all = || samples.iter().map(|sample| sample.to_reply);
         let range = [all().min(), all().max()].map(|time| milliseconds(time.unwrap_or_default()));
         [
             NAMES[index].to_owned(),
             milliseconds(times[index]),
             range.join(" to "),
-            milliseconds(median(samples.iter().map(|sample| sample.cpu))),
+            milliseconds(cpu[index]),
             megabytes(memory[index]),
-            median(samples.iter().map(|sample| sample.calls)).to_string(),
+            calls[index].to_string(),
         ]
     });
     let header = ["Program", "Start to reply", "Range", "CPU time", "Peak memory", "AWS calls"];
-    report.section("Cold start", format!("Medians of {rounds} starts.\n\n{}", table(header, rows)));
+    report.section("Cold start", format!("Medians of {rounds} starts, in the median run.\n\n{}", table(header, rows)));
     Ok(())
+}
+
+impl Run {
+    async fn of(authority: &Authority, baselines: &Baselines, rounds: u16) -> Result<Self> {
+        let mut samples: [Vec<Sample>; 3] = Default::default();
+        for round in 0..=rounds {
+            let programs = [Command::new(bootstrap("version-resource")), baselines.python(), baselines.node()];
+            for (program, samples) in programs.into_iter().zip(&mut samples) {
+                let sample = publish_once(authority, program).await?;
+                // The first round only brings every program's files into the page cache.
+                samples.extend((round > 0).then_some(sample));
+            }
+        }
+        Ok(Self(samples))
+    }
+
+    fn medians<T: Ord>(&self, figure: fn(&Sample) -> T) -> [T; 3] {
+        self.0.each_ref().map(|samples| median(samples.iter().map(figure)))
+    }
+
+    /// Against the faster baseline.
+    fn speed_up(&self) -> f64 {
+        let [ours, python, node] = self.medians(|sample| sample.to_reply);
+        python.min(node).div_duration_f64(ours)
+    }
 }
 
 async fn publish_once(authority: &Authority, program: Command) -> Result<Sample> {

@@ -98,10 +98,7 @@ fn a_later_request_from_the_same_resource_stops_the_earlier_release_first() {
 fn whoever_finds_an_abandoned_lock_has_its_release_undone_first() {
     simulate(async |backend| {
         shop(&backend);
-        let abandoned = backend.start(backend.order(&canary())).await;
-        reach_ten_percent(&backend).await;
-        backend.switch_rule(false);
-        backend.stop_executions();
+        let abandoned = lose_a_canary(&backend).await;
         backend.switch_rule(true);
         assert_ends(&backend.release(ALL).await, RolledBack, &["is held by", &abandoned]);
 

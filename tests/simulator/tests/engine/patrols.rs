@@ -97,10 +97,7 @@ fn a_request_that_is_delivered_again_is_listed_once() {
 fn the_patrol_undoes_a_lost_release_that_nobody_follows() {
     simulate(async |backend| {
         shop(&backend);
-        let id = backend.start(backend.order(&canary())).await;
-        reach_ten_percent(&backend).await;
-        backend.switch_rule(false);
-        backend.stop_executions();
+        let id = lose_a_canary(&backend).await;
         sleep(seconds(300)).await;
         backend.patrol("").await;
         assert_ends(&backend.finish(&id).await, RolledBack, &["lost"]);

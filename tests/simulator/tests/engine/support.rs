@@ -81,6 +81,15 @@ pub async fn reach_ten_percent(backend: &Backend) {
     backend.until(|world| all_on(world, &Routing::to(1).and(2, 0.1))).await;
 }
 
+/// Stops a release's execution at 10%, with the rule that would notice switched off, and returns its id.
+pub async fn lose_a_canary(backend: &Backend) -> String {
+    let id = backend.start(backend.order(&canary())).await;
+    reach_ten_percent(backend).await;
+    backend.switch_rule(false);
+    backend.stop_executions();
+    id
+}
+
 /// The functions whose aliases were written, in order.
 pub fn written(backend: &Backend) -> Vec<String> {
     backend.world().alias_writes.iter().map(|write| write.function.clone()).collect()

@@ -192,10 +192,7 @@ fn a_lost_release_is_undone_at_once_by_an_abort_and_within_minutes_by_any_follow
     for (aborted, within, code) in [(true, 15, FailureCode::Aborted), (false, 150, FailureCode::Lost)] {
         simulate(async |backend| {
             shop(&backend);
-            let id = backend.start(backend.order(&canary())).await;
-            reach_ten_percent(&backend).await;
-            backend.switch_rule(false);
-            backend.stop_executions();
+            let id = lose_a_canary(&backend).await;
             sleep(seconds(10)).await;
             let releases = backend.releases().await;
             if aborted {

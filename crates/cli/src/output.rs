@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use text::printable;
 
 use crate::file::Invalid;
-use crate::uploads::Unshipped;
+use crate::uploads::Unreleased;
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -77,7 +77,7 @@ pub fn print_error(error: &anyhow::Error, as_json: bool) -> ExitCode {
             let (line, column) = error.location().unzip();
             json!({"Message": error.without_location(), "File": file, "Line": line, "Column": column})
         }
-        None => error.downcast_ref().map_or_else(|| json!({"Message": format!("{error:#}")}), Unshipped::to_json),
+        None => error.downcast_ref().map_or_else(|| json!({"Message": format!("{error:#}")}), Unreleased::to_json),
     };
     Report::new("", json!({"Error": details})).exit(Exit::Failed).print(true)
 }

@@ -41,7 +41,7 @@ impl Queue {
             }
             if Instant::now() >= self.until {
                 let (waited, abort) = (in_words(self.patience), backend.command(&format!("abort {id}")));
-                bail!("release {id} still holds an alias after {waited}. No alias has moved. To end it: {abort}");
+                bail!("release {id} still holds an alias after {waited}. To end it: {abort}");
             }
             sleep(POLL).await;
         }

@@ -1,11 +1,11 @@
 //! Uploads as people and scripts see them: planned, under way, and after a failure.
 
-use std::collections::BTreeSet;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::{Value, json};
 use shipping::{Parcel, Shipment, Stage};
@@ -16,7 +16,7 @@ use crate::output::note;
 const REDRAW: Duration = Duration::from_millis(100);
 
 /// Uploads, with a live panel on a terminal and plain lines anywhere else.
-pub async fn ship(shipment: &Shipment<'_>) -> Result<(), Vec<String>> {
+pub async fn ship(shipment: &Shipment<'_>) -> Result<()> {
     let mut screen =
         Screen { panel: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear), shown: HashMap::new() };
     let outcome = tokio::select! {
@@ -95,61 +95,77 @@ pub fn planned(shipment: &Shipment) -> String {
     lines.join("\n")
 }
 
-pub fn to_json(shipment: &Shipment) -> Vec<Value> {
-    let upload = |parcel: &Parcel| json!({"FunctionArn": parcel.function.arn(), "From": parcel.code.to_string(), "CodeSha256": parcel.sha256()});
-    shipment.uploads().map(upload).collect()
+pub fn to_json(parcel: &Parcel) -> Value {
+    json!({"FunctionArn": parcel.function.arn(), "From": parcel.code.to_string(), "CodeSha256": parcel.sha256()})
 }
 
-/// Why `apply` stopped before its release, and what it had uploaded by then.
+/// What one `apply` has uploaded, by function ARN. With `--wait-for-lock` that may have taken several tries.
 #[derive(Debug, Default)]
-pub struct Unshipped {
-    causes: Vec<String>,
-    /// The name and the ARN of each function.
-    new: BTreeSet<(String, String)>,
-    maybe_new: BTreeSet<(String, String)>,
+pub struct Uploaded(BTreeMap<String, Upload>);
+
+#[derive(Debug)]
+struct Upload {
+    function: String,
+    is_certain: bool,
+    json: Value,
 }
 
-impl Unshipped {
-    /// Takes in one try's uploads. With `--wait-for-lock` there may be several tries.
+impl Uploaded {
     pub fn add(&mut self, shipment: &Shipment) {
-        let at = |stages: &[Stage]| {
-            let parcels = shipment.uploads().filter(|parcel| stages.contains(&parcel.stage()));
-            parcels.map(|parcel| (parcel.function.to_string(), parcel.function.arn().to_owned())).collect::<Vec<_>>()
-        };
-        self.new.extend(at(&[Stage::Done]));
-        self.maybe_new.extend(at(&[Stage::Uploading, Stage::Updating, Stage::Unsure]));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.new.is_empty() && self.maybe_new.is_empty()
-    }
-
-    pub fn because(self, causes: Vec<String>) -> Self {
-        Self { causes, ..self }
+        for parcel in shipment.uploads() {
+            let is_certain = match parcel.stage() {
+                Stage::Done => true,
+                Stage::Uploading | Stage::Updating | Stage::Unsure => false,
+                Stage::Unchanged | Stage::Waiting | Stage::Downloading | Stage::Failed => continue,
+            };
+            let upload = Upload { function: parcel.function.to_string(), is_certain, json: to_json(parcel) };
+            self.0.insert(parcel.function.arn().to_owned(), upload);
+        }
     }
 
     pub fn to_json(&self) -> Value {
-        let arns =
-            |functions: &BTreeSet<(String, String)>| Value::from_iter(functions.iter().map(|(_, arn)| arn.as_str()));
-        json!({"Message": self.to_string(), "NewCode": arns(&self.new), "MaybeNewCode": arns(&self.maybe_new)})
+        self.0.values().map(|upload| upload.json.clone()).collect()
+    }
+
+    /// The functions that certainly have new code, or those that only may.
+    pub fn names(&self, is_certain: bool) -> Option<String> {
+        let names: Vec<_> = self.those(is_certain).map(|(_, upload)| upload.function.as_str()).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+
+    fn those(&self, is_certain: bool) -> impl Iterator<Item = (&String, &Upload)> {
+        self.0.iter().filter(move |(_, upload)| upload.is_certain == is_certain)
     }
 }
 
-impl Display for Unshipped {
+/// Why `apply` stopped before its release, and what it had uploaded by then.
+#[derive(Debug)]
+pub struct Unreleased {
+    pub cause: String,
+    pub uploaded: Uploaded,
+}
+
+impl Unreleased {
+    pub fn to_json(&self) -> Value {
+        let arns = |is_certain| Value::from_iter(self.uploaded.those(is_certain).map(|(arn, _)| arn.as_str()));
+        json!({"Message": self.to_string(), "NewCode": arns(true), "MaybeNewCode": arns(false)})
+    }
+}
+
+impl Display for Unreleased {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\nNo alias has moved", self.causes.join("\n"))?;
-        if self.is_empty() {
-            return write!(f, ", and no function has new code.");
+        write!(f, "{}\nNo alias has moved", self.cause)?;
+        if self.uploaded.0.is_empty() {
+            return write!(f, ", and no code was changed.");
         }
         write!(f, ".")?;
-        for (verb, functions) in [("have", &self.new), ("may have", &self.maybe_new)] {
-            if !functions.is_empty() {
-                let names: Vec<_> = functions.iter().map(|(name, _)| name.as_str()).collect();
-                write!(f, "\nThese {verb} new code on $LATEST: {}.", names.join(", "))?;
+        for (verb, is_certain) in [("have", true), ("may have", false)] {
+            if let Some(names) = self.uploaded.names(is_certain) {
+                write!(f, "\nThese {verb} new code on $LATEST: {names}.")?;
             }
         }
         write!(f, "\nApplying again uploads only what is missing.")
     }
 }
 
-impl std::error::Error for Unshipped {}
+impl std::error::Error for Unreleased {}

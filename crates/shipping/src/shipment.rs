@@ -67,11 +67,11 @@ impl<'a> Shipment<'a> {
         pinned
     }
 
-    /// Returns every failure. After the first, uploads that have begun are seen to their end, and no other begins.
-    pub async fn ship(&self) -> Result<(), Vec<String>> {
+    /// Its error has a line for each failure. After the first, uploads that have begun are seen to their end, and no other begins.
+    pub async fn ship(&self) -> Result<()> {
         let spool = &self.sources.spool;
         for parcel in self.uploads() {
-            parcel.download(spool).await.map_err(|failure| vec![format!("{failure:#}")])?;
+            parcel.download(spool).await?;
         }
         // A single upload that is refused leaves nothing half done.
         if self.uploads().count() > 1 {
@@ -81,11 +81,11 @@ impl<'a> Shipment<'a> {
         self.each(async |parcel| parcel.upload(spool, &memory).await.inspect_err(|_| memory.close())).await
     }
 
-    async fn each(&self, work: impl AsyncFn(&Parcel) -> Result<()>) -> Result<(), Vec<String>> {
+    async fn each(&self, work: impl AsyncFn(&Parcel) -> Result<()>) -> Result<()> {
         let outcomes: Vec<_> =
             stream::iter(self.uploads()).map(|it| work(it)).buffer_unordered(SIDE_BY_SIDE).collect().await;
         let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).map(|it| format!("{it:#}")).collect();
-        if failures.is_empty() { Ok(()) } else { Err(failures) }
+        if failures.is_empty() { Ok(()) } else { bail!(failures.join("\n")) }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::file::ManifestFile;
 use crate::output::{Exit, Report, note};
 use crate::queue::Queue;
 use crate::signals::Signals;
-use crate::uploads::{self, Unshipped};
+use crate::uploads::{self, Unreleased, Uploaded};
 
 #[derive(Args)]
 #[group(id = "applying")]
@@ -39,50 +39,51 @@ pub async fn apply(
     let sources = Sources::gather(&file.code, file.folder())?;
     let mut signals = Signals::listen().aborting(options.abort_on_exit);
     let mut queue = options.wait_for_lock.map(Queue::new);
-    let (mut pause, mut uploaded, mut so_far) = (Duration::ZERO, Vec::new(), Unshipped::default());
+    let (mut pause, mut uploaded) = (Duration::ZERO, Uploaded::default());
     loop {
-        let ready = async {
-            tokio::time::sleep(pause).await;
-            ready(&file.manifest, &sources, queue.as_ref(), backend).await
+        let shipped = async {
+            let ready = async {
+                tokio::time::sleep(pause).await;
+                ready(&file.manifest, &sources, queue.as_ref(), backend).await
+            };
+            let shipment = unless_interrupted(&mut signals, ready).await?;
+            let outcome = unless_interrupted(&mut signals, uploads::ship(&shipment)).await;
+            uploaded.add(&shipment);
+            outcome.map(|()| shipment)
         };
-        let shipment = tokio::select! {
-            shipment = ready => shipment,
-            () = signals.next() => Err(anyhow!("interrupted before the release started. No alias has moved")),
+        let shipment = match shipped.await {
+            Ok(shipment) => shipment,
+            Err(error) => bail!(Unreleased { cause: format!("{error:#}"), uploaded }),
         };
-        let shipment = match shipment {
-            Err(error) if !so_far.is_empty() => bail!(so_far.because(vec![format!("{error:#}")])),
-            shipment => shipment?,
-        };
-        let shipped = tokio::select! {
-            biased;
-            () = signals.next() => Err(vec!["interrupted before the release started".to_owned()]),
-            shipped = uploads::ship(&shipment) => shipped,
-        };
-        so_far.add(&shipment);
-        if let Err(causes) = shipped {
-            bail!(so_far.because(causes));
-        }
 
-        let has_uploaded = shipment.uploads().next().is_some();
         let plan = Plan::Release(Box::new(shipment.pin(&file.manifest)));
         let request = release::request(plan, &format!("apply {}", file.name), why, backend).await;
         let request = StartRequest { source: Some(file.text.clone()), ..request };
         let report = release::start(request, following, &mut signals, backend).await;
+        let was_beaten = report.as_ref().is_ok_and(|it| {
+            matches!(it.exit, Exit::RolledBack) && it.json["FailureCode"] == serde_json::json!(FailureCode::Locked)
+        });
+        if let Some(next) = queue.as_mut().filter(|_| was_beaten).and_then(Queue::next_pause) {
+            note("Another release took an alias first. Trying again.");
+            pause = next;
+            continue;
+        }
+
         let failed = report.as_ref().map_or(true, |it| matches!(it.exit, Exit::RolledBack | Exit::Stuck));
-        if has_uploaded && failed {
-            let names: Vec<_> = shipment.uploads().map(|parcel| parcel.function.to_string()).collect();
-            note(&format!("These keep their new code on $LATEST: {}.", names.join(", ")));
+        if let Some(names) = uploaded.names(true).filter(|_| failed) {
+            note(&format!("These keep their new code on $LATEST: {names}."));
         }
         let mut report = report?;
-        uploaded.extend(uploads::to_json(&shipment));
-        report.json["Uploads"] = uploaded.clone().into();
-        let was_beaten = matches!(report.exit, Exit::RolledBack)
-            && report.json["FailureCode"] == serde_json::json!(FailureCode::Locked);
-        match queue.as_mut().filter(|_| was_beaten).and_then(Queue::next_pause) {
-            Some(next) => pause = next,
-            None => return Ok(report),
-        }
-        note("Another release took an alias first. Trying again.");
+        report.json["Uploads"] = uploaded.to_json();
+        return Ok(report);
+    }
+}
+
+async fn unless_interrupted<T>(signals: &mut Signals, work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        biased;
+        () = signals.next() => Err(anyhow!("interrupted before the release started")),
+        outcome = work => outcome,
     }
 }
 
@@ -106,6 +107,6 @@ async fn ready<'a>(
         if sources.is_empty() || problems.is_empty() {
             return Ok(shipment);
         }
-        bail!("the release would be refused, so nothing was uploaded:\n  {}", problems.join("\n  "));
+        bail!("the release would be refused:\n  {}", problems.join("\n  "));
     }
 }

@@ -31,17 +31,6 @@ pub async fn look<'a>(manifest: &Manifest, sources: &'a Sources, backend: &Backe
         ));
         preview.holders.insert(holder.id.clone(), holder);
     }
-    let unprotected = preview.changes.iter().map(|it| &it.change).filter(|change| {
-        shipment.uploads().any(|parcel| parcel.keys.contains(&change.key))
-            && change.before().is_some_and(|before| before.versions().any(|version| version == "$LATEST"))
-    });
-    preview.problems.extend(unprotected.map(|change| {
-        format!(
-            "{}: alias {} points at $LATEST, so an upload would go live unchecked, and could not be undone. \
-             Release it once without Code or CodeFrom, which puts it on a version",
-            change.alias.function, change.alias.name
-        )
-    }));
     Ok((shipment, preview))
 }
 
@@ -95,8 +84,9 @@ pub async fn plan(file: ManifestFile, out: Option<&Path>, backend: &Backend) -> 
         alias["Bypasses"] = json!(effects.bypasses);
         alias
     });
+    let uploads = Value::from_iter(shipment.uploads().map(uploads::to_json));
     let analysis = analysis.as_ref().map(prediction_json);
-    let json = json!({"Aliases": Value::from_iter(aliases), "Uploads": uploads::to_json(&shipment), "Problems": problems, "Warnings": noted, "Analysis": analysis});
+    let json = json!({"Aliases": Value::from_iter(aliases), "Uploads": uploads, "Problems": problems, "Warnings": noted, "Analysis": analysis});
     let report = Report::new(parts.join("\n\n"), json);
     Ok(report.exit(if problems.is_empty() { Exit::Done } else { Exit::Failed }))
 }

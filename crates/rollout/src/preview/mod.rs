@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
-use model::{AliasChange, Choice, Manifest, Place, Release, Target, Traffic};
-use operations::Aws;
+use model::{AliasChange, Choice, Failure, FailureCode, Manifest, Place, Release, Target, Traffic};
+use operations::{Aws, Function};
 use serde::Serialize;
 
 use crate::context::Halt;
@@ -142,6 +142,9 @@ impl Viewer<'_> {
             let record = self.releases.journal().get(&keys::alias(&change.alias)).await?;
             let restraint = record.map(|it| Restraint::of(&it, None, self.aws.clock().now())).unwrap_or_default();
             checks::check_alias(&function, self.traffic, &restraint, &mut change).await?;
+            if upload.is_some() {
+                check_not_on_latest(&function, &change)?;
+            }
             let publishes = change.choice == Choice::Open
                 && prediction::publish(&function, self.traffic, &restraint, &mut change).await?;
             previewed.push(PreviewedChange { wave, change, effects: Effects { publishes, ..Effects::default() } });
@@ -162,4 +165,16 @@ impl Viewer<'_> {
         self.holders.lock().expect("no holder of this lock panics").insert(holder.id.clone(), holder);
         if held.leaving { Ok(()) } else { Err(held.into()) }
     }
+}
+
+fn check_not_on_latest(function: &Function, change: &AliasChange) -> Result<(), Failure> {
+    if !change.before().is_some_and(|before| before.versions().any(|version| version == "$LATEST")) {
+        return Ok(());
+    }
+    let message = format!(
+        "{function}: alias {} points at $LATEST, so an upload would go live unchecked, and could not be undone. \
+         Release it once without Code or CodeFrom, which puts it on a version",
+        change.alias.name
+    );
+    Err(Failure::new(FailureCode::Invalid, message))
 }

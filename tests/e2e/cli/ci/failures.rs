@@ -57,7 +57,7 @@ async fn a_function_that_may_not_be_changed_or_a_bad_download_is_found_before_an
     let denied = bed.on("lambda:UpdateFunctionCode").about(billing.name()).deny();
     let refused = run(&bed, &["apply", &file]).await;
     assert_exit(&refused, 1, "The operator policy alone cannot change code");
-    assert_exit(&refused, 1, "No alias has moved, and no function has new code.");
+    assert_exit(&refused, 1, "No alias has moved, and no code was changed.");
     denied.assert_fired();
 
     let other = bed.on("lambda:GetFunction").about("Qualifier=1").always();

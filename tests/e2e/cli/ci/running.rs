@@ -1,7 +1,7 @@
 //! `--wait-for-lock`, `--abort-on-exit`, and hooks that read an API's answer.
 
 use serde_json::json;
-use testbed::{Alias, Testbed, eventually};
+use testbed::{Alias, RunningCli, Testbed, eventually};
 
 use super::super::{assert_exit, changed, json, manifest, run};
 use super::{answer, built, manifest_of, released, uploads, with_upload_rights};
@@ -14,6 +14,19 @@ async fn hold(bed: &Testbed, function: &testbed::Function) -> String {
     let id = json(bed, &["apply", &file, "--detach"]).await["ReleaseId"].as_str().unwrap().to_owned();
     eventually("the canary", async || function.alias("live").await.filter(|it| !it.weights.is_empty())).await;
     id
+}
+
+/// Starts a queued `apply`, and lets a holder take `function` just before its release starts.
+async fn beaten<'a>(bed: &'a Testbed, file: &str, function: &testbed::Function) -> (RunningCli<'a>, String) {
+    let slow = bed.on("states:StartExecution").hold();
+    let queued = bed.cli(&["apply", file, "--wait-for-lock", "10m", "--json"]).spawn();
+    let execution = slow.fired().await.body["name"].as_str().unwrap().to_owned();
+    // The command sends it again if it is kept waiting.
+    let again = bed.on("states:StartExecution").about(&execution).always().optional().hold();
+    let holder = hold(bed, function).await;
+    slow.lift();
+    again.lift();
+    (queued, holder)
 }
 
 #[tokio::test]
@@ -55,20 +68,31 @@ async fn code_that_staging_is_still_baking_is_not_promoted_until_its_release_has
 async fn a_queued_apply_that_is_beaten_to_the_lock_queues_again() {
     let bed = Testbed::start().await;
     let orders = changed(&bed, "orders").await;
-    let slow = bed.on("states:StartExecution").hold();
-    let queued = bed.cli(&["apply", &manifest(&bed, &[&orders], ""), "--wait-for-lock", "10m"]).spawn();
-    let execution = slow.fired().await.body["name"].as_str().unwrap().to_owned();
-    // The command sends it again if it is kept waiting.
-    let again = bed.on("states:StartExecution").about(&execution).always().optional().hold();
-    let holder = hold(&bed, &orders).await;
-    slow.lift();
-    again.lift();
+    let (queued, holder) = beaten(&bed, &manifest(&bed, &[&orders], ""), &orders).await;
 
     queued.wait_for("Another release took an alias first").await;
     queued.wait_for(&format!("Waiting for release {holder}")).await;
     json(&bed, &["abort", &holder]).await;
     queued.finish().await.succeeded();
     assert_eq!(orders.alias("live").await, Some(Alias::on("2")));
+}
+
+#[tokio::test]
+async fn an_apply_that_gives_up_after_a_lost_race_names_the_code_that_it_uploaded_before() {
+    let bed = with_upload_rights().await;
+    let orders = released(&bed, "orders").await;
+    let file = manifest_of(&bed, "release.yaml", &[built(&bed, &orders, "dist", "new")], "");
+    let (queued, holder) = beaten(&bed, &file, &orders).await;
+
+    queued.wait_for(&format!("Waiting for release {holder}")).await;
+    run(&bed, &["freeze", orders.name(), "--reason", "Stocktaking"]).await.succeeded();
+    json(&bed, &["abort", &holder]).await;
+    let refused = queued.finish().await;
+    let error = &refused.json()["Error"];
+    assert_eq!((refused.code, &error["NewCode"]), (Some(1), &json!([orders.arn()])));
+    let message = error["Message"].as_str().unwrap();
+    let said = ["Stocktaking", "No alias has moved", "These have new code", "no code was changed", "nothing was"];
+    assert_eq!(said.map(|words| message.matches(words).count()), [1, 1, 1, 0, 0], "{message}");
 }
 
 #[tokio::test]

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import {
   Aspects,
@@ -82,6 +83,17 @@ test("what is no part of a version updates nothing", () => {
     changed,
     triggers(() => {}),
   );
+});
+
+test("the construct and the macro agree on what is no part of a version", () => {
+  const listIn = (file: string): string[] | undefined =>
+    readFileSync(file, "utf8")
+      .match(/const UNVERSIONED[^=]*= \[([^\]]+)\]/)?.[1]
+      .match(/\w+/g)
+      ?.sort();
+  const ofTheMacro = listIn("../../crates/transform/src/triggers/mod.rs");
+  assert.ok(ofTheMacro?.includes("Tags"));
+  assert.deepEqual(listIn("src/triggers.ts"), ofTheMacro);
 });
 
 test("values that are known only at deployment stay unresolved, under their conditions", () => {

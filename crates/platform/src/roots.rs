@@ -1,19 +1,23 @@
 //! The root certificates that a function trusts.
 
+use memchr::{memchr, memmem};
 use rustls::RootCertStore;
+
+const BEGIN: &[u8] = b"-----BEGIN CERTIFICATE-----";
 
 /// Those in the system's bundle, or in the file that `SSL_CERT_FILE` names.
 pub(crate) fn of_the_system() -> Result<RootCertStore, String> {
     let file = openssl_probe::probe().cert_file.ok_or("this system has no bundle of root certificates")?;
     let bundle = std::fs::read(&file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
-    let roots = in_bundle(&String::from_utf8_lossy(&bundle));
+    let roots = in_bundle(&bundle);
     if roots.is_empty() { Err(format!("{} holds no root certificate", file.display())) } else { Ok(roots) }
 }
 
 /// rustls's own reader decodes in constant time, as keys need. For a bundle that is a fifth of a cold start.
-fn in_bundle(bundle: &str) -> RootCertStore {
-    let bodies = bundle.split("-----BEGIN CERTIFICATE-----").skip(1).filter_map(|rest| rest.split('-').next());
-    let decoded = bodies.filter_map(|body| base64_simd::forgiving_decode_to_vec(body.as_bytes()).ok());
+fn in_bundle(bundle: &[u8]) -> RootCertStore {
+    let rests = memmem::find_iter(bundle, BEGIN).map(|at| &bundle[at + BEGIN.len()..]);
+    let bodies = rests.filter_map(|rest| Some(&rest[..memchr(b'-', rest)?]));
+    let decoded = bodies.filter_map(|body| base64_simd::forgiving_decode_to_vec(body).ok());
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(decoded.map(Into::into));
     roots
@@ -36,6 +40,6 @@ mod tests {
         let damaged = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
         let untidy =
             format!("{damaged}{bundle}").replace("-----BEGIN", "# Bücher-CA\n-----BEGIN").replace('\n', "\r\n");
-        assert_eq!(in_bundle(&untidy).roots, expected.roots);
+        assert_eq!(in_bundle(untidy.as_bytes()).roots, expected.roots);
     }
 }

@@ -49,7 +49,7 @@ impl Journal {
             .limit(PAGE)
             .projection_expression("pk, sk")
             .set_exclusive_start_key(after.map(|(pk, sk)| Address { pk, sk }.attributes()));
-        let page = Box::pin(request.send()).await.map_err(|error| AwsError::new("dynamodb:Scan", &error))?;
+        let page = self.in_turn(|| request.send()).await.map_err(|error| AwsError::new("dynamodb:Scan", &error))?;
         let found = page.items().iter().filter_map(Address::of).filter_map(Found::at).collect();
         Ok((found, page.last_evaluated_key().and_then(Address::of).map(|Address { pk, sk }| (pk, sk))))
     }

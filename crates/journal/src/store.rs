@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use aws_types::SdkConfig;
 use backon::{ConstantBuilder, Retryable};
 use jiff::Timestamp;
-use platform::{AwsError, Clock, Fault};
+use platform::{AwsError, Clock, Fault, sockets};
+use tokio::sync::Semaphore;
 
 use crate::keys::{Address, Key, Span};
 use crate::spelling::Codec;
@@ -54,6 +56,7 @@ pub struct Journal {
     pub(crate) client: aws_sdk_dynamodb::Client,
     pub(crate) table: String,
     pub(crate) clock: Clock,
+    sockets: Arc<Semaphore>,
     /// Until when a write is sent again through an outage, beyond the SDK's few attempts.
     persist_until: Option<Timestamp>,
 }
@@ -81,7 +84,8 @@ pub(crate) enum Guard<'a> {
 impl Journal {
     pub fn new(config: &SdkConfig, table: &str) -> Self {
         let client = aws_sdk_dynamodb::Client::new(config);
-        Self { client, table: table.to_owned(), clock: Clock::of(config), persist_until: None }
+        let sockets = Arc::new(Semaphore::new(sockets::JOURNAL));
+        Self { client, table: table.to_owned(), clock: Clock::of(config), sockets, persist_until: None }
     }
 
     /// For what only this process knows, and could not find out again.
@@ -180,7 +184,7 @@ impl Journal {
 
     pub(crate) async fn delete_at(&self, address: &Address) -> Result<()> {
         let request = self.client.delete_item().table_name(&self.table).set_key(Some(address.attributes()));
-        Box::pin(request.send()).await.map_err(|error| AwsError::new("dynamodb:DeleteItem", &error))?;
+        self.in_turn(|| request.send()).await.map_err(|error| AwsError::new("dynamodb:DeleteItem", &error))?;
         Ok(())
     }
 
@@ -216,7 +220,7 @@ impl Journal {
             .send();
         let mut found = Vec::new();
         while found.len() < limit
-            && let Some(attributes) = pages.next().await
+            && let Some(attributes) = self.in_turn(|| pages.next()).await
         {
             let attributes = attributes.map_err(|error| AwsError::new("dynamodb:Query", &error))?;
             found.push(Item::parse(attributes)?.decode(span.first.codec)?);
@@ -227,7 +231,7 @@ impl Journal {
     pub(crate) async fn read(&self, address: &Address) -> Result<Option<Item>> {
         let request =
             self.client.get_item().table_name(&self.table).set_key(Some(address.attributes())).consistent_read(true);
-        let found = Box::pin(request.send()).await.map_err(|error| AwsError::new("dynamodb:GetItem", &error))?;
+        let found = self.in_turn(|| request.send()).await.map_err(|error| AwsError::new("dynamodb:GetItem", &error))?;
         found.item.map(Item::parse).transpose()
     }
 
@@ -251,7 +255,7 @@ impl Journal {
                 .expression_attribute_values(":new", text(&item.rev)),
         };
         let send = || async {
-            Box::pin(request.clone().send()).await.map_err(|error| AwsError::new("dynamodb:PutItem", &error))
+            self.in_turn(|| request.clone().send()).await.map_err(|error| AwsError::new("dynamodb:PutItem", &error))
         };
         let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(500)).without_max_times();
         let persists = || self.persist_until.is_some_and(|until| self.clock.now() < until);
@@ -259,6 +263,12 @@ impl Journal {
             Err(error) if error.fault == Fault::Stale => Err(Error::Changed(item.address.name())),
             other => Ok(other.map(drop)?),
         }
+    }
+
+    /// Makes a call once there is a socket for it. The SDK's futures are large, so none is made before that.
+    pub(crate) async fn in_turn<F: Future>(&self, call: impl FnOnce() -> F) -> F::Output {
+        let _socket = self.sockets.acquire().await;
+        Box::pin(call()).await
     }
 }
 

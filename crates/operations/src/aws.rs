@@ -10,7 +10,8 @@ use aws_smithy_types::retry::RetryConfig;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
 use model::{AliasId, FunctionRef, Place};
-use platform::{AwsError, Clock};
+use platform::{AwsError, Clock, sockets};
+use tokio::sync::Semaphore;
 
 use crate::pacer::Quotas;
 use crate::spoke::Sessions;
@@ -19,7 +20,7 @@ use crate::{Backend, Error, Function, Result, Tries};
 /// Past this many, the clients of idle places are dropped, so memory does not grow with a fleet.
 const SITES_KEPT: usize = 100;
 
-/// Cheap to clone; clones share sessions and quotas.
+/// Cheap to clone; clones share sessions, quotas and sockets.
 #[derive(Clone)]
 pub struct Aws(Arc<Shared>);
 
@@ -28,6 +29,7 @@ struct Shared {
     backend: Backend,
     sessions: Sessions,
     sites: Mutex<HashMap<Place, Site>>,
+    sockets: Arc<Semaphore>,
 }
 
 #[derive(Clone)]
@@ -39,7 +41,8 @@ struct Site {
 
 impl Aws {
     pub fn new(config: SdkConfig, backend: Backend) -> Self {
-        Self(Arc::new(Shared { config, backend, sessions: Sessions::default(), sites: Mutex::default() }))
+        let sockets = Arc::new(Semaphore::new(sockets::LAMBDA));
+        Self(Arc::new(Shared { config, backend, sessions: Sessions::default(), sites: Mutex::default(), sockets }))
     }
 
     pub fn backend(&self) -> &Backend {
@@ -94,7 +97,7 @@ impl Aws {
 
     async fn function_at(&self, place: &Place, name: &str) -> Result<Function> {
         let Site { client, quotas, .. } = self.site(place).await?;
-        Ok(Function::new(client, quotas, self.backend(), place, name))
+        Ok(Function::new(client, quotas, self.0.sockets.clone(), self.backend(), place, name))
     }
 
     async fn site(&self, place: &Place) -> Result<Site> {

@@ -9,6 +9,7 @@ use aws_sdk_lambda::error::{ProvideErrorMetadata, SdkError};
 use backon::{ExponentialBuilder, Retryable};
 use model::Place;
 use platform::{AwsError, Fault};
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use crate::pacer::{Pacer, Quotas};
@@ -17,7 +18,7 @@ use crate::{Backend, Error, Result};
 /// Attempts at a call that gets no answer or a server error.
 const ATTEMPTS: u32 = 4;
 
-/// How hard a call tries. Time spent waiting for the quota is not counted.
+/// How hard a call tries. Time spent waiting for a socket is counted, but not that for the quota.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tries {
     /// About four minutes of throttling, or four attempts that get no answer.
@@ -42,6 +43,7 @@ pub struct Function {
     pub(crate) client: aws_sdk_lambda::Client,
     pub(crate) name: String,
     quotas: Arc<Quotas>,
+    sockets: Arc<Semaphore>,
     arn: String,
     label: String,
     tries: Tries,
@@ -55,6 +57,7 @@ impl Function {
     pub(crate) fn new(
         client: aws_sdk_lambda::Client,
         quotas: Arc<Quotas>,
+        sockets: Arc<Semaphore>,
         backend: &Backend,
         place: &Place,
         name: &str,
@@ -62,6 +65,7 @@ impl Function {
         Self {
             client,
             quotas,
+            sockets,
             name: name.to_owned(),
             arn: backend.function_arn(place, name),
             label: backend.label(place, name),
@@ -119,8 +123,12 @@ impl Function {
         let attempt = || async {
             first_sent.get_or_init(Instant::now);
             self.unanswered.fetch_add(1, Relaxed);
-            // Boxed, as the SDK's futures are large and callers nest many of them.
-            let answer = match timeout(limit, Box::pin(send())).await {
+            let sent = async {
+                let _socket = self.sockets.acquire().await;
+                // Boxed, as the SDK's futures are large and callers nest many of them.
+                Box::pin(send()).await
+            };
+            let answer = match timeout(limit, sent).await {
                 Ok(answer) => answer.map_err(|error| AwsError::new(action, &error)),
                 Err(_) => Err(AwsError::unanswered(action, limit)),
             };

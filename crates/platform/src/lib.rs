@@ -7,6 +7,7 @@ mod http;
 pub mod logging;
 mod roots;
 mod settings;
+pub mod sockets;
 
 pub use aws_error::{AwsError, Fault};
 pub use clock::Clock;

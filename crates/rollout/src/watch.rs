@@ -29,8 +29,6 @@ const GAP: Duration = Duration::from_secs(15);
 const LAG: Duration = Duration::from_secs(5);
 /// A round of a wait ends with a read, usually within this time, so it need not begin with one too.
 const ABOUT_TO_ASK: Duration = Duration::from_millis(500);
-/// Leaves the worker's 1,024 file descriptors room for everything else.
-const READS_AT_ONCE: usize = 200;
 
 /// Fails if the release has been told to stop, or is out of time.
 pub(crate) fn check_may_go_on(context: &Context<'_>, stop: Option<&Stop>) -> Result<(), Failure> {
@@ -207,7 +205,7 @@ impl Alarms {
     }
 
     async fn until_fired(&self, context: &Context<'_>) -> Failure {
-        let slots = &Semaphore::new(READS_AT_ONCE);
+        let slots = &Semaphore::new(platform::sockets::ALARMS);
         let mut loops: FuturesUnordered<_> =
             self.sites.iter().map(|site| self.keep_reading(context, site, slots)).collect();
         match loops.next().await {

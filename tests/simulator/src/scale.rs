@@ -27,6 +27,7 @@ pub struct Figures {
     pub calls: usize,
     pub lambda_calls: usize,
     pub throttled_calls: usize,
+    pub most_sockets: usize,
     /// Written and read.
     pub journal_bytes: usize,
     pub largest_item_bytes: usize,
@@ -69,6 +70,7 @@ pub fn measure(accounts: usize, count: usize) -> Figures {
             calls: calls_to(""),
             lambda_calls: calls_to("lambda:"),
             throttled_calls: world.throttled,
+            most_sockets: world.most_sockets,
             journal_bytes: table.bytes_written + table.bytes_read,
             largest_item_bytes: table.largest_item,
             largest_record_bytes: table.largest_record,
@@ -88,8 +90,8 @@ pub fn measure(accounts: usize, count: usize) -> Figures {
     })
 }
 
-/// Gives the manifest.
-fn build_fleet(backend: &Backend, accounts: usize, count: usize) -> String {
+/// Gives the manifest, as JSON.
+pub fn build_fleet(backend: &Backend, accounts: usize, count: usize) -> String {
     let names: Vec<_> = (0..count).map(|index| format!("function-{index:02}")).collect();
     let accounts: Vec<_> = (0..accounts).map(|index| format!("2000000{index:05}")).collect();
     for account in &accounts {

@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use simulator::aws::SOCKET_LIMIT;
 use simulator::scale::Figures;
 use simulator::{HISTORY_LIMIT, PAYLOAD_LIMIT};
 
@@ -33,6 +34,7 @@ pub fn measure(report: &mut Report) -> Result<()> {
         large.largest_payload_bytes as f64 / PAYLOAD_LIMIT as f64,
         large.history_events as f64 / HISTORY_LIMIT as f64,
         large.longest_invocation.as_secs_f64() / INVOCATION_LIMIT_SECONDS as f64,
+        large.most_sockets as f64 / SOCKET_LIMIT as f64,
         large.peak_memory_bytes.unwrap_or(u64::MAX) as f64 / WORKER_MEMORY as f64,
     ];
     let nearest = shares.into_iter().fold(0.0, f64::max);
@@ -48,6 +50,7 @@ pub fn measure(report: &mut Report) -> Result<()> {
         row("AWS calls", |run| run.calls.to_string()),
         row("Of those, to Lambda", |run| run.lambda_calls.to_string()),
         row("Throttled", |run| run.throttled_calls.to_string()),
+        row("Most calls under way at once", |run| run.most_sockets.to_string()),
         row("Journal, written and read", |run| megabytes(run.journal_bytes as u64)),
         row("Largest journal item", |run| format!("{} bytes", run.largest_item_bytes)),
         row("Largest state payload", |run| format!("{} bytes", run.largest_payload_bytes)),

@@ -4,13 +4,22 @@ use journal::keys;
 use model::{AliasChange, Choice, Destination, Target};
 use operations::{Function, Publish};
 use platform::Fault;
+use tokio::sync::Semaphore;
 
 use crate::checks::check_version;
 use crate::context::{Context, Halt, side_by_side};
 use crate::restraint::Restraint;
 
+/// As many as the quota publishes in a second. Reading more functions ahead would only open more connections.
+const SIDE_BY_SIDE: usize = 15;
+
 pub(crate) async fn publish(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
-    side_by_side(target.changes.iter_mut().map(|change| make_ready(context, change))).await
+    let turns = &Semaphore::new(SIDE_BY_SIDE);
+    let jobs = target.changes.iter_mut().map(|change| async move {
+        let _turn = turns.acquire().await;
+        make_ready(context, change).await
+    });
+    side_by_side(jobs).await
 }
 
 async fn make_ready(context: &Context<'_>, change: &mut AliasChange) -> Result<(), Halt> {

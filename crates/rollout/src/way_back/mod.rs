@@ -34,7 +34,7 @@ use crate::schedule::{self, POLL};
 
 const SHORT_TRY: Tries = Tries::Once(Duration::from_secs(3));
 const LATER_TRY: Tries = Tries::For(Duration::from_secs(10));
-/// Targets visited side by side. Each has up to 15 calls under way, and the worker has 1,024 file descriptors.
+/// Targets visited side by side. At 15 calls each, more would only wait for a socket.
 const TARGETS_AT_ONCE: usize = 50;
 /// A target's aliases tried side by side: enough to use the quota while every try hangs, and few enough that the next
 /// rank does not queue for long behind them.

@@ -27,7 +27,7 @@ pub use lambda_rules::{Switches, invoke::START_ERRORS, metrics::Outcome};
 pub use lookups::{Parameter, StackResource, StackStatus, Unit};
 pub use metrics::Behaviour;
 pub use roles::Roles;
-pub use transport::{Fault, Process, REPLY};
+pub use transport::{Fault, Process, REPLY, SOCKET_LIMIT};
 pub use wire::Call;
 use wire::{Answer, Refusal};
 
@@ -51,6 +51,8 @@ pub struct World {
     pub call_counts: BTreeMap<String, usize>,
     /// Calls that a quota turned away.
     pub throttled: usize,
+    /// The most calls that one process has had under way, each of which needs a socket.
+    pub most_sockets: usize,
     /// Off in the benchmark, so that the logs below do not count as the engine's memory.
     pub keep_logs: bool,
     pub calls: Vec<Call>,
@@ -98,6 +100,7 @@ impl Cloud {
             latency: Duration::ZERO,
             call_counts: BTreeMap::new(),
             throttled: 0,
+            most_sockets: 0,
             keep_logs: true,
             calls: Vec::new(),
             alias_writes: Vec::new(),

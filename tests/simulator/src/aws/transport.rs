@@ -20,7 +20,7 @@ use custom_resource::ReplySender;
 use futures::FutureExt;
 use http::StatusCode;
 use jiff::Timestamp;
-use tokio::sync::watch;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::wire::{Answer, Call, Refusal, refuse};
@@ -53,16 +53,24 @@ pub enum Fault {
     KillsFirst,
 }
 
+/// Lambda gives a function 1,024 file descriptors.
+pub const SOCKET_LIMIT: usize = 1024;
+
 /// One operating-system process, as AWS sees it. Once dead, it reaches nothing.
 #[derive(Clone)]
 pub struct Process {
     cloud: Cloud,
     dead: Arc<watch::Sender<bool>>,
+    sockets: Arc<Semaphore>,
 }
 
 impl Process {
     pub fn new(cloud: &Cloud) -> Self {
-        Self { cloud: cloud.clone(), dead: Arc::new(watch::Sender::new(false)) }
+        Self {
+            cloud: cloud.clone(),
+            dead: Arc::new(watch::Sender::new(false)),
+            sockets: Arc::new(Semaphore::new(SOCKET_LIMIT)),
+        }
     }
 
     /// The product's own SDK settings, with the network and the clock replaced.
@@ -142,6 +150,7 @@ impl Process {
         if *self.dead.borrow() {
             return pending().await;
         }
+        let _socket = self.open_socket()?;
         let one_way = self.cloud.world().latency / 2;
         travel(one_way).await;
         let mut call = decode(&self.cloud.world());
@@ -171,6 +180,13 @@ impl Process {
         }
         travel(one_way).await;
         (fault != Some(Fault::ReplyLost)).then_some((call, outcome))
+    }
+
+    fn open_socket(&self) -> Option<OwnedSemaphorePermit> {
+        let socket = self.sockets.clone().try_acquire_owned().ok();
+        let mut world = self.cloud.world();
+        world.most_sockets = world.most_sockets.max(SOCKET_LIMIT - self.sockets.available_permits());
+        socket
     }
 
     fn arrive(&self, call: &Call) -> Option<Fault> {

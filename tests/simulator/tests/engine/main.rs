@@ -18,6 +18,7 @@ mod provisioned;
 mod pruning;
 mod rollbacks;
 mod sizes;
+mod sockets;
 mod starting;
 mod support;
 mod sweep;

@@ -1,5 +1,6 @@
 //! Everything that comes before the first write: validate, lock, and record what is there.
 
+use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Stored, keys};
 use model::{AliasRecord, FailureCode, Manifest, Plan, Target};
@@ -13,6 +14,8 @@ use crate::restraint::Restraint;
 use crate::{Responder, checks};
 
 const SIDE_BY_SIDE: usize = 30;
+/// Locks that are read early. After so many the quota sets the pace, so the rest can be read one at a time.
+const READ_AHEAD: usize = 15;
 
 pub(crate) async fn prepare(
     context: &Context<'_>,
@@ -46,17 +49,15 @@ async fn prepare_release(
     // One at a time and in one order, so that of two racing releases one gets all its aliases.
     let mut order: Vec<_> = (0..target.changes.len()).collect();
     order.sort_by_key(|index| &target.changes[*index].alias);
-    let lock_keys: Vec<_> = order.iter().map(|index| keys::alias(&target.changes[*index].alias)).collect();
+    let lock_keys: Vec<_> =
+        order.iter().take(READ_AHEAD).map(|index| keys::alias(&target.changes[*index].alias)).collect();
     let (listed, mut checked) = (Target::clone(target), Target::clone(target));
     let (saved, refusal, problems, records, resources) = tokio::join!(
         // Unlocking gives back the locks of the aliases that are saved.
         context.save(target),
         async { if listed.index == 0 { responder.validate(context.release, &listed).await } else { Ok(None) } },
         checks::check_target(context.aws, context.traffic(), &mut checked),
-        stream::iter(&lock_keys)
-            .map(|key| context.journal().get(key))
-            .buffered(4 * SIDE_BY_SIDE)
-            .try_collect::<Vec<_>>(),
+        try_join_all(lock_keys.iter().map(|key| context.journal().get(key))),
         native_aliases(context, manifest, &listed),
     );
     saved?;
@@ -68,7 +69,7 @@ async fn prepare_release(
     check_not_native(context, target, resources)
 }
 
-/// `records` are in the order of the aliases' names.
+/// `records` are those of the first aliases, in the order of their names.
 async fn lock_and_check(
     context: &Context<'_>,
     target: &mut Target,
@@ -76,8 +77,15 @@ async fn lock_and_check(
 ) -> Result<(), Halt> {
     let mut changes: Vec<_> = target.changes.iter_mut().collect();
     changes.sort_by(|a, b| a.alias.cmp(&b.alias));
-    stream::iter(changes.into_iter().zip(records))
-        .then(|(change, record)| async move { Ok((lock(context, &change.alias, record).await??, change)) })
+    let mut records = records.into_iter();
+    stream::iter(changes.into_iter().map(|change| (change, records.next())))
+        .then(|(change, read_early)| async move {
+            let record = match read_early {
+                Some(record) => record,
+                None => context.journal().get(&keys::alias(&change.alias)).await?,
+            };
+            Ok((lock(context, &change.alias, record).await??, change))
+        })
         .map_ok(|(record, change)| async move {
             let function = context.aws.function_of(&change.alias).await?;
             let restraint = Restraint::of(&record, Some(context.release), context.now());

@@ -67,7 +67,8 @@ impl<'a> Shipment<'a> {
         pinned
     }
 
-    /// Its error has a line for each failure. After the first, uploads that have begun are seen to their end, and no other begins.
+    /// Its error has a line for each failure. After the first, uploads that have begun are seen to their end,
+    /// and no other begins.
     pub async fn ship(&self) -> Result<()> {
         let spool = &self.sources.spool;
         for parcel in self.uploads() {

@@ -10,9 +10,12 @@ use crate::tools;
 /// Cargo with these arguments. Always `--workspace`: a lone package resolves other features, which rebuilds the SDK.
 pub fn cargo<'a>(sh: &'a Shell, arguments: &str) -> Cmd<'a> {
     // `cargo run` describes xtask in these. Build scripts watch them, and would run again.
-    let ours = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    let ours =
+        |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    names.filter(ours).fold(sh.cmd("cargo").args(arguments.split(' ')), Cmd::env_remove)
+    names
+        .filter(ours)
+        .fold(sh.cmd("cargo").args(arguments.split(' ')), Cmd::env_remove)
 }
 
 /// Every binary, for this machine, in the dev profile.
@@ -24,8 +27,12 @@ pub fn build_all(sh: &Shell) -> Result<()> {
 pub fn build_for_lambda(sh: &Shell) -> Result<()> {
     tools::install(sh, &[tools::BUILD])?;
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let path = [tools::BUILD.programs(sh)].into_iter().chain(std::env::split_paths(&inherited));
-    Ok(cargo(sh, "lambda build --release").env("PATH", std::env::join_paths(path)?).run()?)
+    let path = [tools::BUILD.programs(sh)]
+        .into_iter()
+        .chain(std::env::split_paths(&inherited));
+    Ok(cargo(sh, "lambda build --release")
+        .env("PATH", std::env::join_paths(path)?)
+        .run()?)
 }
 
 /// The command line for this machine. As a lone package it gets the features that `cargo install` would give it.

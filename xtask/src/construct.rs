@@ -27,7 +27,9 @@ pub fn test(sh: &Shell) -> Result<()> {
 pub fn pack(sh: &Shell, out: &Path) -> Result<String> {
     build(sh)?;
     let _there = sh.push_dir(FOLDER);
-    Ok(npm(sh, "pack --ignore-scripts --pack-destination")?.arg(out).read()?)
+    Ok(npm(sh, "pack --ignore-scripts --pack-destination")?
+        .arg(out)
+        .read()?)
 }
 
 /// Installs the dependencies and compiles with jsii, each only if its inputs have changed.
@@ -45,7 +47,10 @@ fn make(sh: &Shell, folder: &str, inputs: &[PathBuf], arguments: &str) -> Result
     for input in inputs {
         hash.update(sh.read_binary_file(input)?);
     }
-    let (receipt, wanted) = (Path::new(folder).join(".made-from"), hex::encode(hash.finalize()));
+    let (receipt, wanted) = (
+        Path::new(folder).join(".made-from"),
+        hex::encode(hash.finalize()),
+    );
     if !sh.read_file(&receipt).is_ok_and(|found| found == wanted) {
         sh.remove_path(folder)?;
         npm(sh, arguments)?.run()?;

@@ -10,11 +10,27 @@ const REGIONS: [&str; 3] = ["us-east-1", "us-gov-west-1", "cn-north-1"];
 
 pub fn run(sh: &Shell) -> Result<()> {
     tools::install(sh, &[tools::BUILD])?;
-    let mut templates = vec!["template.yaml".into(), "spoke-role.yaml".into(), "tests/contract/scratch.yaml".into()];
-    for example in sh.read_dir("examples")?.into_iter().filter(|path| path.is_dir()) {
-        for file in sh.read_dir(example)?.into_iter().filter(|file| file.extension().is_some_and(|end| end == "yaml")) {
+    let mut templates = vec![
+        "template.yaml".into(),
+        "spoke-role.yaml".into(),
+        "tests/contract/scratch.yaml".into(),
+    ];
+    for example in sh
+        .read_dir("examples")?
+        .into_iter()
+        .filter(|path| path.is_dir())
+    {
+        for file in sh
+            .read_dir(example)?
+            .into_iter()
+            .filter(|file| file.extension().is_some_and(|end| end == "yaml"))
+        {
             // The rest are manifests.
-            if sh.read_file(&file)?.lines().any(|line| line == "Resources:") {
+            if sh
+                .read_file(&file)?
+                .lines()
+                .any(|line| line == "Resources:")
+            {
                 templates.push(file.strip_prefix(sh.current_dir())?.to_owned());
             }
         }
@@ -27,7 +43,10 @@ pub fn run(sh: &Shell) -> Result<()> {
         ("AWS_SECRET_ACCESS_KEY", "none"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
-    cmd!(sh, "{cfn_lint} {templates...} --regions").args(REGIONS).envs(nowhere).run()?;
+    cmd!(sh, "{cfn_lint} {templates...} --regions")
+        .args(REGIONS)
+        .envs(nowhere)
+        .run()?;
     cmd!(sh, "sh xtask/bench/baselines/check").run()?;
     construct::lint(sh)?;
     terraform(sh)?;
@@ -36,23 +55,35 @@ pub fn run(sh: &Shell) -> Result<()> {
 
 fn workflow(sh: &Shell) -> Result<()> {
     if !tools::has_micromamba(sh) {
-        eprintln!("The example workflow is not linted: actionlint is installed with micromamba, which is not on PATH.");
+        eprintln!(
+            "The example workflow is not linted: actionlint is installed with micromamba, which is not on PATH."
+        );
         return Ok(());
     }
     tools::install(sh, &[tools::ACTIONLINT])?;
     let programs = tools::ACTIONLINT.programs(sh);
-    Ok(cmd!(sh, "{programs}/actionlint examples/github-actions/workflow.yml").run()?)
+    Ok(cmd!(
+        sh,
+        "{programs}/actionlint examples/github-actions/workflow.yml"
+    )
+    .run()?)
 }
 
 /// `tofu validate` needs the AWS provider, which is over a gigabyte, so a slow test runs that.
 fn terraform(sh: &Shell) -> Result<()> {
     if !tools::has_micromamba(sh) {
-        eprintln!("The Terraform module is not linted: its tools are installed with micromamba, which is not on PATH.");
+        eprintln!(
+            "The Terraform module is not linted: its tools are installed with micromamba, which is not on PATH."
+        );
         return Ok(());
     }
     tools::install(sh, &[tools::OPENTOFU])?;
     let programs = tools::OPENTOFU.programs(sh);
     let _there = sh.push_dir("integrations/terraform");
-    cmd!(sh, "{programs}/tofu fmt -check -diff -recursive").env("CHECKPOINT_DISABLE", "1").run()?;
-    Ok(cmd!(sh, "{programs}/tflint --recursive").env("TFLINT_DISABLE_VERSION_CHECK", "1").run()?)
+    cmd!(sh, "{programs}/tofu fmt -check -diff -recursive")
+        .env("CHECKPOINT_DISABLE", "1")
+        .run()?;
+    Ok(cmd!(sh, "{programs}/tflint --recursive")
+        .env("TFLINT_DISABLE_VERSION_CHECK", "1")
+        .run()?)
 }

@@ -63,7 +63,9 @@ enum Task {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = run(Task::parse()) else { return ExitCode::SUCCESS };
+    let Err(error) = run(Task::parse()) else {
+        return ExitCode::SUCCESS;
+    };
     eprintln!("error: {error:#}");
     ExitCode::FAILURE
 }
@@ -71,31 +73,55 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     let sh = Shell::new()?;
     let here = sh.current_dir();
-    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no parent folder")?);
+    sh.change_dir(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .parent()
+            .context("xtask has no parent folder")?,
+    );
     match task {
         Task::Demo { keep } => {
             tools::install(&sh, &[tools::EMULATOR, tools::SAM])?;
             cargo::build_all(&sh)?;
             let demo = cargo::built("demo");
-            Ok(cmd!(sh, "{demo}").args(keep.then_some("--keep")).quiet().run()?)
+            Ok(cmd!(sh, "{demo}")
+                .args(keep.then_some("--keep"))
+                .quiet()
+                .run()?)
         }
-        Task::Test { filter, slow: false } => test::usual(&sh, filter),
+        Task::Test {
+            filter,
+            slow: false,
+        } => test::usual(&sh, filter),
         Task::Test { filter, slow: true } => test::slow(&sh, filter),
         Task::Contract { live: false, .. } => contract::on_stand_ins(&sh),
-        Task::Contract { live: true, arguments } => contract::live(&sh, &arguments),
+        Task::Contract {
+            live: true,
+            arguments,
+        } => contract::live(&sh, &arguments),
         Task::Lint => lint::run(&sh),
-        Task::Package { out, binaries } => package::run(&sh, &here.join(out), binaries.map(|folder| here.join(folder))),
+        Task::Package { out, binaries } => package::run(
+            &sh,
+            &here.join(out),
+            binaries.map(|folder| here.join(folder)),
+        ),
         // The canary judge needs neither the SDK nor the Lambda binaries.
-        Task::Bench { arguments } if arguments == ["analysis"] => Ok(cargo(&sh, "run --release -p analysis").run()?),
+        Task::Bench { arguments } if arguments == ["analysis"] => {
+            Ok(cargo(&sh, "run --release -p analysis").run()?)
+        }
         Task::Bench { arguments } if is_simulated(&arguments) => {
-            Ok(cargo(&sh, "build --workspace --bin bench").run().and_then(|()| bench(&sh, &arguments))?)
+            Ok(cargo(&sh, "build --workspace --bin bench")
+                .run()
+                .and_then(|()| bench(&sh, &arguments))?)
         }
         Task::Bench { arguments } => {
             cargo::build_for_lambda(&sh)?;
             // The benchmark is the far end of every handshake that it times, so its TLS is optimised.
             let tls = ["aws-lc-sys", "aws-lc-rs", "rustls"];
-            let optimised = tls.map(|name| format!("--config=profile.dev.package.{name}.opt-level=3"));
-            cargo(&sh, "build --workspace --bin bench --bin lambda-release").args(optimised).run()?;
+            let optimised =
+                tls.map(|name| format!("--config=profile.dev.package.{name}.opt-level=3"));
+            cargo(&sh, "build --workspace --bin bench --bin lambda-release")
+                .args(optimised)
+                .run()?;
             Ok(bench(&sh, &arguments)?)
         }
     }
@@ -103,7 +129,10 @@ fn run(task: Task) -> Result<()> {
 
 /// Whether only parts of the benchmark are named that run no release binary.
 fn is_simulated(parts: &[String]) -> bool {
-    !parts.is_empty() && parts.iter().all(|part| ["calls", "fleet", "safety", "status"].contains(&part.as_str()))
+    !parts.is_empty()
+        && parts
+            .iter()
+            .all(|part| ["calls", "fleet", "safety", "status"].contains(&part.as_str()))
 }
 
 fn bench(sh: &Shell, arguments: &[String]) -> xshell::Result<()> {

@@ -23,18 +23,29 @@ pub fn run(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<()> {
         sh.copy_file(Path::new(folder).join(name), out)?;
         files.push(name.to_owned());
     }
-    sh.copy_file(command_line, out.join(COMMAND_LINE)).context("the command line has not been built")?;
+    sh.copy_file(command_line, out.join(COMMAND_LINE))
+        .context("the command line has not been built")?;
     sh.write_file(out.join("README.md"), include_str!("package.md"))?;
-    files.extend([COMMAND_LINE.to_owned(), "README.md".to_owned(), construct::pack(sh, out)?]);
+    files.extend([
+        COMMAND_LINE.to_owned(),
+        "README.md".to_owned(),
+        construct::pack(sh, out)?,
+    ]);
     files.extend(terraform_module(sh, out)?);
 
     files.sort();
     let mut sums = String::new();
     for name in files {
-        sums += &format!("{}  {name}\n", hex::encode(Sha256::digest(sh.read_binary_file(out.join(&name))?)));
+        sums += &format!(
+            "{}  {name}\n",
+            hex::encode(Sha256::digest(sh.read_binary_file(out.join(&name))?))
+        );
     }
     sh.write_file(out.join("SHA256SUMS"), sums)?;
-    eprintln!("Wrote {}. Its README.md says how to install each part.", out.display());
+    eprintln!(
+        "Wrote {}. Its README.md says how to install each part.",
+        out.display()
+    );
     Ok(())
 }
 
@@ -47,9 +58,18 @@ fn backend(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<Vec<Stri
             template += &format!("{line}\n");
             continue;
         };
-        let for_lambda = cargo::target().join("lambda").join(binary).join("bootstrap");
+        let for_lambda = cargo::target()
+            .join("lambda")
+            .join(binary)
+            .join("bootstrap");
         let name = format!("{binary}.zip");
-        zip(sh, &binaries.as_ref().map_or(for_lambda, |folder| folder.join(binary)), &out.join(&name))?;
+        zip(
+            sh,
+            &binaries
+                .as_ref()
+                .map_or(for_lambda, |folder| folder.join(binary)),
+            &out.join(&name),
+        )?;
         template += &format!("{indent}CodeUri: {name}\n");
         files.push(name);
     }
@@ -61,7 +81,11 @@ fn terraform_module(sh: &Shell, out: &Path) -> Result<Vec<String>> {
     let folder = sh.create_dir(out.join("terraform"))?;
     let mut files = Vec::new();
     for file in sh.read_dir("integrations/terraform")? {
-        if let Some(name) = file.file_name().and_then(|name| name.to_str()).filter(|name| name.ends_with(".tf")) {
+        if let Some(name) = file
+            .file_name()
+            .and_then(|name| name.to_str())
+            .filter(|name| name.ends_with(".tf"))
+        {
             sh.copy_file(&file, &folder)?;
             files.push(format!("terraform/{name}"));
         }
@@ -73,6 +97,11 @@ fn terraform_module(sh: &Shell, out: &Path) -> Result<Vec<String>> {
 fn zip(sh: &Shell, binary: &Path, archive: &Path) -> Result<()> {
     let folder = sh.create_temp_dir()?;
     let bootstrap = folder.path().join("bootstrap");
-    sh.copy_file(binary, &bootstrap).context("a function has not been built")?;
-    Ok(cmd!(sh, "python3 -m zipfile --create {archive} {bootstrap}").quiet().run()?)
+    sh.copy_file(binary, &bootstrap)
+        .context("a function has not been built")?;
+    Ok(
+        cmd!(sh, "python3 -m zipfile --create {archive} {bootstrap}")
+            .quiet()
+            .run()?,
+    )
 }

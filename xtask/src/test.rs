@@ -13,7 +13,10 @@ const SLOW: &str = "test --workspace --test e2e --test engine -- --ignored";
 const LARGE: [(&str, &[Tools]); 3] = [
     ("integrations::cdk::", &[tools::CDK]),
     ("integrations::serverless::", &[tools::SERVERLESS]),
-    ("integrations::terraform::", &[tools::OPENTOFU, tools::AWS_PROVIDER]),
+    (
+        "integrations::terraform::",
+        &[tools::OPENTOFU, tools::AWS_PROVIDER],
+    ),
 ];
 
 pub fn usual(sh: &Shell, filter: Option<String>) -> Result<()> {
@@ -21,10 +24,14 @@ pub fn usual(sh: &Shell, filter: Option<String>) -> Result<()> {
     if filter.as_ref().is_none_or(|filter| filter == "cdk") {
         construct::test(sh)?;
     }
-    let actions = sh.create_dir("target/testbed")?.join(format!("actions-{}", std::process::id()));
+    let actions = sh
+        .create_dir("target/testbed")?
+        .join(format!("actions-{}", std::process::id()));
     sh.set_var("TESTBED_ACTIONS", &actions);
     // The end-to-end tests mostly wait, so there are more threads than cores.
-    cargo(sh, "test --workspace --no-fail-fast -- --test-threads 8").args(&filter).run()?;
+    cargo(sh, "test --workspace --no-fail-fast -- --test-threads 8")
+        .args(&filter)
+        .run()?;
     if filter.is_none() {
         cargo(sh, "test --workspace --test e2e -- --ignored afterwards_").run()?;
     }
@@ -36,7 +43,9 @@ pub fn slow(sh: &Shell, filter: Option<String>) -> Result<()> {
     // Given two filters, the harness runs what matches either.
     let listed = cargo(sh, SLOW).args(["--list", "slow_"]).read()?;
     let filter = filter.unwrap_or_default();
-    let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
+    let names = listed
+        .lines()
+        .filter_map(|line| line.strip_suffix(": test"));
     let chosen: Vec<_> = names.filter(|name| name.contains(&filter)).collect();
     ensure!(!chosen.is_empty(), "no slow test has {filter} in its name");
     for (module, sets) in LARGE {

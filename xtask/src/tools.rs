@@ -20,22 +20,48 @@ enum Installer {
 pub const EMULATOR: Tools = Tools {
     name: "ministack",
     installer: Installer::Pip,
-    pins: &["ministack==1.5.33", "aws-sam-translator==1.115.0", "cbor2==6.3.0", "boto3==1.43.106"],
+    pins: &[
+        "ministack==1.5.33",
+        "aws-sam-translator==1.115.0",
+        "cbor2==6.3.0",
+        "boto3==1.43.106",
+    ],
 };
-pub const SAM: Tools = Tools { name: "sam", installer: Installer::Pip, pins: &["aws-sam-cli==1.170.0"] };
+pub const SAM: Tools = Tools {
+    name: "sam",
+    installer: Installer::Pip,
+    pins: &["aws-sam-cli==1.170.0"],
+};
 pub const BUILD: Tools = Tools {
     name: "build",
     installer: Installer::Pip,
     pins: &["cargo-lambda==1.9.2", "ziglang==0.17.1", "cfn-lint==1.64.0"],
 };
-pub const CDK: Tools = Tools { name: "cdk", installer: Installer::Npm, pins: &["aws-cdk@2.1149.0"] };
-pub const SERVERLESS: Tools = Tools { name: "serverless", installer: Installer::Npm, pins: &["osls@4.3.1"] };
-pub const OPENTOFU: Tools =
-    Tools { name: "opentofu", installer: Installer::Micromamba, pins: &["opentofu=1.11.5", "tflint=0.62.1"] };
-pub const ACTIONLINT: Tools =
-    Tools { name: "actionlint", installer: Installer::Micromamba, pins: &["actionlint=1.7.12"] };
-pub const AWS_PROVIDER: Tools =
-    Tools { name: "aws-provider", installer: Installer::Micromamba, pins: &["terraform-provider-aws=6.46.0"] };
+pub const CDK: Tools = Tools {
+    name: "cdk",
+    installer: Installer::Npm,
+    pins: &["aws-cdk@2.1149.0"],
+};
+pub const SERVERLESS: Tools = Tools {
+    name: "serverless",
+    installer: Installer::Npm,
+    pins: &["osls@4.3.1"],
+};
+pub const OPENTOFU: Tools = Tools {
+    name: "opentofu",
+    installer: Installer::Micromamba,
+    pins: &["opentofu=1.11.5", "tflint=0.62.1"],
+};
+pub const ACTIONLINT: Tools = Tools {
+    name: "actionlint",
+    installer: Installer::Micromamba,
+    pins: &["actionlint=1.7.12"],
+};
+pub const AWS_PROVIDER: Tools = Tools {
+    name: "aws-provider",
+    installer: Installer::Micromamba,
+    pins: &["terraform-provider-aws=6.46.0"],
+};
 
 impl Tools {
     pub fn programs(&self, sh: &Shell) -> PathBuf {
@@ -52,8 +78,14 @@ pub fn install(sh: &Shell, sets: &[Tools]) -> Result<()> {
     for set in sets {
         let (folder, pins) = (set.folder(sh), set.pins);
         // An environment holds its own path, so one that has been moved is installed again.
-        let (receipt, wanted) = (folder.join("installed"), format!("{}\n{}\n", folder.display(), pins.join("\n")));
-        if sh.read_file(&receipt).is_ok_and(|installed| installed == wanted) {
+        let (receipt, wanted) = (
+            folder.join("installed"),
+            format!("{}\n{}\n", folder.display(), pins.join("\n")),
+        );
+        if sh
+            .read_file(&receipt)
+            .is_ok_and(|installed| installed == wanted)
+        {
             continue;
         }
         eprintln!("Installing {} in target/tools/{}", pins.join(" "), set.name);
@@ -61,16 +93,24 @@ pub fn install(sh: &Shell, sets: &[Tools]) -> Result<()> {
         match set.installer {
             Installer::Pip => {
                 let venv = cmd!(sh, "python3 -m venv {folder}").quiet();
-                venv.run().context("Python 3.10 or later, with its venv module, must be on PATH as python3")?;
+                venv.run().context(
+                    "Python 3.10 or later, with its venv module, must be on PATH as python3",
+                )?;
                 cmd!(sh, "{folder}/bin/python -m pip install --quiet --disable-pip-version-check {pins...}")
                     .quiet()
                     .run()?;
             }
-            Installer::Npm => {
-                npm(sh, "install --global --ignore-scripts --prefix")?.arg(&folder).args(pins).quiet().run()?
-            }
+            Installer::Npm => npm(sh, "install --global --ignore-scripts --prefix")?
+                .arg(&folder)
+                .args(pins)
+                .quiet()
+                .run()?,
             Installer::Micromamba => {
-                ensure!(has_micromamba(sh), "micromamba must be on PATH, to install {}", pins.join(" "));
+                ensure!(
+                    has_micromamba(sh),
+                    "micromamba must be on PATH, to install {}",
+                    pins.join(" ")
+                );
                 cmd!(sh, "micromamba create --quiet --yes --prefix {folder} --override-channels --channel conda-forge {pins...}").quiet().run()?;
             }
         }
@@ -85,7 +125,14 @@ pub fn has_micromamba(sh: &Shell) -> bool {
 
 /// npm with these arguments. It asks the registry for packages, and for nothing else.
 pub fn npm<'a>(sh: &'a Shell, arguments: &str) -> Result<Cmd<'a>> {
-    cmd!(sh, "node --version").read().context("Node.js 20 or later must be on PATH, with npm")?;
-    let quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
+    cmd!(sh, "node --version")
+        .read()
+        .context("Node.js 20 or later must be on PATH, with npm")?;
+    let quiet = [
+        "--no-audit",
+        "--no-fund",
+        "--no-update-notifier",
+        "--loglevel=error",
+    ];
     Ok(sh.cmd("npm").args(quiet).args(arguments.split(' ')))
 }

@@ -25,7 +25,9 @@ impl Action for AliasAction {
 
 impl AliasAction {
     pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self { watcher: Watcher::new(&config)? })
+        Ok(Self {
+            watcher: Watcher::new(&config)?,
+        })
     }
 
     async fn begin(&self, job: &Job) -> Result<Progress, Failure> {
@@ -36,9 +38,19 @@ impl AliasAction {
                 "the action has no input artifact: give it the output of version-action",
             ));
         }
-        let versions = inputs.iter().map(version_list::read).collect::<Result<Vec<_>, _>>()?.concat();
-        let manifest = manifest::read_with_versions(&parameters.settings, &versions, &self.watcher.backend.home)
-            .map_err(bad_parameters)?;
-        self.watcher.release(job, manifest, &parameters.settings).await
+        let versions = inputs
+            .iter()
+            .map(version_list::read)
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
+        let manifest = manifest::read_with_versions(
+            &parameters.settings,
+            &versions,
+            &self.watcher.backend.home,
+        )
+        .map_err(bad_parameters)?;
+        self.watcher
+            .release(job, manifest, &parameters.settings)
+            .await
     }
 }

@@ -11,13 +11,26 @@ const FINISHING_TIME: Duration = Duration::from_secs(20);
 
 /// `None` in an action's first job.
 pub(crate) fn token<T: DeserializeOwned>(job: &Job) -> Result<Option<T>, Failure> {
-    let read = job.continuation_token().map(serde_json::from_str).transpose();
-    read.map_err(|_| Failure::configuration("the continuationToken is not one that this action gave"))
+    let read = job
+        .continuation_token()
+        .map(serde_json::from_str)
+        .transpose();
+    read.map_err(|_| {
+        Failure::configuration("the continuationToken is not one that this action gave")
+    })
 }
 
-pub(crate) fn proceed(token: &impl Serialize, summary: String, execution_id: Option<String>) -> Progress {
+pub(crate) fn proceed(
+    token: &impl Serialize,
+    summary: String,
+    execution_id: Option<String>,
+) -> Progress {
     let token = serde_json::to_string(token).expect("a token is a struct of text");
-    Progress::Continue { token, summary, execution_id }
+    Progress::Continue {
+        token,
+        summary,
+        execution_id,
+    }
 }
 
 /// How long this job can wait for something and still answer.

@@ -36,13 +36,19 @@ impl Action for InvokeAction {
 
 impl InvokeAction {
     pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self { watcher: Watcher::new(&config)?, aws: Aws::new(config, Backend::from_env()?) })
+        Ok(Self {
+            watcher: Watcher::new(&config)?,
+            aws: Aws::new(config, Backend::from_env()?),
+        })
     }
 
     async fn begin(&self, job: &Job) -> Result<Progress, Failure> {
         let invocation = read(job).await?;
         if invocation.fleet.is_some() {
-            return self.watcher.start(job, Plan::Invoke(Box::new(invocation)), true, None).await;
+            return self
+                .watcher
+                .start(job, Plan::Invoke(Box::new(invocation)), true, None)
+                .await;
         }
         let (journal, id) = (self.watcher.releases.journal(), request_id(job));
         let invoked = loop {
@@ -55,7 +61,9 @@ impl InvokeAction {
                 }
                 Err(error) => {
                     let name = &invocation.function.name;
-                    return Err(Failure::job(format!("{name}: {error}. Check the function's logs for whether it ran")));
+                    return Err(Failure::job(format!(
+                        "{name}: {error}. Check the function's logs for whether it ran"
+                    )));
                 }
             }
         };
@@ -70,14 +78,21 @@ async fn read(job: &Job) -> Result<Invocation, Failure> {
     let mut invocation = manifest::read_invocation(&parameters.settings).map_err(bad_parameters)?;
     if invocation.payload.is_some() {
         if parameters.name_an_input() {
-            return Err(bad_parameters("give the payload once: as Payload, or by File or Input"));
+            return Err(bad_parameters(
+                "give the payload once: as Payload, or by File or Input",
+            ));
         }
     } else if job.input_count() > 1 {
-        return Err(Failure::configuration("give one input artifact at most: it is the payload"));
+        return Err(Failure::configuration(
+            "give one input artifact at most: it is the payload",
+        ));
     } else if let Some(input) = parameters.first_input(job, Wanted::Only).await? {
         let payload = as_json(&input.text);
         if invocation.fleet.is_some() && !payload.get().starts_with('{') {
-            return Err(bad_input(&input, "must be a JSON map, so that each target's details can be added to it"));
+            return Err(bad_input(
+                &input,
+                "must be a JSON map, so that each target's details can be added to it",
+            ));
         }
         invocation.payload = Some(payload.get().to_owned());
     }
@@ -87,13 +102,22 @@ async fn read(job: &Job) -> Result<Invocation, Failure> {
 fn done(invocation: &Invocation, mut invoked: Invoked) -> Done {
     if invocation.no_echo {
         invoked.body = MASK.to_owned();
-        invoked.outputs.values_mut().for_each(|value| *value = MASK.to_owned());
+        invoked
+            .outputs
+            .values_mut()
+            .for_each(|value| *value = MASK.to_owned());
     }
-    let (name, result, output) = (&invocation.function.name, invoked.text(), as_json(&invoked.body));
+    let (name, result, output) = (
+        &invocation.function.name,
+        invoked.text(),
+        as_json(&invoked.body),
+    );
     let version = invoked.executed_version.unwrap_or_default();
     // The summary is logged, so it leaves the result out.
     let summary = match invocation.invocation_type {
-        InvocationType::RequestResponse => format!("Invoked {name}: version {version} returned with no error."),
+        InvocationType::RequestResponse => {
+            format!("Invoked {name}: version {version} returned with no error.")
+        }
         InvocationType::Event => format!("Queued an invocation of {name}."),
         InvocationType::DryRun => format!("{name} can be invoked. This was a dry run."),
     };
@@ -103,8 +127,17 @@ fn done(invocation: &Invocation, mut invoked: Invoked) -> Done {
         ("StatusCode", invoked.status_code.to_string()),
         ("ExecutedVersion", version),
     ];
-    let variables = built_in.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(invoked.outputs).collect();
-    Done { summary, execution_id: None, variables, output }
+    let variables = built_in
+        .map(|(name, value)| (name.to_owned(), value))
+        .into_iter()
+        .chain(invoked.outputs)
+        .collect();
+    Done {
+        summary,
+        execution_id: None,
+        variables,
+        output,
+    }
 }
 
 /// JSON as it is, and any other text as a JSON string.

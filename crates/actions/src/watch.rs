@@ -44,13 +44,24 @@ pub(crate) fn request_id(job: &Job) -> String {
 
 impl Watcher {
     pub fn new(config: &SdkConfig) -> Result<Self, String> {
-        Ok(Self { backend: Backend::from_env()?, releases: Releases::from_env(config)? })
+        Ok(Self {
+            backend: Backend::from_env()?,
+            releases: Releases::from_env(config)?,
+        })
     }
 
     /// `written` is the document that `manifest` was read from.
-    pub async fn release(&self, job: &Job, manifest: Manifest, written: &Document) -> Result<Progress, Failure> {
+    pub async fn release(
+        &self,
+        job: &Job,
+        manifest: Manifest,
+        written: &Document,
+    ) -> Result<Progress, Failure> {
         refuse_resource_keys(written, &["Adopt", "Attributes"])?;
-        let waves = manifest.fleet.as_ref().map_or(1, |fleet| fleet.wave_count());
+        let waves = manifest
+            .fleet
+            .as_ref()
+            .map_or(1, |fleet| fleet.wave_count());
         if !job.is_manual() && manifest.traffic.longest(waves) > LONGEST_RELEASE {
             return Err(Failure::configuration(
                 "the steps, Bake, Approval and Analysis of all waves can take more than 23 hours, and CodePipeline ends an action after \
@@ -58,15 +69,33 @@ impl Watcher {
             ));
         }
         let (fleet, source) = (manifest.fleet.is_some(), format!("{:#}", written.to_json()));
-        self.start(job, Plan::Release(Box::new(manifest)), fleet, Some(source)).await
+        self.start(job, Plan::Release(Box::new(manifest)), fleet, Some(source))
+            .await
     }
 
-    pub async fn start(&self, job: &Job, plan: Plan, fleet: bool, source: Option<String>) -> Result<Progress, Failure> {
-        let origin = if job.is_manual() { "a manual job".to_owned() } else { format!("CodePipeline job {}", job.id()) };
-        let token = Token { release: request_id(job), fleet };
+    pub async fn start(
+        &self,
+        job: &Job,
+        plan: Plan,
+        fleet: bool,
+        source: Option<String>,
+    ) -> Result<Progress, Failure> {
+        let origin = if job.is_manual() {
+            "a manual job".to_owned()
+        } else {
+            format!("CodePipeline job {}", job.id())
+        };
+        let token = Token {
+            release: request_id(job),
+            fleet,
+        };
         let asker = Actor::new(Some(&origin), None);
-        let request =
-            StartRequest { source, asker, automatic: true, ..StartRequest::new(token.release.clone(), plan, origin) };
+        let request = StartRequest {
+            source,
+            asker,
+            automatic: true,
+            ..StartRequest::new(token.release.clone(), plan, origin)
+        };
         match self.releases.start(request).await {
             // Following it finds out.
             Ok(_) | Err(rollout::Error::MayHaveStarted { .. }) => self.watch(job, token).await,
@@ -76,13 +105,28 @@ impl Watcher {
 
     /// A job that is delivered again may fail to read what its first delivery has read, and released.
     pub async fn unless_started(&self, job: &Job, failure: Failure) -> Result<Progress, Failure> {
-        if job.is_manual() || failure.kind == FailureKind::ConfigurationError || failure.execution_id.is_some() {
+        if job.is_manual()
+            || failure.kind == FailureKind::ConfigurationError
+            || failure.execution_id.is_some()
+        {
             return Err(failure);
         }
         let id = request_id(job);
-        match self.releases.journal().get_large(&journal::keys::fleet(&id)).await {
+        match self
+            .releases
+            .journal()
+            .get_large(&journal::keys::fleet(&id))
+            .await
+        {
             Ok(fleet) if self.releases.status(&id).await.is_ok() => {
-                self.watch(job, Token { release: id, fleet: fleet.is_some() }).await
+                self.watch(
+                    job,
+                    Token {
+                        release: id,
+                        fleet: fleet.is_some(),
+                    },
+                )
+                .await
             }
             _ => Err(failure),
         }
@@ -90,24 +134,41 @@ impl Watcher {
 
     pub async fn watch(&self, job: &Job, token: Token) -> Result<Progress, Failure> {
         let most = continuation::time_to_wait(job);
-        let patience = if job.is_manual() { most } else { most.min(JOB_PATIENCE) };
+        let patience = if job.is_manual() {
+            most
+        } else {
+            most.min(JOB_PATIENCE)
+        };
         match self.look(&token, patience).await {
             Ok(outcome) => outcome,
             // The release goes on, so failing the action now would be untrue.
-            Err(error) if error.is_transient() => Ok(token.proceed(&format!("Its state cannot be read now: {error}"))),
+            Err(error) if error.is_transient() => {
+                Ok(token.proceed(&format!("Its state cannot be read now: {error}")))
+            }
             Err(error) => Err(token.failure(FailureKind::JobFailed, error)),
         }
     }
 
     /// The outer error is the journal's, and the inner one the release's.
-    async fn look(&self, token: &Token, patience: Duration) -> Result<Result<Progress, Failure>, rollout::Error> {
-        let release = Follower::new(&self.releases, &token.release).wait(patience).await?;
+    async fn look(
+        &self,
+        token: &Token,
+        patience: Duration,
+    ) -> Result<Result<Progress, Failure>, rollout::Error> {
+        let release = Follower::new(&self.releases, &token.release)
+            .wait(patience)
+            .await?;
         if !release.is_over() && release.kind == Kind::Invoke {
             return Ok(Ok(token.proceed("Invoking")));
         }
         if !release.is_over() {
-            let trail = self.releases.trail(&release, release.events.saturating_sub(1)).await?;
-            let mut latest = trail.last().map_or("Starting".to_owned(), |event| event.what.to_string());
+            let trail = self
+                .releases
+                .trail(&release, release.events.saturating_sub(1))
+                .await?;
+            let mut latest = trail
+                .last()
+                .map_or("Starting".to_owned(), |event| event.what.to_string());
             if let Some(gate) = release.gate() {
                 let command = self.backend.command(&gate.approval(&release.id));
                 latest += &format!(". It waits for a person to run: {command}");
@@ -127,14 +188,20 @@ impl Watcher {
         if release.kind == Kind::Invoke {
             let count = release.counts.invoked;
             done.variables.push(("Count".to_owned(), count.to_string()));
-            done.output = to_raw_value(&json!({"Count": count, "ReleaseId": release.id})).expect("JSON serialises");
+            done.output = to_raw_value(&json!({"Count": count, "ReleaseId": release.id}))
+                .expect("JSON serialises");
         } else if release.counts.aliases > LISTED_ALIASES {
-            done.summary += &format!("\nThe output is empty: it can list {LISTED_ALIASES} aliases at most.");
+            done.summary +=
+                &format!("\nThe output is empty: it can list {LISTED_ALIASES} aliases at most.");
         } else {
             let entries = self.entries(&release).await?;
             done.output = version_list::write(&entries);
             if !token.fleet {
-                done.variables.extend(entries.iter().map(|entry| (entry.key.clone(), entry.version.clone())));
+                done.variables.extend(
+                    entries
+                        .iter()
+                        .map(|entry| (entry.key.clone(), entry.version.clone())),
+                );
                 done.summary.extend(entries.iter().map(describe));
             }
         }
@@ -146,7 +213,12 @@ impl Watcher {
         for first in (0..release.targets().end).step_by(TARGETS_READ_AT_ONCE as usize) {
             let end = release.targets().end.min(first + TARGETS_READ_AT_ONCE);
             let targets = self.releases.targets(&release.id, first..end).await?;
-            entries.extend(targets.iter().flat_map(|target| &target.changes).filter_map(|moved| self.entry(moved)));
+            entries.extend(
+                targets
+                    .iter()
+                    .flat_map(|target| &target.changes)
+                    .filter_map(|moved| self.entry(moved)),
+            );
         }
         Ok(entries)
     }
@@ -174,17 +246,30 @@ impl Token {
     }
 
     fn failure(&self, kind: FailureKind, message: impl ToString) -> Failure {
-        Failure { execution_id: Some(self.release.clone()), ..Failure::new(kind, message) }
+        Failure {
+            execution_id: Some(self.release.clone()),
+            ..Failure::new(kind, message)
+        }
     }
 }
 
 /// A line of the summary.
 fn describe(entry: &Entry) -> String {
-    let Entry { function_name, version, alias: Some(alias), .. } = entry else { return String::new() };
+    let Entry {
+        function_name,
+        version,
+        alias: Some(alias),
+        ..
+    } = entry
+    else {
+        return String::new();
+    };
     let name = alias.alias_arn.rsplit(':').next().unwrap_or_default();
     match &alias.previous_version {
         None => format!("\n{function_name}:{name} created on {version}"),
-        Some(previous) if previous == version => format!("\n{function_name}:{name} stays on {version}"),
+        Some(previous) if previous == version => {
+            format!("\n{function_name}:{name} stays on {version}")
+        }
         Some(previous) => format!("\n{function_name}:{name} from {previous} to {version}"),
     }
 }

@@ -49,8 +49,15 @@ impl Access {
     /// The options that differ from their defaults, each after a space.
     pub fn to_options(&self) -> String {
         let backend = Some(&self.backend).filter(|backend| *backend != DEFAULT_BACKEND);
-        let options = [("backend", backend), ("profile", self.profile.as_ref()), ("region", self.region.as_ref())];
-        options.iter().filter_map(|(name, value)| value.map(|value| format!(" --{name} {value}"))).collect()
+        let options = [
+            ("backend", backend),
+            ("profile", self.profile.as_ref()),
+            ("region", self.region.as_ref()),
+        ];
+        options
+            .iter()
+            .filter_map(|(name, value)| value.map(|value| format!(" --{name} {value}")))
+            .collect()
     }
 }
 
@@ -285,16 +292,22 @@ pub struct Following {
 fn reason(text: &str) -> Result<String, String> {
     match text.trim() {
         "" => Err("it is empty".to_owned()),
-        long if long.len() > Actor::REASON_BYTES => {
-            Err(format!("it is over the limit of {} bytes", Actor::REASON_BYTES))
-        }
+        long if long.len() > Actor::REASON_BYTES => Err(format!(
+            "it is over the limit of {} bytes",
+            Actor::REASON_BYTES
+        )),
         text => Ok(text.to_owned()),
     }
 }
 
 fn time(text: &str) -> Result<Duration, String> {
     let span = text.trim().to_ascii_lowercase().parse::<Span>().ok();
-    let time = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok());
+    let time = span.and_then(|span| {
+        span.to_duration(SpanRelativeTo::days_are_24_hours())
+            .ok()?
+            .try_into()
+            .ok()
+    });
     let year = Duration::from_hours(366 * 24);
     time.filter(|time: &Duration| !time.is_zero() && *time <= year)
         .ok_or_else(|| "expected a time of up to a year, such as 90m, 12h or 2d".to_owned())

@@ -33,17 +33,31 @@ pub struct Invalid {
 impl ManifestFile {
     pub fn read(File { path, variables }: &File) -> Result<Self> {
         let (name, bytes) = read_bytes(path)?;
-        let text = Document::decode(&bytes).map_err(|error| Invalid::new(&name, "", error))?.into_owned();
+        let text = Document::decode(&bytes)
+            .map_err(|error| Invalid::new(&name, "", error))?
+            .into_owned();
         let invalid = |error| Invalid::new(&name, &text, error);
         let mut document = Document::parse(&bytes).map_err(invalid)?;
-        for unfilled in document.fill(&Variables::from_iter(variables.iter().cloned())).map_err(invalid)? {
+        for unfilled in document
+            .fill(&Variables::from_iter(variables.iter().cloned()))
+            .map_err(invalid)?
+        {
             if !variables.is_empty() {
                 return Err(invalid(unfilled).into());
             }
-            note(&format!("warning: {}, so it stays text", Invalid::new(&name, "", unfilled)));
+            note(&format!(
+                "warning: {}, so it stays text",
+                Invalid::new(&name, "", unfilled)
+            ));
         }
         let (manifest, code) = manifest::read_with_code(&document).map_err(invalid)?;
-        Ok(Self { name, path: path.clone(), text, manifest, code })
+        Ok(Self {
+            name,
+            path: path.clone(),
+            text,
+            manifest,
+            code,
+        })
     }
 
     /// What its paths are relative to: for standard input, the working folder.
@@ -60,8 +74,14 @@ pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>)> {
 /// As [`read_bytes`], with just enough past `limit` to tell that the input is too large.
 pub fn read_up_to(path: &Path, limit: usize) -> Result<(String, Vec<u8>)> {
     let (name, bytes) = match path.to_str() {
-        Some("-") => ("standard input".to_owned(), start_of(std::io::stdin(), limit)),
-        _ => (path.display().to_string(), std::fs::File::open(path).and_then(|file| start_of(file, limit))),
+        Some("-") => (
+            "standard input".to_owned(),
+            start_of(std::io::stdin(), limit),
+        ),
+        _ => (
+            path.display().to_string(),
+            std::fs::File::open(path).and_then(|file| start_of(file, limit)),
+        ),
     };
     let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
     Ok((name, bytes))
@@ -75,16 +95,31 @@ fn start_of(input: impl Read, limit: usize) -> std::io::Result<Vec<u8>> {
 
 impl Invalid {
     fn new(file: &str, text: &str, error: manifest::Error) -> Self {
-        let line = error.location().and_then(|(line, _)| text.lines().nth(line.checked_sub(1)?));
-        let line = line.filter(|line| line.len() <= LONGEST_QUOTED_LINE).map(|line| line.replace('\t', " "));
-        Self { file: file.to_owned(), error, line }
+        let line = error
+            .location()
+            .and_then(|(line, _)| text.lines().nth(line.checked_sub(1)?));
+        let line = line
+            .filter(|line| line.len() <= LONGEST_QUOTED_LINE)
+            .map(|line| line.replace('\t', " "));
+        Self {
+            file: file.to_owned(),
+            error,
+            line,
+        }
     }
 }
 
 impl Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((line, column)) = self.error.location() else { return write!(f, "{}: {}", self.file, self.error) };
-        write!(f, "{}:{line}:{column}: {}", self.file, self.error.without_location())?;
+        let Some((line, column)) = self.error.location() else {
+            return write!(f, "{}: {}", self.file, self.error);
+        };
+        write!(
+            f,
+            "{}:{line}:{column}: {}",
+            self.file,
+            self.error.without_location()
+        )?;
         match &self.line {
             Some(text) => write!(f, "\n{line:>5} | {text}\n      | {:>column$}", "^"),
             None => Ok(()),

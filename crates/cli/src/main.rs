@@ -19,7 +19,9 @@ use clap::Parser;
 
 use arguments::{Arguments, Command};
 use backend::Backend;
-use commands::{freeze, history, list, offline, plan, release, rollback, show, status, steer, template_macro};
+use commands::{
+    freeze, history, list, offline, plan, release, rollback, show, status, steer, template_macro,
+};
 use file::ManifestFile;
 use finding::Wanted;
 use output::Report;
@@ -38,14 +40,39 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
     match &arguments.command {
         Command::Check(file) => offline::check(&ManifestFile::read(file)?),
         Command::Init(options) => commands::init::init(options, &arguments.access).await,
-        Command::Plan { file, out } => plan::plan(ManifestFile::read(file)?, out.as_deref(), &backend().await?).await,
-        Command::Apply { file, options, why, following } => {
-            commands::apply::apply(ManifestFile::read(file)?, options, why, following, &backend().await?).await
+        Command::Plan { file, out } => {
+            plan::plan(ManifestFile::read(file)?, out.as_deref(), &backend().await?).await
+        }
+        Command::Apply {
+            file,
+            options,
+            why,
+            following,
+        } => {
+            commands::apply::apply(
+                ManifestFile::read(file)?,
+                options,
+                why,
+                following,
+                &backend().await?,
+            )
+            .await
         }
         Command::Status(subjects) => status::status(subjects, &backend().await?).await,
-        Command::List { running, stuck, limit } => list::list(*running, *stuck, *limit, &backend().await?).await,
-        Command::History { function, limit } => history::history(function, *limit, &backend().await?).await,
-        Command::Show { which, manifest, evidence, follow } => {
+        Command::List {
+            running,
+            stuck,
+            limit,
+        } => list::list(*running, *stuck, *limit, &backend().await?).await,
+        Command::History { function, limit } => {
+            history::history(function, *limit, &backend().await?).await
+        }
+        Command::Show {
+            which,
+            manifest,
+            evidence,
+            follow,
+        } => {
             let backend = &backend().await?;
             let id = &finding::find(which, Wanted::Latest, backend).await?.id;
             match (manifest, evidence, follow) {
@@ -55,16 +82,28 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Report> {
                 _ => show::show(id, backend).await,
             }
         }
-        Command::Approve { which, gate, why } => steer::approve(which, gate.as_deref(), why, &backend().await?).await,
-        Command::Promote { which, why } => steer::promote(which, why, &backend().await?).await,
-        Command::Abort { which, why, following } => release::abort(which, why, following, &backend().await?).await,
-        Command::Rollback(options) => rollback::rollback(options, &backend().await?).await,
-        Command::Freeze { functions, reason, time } => {
-            freeze::freeze(functions, reason, *time, &backend().await?).await
+        Command::Approve { which, gate, why } => {
+            steer::approve(which, gate.as_deref(), why, &backend().await?).await
         }
-        Command::Unfreeze { functions, why } => freeze::unfreeze(functions, why, &backend().await?).await,
+        Command::Promote { which, why } => steer::promote(which, why, &backend().await?).await,
+        Command::Abort {
+            which,
+            why,
+            following,
+        } => release::abort(which, why, following, &backend().await?).await,
+        Command::Rollback(options) => rollback::rollback(options, &backend().await?).await,
+        Command::Freeze {
+            functions,
+            reason,
+            time,
+        } => freeze::freeze(functions, reason, *time, &backend().await?).await,
+        Command::Unfreeze { functions, why } => {
+            freeze::unfreeze(functions, why, &backend().await?).await
+        }
         Command::Judge { path } => offline::judge(path),
-        Command::Selftest(options) => commands::selftest::selftest(options, &arguments.access).await,
+        Command::Selftest(options) => {
+            commands::selftest::selftest(options, &arguments.access).await
+        }
         Command::Macro(source) => template_macro::preview(source, &arguments.access).await,
         Command::Schema => Ok(offline::schema()),
         Command::Completions { shell } => offline::completions(*shell),

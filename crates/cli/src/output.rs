@@ -29,12 +29,23 @@ pub struct Report {
 
 impl Report {
     pub fn new(text: impl Into<String>, json: Value) -> Self {
-        Self { text: text.into(), json, exit: Exit::Done, is_json: false }
+        Self {
+            text: text.into(),
+            json,
+            exit: Exit::Done,
+            is_json: false,
+        }
     }
 
     pub fn json_lines(values: impl Iterator<Item = Value>) -> Self {
-        let text = values.map(|value| value.to_string()).collect::<Vec<_>>().join("\n");
-        Self { is_json: true, ..Self::new(text, Value::Null) }
+        let text = values
+            .map(|value| value.to_string())
+            .collect::<Vec<_>>()
+            .join("\n");
+        Self {
+            is_json: true,
+            ..Self::new(text, Value::Null)
+        }
     }
 
     pub fn exit(self, exit: Exit) -> Self {
@@ -42,7 +53,11 @@ impl Report {
     }
 
     pub fn print(self, as_json: bool) -> ExitCode {
-        let text = if as_json && !self.is_json { inert_json(&self.json) } else { printable(self.text.trim_end()) };
+        let text = if as_json && !self.is_json {
+            inert_json(&self.json)
+        } else {
+            printable(self.text.trim_end())
+        };
         match writeln!(std::io::stdout(), "{text}") {
             // A reader such as `head` has seen enough.
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
@@ -64,7 +79,11 @@ pub fn inert_json(json: &Value) -> String {
         }
     };
     let text = format!("{json:#}");
-    if printable(&text) == text { text } else { text.chars().map(escaped).collect() }
+    if printable(&text) == text {
+        text
+    } else {
+        text.chars().map(escaped).collect()
+    }
 }
 
 pub fn print_error(error: &anyhow::Error, as_json: bool) -> ExitCode {
@@ -77,9 +96,14 @@ pub fn print_error(error: &anyhow::Error, as_json: bool) -> ExitCode {
             let (line, column) = error.location().unzip();
             json!({"Message": error.without_location(), "File": file, "Line": line, "Column": column})
         }
-        None => error.downcast_ref().map_or_else(|| json!({"Message": format!("{error:#}")}), Unreleased::to_json),
+        None => error.downcast_ref().map_or_else(
+            || json!({"Message": format!("{error:#}")}),
+            Unreleased::to_json,
+        ),
     };
-    Report::new("", json!({"Error": details})).exit(Exit::Failed).print(true)
+    Report::new("", json!({"Error": details}))
+        .exit(Exit::Failed)
+        .print(true)
 }
 
 /// A line on standard error, which may be closed.
@@ -88,9 +112,18 @@ pub fn note(text: &str) {
 }
 
 /// Columns with no borders, so that `grep` and `awk` can read them.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).force_no_tty().set_header(header).add_rows(rows);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table
+        .load_preset(presets::NOTHING)
+        .force_no_tty()
+        .set_header(header)
+        .add_rows(rows);
+    table
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
 }

@@ -20,13 +20,19 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(patience: Duration) -> Self {
-        Self { patience, until: Instant::now() + patience, pause: POLL }
+        Self {
+            patience,
+            until: Instant::now() + patience,
+            pause: POLL,
+        }
     }
 
     /// Returns when `holder` has ended.
     pub async fn wait_for(&self, holder: &Release, backend: &Backend) -> Result<()> {
         let Release { id, origin, .. } = holder;
-        note(&format!("Waiting for release {id} ({origin}), which holds an alias."));
+        note(&format!(
+            "Waiting for release {id} ({origin}), which holds an alias."
+        ));
         loop {
             let look = async {
                 let release = backend.releases.status(id).await?;
@@ -40,7 +46,10 @@ impl Queue {
                 Ok(false) | Err(_) => {}
             }
             if Instant::now() >= self.until {
-                let (waited, abort) = (in_words(self.patience), backend.command(&format!("abort {id}")));
+                let (waited, abort) = (
+                    in_words(self.patience),
+                    backend.command(&format!("abort {id}")),
+                );
                 bail!("release {id} still holds an alias after {waited}. To end it: {abort}");
             }
             sleep(POLL).await;

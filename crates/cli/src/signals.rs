@@ -8,7 +8,10 @@ pub struct Signals {
 impl Signals {
     pub fn listen() -> Self {
         // Without a handler, a signal still ends the process.
-        Self { source: Source::new().ok(), aborts: false }
+        Self {
+            source: Source::new().ok(),
+            aborts: false,
+        }
     }
 
     /// With `aborts`, the first signal stops the release in place of detaching from it.
@@ -36,7 +39,10 @@ struct Source(tokio::signal::unix::Signal, tokio::signal::unix::Signal);
 impl Source {
     fn new() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
+        Ok(Self(
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ))
     }
 
     async fn next(&mut self) {

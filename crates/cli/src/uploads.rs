@@ -17,8 +17,10 @@ const REDRAW: Duration = Duration::from_millis(100);
 
 /// Uploads, with a live panel on a terminal and plain lines anywhere else.
 pub async fn ship(shipment: &Shipment<'_>) -> Result<()> {
-    let mut screen =
-        Screen { panel: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear), shown: HashMap::new() };
+    let mut screen = Screen {
+        panel: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear),
+        shown: HashMap::new(),
+    };
     let outcome = tokio::select! {
         outcome = shipment.ship() => outcome,
         never = screen.keep_showing(shipment) => match never {},
@@ -46,9 +48,12 @@ impl Screen {
         let step = if self.panel.is_hidden() { 25 } else { 1 };
         let mut live = Vec::new();
         for (index, parcel) in shipment.parcels.iter().enumerate() {
-            let Some(state) = state(parcel, step) else { continue };
+            let Some(state) = state(parcel, step) else {
+                continue;
+            };
             let line = format!("{}: {state}", parcel.function);
-            if !self.panel.is_hidden() && !matches!(parcel.stage(), Stage::Unchanged | Stage::Done) {
+            if !self.panel.is_hidden() && !matches!(parcel.stage(), Stage::Unchanged | Stage::Done)
+            {
                 live.push(line);
             } else if self.shown.insert(index, line.clone()).as_ref() != Some(&line) {
                 self.panel.suspend(|| note(&line));
@@ -63,7 +68,11 @@ fn state(parcel: &Parcel, step: u64) -> Option<String> {
     match parcel.stage() {
         Stage::Unchanged => Some(format!("already has the code of {code}")),
         Stage::Downloading => Some(format!("downloading {}", described(parcel))),
-        Stage::Uploading => Some(format!("uploading {}: {}%", described(parcel), parcel.percent_sent() / step * step)),
+        Stage::Uploading => Some(format!(
+            "uploading {}: {}%",
+            described(parcel),
+            parcel.percent_sent() / step * step
+        )),
         Stage::Updating => Some("waiting for Lambda to put the code in place".to_owned()),
         Stage::Done => Some(format!("uploaded {}", described(parcel))),
         Stage::Waiting | Stage::Failed | Stage::Unsure => None,
@@ -75,14 +84,21 @@ fn described(parcel: &Parcel) -> String {
     match parcel.bytes() {
         0 => parcel.code.to_string(),
         bytes @ ..0x10_0000 => format!("{} ({} KB)", parcel.code, bytes.div_ceil(1 << 10)),
-        bytes => format!("{} ({:.1} MB)", parcel.code, bytes as f64 / f64::from(1 << 20)),
+        bytes => format!(
+            "{} ({:.1} MB)",
+            parcel.code,
+            bytes as f64 / f64::from(1 << 20)
+        ),
     }
 }
 
 /// For `plan`. It is empty if no function is given code.
 pub fn planned(shipment: &Shipment) -> String {
     let line = |parcel: &Parcel| match parcel.stage() {
-        Stage::Unchanged => format!("{} already has the code of {}.", parcel.function, parcel.code),
+        Stage::Unchanged => format!(
+            "{} already has the code of {}.",
+            parcel.function, parcel.code
+        ),
         _ => format!("{} would get {}.", parcel.function, described(parcel)),
     };
     let mut lines: Vec<_> = shipment.parcels.iter().map(line).collect();
@@ -118,7 +134,11 @@ impl Uploaded {
                 Stage::Uploading | Stage::Updating | Stage::Unsure => false,
                 Stage::Unchanged | Stage::Waiting | Stage::Downloading | Stage::Failed => continue,
             };
-            let upload = Upload { function: parcel.function.to_string(), is_certain, json: to_json(parcel) };
+            let upload = Upload {
+                function: parcel.function.to_string(),
+                is_certain,
+                json: to_json(parcel),
+            };
             self.0.insert(parcel.function.arn().to_owned(), upload);
         }
     }
@@ -129,12 +149,17 @@ impl Uploaded {
 
     /// The functions that certainly have new code, or those that only may.
     pub fn names(&self, is_certain: bool) -> Option<String> {
-        let names: Vec<_> = self.those(is_certain).map(|(_, upload)| upload.function.as_str()).collect();
+        let names: Vec<_> = self
+            .those(is_certain)
+            .map(|(_, upload)| upload.function.as_str())
+            .collect();
         (!names.is_empty()).then(|| names.join(", "))
     }
 
     fn those(&self, is_certain: bool) -> impl Iterator<Item = (&String, &Upload)> {
-        self.0.iter().filter(move |(_, upload)| upload.is_certain == is_certain)
+        self.0
+            .iter()
+            .filter(move |(_, upload)| upload.is_certain == is_certain)
     }
 }
 
@@ -147,7 +172,9 @@ pub struct Unreleased {
 
 impl Unreleased {
     pub fn to_json(&self) -> Value {
-        let arns = |is_certain| Value::from_iter(self.uploaded.those(is_certain).map(|(arn, _)| arn.as_str()));
+        let arns = |is_certain| {
+            Value::from_iter(self.uploaded.those(is_certain).map(|(arn, _)| arn.as_str()))
+        };
         json!({"Message": self.to_string(), "NewCode": arns(true), "MaybeNewCode": arns(false)})
     }
 }

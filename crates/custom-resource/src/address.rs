@@ -27,7 +27,12 @@ pub struct ReplyAddress {
 impl ReplyAddress {
     /// Takes what is there, so that even a malformed event can be answered.
     pub fn of(event: &Value) -> Self {
-        let text = |field: &str| event[field].as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
+        let text = |field: &str| {
+            event[field]
+                .as_str()
+                .filter(|text| !text.trim().is_empty())
+                .map(str::to_owned)
+        };
         Self {
             stack_id: text("StackId").unwrap_or_default(),
             logical_id: text("LogicalResourceId").unwrap_or_default(),
@@ -44,21 +49,34 @@ impl ReplyAddress {
     /// When CloudFormation signed the URL. Requests carry no other time.
     pub fn signed_at(&self) -> Option<Timestamp> {
         let url = Url::parse(self.url.as_deref()?).ok()?;
-        let (_, date) = url.query_pairs().find(|(name, _)| name.eq_ignore_ascii_case("X-Amz-Date"))?;
-        Offset::UTC.to_timestamp(DateTime::strptime("%Y%m%dT%H%M%SZ", &*date).ok()?).ok()
+        let (_, date) = url
+            .query_pairs()
+            .find(|(name, _)| name.eq_ignore_ascii_case("X-Amz-Date"))?;
+        Offset::UTC
+            .to_timestamp(DateTime::strptime("%Y%m%dT%H%M%SZ", &*date).ok()?)
+            .ok()
     }
 
     /// Names the stack, the resource and the request on every log line inside it.
     pub fn span(&self) -> tracing::Span {
-        tracing::info_span!("resource", stack = self.stack_id, resource = self.logical_id, request = self.request_id)
+        tracing::info_span!(
+            "resource",
+            stack = self.stack_id,
+            resource = self.logical_id,
+            request = self.request_id
+        )
     }
 
     /// Another id in a FAILED reply to an Update would read as a replacement.
     pub(crate) fn id_after_failure(&self) -> String {
-        self.physical_id.clone().unwrap_or_else(|| format!("{FAILED_CREATE}{}", platform::cut(&self.request_id, 100)))
+        self.physical_id
+            .clone()
+            .unwrap_or_else(|| format!("{FAILED_CREATE}{}", platform::cut(&self.request_id, 100)))
     }
 
     pub(crate) fn follows_failed_create(&self) -> bool {
-        self.physical_id.as_ref().is_some_and(|id| id.starts_with(FAILED_CREATE))
+        self.physical_id
+            .as_ref()
+            .is_some_and(|id| id.starts_with(FAILED_CREATE))
     }
 }

@@ -17,9 +17,14 @@ fn top_levels(json: &RawValue, levels: usize) -> Value {
     let (text, inner) = (json.get(), |json| top_levels(json, levels - 1));
     let decoded = match text.as_bytes().first() {
         _ if levels == 0 => return text.into(),
-        Some(b'[') => serde_json::from_str(text).map(|items: Vec<_>| items.into_iter().map(inner).collect()),
-        Some(b'{') => serde_json::from_str(text)
-            .map(|map: BTreeMap<String, _>| map.into_iter().map(|(key, value)| (key, inner(value))).collect()),
+        Some(b'[') => {
+            serde_json::from_str(text).map(|items: Vec<_>| items.into_iter().map(inner).collect())
+        }
+        Some(b'{') => serde_json::from_str(text).map(|map: BTreeMap<String, _>| {
+            map.into_iter()
+                .map(|(key, value)| (key, inner(value)))
+                .collect()
+        }),
         _ => serde_json::from_str(text),
     };
     decoded.unwrap_or_else(|_| text.into())

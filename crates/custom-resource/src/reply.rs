@@ -26,7 +26,11 @@ pub struct Resource {
 impl Resource {
     /// A resource with no attributes.
     pub fn new(physical_id: impl Into<String>) -> Self {
-        Self { physical_id: physical_id.into(), attributes: Attributes::new(), no_echo: false }
+        Self {
+            physical_id: physical_id.into(),
+            attributes: Attributes::new(),
+            no_echo: false,
+        }
     }
 
     pub fn with(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
@@ -122,10 +126,21 @@ impl Reply {
 
     fn failure(address: &ReplyAddress, Failure(reason): Failure) -> Self {
         let blank = Self::success(address, Resource::new(address.id_after_failure()));
-        let shortest = Self { status: Status::Failed, reason: Some("...".to_owned()), ..blank };
+        let shortest = Self {
+            status: Status::Failed,
+            reason: Some("...".to_owned()),
+            ..blank
+        };
         let start = Self::fitting_start(&reason, REPLY_LIMIT.saturating_sub(shortest.size()));
-        let reason = if start.len() < reason.len() { format!("{start}...") } else { reason };
-        Self { reason: Some(reason), ..shortest }
+        let reason = if start.len() < reason.len() {
+            format!("{start}...")
+        } else {
+            reason
+        };
+        Self {
+            reason: Some(reason),
+            ..shortest
+        }
     }
 
     pub(crate) fn body(&self) -> Vec<u8> {
@@ -138,8 +153,12 @@ impl Reply {
 
     /// Attributes are never logged: they may be `NoEcho`.
     pub(crate) fn log(&self) {
-        let (physical_id, reason) =
-            (&self.physical_resource_id, self.reason.as_ref().and_then(|reason| reason.lines().next()));
+        let (physical_id, reason) = (
+            &self.physical_resource_id,
+            self.reason
+                .as_ref()
+                .and_then(|reason| reason.lines().next()),
+        );
         match self.status {
             Status::Success => tracing::info!(status = "SUCCESS", physical_id, "replying"),
             Status::Failed => tracing::warn!(status = "FAILED", physical_id, reason, "replying"),

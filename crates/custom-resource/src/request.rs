@@ -30,8 +30,13 @@ pub struct Request {
 
 pub enum Change {
     Create,
-    Update { physical_id: String, old_properties: Value },
-    Delete { physical_id: String },
+    Update {
+        physical_id: String,
+        old_properties: Value,
+    },
+    Delete {
+        physical_id: String,
+    },
 }
 
 impl Request {
@@ -49,14 +54,24 @@ impl Request {
         };
         let made_at = address.signed_at().unwrap_or(now);
         let service_timeout = service_timeout(&properties);
-        let listening = Duration::try_from((made_at + service_timeout).duration_since(now)).unwrap_or_default();
+        let listening =
+            Duration::try_from((made_at + service_timeout).duration_since(now)).unwrap_or_default();
         let available = time_left.min(listening);
         let for_the_reply = (available / 5).min(Duration::from_secs(10));
         let cut_off = now + (available - for_the_reply);
         // Lambda delivers an event three times at most. Each takes about as long as this one, with pauses between.
         let is_last = now > made_at + time_left * 2;
         let may_come_again = !address.is_manual() && !is_last && listening > time_left + REDELIVERY;
-        Ok(Self { change, properties, address, identity, made_at, service_timeout, cut_off, may_come_again })
+        Ok(Self {
+            change,
+            properties,
+            address,
+            identity,
+            made_at,
+            service_timeout,
+            cut_off,
+            may_come_again,
+        })
     }
 
     /// Refuses a request that CloudFormation has given up on.
@@ -74,17 +89,27 @@ impl Request {
     pub fn physical_id(&self) -> Option<&str> {
         match &self.change {
             Change::Create => None,
-            Change::Update { physical_id, .. } | Change::Delete { physical_id } => Some(physical_id),
+            Change::Update { physical_id, .. } | Change::Delete { physical_id } => {
+                Some(physical_id)
+            }
         }
     }
 }
 
 fn read_change(event: Value) -> Result<(Change, Value), String> {
     let Value::Object(mut fields) = event else {
-        return Err("the event is not a custom resource request: it must be a JSON object".to_owned());
+        return Err(
+            "the event is not a custom resource request: it must be a JSON object".to_owned(),
+        );
     };
     // People leave these out of manual events; the address has what matters of them.
-    for name in ["ResponseURL", "StackId", "RequestId", "LogicalResourceId", "ResourceType"] {
+    for name in [
+        "ResponseURL",
+        "StackId",
+        "RequestId",
+        "LogicalResourceId",
+        "ResourceType",
+    ] {
         fields.insert(name.to_owned(), json!(""));
     }
     for name in ["ResourceProperties", "OldResourceProperties"] {
@@ -93,21 +118,35 @@ fn read_change(event: Value) -> Result<(Change, Value), String> {
     match serde_json::from_value::<Event>(fields.into()) {
         Ok(Event::Create(create)) => Ok((Change::Create, create.resource_properties)),
         Ok(Event::Update(update)) => {
-            let (physical_id, old_properties) = (update.physical_resource_id, update.old_resource_properties);
-            Ok((Change::Update { physical_id, old_properties }, update.resource_properties))
+            let (physical_id, old_properties) =
+                (update.physical_resource_id, update.old_resource_properties);
+            Ok((
+                Change::Update {
+                    physical_id,
+                    old_properties,
+                },
+                update.resource_properties,
+            ))
         }
-        Ok(Event::Delete(delete)) => {
-            Ok((Change::Delete { physical_id: delete.physical_resource_id }, delete.resource_properties))
-        }
+        Ok(Event::Delete(delete)) => Ok((
+            Change::Delete {
+                physical_id: delete.physical_resource_id,
+            },
+            delete.resource_properties,
+        )),
         Ok(_) => Err("the event's RequestType must be Create, Update or Delete".to_owned()),
-        Err(error) => Err(format!("the event is not a custom resource request: {error}")),
+        Err(error) => Err(format!(
+            "the event is not a custom resource request: {error}"
+        )),
     }
 }
 
 /// CloudFormation validates this property itself, so anything unusable means its default.
 fn service_timeout(properties: &Value) -> Duration {
     let value = &properties["ServiceTimeout"];
-    let seconds = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
+    let seconds = value
+        .as_u64()
+        .or_else(|| value.as_str()?.trim().parse().ok());
     let usable = seconds.filter(|seconds| (1..=LONGEST_SERVICE_TIMEOUT).contains(seconds));
     Duration::from_secs(usable.unwrap_or(LONGEST_SERVICE_TIMEOUT))
 }

@@ -43,28 +43,48 @@ impl ReplySender {
         // No `Content-Type`: some of these URLs are signed over an empty one.
         let put = move |url, body| {
             let sent = http.put(url).body(body).timeout(ATTEMPT_LIMIT).send();
-            async { sent.await.map(|response| response.status()).map_err(|error| error.without_url().to_string()) }
-                .boxed()
+            async {
+                sent.await
+                    .map(|response| response.status())
+                    .map_err(|error| error.without_url().to_string())
+            }
+            .boxed()
         };
-        Self { local_aws: endpoint.is_some_and(|endpoint| !endpoint.is_empty()), ..Self::over(put) }
+        Self {
+            local_aws: endpoint.is_some_and(|endpoint| !endpoint.is_empty()),
+            ..Self::over(put)
+        }
     }
 
     /// Sends over any transport.
     pub fn over(
-        put: impl Fn(Url, Vec<u8>) -> BoxFuture<'static, Result<StatusCode, String>> + Send + Sync + 'static,
+        put: impl Fn(Url, Vec<u8>) -> BoxFuture<'static, Result<StatusCode, String>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        Self { put: Arc::new(put), local_aws: false }
+        Self {
+            put: Arc::new(put),
+            local_aws: false,
+        }
     }
 
     pub fn of(connection: &platform::Connection) -> Self {
-        Self::new(connection.http.clone(), std::env::var("AWS_ENDPOINT_URL").ok().as_deref())
+        Self::new(
+            connection.http.clone(),
+            std::env::var("AWS_ENDPOINT_URL").ok().as_deref(),
+        )
     }
 
     /// Logs the reply's status and PUTs it, unless the request is manual.
     pub async fn deliver(&self, address: &ReplyAddress, reply: &Reply) -> Result<(), Undelivered> {
         reply.log();
-        let Some(url) = self.destination(address)? else { return Ok(()) };
-        let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(5);
+        let Some(url) = self.destination(address)? else {
+            return Ok(());
+        };
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(200))
+            .with_max_times(5);
         (|| self.put(url.clone(), reply))
             .retry(pauses)
             .when(|error| matches!(error, Undelivered::Unreachable(_)))
@@ -73,16 +93,23 @@ impl ReplySender {
     }
 
     pub(crate) fn destination(&self, address: &ReplyAddress) -> Result<Option<Url>, Undelivered> {
-        let Some(url) = &address.url else { return Ok(None) };
+        let Some(url) = &address.url else {
+            return Ok(None);
+        };
         match Url::parse(url) {
             Ok(url) if url.scheme() == "https" => Ok(Some(url)),
-            Ok(url) if url.scheme() == "http" && self.local_aws && is_loopback(&url) => Ok(Some(url)),
+            Ok(url) if url.scheme() == "http" && self.local_aws && is_loopback(&url) => {
+                Ok(Some(url))
+            }
             _ => Err(Undelivered::UnsafeAddress),
         }
     }
 
     async fn put(&self, url: Url, reply: &Reply) -> Result<(), Undelivered> {
-        match (self.put)(url, reply.body()).await.map_err(Undelivered::Unreachable)? {
+        match (self.put)(url, reply.body())
+            .await
+            .map_err(Undelivered::Unreachable)?
+        {
             status if status.is_success() => Ok(()),
             status if may_pass(status) => Err(Undelivered::Unreachable(format!("HTTP {status}"))),
             status => Err(Undelivered::Refused(status.as_u16())),

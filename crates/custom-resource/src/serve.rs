@@ -39,12 +39,20 @@ pub async fn serve<P: Provider>(
     let started = guarded(START_UP_LIMIT, async { start(&connection) }).await;
     let provider = started.unwrap_or_else(|interrupted| Err(interrupted.to_string()));
     let (provider, sender, clock) = (&provider, &sender, &Clock::of(&connection.aws));
-    lambda_runtime::run(service_fn(move |event: LambdaEvent<Box<RawValue>>| async move {
-        let time_left = platform::time_left(&event.context);
-        answer(provider, sender, decode(&event.payload), clock.now(), time_left)
+    lambda_runtime::run(service_fn(
+        move |event: LambdaEvent<Box<RawValue>>| async move {
+            let time_left = platform::time_left(&event.context);
+            answer(
+                provider,
+                sender,
+                decode(&event.payload),
+                clock.now(),
+                time_left,
+            )
             .await
             .map_err(|error| error.to_string())
-    }))
+        },
+    ))
     .await
 }
 
@@ -60,7 +68,11 @@ pub async fn answer(
 ) -> Result<Value, Undelivered> {
     let address = ReplyAddress::of(&event);
     let exit = async {
-        tracing::info!(request_type = event["RequestType"].as_str(), manual = address.is_manual(), "received");
+        tracing::info!(
+            request_type = event["RequestType"].as_str(),
+            manual = address.is_manual(),
+            "received"
+        );
         let handled = match sender.destination(&address) {
             Ok(_) => handle(provider, event, address.clone(), now, time_left).await,
             Err(unsafe_address) => Err(unsafe_address.into()),
@@ -71,7 +83,11 @@ pub async fn answer(
             Ok(Handled::Done(resource)) => Reply::new(&address, Ok(resource)),
             Err(failure) => Reply::new(&address, Err(failure)),
         };
-        match sender.deliver(&address, &reply).await.inspect_err(|error| tracing::error!(%error, "no reply was sent")) {
+        match sender
+            .deliver(&address, &reply)
+            .await
+            .inspect_err(|error| tracing::error!(%error, "no reply was sent"))
+        {
             Err(error @ Undelivered::Unreachable(_)) => Err(error),
             _ => Ok(json!(reply)),
         }
@@ -101,8 +117,14 @@ async fn handle(
     }
 }
 
-async fn run(provider: &Result<impl Provider, String>, request: &Request, now: Timestamp) -> Result<Handled, Failure> {
-    let provider = provider.as_ref().map_err(|error| format!("lambda-release could not start: {error}"))?;
+async fn run(
+    provider: &Result<impl Provider, String>,
+    request: &Request,
+    now: Timestamp,
+) -> Result<Handled, Failure> {
+    let provider = provider
+        .as_ref()
+        .map_err(|error| format!("lambda-release could not start: {error}"))?;
     request.check_in_time(request.made_at, now)?;
     let limit = request.cut_off.duration_since(now).unsigned_abs();
     match guarded(limit, Box::pin(provider.handle(request))).await {

@@ -8,7 +8,8 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use custom_resource::{
-    Failure, Handled, Provider, REPLY_LIMIT, Reply, ReplyAddress, ReplySender, Request, Resource, Undelivered, answer,
+    Failure, Handled, Provider, REPLY_LIMIT, Reply, ReplyAddress, ReplySender, Request, Resource,
+    Undelivered, answer,
 };
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -30,9 +31,13 @@ impl Provider for Scripted {
             Some("panic") => panic!("the bug"),
             Some("hang") => std::future::pending().await,
             Some("fail") => Err("the cause".into()),
-            Some("overflow") => Ok(Handled::Done(Resource::new("made").with("Big", "x".repeat(REPLY_LIMIT)))),
+            Some("overflow") => Ok(Handled::Done(
+                Resource::new("made").with("Big", "x".repeat(REPLY_LIMIT)),
+            )),
             Some("defer") => Ok(Handled::Deferred(json!(request.address))),
-            _ => Ok(Handled::Done(Resource::new("made").with("Identity", &request.identity))),
+            _ => Ok(Handled::Done(
+                Resource::new("made").with("Identity", &request.identity),
+            )),
         }
     }
 }
@@ -51,7 +56,12 @@ struct Scene {
     received: Arc<Mutex<Received>>,
 }
 
-async fn take(State(received): State<Arc<Mutex<Received>>>, uri: Uri, headers: HeaderMap, body: String) -> StatusCode {
+async fn take(
+    State(received): State<Arc<Mutex<Received>>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> StatusCode {
     let mut received = received.lock().unwrap();
     received.puts.push((uri, headers, body));
     StatusCode::from_u16(received.statuses.pop_front().unwrap_or(200)).unwrap()
@@ -62,10 +72,16 @@ impl Scene {
         let received = Arc::new(Mutex::default());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let bucket = axum::Router::new().fallback_service(axum::routing::put(take).with_state(received.clone()));
+        let bucket = axum::Router::new()
+            .fallback_service(axum::routing::put(take).with_state(received.clone()));
         tokio::spawn(axum::serve(listener, bucket).into_future());
         let sender = ReplySender::new(platform::http_client().unwrap(), Some(&url));
-        Self { provider: Ok(Scripted::default()), sender, url, received }
+        Self {
+            provider: Ok(Scripted::default()),
+            sender,
+            url,
+            received,
+        }
     }
 
     fn event(&self, request_type: &str, action: &str) -> Value {
@@ -77,11 +93,25 @@ impl Scene {
     }
 
     async fn answer(&self, event: Value) -> Value {
-        answer(&self.provider, &self.sender, event, jiff::Timestamp::now(), MINUTE).await.unwrap()
+        answer(
+            &self.provider,
+            &self.sender,
+            event,
+            jiff::Timestamp::now(),
+            MINUTE,
+        )
+        .await
+        .unwrap()
     }
 
     fn replies(&self) -> Vec<Value> {
-        self.received.lock().unwrap().puts.iter().map(|(.., body)| serde_json::from_str(body).unwrap()).collect()
+        self.received
+            .lock()
+            .unwrap()
+            .puts
+            .iter()
+            .map(|(.., body)| serde_json::from_str(body).unwrap())
+            .collect()
     }
 
     fn runs(&self) -> usize {
@@ -96,14 +126,26 @@ fn assert_failed(reply: &Value, words: &str) {
 }
 
 #[tokio::test]
-async fn an_error_a_panic_the_deadline_and_an_overflow_each_give_one_failed_reply_with_the_id_echoed() {
-    let cases = [("fail", "the cause"), ("panic", "the bug"), ("hang", "did not finish"), ("overflow", "4096")];
+async fn an_error_a_panic_the_deadline_and_an_overflow_each_give_one_failed_reply_with_the_id_echoed()
+ {
+    let cases = [
+        ("fail", "the cause"),
+        ("panic", "the bug"),
+        ("hang", "did not finish"),
+        ("overflow", "4096"),
+    ];
     for (action, words) in cases {
         let scene = Scene::new().await;
         let event = scene.event("Update", action);
-        let reply = answer(&scene.provider, &scene.sender, event, jiff::Timestamp::now(), Duration::from_millis(100))
-            .await
-            .unwrap();
+        let reply = answer(
+            &scene.provider,
+            &scene.sender,
+            event,
+            jiff::Timestamp::now(),
+            Duration::from_millis(100),
+        )
+        .await
+        .unwrap();
         assert_failed(&reply, words);
         assert_eq!(reply["PhysicalResourceId"], "given");
         assert_eq!(scene.replies(), [reply]);
@@ -112,7 +154,10 @@ async fn an_error_a_panic_the_deadline_and_an_overflow_each_give_one_failed_repl
 
 #[tokio::test]
 async fn a_failed_start_up_fails_the_create_but_not_the_delete_that_follows() {
-    let scene = Scene { provider: Err("no table".to_owned()), ..Scene::new().await };
+    let scene = Scene {
+        provider: Err("no table".to_owned()),
+        ..Scene::new().await
+    };
     let failed = scene.answer(scene.event("Create", "")).await;
     assert_failed(&failed, "no table");
 
@@ -164,14 +209,23 @@ async fn a_put_is_sent_again_until_it_is_taken_or_refused_for_good() {
 async fn a_reply_that_never_gets_through_fails_the_invocation_so_that_lambda_retries() {
     let scene = Scene::new().await;
     scene.received.lock().unwrap().statuses = [503; 100].into();
-    let result =
-        answer(&scene.provider, &scene.sender, scene.event("Create", ""), jiff::Timestamp::now(), MINUTE).await;
+    let result = answer(
+        &scene.provider,
+        &scene.sender,
+        scene.event("Create", ""),
+        jiff::Timestamp::now(),
+        MINUTE,
+    )
+    .await;
     assert!(matches!(result, Err(Undelivered::Unreachable(_))));
 }
 
 #[tokio::test]
 async fn plain_http_is_refused_before_any_work_unless_aws_itself_is_local() {
-    let scene = Scene { sender: ReplySender::new(platform::http_client().unwrap(), None), ..Scene::new().await };
+    let scene = Scene {
+        sender: ReplySender::new(platform::http_client().unwrap(), None),
+        ..Scene::new().await
+    };
     assert_failed(&scene.answer(scene.event("Create", "")).await, "https");
     assert_eq!((scene.runs(), scene.replies().len()), (0, 0));
 
@@ -201,10 +255,14 @@ async fn a_request_signed_longer_ago_than_its_service_timeout_does_no_work() {
 #[tokio::test]
 async fn a_redelivery_is_the_same_request_and_a_manual_invocation_never_is() {
     let scene = Scene::new().await;
-    let identity = async |event: &Value| scene.answer(event.clone()).await["Data"]["Identity"].take();
+    let identity =
+        async |event: &Value| scene.answer(event.clone()).await["Data"]["Identity"].take();
     let delivered = scene.event("Create", "");
     assert_eq!(identity(&delivered).await, identity(&delivered).await);
-    for manual in [json!({"RequestType": "Create"}), json!({"RequestType": "Create", "ResponseURL": ""})] {
+    for manual in [
+        json!({"RequestType": "Create"}),
+        json!({"RequestType": "Create", "ResponseURL": ""}),
+    ] {
         assert_ne!(identity(&manual).await, identity(&manual).await);
     }
     assert_eq!(scene.replies().len(), 2);
@@ -217,7 +275,14 @@ async fn a_stored_address_lets_another_process_reply() {
     assert!(scene.replies().is_empty());
 
     let address: ReplyAddress = serde_json::from_value(stored).unwrap();
-    scene.sender.deliver(&address, &Reply::new(&address, Ok(Resource::new("made").with("A", "1")))).await.unwrap();
+    scene
+        .sender
+        .deliver(
+            &address,
+            &Reply::new(&address, Ok(Resource::new("made").with("A", "1"))),
+        )
+        .await
+        .unwrap();
     let expected = json!({
         "Status": "SUCCESS", "PhysicalResourceId": "made", "StackId": "stack", "RequestId": "request",
         "LogicalResourceId": "Thing", "NoEcho": false, "Data": {"A": "1"},

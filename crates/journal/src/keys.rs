@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use model::{
-    AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Listed, OpenRelease, Owner, Pass, Place, Plan,
-    Release, Steering, Stop, Target, Trial, VersionRecord,
+    AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Listed, OpenRelease, Owner,
+    Pass, Place, Plan, Release, Steering, Stop, Target, Trial, VersionRecord,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -36,7 +36,10 @@ impl Address {
     }
 
     fn holding<T>(self, codec: Codec<T>) -> Key<T> {
-        Key { address: self, codec }
+        Key {
+            address: self,
+            codec,
+        }
     }
 
     /// How errors name the item.
@@ -52,28 +55,46 @@ impl<T> Key<T> {
 
     /// Every item whose sort key starts with this one's.
     fn and_below(self) -> Span<T> {
-        Span { last: format!("{}~", self.address.sk), first: self }
+        Span {
+            last: format!("{}~", self.address.sk),
+            first: self,
+        }
     }
 }
 
 fn of_release(id: &str, sk: impl Into<String>) -> Address {
-    Address { pk: format!("release#{id}"), sk: sk.into() }
+    Address {
+        pk: format!("release#{id}"),
+        sk: sk.into(),
+    }
 }
 
 fn of_function(place: &Place, function: &str, sk: impl Into<String>) -> Address {
-    Address { pk: format!("function#{}#{}#{function}", place.account, place.region), sk: sk.into() }
+    Address {
+        pk: format!("function#{}#{}#{function}", place.account, place.region),
+        sk: sk.into(),
+    }
 }
 
 fn of_owner(owner: &Owner, sk: impl Into<String>) -> Address {
-    Address { pk: format!("resource#{}#{}", owner.stack_id, owner.logical_id), sk: sk.into() }
+    Address {
+        pk: format!("resource#{}#{}", owner.stack_id, owner.logical_id),
+        sk: sk.into(),
+    }
 }
 
 fn of_index(index: &str, sk: impl Into<String>) -> Address {
-    Address { pk: format!("index#{index}"), sk: sk.into() }
+    Address {
+        pk: format!("index#{index}"),
+        sk: sk.into(),
+    }
 }
 
 fn of_invocation(request: &str, sk: &str) -> Address {
-    Address { pk: format!("invocation#{request}"), sk: sk.to_owned() }
+    Address {
+        pk: format!("invocation#{request}"),
+        sk: sk.to_owned(),
+    }
 }
 
 pub fn release(id: &str) -> Key<Release> {
@@ -98,7 +119,11 @@ pub fn source(id: &str) -> LargeKey<String> {
 /// Whatever the front door needs to answer with. Deleted once the answer is sent. It holds a reply URL, so it lies
 /// outside the partitions that a viewer may read.
 pub fn pending_reply<T: Serialize + DeserializeOwned>(id: &str) -> Key<T> {
-    Address { pk: format!("reply#{id}"), sk: "caller".to_owned() }.plain()
+    Address {
+        pk: format!("reply#{id}"),
+        sk: "caller".to_owned(),
+    }
+    .plain()
 }
 
 /// Where a front door of format 1 put that.
@@ -119,7 +144,10 @@ pub fn trial(id: &str, target: u32) -> Key<Trial> {
 }
 
 pub fn trials(id: &str, first: u32, last: u32) -> Span<Trial> {
-    Span { first: trial(id, first), last: trial(id, last).address.sk }
+    Span {
+        first: trial(id, first),
+        last: trial(id, last).address.sk,
+    }
 }
 
 pub fn worker_lease(id: &str) -> Key<Lease> {
@@ -131,7 +159,10 @@ pub fn target(id: &str, index: u32) -> Key<Target> {
 }
 
 pub fn targets(id: &str, first: u32, last: u32) -> Span<Target> {
-    Span { first: target(id, first), last: target(id, last).address.sk }
+    Span {
+        first: target(id, first),
+        last: target(id, last).address.sk,
+    }
 }
 
 pub fn event(id: &str, index: u32) -> Key<Event> {
@@ -139,11 +170,19 @@ pub fn event(id: &str, index: u32) -> Key<Event> {
 }
 
 pub fn events(id: &str, first: u32, last: u32) -> Span<Event> {
-    Span { first: event(id, first), last: event(id, last).address.sk }
+    Span {
+        first: event(id, first),
+        last: event(id, last).address.sk,
+    }
 }
 
 pub fn alias(alias: &AliasId) -> Key<AliasRecord> {
-    of_function(&alias.place, &alias.function, format!("alias#{}", alias.name)).plain()
+    of_function(
+        &alias.place,
+        &alias.function,
+        format!("alias#{}", alias.name),
+    )
+    .plain()
 }
 
 pub fn aliases(place: &Place, function: &str) -> Span<AliasRecord> {
@@ -156,7 +195,11 @@ pub fn alias_name(record: &Stored<AliasRecord>) -> String {
 }
 
 pub fn history_entry(alias: &AliasId, started: Timestamp, id: &str) -> Key<HistoryEntry> {
-    let sk = format!("history#{:015}#{id}#{}", started.as_millisecond(), alias.name);
+    let sk = format!(
+        "history#{:015}#{id}#{}",
+        started.as_millisecond(),
+        alias.name
+    );
     of_function(&alias.place, &alias.function, sk).plain()
 }
 
@@ -174,8 +217,16 @@ pub fn requests<T: Serialize + DeserializeOwned>(owner: &Owner) -> Key<T> {
 }
 
 pub fn claim(owner: &Owner, alias: &AliasId) -> Key<AliasId> {
-    let AliasId { place, function, name } = alias;
-    of_owner(owner, format!("claim#{}#{}#{function}#{name}", place.account, place.region)).plain()
+    let AliasId {
+        place,
+        function,
+        name,
+    } = alias;
+    of_owner(
+        owner,
+        format!("claim#{}#{}#{function}#{name}", place.account, place.region),
+    )
+    .plain()
 }
 
 pub fn claims(owner: &Owner) -> Span<AliasId> {
@@ -191,7 +242,11 @@ pub fn invocation_lease(request: &str) -> Key<Lease> {
 }
 
 pub fn by_time(started: Timestamp, id: &str) -> Key<Listed> {
-    of_index("time", format!("release#{:015}#{id}", started.as_millisecond())).plain()
+    of_index(
+        "time",
+        format!("release#{:015}#{id}", started.as_millisecond()),
+    )
+    .plain()
 }
 
 pub fn all_by_time() -> Span<Listed> {

@@ -33,7 +33,10 @@ impl Journal {
 
     /// Leaves a value that is there already.
     pub async fn put_large_once<T>(&self, key: &LargeKey<T>, value: &T) -> Result<()> {
-        match self.write(&self.write_parts(key, value).await?, Guard::Absent).await {
+        match self
+            .write(&self.write_parts(key, value).await?, Guard::Absent)
+            .await
+        {
             Err(Error::Changed(_)) => Ok(()),
             written => written,
         }
@@ -72,7 +75,8 @@ impl Journal {
             let (mut rest, mut parts) = (text.as_str(), 0);
             while !rest.is_empty() {
                 let (text, after) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
-                self.overwrite(&Item::new(part(&key.address, parts), text.to_owned())).await?;
+                self.overwrite(&Item::new(part(&key.address, parts), text.to_owned()))
+                    .await?;
                 (rest, parts) = (after, parts + 1);
             }
             Large::Parts(parts)
@@ -81,21 +85,36 @@ impl Journal {
     }
 
     pub async fn get_large<T>(&self, LargeKey(key): &LargeKey<T>) -> Result<Option<T>> {
-        let Some(item) = self.read(&key.address).await? else { return Ok(None) };
+        let Some(item) = self.read(&key.address).await? else {
+            return Ok(None);
+        };
         let mut text = String::new();
-        match serde_json::from_str(&item.body).map_err(|error| Error::damaged(&key.address, &error))? {
+        match serde_json::from_str(&item.body)
+            .map_err(|error| Error::damaged(&key.address, &error))?
+        {
             Large::Whole(value) => text += value.get(),
             Large::Parts(parts) => {
                 for index in 0..parts {
                     let part = part(&key.address, index);
-                    text += &self.read(&part).await?.ok_or_else(|| Error::Damaged(part.name()))?.body;
+                    text += &self
+                        .read(&part)
+                        .await?
+                        .ok_or_else(|| Error::Damaged(part.name()))?
+                        .body;
                 }
             }
         }
-        Ok(Some(Item::new(key.address.clone(), text).decode(key.codec)?.into_inner()))
+        Ok(Some(
+            Item::new(key.address.clone(), text)
+                .decode(key.codec)?
+                .into_inner(),
+        ))
     }
 }
 
 fn part(whole: &Address, index: usize) -> Address {
-    Address { pk: whole.pk.clone(), sk: format!("{}#{index:04}", whole.sk) }
+    Address {
+        pk: whole.pk.clone(),
+        sk: format!("{}#{index:04}", whole.sk),
+    }
 }

@@ -43,7 +43,16 @@ impl Journal {
             lost = self.keep(key, &token, until, only_listening) => return Err(lost),
         };
         // If this fails, the lease just runs out.
-        let _ = self.write_lease(key, &token, Lease { until: self.clock.now(), returned: true }).await;
+        let _ = self
+            .write_lease(
+                key,
+                &token,
+                Lease {
+                    until: self.clock.now(),
+                    returned: true,
+                },
+            )
+            .await;
         Ok(outcome)
     }
 
@@ -51,9 +60,22 @@ impl Journal {
         loop {
             let held = self.get(key).await?;
             let now = self.clock.now();
-            if held.as_ref().is_none_or(|lease| lease.returned || lease.until <= now) {
-                let item = key.item(&Lease { until: now + TERM, returned: false });
-                match self.write(&item, held.as_ref().map_or(Guard::Absent, |held| Guard::Revision(held.rev()))).await {
+            if held
+                .as_ref()
+                .is_none_or(|lease| lease.returned || lease.until <= now)
+            {
+                let item = key.item(&Lease {
+                    until: now + TERM,
+                    returned: false,
+                });
+                match self
+                    .write(
+                        &item,
+                        held.as_ref()
+                            .map_or(Guard::Absent, |held| Guard::Revision(held.rev())),
+                    )
+                    .await
+                {
                     Err(Error::Changed(_)) => {}
                     written => return written.map(|()| (item.rev, now + TERM)),
                 }
@@ -63,13 +85,29 @@ impl Journal {
     }
 
     /// Returns only when the lease is lost.
-    async fn keep(&self, key: &Key<Lease>, token: &str, until: Timestamp, only_listening: impl Fn() -> bool) -> Error {
+    async fn keep(
+        &self,
+        key: &Key<Lease>,
+        token: &str,
+        until: Timestamp,
+        only_listening: impl Fn() -> bool,
+    ) -> Error {
         let until = Cell::new(until);
         let renewals = async {
             loop {
                 sleep(self.clock.until(until.get() - TERM + RENEW_AFTER).max(POLL)).await;
                 let renewed = self.clock.now() + TERM;
-                match self.write_lease(key, token, Lease { until: renewed, returned: false }).await {
+                match self
+                    .write_lease(
+                        key,
+                        token,
+                        Lease {
+                            until: renewed,
+                            returned: false,
+                        },
+                    )
+                    .await
+                {
                     Ok(()) => until.set(renewed),
                     Err(Error::Unavailable(_)) => {}
                     Err(error) => return error,
@@ -90,7 +128,10 @@ impl Journal {
 
     /// The holder keeps one revision throughout, so a renewal that was cut short cannot lock it out.
     async fn write_lease(&self, key: &Key<Lease>, token: &str, lease: Lease) -> Result<()> {
-        let item = Item { rev: token.to_owned(), ..key.item(&lease) };
+        let item = Item {
+            rev: token.to_owned(),
+            ..key.item(&lease)
+        };
         self.write(&item, Guard::Revision(token)).await
     }
 }

@@ -26,12 +26,21 @@ impl Journal {
         may_go_on: impl Fn() -> bool,
         visit: impl AsyncFn(Vec<Found>) -> std::result::Result<(), E>,
     ) -> std::result::Result<bool, E> {
-        let mut after = self.get(key).await?.and_then(|pass| pass.into_inner().after);
+        let mut after = self
+            .get(key)
+            .await?
+            .and_then(|pass| pass.into_inner().after);
         while may_go_on() {
             let (found, next) = self.scan(after).await?;
             visit(found).await?;
             let finished = next.is_none().then(|| self.clock.now());
-            self.modify(key, |pass| *pass = Pass { after: next.clone(), finished: finished.or(pass.finished) }).await?;
+            self.modify(key, |pass| {
+                *pass = Pass {
+                    after: next.clone(),
+                    finished: finished.or(pass.finished),
+                }
+            })
+            .await?;
             if next.is_none() {
                 return Ok(true);
             }
@@ -40,7 +49,10 @@ impl Journal {
         Ok(false)
     }
 
-    async fn scan(&self, after: Option<(String, String)>) -> Result<(Vec<Found>, Option<(String, String)>)> {
+    async fn scan(
+        &self,
+        after: Option<(String, String)>,
+    ) -> Result<(Vec<Found>, Option<(String, String)>)> {
         let request = self
             .client
             .scan()
@@ -49,9 +61,22 @@ impl Journal {
             .limit(PAGE)
             .projection_expression("pk, sk")
             .set_exclusive_start_key(after.map(|(pk, sk)| Address { pk, sk }.attributes()));
-        let page = self.in_turn(|| request.send()).await.map_err(|error| AwsError::new("dynamodb:Scan", &error))?;
-        let found = page.items().iter().filter_map(Address::of).filter_map(Found::at).collect();
-        Ok((found, page.last_evaluated_key().and_then(Address::of).map(|Address { pk, sk }| (pk, sk))))
+        let page = self
+            .in_turn(|| request.send())
+            .await
+            .map_err(|error| AwsError::new("dynamodb:Scan", &error))?;
+        let found = page
+            .items()
+            .iter()
+            .filter_map(Address::of)
+            .filter_map(Found::at)
+            .collect();
+        Ok((
+            found,
+            page.last_evaluated_key()
+                .and_then(Address::of)
+                .map(|Address { pk, sk }| (pk, sk)),
+        ))
     }
 }
 
@@ -62,7 +87,10 @@ impl Found {
             (("invocation", request), "outcome") => Some(Self::Invocation(request.to_owned())),
             (("resource", owner), "requests") => {
                 let (stack_id, logical_id) = owner.split_once('#')?;
-                Some(Self::Resource(Owner { stack_id: stack_id.to_owned(), logical_id: logical_id.to_owned() }))
+                Some(Self::Resource(Owner {
+                    stack_id: stack_id.to_owned(),
+                    logical_id: logical_id.to_owned(),
+                }))
             }
             _ => None,
         }

@@ -29,7 +29,9 @@ pub enum Error {
     Unavailable(#[from] AwsError),
     #[error("the journal item {0} was changed by another writer")]
     Changed(String),
-    #[error("the journal item {item} has format {format}, from a newer lambda-release. Upgrade to read it")]
+    #[error(
+        "the journal item {item} has format {format}, from a newer lambda-release. Upgrade to read it"
+    )]
     Newer { item: String, format: u32 },
     #[error("the journal item {0} is missing or damaged")]
     Damaged(String),
@@ -38,7 +40,11 @@ pub enum Error {
 impl Error {
     /// Says where the parser stopped and no more, as its own words may quote a secret.
     pub(crate) fn damaged(address: &Address, error: &serde_json::Error) -> Self {
-        Self::Damaged(format!("{} (at character {})", address.name(), error.column()))
+        Self::Damaged(format!(
+            "{} (at character {})",
+            address.name(),
+            error.column()
+        ))
     }
 
     /// Whether the same call may work in a moment, with nobody doing anything.
@@ -85,27 +91,46 @@ impl Journal {
     pub fn new(config: &SdkConfig, table: &str) -> Self {
         let client = aws_sdk_dynamodb::Client::new(config);
         let sockets = Arc::new(Semaphore::new(sockets::JOURNAL));
-        Self { client, table: table.to_owned(), clock: Clock::of(config), sockets, persist_until: None }
+        Self {
+            client,
+            table: table.to_owned(),
+            clock: Clock::of(config),
+            sockets,
+            persist_until: None,
+        }
     }
 
     /// For what only this process knows, and could not find out again.
     pub fn persisting_until(&self, until: Timestamp) -> Self {
-        Self { persist_until: Some(until), ..self.clone() }
+        Self {
+            persist_until: Some(until),
+            ..self.clone()
+        }
     }
 
     pub fn from_env(config: &SdkConfig) -> std::result::Result<Self, String> {
-        Ok(Self::new(config, &platform::required_variable("JOURNAL_TABLE")?))
+        Ok(Self::new(
+            config,
+            &platform::required_variable("JOURNAL_TABLE")?,
+        ))
     }
 
     pub async fn get<T>(&self, key: &Key<T>) -> Result<Option<Stored<T>>> {
-        self.read(&key.address).await?.map(|item| item.decode(key.codec)).transpose()
+        self.read(&key.address)
+            .await?
+            .map(|item| item.decode(key.codec))
+            .transpose()
     }
 
     /// Fails as `Changed` if the item exists.
     pub async fn create<T>(&self, key: &Key<T>, value: T) -> Result<Stored<T>> {
         let item = key.item(&value);
         self.write(&item, Guard::Absent).await?;
-        Ok(Stored { value, item, codec: key.codec })
+        Ok(Stored {
+            value,
+            item,
+            codec: key.codec,
+        })
     }
 
     /// Leaves an item that is there already. Returns whether there was none.
@@ -118,7 +143,10 @@ impl Journal {
 
     /// Fails as `Changed` if someone else wrote the item since it was read. An unchanged value is not written.
     pub async fn save<T>(&self, stored: &mut Stored<T>) -> Result<()> {
-        let item = Item::new(stored.item.address.clone(), (stored.codec.encode)(&stored.value));
+        let item = Item::new(
+            stored.item.address.clone(),
+            (stored.codec.encode)(&stored.value),
+        );
         if item.body != stored.item.body {
             self.write(&item, Guard::Revision(&stored.item.rev)).await?;
             stored.item = item;
@@ -130,14 +158,26 @@ impl Journal {
     pub async fn put<T>(&self, key: &Key<T>, value: T) -> Result<Stored<T>> {
         let item = key.item(&value);
         self.overwrite(&item).await?;
-        Ok(Stored { value, item, codec: key.codec })
+        Ok(Stored {
+            value,
+            item,
+            codec: key.codec,
+        })
     }
 
     /// Even this write is guarded: an attempt that timed out may arrive later, and must not wipe a newer one.
     pub(crate) async fn overwrite(&self, item: &Item) -> Result<()> {
         let mut found: Option<Item> = None;
         for _ in 0..ROUNDS {
-            match self.write(item, found.as_ref().map_or(Guard::Absent, |found| Guard::Revision(&found.rev))).await {
+            match self
+                .write(
+                    item,
+                    found
+                        .as_ref()
+                        .map_or(Guard::Absent, |found| Guard::Revision(&found.rev)),
+                )
+                .await
+            {
                 Err(Error::Changed(_)) => found = self.read(&item.address).await?,
                 written => return written,
             }
@@ -147,7 +187,11 @@ impl Journal {
 
     /// Reads, changes and saves an item, starting again if someone else got in between, so `change` may run more
     /// than once. A missing item reads as the default.
-    pub async fn modify<T: Default, R>(&self, key: &Key<T>, change: impl FnMut(&mut T) -> R) -> Result<R> {
+    pub async fn modify<T: Default, R>(
+        &self,
+        key: &Key<T>,
+        change: impl FnMut(&mut T) -> R,
+    ) -> Result<R> {
         self.modify_from(key, self.get(key).await?, change).await
     }
 
@@ -183,8 +227,14 @@ impl Journal {
     }
 
     pub(crate) async fn delete_at(&self, address: &Address) -> Result<()> {
-        let request = self.client.delete_item().table_name(&self.table).set_key(Some(address.attributes()));
-        self.in_turn(|| request.send()).await.map_err(|error| AwsError::new("dynamodb:DeleteItem", &error))?;
+        let request = self
+            .client
+            .delete_item()
+            .table_name(&self.table)
+            .set_key(Some(address.attributes()));
+        self.in_turn(|| request.send())
+            .await
+            .map_err(|error| AwsError::new("dynamodb:DeleteItem", &error))?;
         Ok(())
     }
 
@@ -203,7 +253,12 @@ impl Journal {
         self.query(span, false, limit).await
     }
 
-    async fn query<T>(&self, span: &Span<T>, forward: bool, limit: usize) -> Result<Vec<Stored<T>>> {
+    async fn query<T>(
+        &self,
+        span: &Span<T>,
+        forward: bool,
+        limit: usize,
+    ) -> Result<Vec<Stored<T>>> {
         let mut pages = self
             .client
             .query()
@@ -229,9 +284,16 @@ impl Journal {
     }
 
     pub(crate) async fn read(&self, address: &Address) -> Result<Option<Item>> {
-        let request =
-            self.client.get_item().table_name(&self.table).set_key(Some(address.attributes())).consistent_read(true);
-        let found = self.in_turn(|| request.send()).await.map_err(|error| AwsError::new("dynamodb:GetItem", &error))?;
+        let request = self
+            .client
+            .get_item()
+            .table_name(&self.table)
+            .set_key(Some(address.attributes()))
+            .consistent_read(true);
+        let found = self
+            .in_turn(|| request.send())
+            .await
+            .map_err(|error| AwsError::new("dynamodb:GetItem", &error))?;
         found.item.map(Item::parse).transpose()
     }
 
@@ -255,11 +317,22 @@ impl Journal {
                 .expression_attribute_values(":new", text(&item.rev)),
         };
         let send = || async {
-            self.in_turn(|| request.clone().send()).await.map_err(|error| AwsError::new("dynamodb:PutItem", &error))
+            self.in_turn(|| request.clone().send())
+                .await
+                .map_err(|error| AwsError::new("dynamodb:PutItem", &error))
         };
-        let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(500)).without_max_times();
-        let persists = || self.persist_until.is_some_and(|until| self.clock.now() < until);
-        match send.retry(pauses).when(|error| error.fault.may_pass() && persists()).await {
+        let pauses = ConstantBuilder::new()
+            .with_delay(Duration::from_millis(500))
+            .without_max_times();
+        let persists = || {
+            self.persist_until
+                .is_some_and(|until| self.clock.now() < until)
+        };
+        match send
+            .retry(pauses)
+            .when(|error| error.fault.may_pass() && persists())
+            .await
+        {
             Err(error) if error.fault == Fault::Stale => Err(Error::Changed(item.address.name())),
             other => Ok(other.map(drop)?),
         }
@@ -274,7 +347,11 @@ impl Journal {
 
 impl Item {
     pub fn new(address: Address, body: String) -> Self {
-        Self { address, rev: uuid::Uuid::new_v4().simple().to_string(), body }
+        Self {
+            address,
+            rev: uuid::Uuid::new_v4().simple().to_string(),
+            body,
+        }
     }
 
     fn parse(mut attributes: HashMap<String, AttributeValue>) -> Result<Self> {
@@ -282,17 +359,32 @@ impl Item {
             Some(AttributeValue::S(value) | AttributeValue::N(value)) => value,
             _ => String::new(),
         };
-        let item = Self { address: Address { pk: take("pk"), sk: take("sk") }, rev: take("rev"), body: take("body") };
+        let item = Self {
+            address: Address {
+                pk: take("pk"),
+                sk: take("sk"),
+            },
+            rev: take("rev"),
+            body: take("body"),
+        };
         match take("format").parse() {
-            Ok(format) if format > FORMAT => Err(Error::Newer { item: item.address.name(), format }),
+            Ok(format) if format > FORMAT => Err(Error::Newer {
+                item: item.address.name(),
+                format,
+            }),
             Ok(_) => Ok(item),
             Err(_) => Err(Error::Damaged(item.address.name())),
         }
     }
 
     pub fn decode<T>(self, codec: Codec<T>) -> Result<Stored<T>> {
-        let value = (codec.decode)(&self.body).map_err(|error| Error::damaged(&self.address, &error))?;
-        Ok(Stored { value, item: self, codec })
+        let value =
+            (codec.decode)(&self.body).map_err(|error| Error::damaged(&self.address, &error))?;
+        Ok(Stored {
+            value,
+            item: self,
+            codec,
+        })
     }
 }
 
@@ -305,11 +397,17 @@ impl<T> Key<T> {
 impl Address {
     pub fn of(attributes: &HashMap<String, AttributeValue>) -> Option<Self> {
         let part = |name: &str| attributes.get(name)?.as_s().ok().cloned();
-        Some(Self { pk: part("pk")?, sk: part("sk")? })
+        Some(Self {
+            pk: part("pk")?,
+            sk: part("sk")?,
+        })
     }
 
     pub fn attributes(&self) -> HashMap<String, AttributeValue> {
-        HashMap::from([("pk".to_owned(), text(&self.pk)), ("sk".to_owned(), text(&self.sk))])
+        HashMap::from([
+            ("pk".to_owned(), text(&self.pk)),
+            ("sk".to_owned(), text(&self.sk)),
+        ])
     }
 }
 
@@ -320,7 +418,8 @@ impl<T> Stored<T> {
 
     /// Goes back to the value as last read or saved.
     pub fn discard_changes(&mut self) {
-        self.value = (self.codec.decode)(&self.item.body).expect("this body was decoded or encoded before");
+        self.value =
+            (self.codec.decode)(&self.item.body).expect("this body was decoded or encoded before");
     }
 
     pub(crate) fn sort_key(&self) -> &str {

@@ -37,7 +37,11 @@ pub(crate) fn on_errors(part: f64, tolerance: f64, asynchronous: bool) -> [Odds;
     ERROR_RATIOS.map(|ratio| {
         let beyond = ratio / 1.2;
         let any = ((1.0 - part + part * tolerance) / (1.0 - part + part * tolerance * beyond)).ln();
-        Odds { per_old: any / errors_per_event, per_new: (any + beyond.ln()) / errors_per_event, with_none: 0.0 }
+        Odds {
+            per_old: any / errors_per_event,
+            per_new: (any + beyond.ln()) / errors_per_event,
+            with_none: 0.0,
+        }
     })
 }
 
@@ -51,8 +55,13 @@ pub(crate) fn on_slowness(limit: usize, old_calls: f64, new_calls: f64) -> [Odds
         let both = (old_calls * old + new_calls * new) / (old_calls + new_calls);
         let (if_slow, if_quick) = (both.ln(), (1.0 - both).ln());
         let per_old = (old / (1.0 - old)).ln() - if_slow + if_quick;
-        let with_none = old_calls * ((1.0 - old).ln() - if_quick) + new_calls * ((1.0 - new).ln() - if_quick);
-        Odds { per_old, per_new: per_old + ratio.ln(), with_none }
+        let with_none =
+            old_calls * ((1.0 - old).ln() - if_quick) + new_calls * ((1.0 - new).ln() - if_quick);
+        Odds {
+            per_old,
+            per_new: per_old + ratio.ln(),
+            with_none,
+        }
     })
 }
 
@@ -66,7 +75,8 @@ mod tests {
     /// The exact mean of the e-value, from the binomial distribution's generating function. Sampling would miss the
     /// rare large payouts that decide it. Each bad event is counted `repeats` times.
     fn mean(odds: Odds, calls: [f64; 2], rates: [f64; 2], repeats: f64) -> f64 {
-        let version = |v: usize, gain: f64| calls[v] * (rates[v] * (gain * repeats).exp_m1()).ln_1p();
+        let version =
+            |v: usize, gain: f64| calls[v] * (rates[v] * (gain * repeats).exp_m1()).ln_1p();
         (odds.with_none + version(0, odds.per_old) + version(1, odds.per_new)).exp()
     }
 
@@ -90,7 +100,10 @@ mod tests {
             for (asynchronous, repeats) in [(false, 1.0), (true, 1.0), (true, 3.0)] {
                 for odds in on_errors(part, tolerance, asynchronous) {
                     let mean = mean(odds, calls, rates, repeats);
-                    assert!(mean <= 1.0 + 1e-9, "{mean} for {calls:?} calls that fail at {rates:?}");
+                    assert!(
+                        mean <= 1.0 + 1e-9,
+                        "{mean} for {calls:?} calls that fail at {rates:?}"
+                    );
                 }
             }
         }
@@ -100,11 +113,17 @@ mod tests {
     fn no_bet_on_slowness_gains_on_average_from_a_healthy_version() {
         let mut random = SmallRng::seed_from_u64(2);
         for _ in 0..5_000 {
-            let (calls, old) = (calls(&mut random), 10f64.powf(random.random_range(-3.0..0.0)));
+            let (calls, old) = (
+                calls(&mut random),
+                10f64.powf(random.random_range(-3.0..0.0)),
+            );
             let rates = [old, old * up_to_one(&mut random)];
             for odds in (0..3).flat_map(|limit| on_slowness(limit, calls[0], calls[1])) {
                 let mean = mean(odds, calls, rates, 1.0);
-                assert!(mean <= 1.0 + 1e-9, "{mean} for {calls:?} calls that are slow at {rates:?}");
+                assert!(
+                    mean <= 1.0 + 1e-9,
+                    "{mean} for {calls:?} calls that are slow at {rates:?}"
+                );
             }
         }
     }
@@ -112,9 +131,19 @@ mod tests {
     #[test]
     fn every_bet_gains_on_average_from_a_worse_version() {
         let calls = [540.0, 60.0];
-        assert!(on_errors(0.1, 1.2, false).iter().all(|&odds| mean(odds, calls, [0.001, 0.05], 1.0) > 2.0));
+        assert!(on_errors(0.1, 1.2, false).iter().all(|&odds| mean(
+            odds,
+            calls,
+            [0.001, 0.05],
+            1.0
+        ) > 2.0));
         for (limit, usual) in USUALLY_SLOW.into_iter().enumerate() {
-            assert!(on_slowness(limit, 540.0, 60.0).iter().all(|&odds| mean(odds, calls, [usual, 0.95], 1.0) > 2.0));
+            assert!(on_slowness(limit, 540.0, 60.0).iter().all(|&odds| mean(
+                odds,
+                calls,
+                [usual, 0.95],
+                1.0
+            ) > 2.0));
         }
     }
 }

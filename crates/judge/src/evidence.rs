@@ -37,7 +37,10 @@ pub struct Evidence {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", expecting = "a function with Key and Minutes")]
+#[serde(
+    rename_all = "PascalCase",
+    expecting = "a function with Key and Minutes"
+)]
 pub struct Function {
     pub key: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -80,7 +83,10 @@ pub enum Latency {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", expecting = "a minute with Weight, Old and New")]
+#[serde(
+    rename_all = "PascalCase",
+    expecting = "a minute with Weight, Old and New"
+)]
 pub struct Minute {
     /// The new version's part of the traffic, from 0 to 1.
     pub weight: f64,
@@ -92,7 +98,10 @@ pub struct Minute {
 
 /// What one version did. A series that has not arrived has no calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", expecting = "an object with Calls and Errors")]
+#[serde(
+    rename_all = "PascalCase",
+    expecting = "an object with Calls and Errors"
+)]
 pub struct Counts {
     pub calls: u64,
     pub errors: u64,
@@ -106,7 +115,12 @@ pub struct Counts {
 
 impl Evidence {
     pub fn new(functions: Vec<Function>, share: f64) -> Self {
-        Self { target: None, share, functions, settled: Pool::default() }
+        Self {
+            target: None,
+            share,
+            functions,
+            settled: Pool::default(),
+        }
     }
 
     /// Where the next look starts reading, in minutes since the first shift.
@@ -128,12 +142,19 @@ impl Evidence {
     /// What the next look needs: everything but the open minutes, which it reads again.
     pub fn carried(&self) -> Self {
         let mut carried = self.clone();
-        carried.functions.iter_mut().for_each(|function| function.minutes.clear());
+        carried
+            .functions
+            .iter_mut()
+            .for_each(|function| function.minutes.clear());
         carried
     }
 
     pub(crate) fn open_minutes(&self) -> usize {
-        self.functions.iter().map(|function| function.minutes.len()).max().unwrap_or(0)
+        self.functions
+            .iter()
+            .map(|function| function.minutes.len())
+            .max()
+            .unwrap_or(0)
     }
 }
 
@@ -159,12 +180,19 @@ impl Function {
 impl Latency {
     /// The new version may take `tolerance` times as long, which is at least 1. `None` judges errors alone.
     pub fn new(history: &History, tolerance: Option<f64>) -> Self {
-        let Some(tolerance) = tolerance else { return Self::Off };
-        let Some(usual) = history.durations else { return Self::NoHistory };
+        let Some(tolerance) = tolerance else {
+            return Self::Off;
+        };
+        let Some(usual) = history.durations else {
+            return Self::NoHistory;
+        };
         // Lambda reports hundredths of a millisecond.
         let rounded = |limit: f64| (limit * 100.0).round() / 100.0;
         let old = usual.map(rounded);
-        Self::Limits { old, new: old.map(|limit| rounded((limit * tolerance).max(limit + LEAST_SLOWDOWN))) }
+        Self::Limits {
+            old,
+            new: old.map(|limit| rounded((limit * tolerance).max(limit + LEAST_SLOWDOWN))),
+        }
     }
 }
 
@@ -176,7 +204,10 @@ impl Minute {
 
     /// The old and the new version's slow calls, if both were timed side by side.
     pub(crate) fn slow_calls(&self) -> Option<([u64; 3], [u64; 3])> {
-        self.old.slow.zip(self.new.slow).filter(|_| self.weight < 1.0 && self.old.timed > 0 && self.new.timed > 0)
+        self.old
+            .slow
+            .zip(self.new.slow)
+            .filter(|_| self.weight < 1.0 && self.old.timed > 0 && self.new.timed > 0)
     }
 }
 

@@ -21,7 +21,8 @@ impl History {
 
     /// What to read for each alias, as a single point that covers [`Self::PERIOD`].
     pub fn queries() -> Vec<Query> {
-        let alias = |metric, statistic, series| Query::lambda(metric, statistic, Scope::Alias, series);
+        let alias =
+            |metric, statistic, series| Query::lambda(metric, statistic, Scope::Alias, series);
         vec![
             alias("Errors", "SampleCount", Series::Calls),
             alias("Errors", "Sum", Series::Errors),
@@ -36,7 +37,10 @@ impl History {
     /// From the value of each query that had one.
     pub fn new<'a>(points: impl IntoIterator<Item = (&'a Query, f64)>) -> Self {
         let (mut history, mut durations) = (Self::default(), [None; 3]);
-        for (query, value) in points.into_iter().filter(|point| point.1.is_finite() && point.1 >= 0.0) {
+        for (query, value) in points
+            .into_iter()
+            .filter(|point| point.1.is_finite() && point.1 >= 0.0)
+        {
             match query.series {
                 Series::Calls => history.calls = value,
                 Series::Errors => history.errors = value,

@@ -47,22 +47,38 @@ pub struct Finding<'a> {
 
 pub fn judge(evidence: &Evidence) -> Judgement<'_> {
     let (_, accounts) = wealth::play(evidence, evidence.open_minutes());
-    let findings = evidence.functions.iter().zip(accounts).map(|(function, account)| Finding {
-        function,
-        verdict: match account.worse {
-            Some(_) => Verdict::Worse,
-            None if account.new.calls < function.minimum_calls.max(1) => Verdict::TooFewCalls,
-            None => Verdict::NoWorse,
-        },
-        worse_at: account.worse,
-        old: account.old,
-        new: account.new,
-        uncompared: account.uncompared,
-        limit: if account.worse == Some(Signal::Latency) { account.wealth.slowest_limit() } else { 1 },
-    });
+    let findings = evidence
+        .functions
+        .iter()
+        .zip(accounts)
+        .map(|(function, account)| Finding {
+            function,
+            verdict: match account.worse {
+                Some(_) => Verdict::Worse,
+                None if account.new.calls < function.minimum_calls.max(1) => Verdict::TooFewCalls,
+                None => Verdict::NoWorse,
+            },
+            worse_at: account.worse,
+            old: account.old,
+            new: account.new,
+            uncompared: account.uncompared,
+            limit: if account.worse == Some(Signal::Latency) {
+                account.wealth.slowest_limit()
+            } else {
+                1
+            },
+        });
     let functions: Vec<_> = findings.collect();
-    let verdict = functions.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::TooFewCalls);
-    Judgement { target: evidence.target.as_deref(), verdict, functions }
+    let verdict = functions
+        .iter()
+        .map(|finding| finding.verdict)
+        .max()
+        .unwrap_or(Verdict::TooFewCalls);
+    Judgement {
+        target: evidence.target.as_deref(),
+        verdict,
+        functions,
+    }
 }
 
 impl Finding<'_> {
@@ -77,9 +93,15 @@ impl Finding<'_> {
 
     /// What to call the old and the new version.
     fn names(&self) -> [String; 2] {
-        let versions = [(self.function.old_version, "old"), (self.function.new_version, "new")];
-        versions
-            .map(|(version, age)| version.map_or(format!("the {age} version"), |number| format!("version {number}")))
+        let versions = [
+            (self.function.old_version, "old"),
+            (self.function.new_version, "new"),
+        ];
+        versions.map(|(version, age)| {
+            version.map_or(format!("the {age} version"), |number| {
+                format!("version {number}")
+            })
+        })
     }
 
     fn errors(&self) -> String {
@@ -95,7 +117,9 @@ impl Finding<'_> {
     fn latency(&self) -> String {
         let [old, new] = self.names();
         let [old_limit, new_limit] = match self.function.latency {
-            Some(Latency::Limits { old, new }) => [old, new].map(|limits| format!("{} ms", limits[self.limit])),
+            Some(Latency::Limits { old, new }) => {
+                [old, new].map(|limits| format!("{} ms", limits[self.limit]))
+            }
             _ => {
                 let usual = format!("the usual {}", ["p50", "p90", "p99"][self.limit]);
                 [usual.clone(), format!("{usual} and its tolerance")]
@@ -114,20 +138,28 @@ impl Finding<'_> {
         match self.function.latency {
             _ if self.new.timed > 0 => "",
             Some(Latency::Off) => " Latency is not judged.",
-            Some(Latency::NoHistory) => " Latency was not judged, as the alias had no calls in the hour before.",
+            Some(Latency::NoHistory) => {
+                " Latency was not judged, as the alias had no calls in the hour before."
+            }
             _ => " Latency was not judged, as no durations were reported.",
         }
     }
 
     fn too_few_calls(&self) -> String {
         let [old, new] = self.names();
-        let (calls, needed) = (count(self.new.calls, "call"), number(self.function.minimum_calls.max(1)));
+        let (calls, needed) = (
+            count(self.new.calls, "call"),
+            number(self.function.minimum_calls.max(1)),
+        );
         let mut reason = format!("too few calls to tell: {new} had {calls}, and needs {needed}.");
         if self.new.errors > 0 {
             reason += &format!(" It failed {} of them.", number(self.new.errors));
         }
         if self.uncompared > 0 {
-            reason += &format!(" It had {} more while {old} had none to compare.", number(self.uncompared));
+            reason += &format!(
+                " It had {} more while {old} had none to compare.",
+                number(self.uncompared)
+            );
         }
         reason
     }
@@ -151,28 +183,47 @@ impl Display for Finding<'_> {
 
 impl Display for Judgement<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let deciding: Vec<_> = self.functions.iter().filter(|finding| finding.verdict == self.verdict).collect();
+        let deciding: Vec<_> = self
+            .functions
+            .iter()
+            .filter(|finding| finding.verdict == self.verdict)
+            .collect();
         if deciding.is_empty() {
             return f.write_str("There is no function to judge.");
         }
         if self.verdict == Verdict::NoWorse && deciding.len() > 1 {
-            let calls = deciding.iter().map(|finding| finding.new.calls).fold(0, u64::saturating_add);
+            let calls = deciding
+                .iter()
+                .map(|finding| finding.new.calls)
+                .fold(0, u64::saturating_add);
             write!(
                 f,
                 "All {} functions are no worse, in {} to their new versions.",
                 deciding.len(),
                 count(calls, "call")
             )?;
-            return match deciding.iter().filter(|finding| finding.new.timed == 0).count() {
+            return match deciding
+                .iter()
+                .filter(|finding| finding.new.timed == 0)
+                .count()
+            {
                 0 => Ok(()),
                 untimed => write!(f, " Latency was not judged for {untimed} of them."),
             };
         }
-        let explained: Vec<_> = deciding.iter().take(EXPLAINED).map(ToString::to_string).collect();
+        let explained: Vec<_> = deciding
+            .iter()
+            .take(EXPLAINED)
+            .map(ToString::to_string)
+            .collect();
         f.write_str(&explained.join(" "))?;
         match deciding.len() - explained.len() {
             0 => Ok(()),
-            more => write!(f, " The same verdict holds for {}.", count(more as u64, "more function")),
+            more => write!(
+                f,
+                " The same verdict holds for {}.",
+                count(more as u64, "more function")
+            ),
         }
     }
 }

@@ -59,16 +59,38 @@ struct Arrived {
 }
 
 impl Query {
-    pub(crate) fn lambda(metric: &str, statistic: impl Into<String>, scope: Scope, series: Series) -> Self {
-        Self { namespace: "AWS/Lambda".into(), metric: metric.into(), statistic: statistic.into(), scope, series }
+    pub(crate) fn lambda(
+        metric: &str,
+        statistic: impl Into<String>,
+        scope: Scope,
+        series: Series,
+    ) -> Self {
+        Self {
+            namespace: "AWS/Lambda".into(),
+            metric: metric.into(),
+            statistic: statistic.into(),
+            scope,
+            series,
+        }
     }
 
     pub(crate) fn async_events() -> Self {
-        Self::lambda("AsyncEventsReceived", "Sum", Scope::Function, Series::AsyncEvents)
+        Self::lambda(
+            "AsyncEventsReceived",
+            "Sum",
+            Scope::Function,
+            Series::AsyncEvents,
+        )
     }
 
     /// Names and values, for the function of this name. The queries of a history use neither version.
-    pub fn dimensions(&self, function: &str, alias: &str, old: &str, new: &str) -> Vec<(&'static str, String)> {
+    pub fn dimensions(
+        &self,
+        function: &str,
+        alias: &str,
+        old: &str,
+        new: &str,
+    ) -> Vec<(&'static str, String)> {
         let mut dimensions = vec![("FunctionName", function.to_owned())];
         if self.scope != Scope::Function && self.series != Series::Failures {
             dimensions.push(("Resource", format!("{function}:{alias}")));
@@ -97,12 +119,27 @@ impl Function {
         }
         if let Some(Latency::Limits { old, new }) = self.latency {
             for (scope, limits) in [(Scope::Old, old), (Scope::New, new)] {
-                queries.push(Query::lambda("Duration", "SampleCount", scope, Series::Timed));
+                queries.push(Query::lambda(
+                    "Duration",
+                    "SampleCount",
+                    scope,
+                    Series::Timed,
+                ));
                 for (index, limit) in limits.into_iter().enumerate() {
-                    queries.push(Query::lambda("Duration", format!("TC({limit}:)"), scope, Series::Slow(index)));
+                    queries.push(Query::lambda(
+                        "Duration",
+                        format!("TC({limit}:)"),
+                        scope,
+                        Series::Slow(index),
+                    ));
                 }
             }
-            queries.push(Query::lambda("ConcurrentExecutions", "Maximum", Scope::New, Series::Environments));
+            queries.push(Query::lambda(
+                "ConcurrentExecutions",
+                "Maximum",
+                Scope::New,
+                Series::Environments,
+            ));
         }
         queries.extend((!self.asynchronous).then(Query::async_events));
         queries
@@ -110,10 +147,19 @@ impl Function {
 
     /// Replaces the open minutes with what a look read. There is one weight for each open minute, and a point is a
     /// query, the index of its minute among them, and its value. Points may come in any order, or not at all.
-    pub fn record<'a>(&mut self, weights: &[f64], points: impl IntoIterator<Item = (&'a Query, usize, f64)>) {
+    pub fn record<'a>(
+        &mut self,
+        weights: &[f64],
+        points: impl IntoIterator<Item = (&'a Query, usize, f64)>,
+    ) {
         let mut arrived = vec![[Arrived::default(); 2]; weights.len()];
-        for (query, minute, value) in points.into_iter().filter(|point| point.2.is_finite() && point.2 >= 0.0) {
-            let Some(versions) = arrived.get_mut(minute) else { continue };
+        for (query, minute, value) in points
+            .into_iter()
+            .filter(|point| point.2.is_finite() && point.2 >= 0.0)
+        {
+            let Some(versions) = arrived.get_mut(minute) else {
+                continue;
+            };
             let version = &mut versions[usize::from(query.scope == Scope::New)];
             match query.series {
                 Series::Calls => version.calls = Some(value),
@@ -121,7 +167,9 @@ impl Function {
                 Series::Failures => version.failures += value,
                 Series::Timed => version.timed = Some(value),
                 Series::Slow(limit) => version.slow[limit] = Some(value),
-                Series::Environments => self.environments = self.environments.max(value.ceil() as u32),
+                Series::Environments => {
+                    self.environments = self.environments.max(value.ceil() as u32)
+                }
                 Series::AsyncEvents => self.asynchronous |= value > 0.0,
                 Series::Percentile(_) => {}
             }

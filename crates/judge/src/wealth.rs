@@ -63,7 +63,11 @@ pub(crate) fn threshold(share: f64) -> f64 {
 /// Plays the first `minutes` open minutes, on top of what is settled.
 pub(crate) fn play(evidence: &Evidence, minutes: usize) -> (Pool, Vec<Account>) {
     let mut pool = evidence.settled;
-    let mut accounts: Vec<_> = evidence.functions.iter().map(|function| function.settled).collect();
+    let mut accounts: Vec<_> = evidence
+        .functions
+        .iter()
+        .map(|function| function.settled)
+        .collect();
     let threshold = threshold(evidence.share);
     for index in 0..minutes {
         pool.minutes = pool.minutes.saturating_add(1);
@@ -71,10 +75,18 @@ pub(crate) fn play(evidence: &Evidence, minutes: usize) -> (Pool, Vec<Account>) 
         for (function, account) in evidence.functions.iter().zip(&mut accounts) {
             let minute = function.minutes.get(index);
             let payouts = minute.map_or([0.0; BETS], |minute| account.count(function, minute));
-            pooled.iter_mut().zip(payouts).for_each(|(sum, payout)| *sum += payout);
+            pooled
+                .iter_mut()
+                .zip(payouts)
+                .for_each(|(sum, payout)| *sum += payout);
             // One sick environment can spoil a minute, so no minute decides alone unless most calls failed.
-            let mostly_failed = minute.is_some_and(|minute| minute.new.errors > minute.new.calls / 2);
-            let cap = if mostly_failed { MOST_WEALTH } else { threshold * evidence.functions.len() as f64 };
+            let mostly_failed =
+                minute.is_some_and(|minute| minute.new.errors > minute.new.calls / 2);
+            let cap = if mostly_failed {
+                MOST_WEALTH
+            } else {
+                threshold * evidence.functions.len() as f64
+            };
             account.wealth.grow(payouts, cap, pool.minutes);
         }
         pool.wealth.grow(pooled, threshold, pool.minutes);
@@ -99,9 +111,19 @@ fn blame(pool: &Pool, accounts: &mut [Account], threshold: f64) {
         return;
     }
     // No function is enough alone, so name those with at least half as much evidence as the worst.
-    let signal = if errors >= latency { Signal::Errors } else { Signal::Latency };
-    let most = accounts.iter().map(|account| account.wealth.mean(signal)).fold(0.0, f64::max);
-    for account in accounts.iter_mut().filter(|account| account.wealth.mean(signal) >= most.sqrt().min(most)) {
+    let signal = if errors >= latency {
+        Signal::Errors
+    } else {
+        Signal::Latency
+    };
+    let most = accounts
+        .iter()
+        .map(|account| account.wealth.mean(signal))
+        .fold(0.0, f64::max);
+    for account in accounts
+        .iter_mut()
+        .filter(|account| account.wealth.mean(signal) >= most.sqrt().min(most))
+    {
         account.worse = Some(signal);
     }
 }
@@ -139,17 +161,25 @@ impl Wealth {
     }
 
     fn mean(&self, signal: Signal) -> f64 {
-        self.0[signal.bets()].iter().copied().map(f64::from).sum::<f64>() / signal.bets().len() as f64
+        self.0[signal.bets()]
+            .iter()
+            .copied()
+            .map(f64::from)
+            .sum::<f64>()
+            / signal.bets().len() as f64
     }
 
     /// The limit at which the new version looks slowest.
     pub fn slowest_limit(&self) -> usize {
         let bets = self.0[Signal::Latency.bets()].iter().enumerate().rev();
-        bets.max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(bet, _)| bet / BETS_PER_LIMIT)
+        bets.max_by(|a, b| a.1.total_cmp(b.1))
+            .map_or(0, |(bet, _)| bet / BETS_PER_LIMIT)
     }
 
     pub fn is_possible(&self) -> bool {
-        self.0.iter().all(|wealth| wealth.is_finite() && *wealth >= 0.0)
+        self.0
+            .iter()
+            .all(|wealth| wealth.is_finite() && *wealth >= 0.0)
     }
 }
 
@@ -162,19 +192,27 @@ impl Account {
             // If the new version's calls are reported late, its weight says how many to expect.
             let part = weight.max(new.calls as f64 / (old.calls as f64 + new.calls as f64));
             let odds = bets::on_errors(part, function.error_tolerance, function.asynchronous);
-            payouts[..ERROR_BETS]
-                .copy_from_slice(&odds.map(|bet| bet.log_payout(old.errors as f64, new.errors as f64)));
+            payouts[..ERROR_BETS].copy_from_slice(
+                &odds.map(|bet| bet.log_payout(old.errors as f64, new.errors as f64)),
+            );
             self.old.add_calls(&old);
             self.new.add_calls(&new);
         } else {
             self.uncompared = self.uncompared.saturating_add(new.calls);
         }
-        let Some((old_slow, new_slow)) = minute.slow_calls() else { return payouts };
+        let Some((old_slow, new_slow)) = minute.slow_calls() else {
+            return payouts;
+        };
         for (limit, payouts) in payouts[ERROR_BETS..].chunks_mut(BETS_PER_LIMIT).enumerate() {
-            let allowance = (COLD_CALLS * u64::from(function.environments)).saturating_sub(self.forgiven[limit]);
+            let allowance = (COLD_CALLS * u64::from(function.environments))
+                .saturating_sub(self.forgiven[limit]);
             let cold = new_slow[limit].min(allowance);
             self.forgiven[limit] += cold;
-            let odds = bets::on_slowness(limit, old.timed as f64, new.timed.saturating_sub(cold) as f64);
+            let odds = bets::on_slowness(
+                limit,
+                old.timed as f64,
+                new.timed.saturating_sub(cold) as f64,
+            );
             let slow = (old_slow[limit] as f64, (new_slow[limit] - cold) as f64);
             payouts.copy_from_slice(&odds.map(|bet| bet.log_payout(slow.0, slow.1)));
         }
@@ -193,6 +231,9 @@ impl Counts {
     fn add_timed(&mut self, timed: u64, slow: [u64; 3]) {
         self.timed = self.timed.saturating_add(timed);
         let totals = self.slow.get_or_insert_default();
-        totals.iter_mut().zip(slow).for_each(|(total, more)| *total = total.saturating_add(more));
+        totals
+            .iter_mut()
+            .zip(slow)
+            .for_each(|(total, more)| *total = total.saturating_add(more));
     }
 }

@@ -10,7 +10,11 @@ pub(crate) fn number(number: u64) -> String {
 
 /// `1 call`, `5,400 calls`
 pub(crate) fn count(how_many: u64, noun: &str) -> String {
-    format!("{} {noun}{}", number(how_many), if how_many == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        number(how_many),
+        if how_many == 1 { "" } else { "s" }
+    )
 }
 
 /// `0%`, `0.09%`, `5.3%`, `100%`. Only nothing is shown as 0%.

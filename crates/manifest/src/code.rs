@@ -40,7 +40,11 @@ pub struct S3Object {
 impl Code {
     /// The key that it is written under.
     pub fn key(&self) -> &'static str {
-        if matches!(self, Self::From { .. }) { "CodeFrom" } else { "Code" }
+        if matches!(self, Self::From { .. }) {
+            "CodeFrom"
+        } else {
+            "Code"
+        }
     }
 
     /// Reads the value of `Code`.
@@ -49,12 +53,23 @@ impl Code {
         match text.split_once("://") {
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("s3") => {
                 object(rest).map(Self::Object).ok_or_else(|| {
-                    format!("expected s3://BUCKET/KEY, with an optional ?versionId=ID, found {}", quoted(text))
+                    format!(
+                        "expected s3://BUCKET/KEY, with an optional ?versionId=ID, found {}",
+                        quoted(text)
+                    )
                 })
             }
-            None if text.split_once(".dkr").is_some_and(|(account, _)| is_account(account)) => image(text),
+            None if text
+                .split_once(".dkr")
+                .is_some_and(|(account, _)| is_account(account)) =>
+            {
+                image(text)
+            }
             // A manifest that was written on Windows also runs in CI.
-            None if !text.is_empty() && !text.starts_with("arn:") && !text.contains(char::is_control) => {
+            None if !text.is_empty()
+                && !text.starts_with("arn:")
+                && !text.contains(char::is_control) =>
+            {
                 Ok(Self::Path(text.replace('\\', "/")))
             }
             _ => Err(format!("expected {forms}, found {}", quoted(text))),
@@ -64,8 +79,13 @@ impl Code {
     /// Reads the value of `CodeFrom`.
     pub(crate) fn parse_from(text: &str) -> Result<Self, String> {
         match parse_function(text)? {
-            (function, Some(qualifier)) => Ok(Self::From { function, qualifier }),
-            (function, None) => Err(format!("name the alias or version to copy from, as in {function}:live")),
+            (function, Some(qualifier)) => Ok(Self::From {
+                function,
+                qualifier,
+            }),
+            (function, None) => Err(format!(
+                "name the alias or version to copy from, as in {function}:live"
+            )),
         }
     }
 }
@@ -76,23 +96,33 @@ fn object(address: &str) -> Option<S3Object> {
         Some(at) => (&rest[..at], Some(rest[at..].split_once('=')?.1)),
         None => (rest, None),
     };
-    let valid = is_name(bucket, 255, "-._") && !key.is_empty() && !key.ends_with('/') && version != Some("");
-    valid.then(|| S3Object { bucket: bucket.to_owned(), key: key.to_owned(), version: version.map(str::to_owned) })
+    let valid = is_name(bucket, 255, "-._")
+        && !key.is_empty()
+        && !key.ends_with('/')
+        && version != Some("");
+    valid.then(|| S3Object {
+        bucket: bucket.to_owned(),
+        key: key.to_owned(),
+        version: version.map(str::to_owned),
+    })
 }
 
 fn image(uri: &str) -> Result<Code, String> {
     let name = uri.split_once('/').map_or("", |(_, name)| name);
     let valid = match name.split_once("@sha256:") {
-        Some((repository, digest)) => !repository.is_empty() && hex::decode(digest).is_ok_and(|hash| hash.len() == 32),
-        None => {
-            name.split_once(':').is_some_and(|(repository, tag)| !repository.is_empty() && is_name(tag, 300, "-._"))
+        Some((repository, digest)) => {
+            !repository.is_empty() && hex::decode(digest).is_ok_and(|hash| hash.len() == 32)
         }
+        None => name
+            .split_once(':')
+            .is_some_and(|(repository, tag)| !repository.is_empty() && is_name(tag, 300, "-._")),
     };
     match valid {
         true => Ok(Code::Image(uri.to_owned())),
-        false => {
-            Err(format!("an image's URI must end in /REPOSITORY:TAG or /REPOSITORY@sha256:DIGEST: {}", quoted(uri)))
-        }
+        false => Err(format!(
+            "an image's URI must end in /REPOSITORY:TAG or /REPOSITORY@sha256:DIGEST: {}",
+            quoted(uri)
+        )),
     }
 }
 
@@ -100,11 +130,22 @@ impl Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(text) | Self::Image(text) => f.write_str(text),
-            Self::Object(S3Object { bucket, key, version: None }) => write!(f, "s3://{bucket}/{key}"),
-            Self::Object(S3Object { bucket, key, version: Some(id) }) => {
+            Self::Object(S3Object {
+                bucket,
+                key,
+                version: None,
+            }) => write!(f, "s3://{bucket}/{key}"),
+            Self::Object(S3Object {
+                bucket,
+                key,
+                version: Some(id),
+            }) => {
                 write!(f, "s3://{bucket}/{key}?versionId={id}")
             }
-            Self::From { function, qualifier } => write!(f, "{function}:{qualifier}"),
+            Self::From {
+                function,
+                qualifier,
+            } => write!(f, "{function}:{qualifier}"),
         }
     }
 }
@@ -121,7 +162,9 @@ pub fn normalised_with_code(manifest: &Manifest, code: &CodeByKey) -> serde_json
 impl Draft {
     /// For every reader but the command line.
     pub fn refuse_code(&self) -> Result<(), Error> {
-        let Some((_, At { origin, value })) = self.code.first() else { return Ok(()) };
+        let Some((_, At { origin, value })) = self.code.first() else {
+            return Ok(());
+        };
         Err(origin.error(format!(
             "{} works only with lambda-release apply, because no role of the backend may change code. \
              Remove it, and deploy the code with the function's own template",
@@ -135,11 +178,18 @@ impl Draft {
         for (key, At { origin, value }) in &self.code {
             if has_fleet {
                 let advice = "deploy the code to each account first, and give its CodeSha256 here";
-                return Err(origin.error(format!("code cannot be uploaded to Accounts or Targets: {advice}")));
+                return Err(origin.error(format!(
+                    "code cannot be uploaded to Accounts or Targets: {advice}"
+                )));
             }
             // The only error is that it is excluded.
-            let Ok(key) = keys.released(key, origin) else { continue };
-            if let Some(other) = all.insert(key.clone(), value.clone()).filter(|other| other != value) {
+            let Ok(key) = keys.released(key, origin) else {
+                continue;
+            };
+            if let Some(other) = all
+                .insert(key.clone(), value.clone())
+                .filter(|other| other != value)
+            {
                 return Err(origin.error(format!("{key} is also given the code {other}: keep one")));
             }
         }

@@ -11,12 +11,21 @@ use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
 use crate::error::{Blame, Error, Origin, Position, shortened};
-use crate::property::{ALLOW_LATEST, ROUTE_EVENTS, SERVICE_TIMEOUT, SERVICE_TOKEN, TRIGGERS, same_key};
+use crate::property::{
+    ALLOW_LATEST, ROUTE_EVENTS, SERVICE_TIMEOUT, SERVICE_TOKEN, TRIGGERS, same_key,
+};
 use crate::yaml::Dialect;
 use crate::{limits, notes, yaml};
 
 /// Meant for CloudFormation or the macro, and allowed on every resource.
-const ENVELOPE_KEYS: [&str; 6] = [SERVICE_TOKEN, SERVICE_TIMEOUT, TRIGGERS, ROUTE_EVENTS, ALLOW_LATEST, notes::KEY];
+const ENVELOPE_KEYS: [&str; 6] = [
+    SERVICE_TOKEN,
+    SERVICE_TIMEOUT,
+    TRIGGERS,
+    ROUTE_EVENTS,
+    ALLOW_LATEST,
+    notes::KEY,
+];
 
 /// Two ways to give one setting: overriding either replaces both.
 const RIVAL_KEYS: [[&str; 2]; 2] = [["Strategy", "Steps"], ["Waves", "Targets"]];
@@ -65,7 +74,10 @@ impl Document {
     }
 
     fn of(root: Node) -> Self {
-        Self { root, may_be_empty: false }
+        Self {
+            root,
+            may_be_empty: false,
+        }
     }
 
     /// The text that [`Self::parse`] sees, and that lines and columns refer to.
@@ -75,7 +87,9 @@ impl Document {
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
         if malformed || text.contains('\0') {
-            return Err(Error::new("the text is not valid UTF-8: save it with that encoding"));
+            return Err(Error::new(
+                "the text is not valid UTF-8: save it with that encoding",
+            ));
         }
         // YAML ends a line at a lone CR too, and whoever counts the lines of this text must agree with it.
         if text.split('\r').skip(1).any(|rest| !rest.starts_with('\n')) {
@@ -87,21 +101,34 @@ impl Document {
     /// Takes a custom resource's properties, without those that every resource has.
     pub fn from_properties(properties: &Value) -> Self {
         let may_be_empty = !notes::list(properties, notes::CONDITIONS).is_empty();
-        let mut document = Self { root: Node::from(properties), may_be_empty };
+        let mut document = Self {
+            root: Node::from(properties),
+            may_be_empty,
+        };
         // Properties that are nested too deeply stay whole, so that reading them is refused.
         if document.check_depth().is_ok() {
-            ENVELOPE_KEYS.into_iter().for_each(|key| _ = document.take(key));
+            ENVELOPE_KEYS
+                .into_iter()
+                .for_each(|key| _ = document.take(key));
         }
         document
     }
 
     /// Text is checked as it is parsed, but properties arrive as a finished tree.
     pub(crate) fn check_depth(&self) -> Result<(), Error> {
-        let Some(entry) = self.root.entries().iter().find(|entry| entry.value.height() >= limits::DEPTH) else {
+        let Some(entry) = self
+            .root
+            .entries()
+            .iter()
+            .find(|entry| entry.value.height() >= limits::DEPTH)
+        else {
             return Ok(());
         };
         let origin = Origin::path(shortened(&entry.key).escape_debug().to_string());
-        Err(origin.error(format!("over the limit of {} levels of nesting", limits::DEPTH)))
+        Err(origin.error(format!(
+            "over the limit of {} levels of nesting",
+            limits::DEPTH
+        )))
     }
 
     pub fn is_map(&self) -> bool {
@@ -127,7 +154,9 @@ impl Document {
             (_, Content::Null) => {}
             (Content::Map(old), Content::Map(new)) => {
                 let replaced: HashSet<_> = new.iter().map(|entry| setting(&entry.key)).collect();
-                let kept = old.iter().filter(|entry| !replaced.contains(&setting(&entry.key)));
+                let kept = old
+                    .iter()
+                    .filter(|entry| !replaced.contains(&setting(&entry.key)));
                 self.root.content = Content::Map(kept.chain(new.iter()).cloned().collect());
             }
             _ => *self = overrides,
@@ -140,7 +169,9 @@ impl Document {
 }
 
 fn setting(key: &str) -> String {
-    let rivals = RIVAL_KEYS.iter().find(|rivals| rivals.iter().any(|rival| rival.eq_ignore_ascii_case(key)));
+    let rivals = RIVAL_KEYS
+        .iter()
+        .find(|rivals| rivals.iter().any(|rival| rival.eq_ignore_ascii_case(key)));
     rivals.map_or(key, |rivals| rivals[0]).to_ascii_lowercase()
 }
 
@@ -154,8 +185,14 @@ impl Node {
 
     /// How many levels lie below this one.
     fn height(&self) -> usize {
-        let items = if let Content::List(items) = &self.content { &items[..] } else { &[] };
-        let children = items.iter().chain(self.entries().iter().map(|entry| &entry.value));
+        let items = if let Content::List(items) = &self.content {
+            &items[..]
+        } else {
+            &[]
+        };
+        let children = items
+            .iter()
+            .chain(self.entries().iter().map(|entry| &entry.value));
         children.map(|child| child.height() + 1).max().unwrap_or(0)
     }
 
@@ -187,20 +224,27 @@ impl Serialize for Node {
                 "false" | "False" | "FALSE" => json.serialize_bool(false),
                 // Only what JSON calls a number: one with a leading zero is an identifier.
                 number if number.parse::<Number>().is_ok() => {
-                    serde_json::from_str::<&RawValue>(number).map_err(serde::ser::Error::custom)?.serialize(json)
+                    serde_json::from_str::<&RawValue>(number)
+                        .map_err(serde::ser::Error::custom)?
+                        .serialize(json)
                 }
                 text => json.serialize_str(text),
             },
             Content::List(items) => json.collect_seq(items.iter()),
-            Content::Map(entries) => json.collect_map(entries.iter().map(|entry| (&*entry.key, &entry.value))),
+            Content::Map(entries) => {
+                json.collect_map(entries.iter().map(|entry| (&*entry.key, &entry.value)))
+            }
         }
     }
 }
 
 impl From<&Value> for Node {
     fn from(value: &Value) -> Self {
-        let entry =
-            |(key, value): (&String, &Value)| Entry { key: key[..].into(), position: None, value: value.into() };
+        let entry = |(key, value): (&String, &Value)| Entry {
+            key: key[..].into(),
+            position: None,
+            value: value.into(),
+        };
         let content = match value {
             Value::Null => Content::Null,
             Value::Bool(_) | Value::Number(_) => Content::Bare(value.to_string().into()),
@@ -208,6 +252,9 @@ impl From<&Value> for Node {
             Value::Array(items) => Content::List(items.iter().map(Self::from).collect()),
             Value::Object(entries) => Content::Map(entries.iter().map(entry).collect()),
         };
-        Self { position: None, content }
+        Self {
+            position: None,
+            content,
+        }
     }
 }

@@ -12,7 +12,10 @@ pub(crate) trait Blame {
 
 impl Blame for Origin {
     fn error(&self, cause: impl Into<String>) -> Error {
-        Error { origin: Some(self.clone()), cause: cause.into() }
+        Error {
+            origin: Some(self.clone()),
+            cause: cause.into(),
+        }
     }
 }
 
@@ -31,12 +34,22 @@ impl Error {
 
     /// The path and the cause, for a caller that shows the location in its own way.
     pub fn without_location(&self) -> String {
-        let origin = self.origin.as_ref().map(|origin| Origin::path(&origin.path));
-        Self { origin, cause: self.cause.clone() }.to_string()
+        let origin = self
+            .origin
+            .as_ref()
+            .map(|origin| Origin::path(&origin.path));
+        Self {
+            origin,
+            cause: self.cause.clone(),
+        }
+        .to_string()
     }
 
     pub(crate) fn new(cause: impl Into<String>) -> Self {
-        Self { origin: None, cause: cause.into() }
+        Self {
+            origin: None,
+            cause: cause.into(),
+        }
     }
 
     /// Keeps the innermost place: errors pass through every enclosing value on their way out.
@@ -91,9 +104,17 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 /// The known word that is most like `word`, and how alike they are, from 0 to 1.
-pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, f64)> {
+pub(crate) fn nearest<'a>(
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<(&'a str, f64)> {
     let word = shortened(word).to_lowercase();
-    let scored = known.into_iter().map(|it| (it, strsim::jaro_winkler(&word, &shortened(it).to_lowercase())));
+    let scored = known.into_iter().map(|it| {
+        (
+            it,
+            strsim::jaro_winkler(&word, &shortened(it).to_lowercase()),
+        )
+    });
     scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
 }
 
@@ -104,8 +125,16 @@ pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str
     match nearest(word, known.iter().copied()) {
         Some((near, 0.8..)) => format!("; did you mean {}?", shortened(near)),
         Some(_) => {
-            let listed: Vec<_> = known.iter().take(LISTED).map(|word| shortened(word)).collect();
-            let more = if known.len() > LISTED { format!(" and {} more", known.len() - LISTED) } else { String::new() };
+            let listed: Vec<_> = known
+                .iter()
+                .take(LISTED)
+                .map(|word| shortened(word))
+                .collect();
+            let more = if known.len() > LISTED {
+                format!(" and {} more", known.len() - LISTED)
+            } else {
+                String::new()
+            };
             format!("; the keys are {}{more}", listed.join(", "))
         }
         None => String::new(),

@@ -7,7 +7,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::error::Blame;
 use crate::error::{Error, Origin, quoted, suggestion};
-use crate::{AccountGroup, Fleet, Members, Parameter, Parameters, Place, Selector, WaveEntry, limits};
+use crate::{
+    AccountGroup, Fleet, Members, Parameter, Parameters, Place, Selector, WaveEntry, limits,
+};
 
 /// One account and Region of an expanded fleet.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +22,10 @@ pub struct FleetTarget {
 }
 
 /// Finds now, while errors still have their lines, all that can be found without asking AWS.
-pub(crate) fn checked(accounts: Vec<AccountGroup>, waves: Vec<Vec<WaveEntry>>) -> Result<Fleet, Error> {
+pub(crate) fn checked(
+    accounts: Vec<AccountGroup>,
+    waves: Vec<Vec<WaveEntry>>,
+) -> Result<Fleet, Error> {
     let fleet = Fleet { accounts, waves };
     Expansion::new(&fleet, "the backend's Region", None)?.waves()?;
     Ok(fleet)
@@ -54,7 +59,13 @@ impl<'a> Expansion<'a> {
         home_region: &'a str,
         units: Option<&'a BTreeMap<String, Vec<String>>>,
     ) -> Result<Self, Error> {
-        let mut this = Self { fleet, home_region, units, groups: IndexMap::new(), matches: Cell::new(0) };
+        let mut this = Self {
+            fleet,
+            home_region,
+            units,
+            groups: IndexMap::new(),
+            matches: Cell::new(0),
+        };
         let mut named = HashMap::new();
         for group in &fleet.accounts {
             let mut selectors: Vec<_> = group.tags.iter().cloned().map(Selector::Tag).collect();
@@ -62,14 +73,21 @@ impl<'a> Expansion<'a> {
                 let first = *named.entry(name).or_insert(group);
                 if first.members != group.members {
                     let other = &first.origin;
-                    return Err(group.origin.error(format!("collides with {other}: both are named {}", quoted(name))));
+                    return Err(group.origin.error(format!(
+                        "collides with {other}: both are named {}",
+                        quoted(name)
+                    )));
                 }
                 selectors.push(Selector::Name(name.clone()));
             }
             if let Members::Unit { id, .. } = &group.members {
                 selectors.push(Selector::Unit(id.clone()));
             }
-            selectors.extend(this.members(&[group])?.iter().map(|(account, _)| Selector::Account((*account).into())));
+            selectors.extend(
+                this.members(&[group])?
+                    .iter()
+                    .map(|(account, _)| Selector::Account((*account).into())),
+            );
             for selector in selectors {
                 this.groups.entry(selector).or_default().push(group);
             }
@@ -81,14 +99,31 @@ impl<'a> Expansion<'a> {
         let (mut waves, mut seen) = (Vec::new(), HashSet::new());
         if self.fleet.waves.is_empty() {
             let all = self.members(&self.fleet.accounts.iter().collect::<Vec<_>>())?;
-            waves.push(self.new_targets(all, &IndexSet::new(), &Origin::path("Accounts"), &mut seen)?);
+            waves.push(self.new_targets(
+                all,
+                &IndexSet::new(),
+                &Origin::path("Accounts"),
+                &mut seen,
+            )?);
         }
         for (written_wave, targets) in (0..).zip(&self.fleet.waves) {
             let mut wave = Vec::new();
             for target in targets {
-                wave.extend(self.new_targets(self.matched(target)?, &target.regions, &target.origin, &mut seen)?);
+                wave.extend(self.new_targets(
+                    self.matched(target)?,
+                    &target.regions,
+                    &target.origin,
+                    &mut seen,
+                )?);
             }
-            waves.push(wave.into_iter().map(|target| FleetTarget { written_wave, ..target }).collect());
+            waves.push(
+                wave.into_iter()
+                    .map(|target| FleetTarget {
+                        written_wave,
+                        ..target
+                    })
+                    .collect(),
+            );
         }
         waves.retain(|wave| !wave.is_empty());
         Ok(waves)
@@ -96,17 +131,28 @@ impl<'a> Expansion<'a> {
 
     fn matched(&self, target: &'a WaveEntry) -> Result<Vec<Match<'a>>, Error> {
         let unmatched = |kind: &str, word: &str| {
-            let known = self.groups.keys().filter_map(|known| match (known, &target.selector) {
-                (Selector::Tag(known), Selector::Tag(_)) | (Selector::Name(known), Selector::Name(_)) => Some(&**known),
-                _ => None,
-            });
+            let known = self
+                .groups
+                .keys()
+                .filter_map(|known| match (known, &target.selector) {
+                    (Selector::Tag(known), Selector::Tag(_))
+                    | (Selector::Name(known), Selector::Name(_)) => Some(&**known),
+                    _ => None,
+                });
             let advice = suggestion(word, known);
-            Err(target.origin.error(format!("no entry of Accounts has the {kind} {}{advice}", quoted(word))))
+            Err(target.origin.error(format!(
+                "no entry of Accounts has the {kind} {}{advice}",
+                quoted(word)
+            )))
         };
         match (&target.selector, self.groups.get(&target.selector)) {
             (Selector::Account(account), _) => Ok(vec![(account, None)]),
             (_, Some(groups)) => self.members(groups),
-            (Selector::Unit(id), None) => Ok(self.unit(id)?.iter().map(|account| (&**account, None)).collect()),
+            (Selector::Unit(id), None) => Ok(self
+                .unit(id)?
+                .iter()
+                .map(|account| (&**account, None))
+                .collect()),
             (Selector::Tag(tag), None) => unmatched("tag", tag),
             (Selector::Name(name), None) => unmatched("name", name),
         }
@@ -119,7 +165,10 @@ impl<'a> Expansion<'a> {
             match &group.members {
                 Members::Account(account) => found.push((&**account, Some(group))),
                 Members::Unit { id, exclude } => {
-                    let kept = self.unit(id)?.iter().filter(|account| !exclude.contains(*account));
+                    let kept = self
+                        .unit(id)?
+                        .iter()
+                        .filter(|account| !exclude.contains(*account));
                     found.extend(kept.map(|account| (&**account, Some(group))));
                 }
             }
@@ -128,7 +177,10 @@ impl<'a> Expansion<'a> {
     }
 
     fn unit(&self, id: &str) -> Result<&'a [String], Error> {
-        let accounts = self.units.and_then(|units| units.get(id)).map_or(&[][..], Vec::as_slice);
+        let accounts = self
+            .units
+            .and_then(|units| units.get(id))
+            .map_or(&[][..], Vec::as_slice);
         self.spend(accounts.len())?;
         Ok(accounts)
     }
@@ -146,24 +198,42 @@ impl<'a> Expansion<'a> {
         }
         let mut targets = Vec::new();
         for (account, reached_by) in matches {
-            let groups = self.groups.get(&Selector::Account(account.to_owned())).map_or(&[][..], Vec::as_slice);
+            let groups = self
+                .groups
+                .get(&Selector::Account(account.to_owned()))
+                .map_or(&[][..], Vec::as_slice);
             // The nearest that gives any: the target, the entry that it matched, the account's other entries.
             let mut chosen: Vec<&str> = match reached_by.map(|group| &group.regions) {
                 _ if !regions.is_empty() => regions.iter().map(String::as_str).collect(),
-                Some(regions) if !regions.is_empty() => regions.iter().map(String::as_str).collect(),
-                _ => groups.iter().flat_map(|group| &group.regions).map(String::as_str).collect(),
+                Some(regions) if !regions.is_empty() => {
+                    regions.iter().map(String::as_str).collect()
+                }
+                _ => groups
+                    .iter()
+                    .flat_map(|group| &group.regions)
+                    .map(String::as_str)
+                    .collect(),
             };
             if chosen.is_empty() {
                 chosen.push(self.home_region);
             }
             self.spend(chosen.len() + groups.len())?;
             for region in chosen {
-                let place = Place { account: account.to_owned(), region: region.to_owned() };
+                let place = Place {
+                    account: account.to_owned(),
+                    region: region.to_owned(),
+                };
                 if seen.insert(place.clone()) {
-                    targets.push(FleetTarget { parameters: self.parameters(groups, &place)?, place, written_wave: 0 });
+                    targets.push(FleetTarget {
+                        parameters: self.parameters(groups, &place)?,
+                        place,
+                        written_wave: 0,
+                    });
                 }
                 if seen.len() > limits::TARGETS {
-                    return Err(origin.error(format!("over the limit of {} targets", limits::TARGETS)));
+                    return Err(
+                        origin.error(format!("over the limit of {} targets", limits::TARGETS))
+                    );
                 }
             }
         }
@@ -172,9 +242,12 @@ impl<'a> Expansion<'a> {
 
     /// Merges the parameters of the account's entries that cover the Region; if none does, of them all.
     fn parameters(&self, groups: &[&AccountGroup], place: &Place) -> Result<Parameters, Error> {
-        let listed = groups.iter().any(|group| group.regions.contains(&place.region));
-        let covers =
-            |group: &&&AccountGroup| !listed || group.regions.is_empty() || group.regions.contains(&place.region);
+        let listed = groups
+            .iter()
+            .any(|group| group.regions.contains(&place.region));
+        let covers = |group: &&&AccountGroup| {
+            !listed || group.regions.is_empty() || group.regions.contains(&place.region)
+        };
         let mut merged = IndexMap::<&str, (&Parameter, &Origin)>::new();
         self.spend(groups.len())?;
         for group in groups.iter().filter(covers) {
@@ -183,15 +256,18 @@ impl<'a> Expansion<'a> {
                 let (first, other) = *merged.entry(name).or_insert((value, &group.origin));
                 if first != value {
                     let (name, account) = (quoted(name), &place.account);
-                    let cause =
-                        format!("collides with {other}: they give account {account} different values of {name}");
+                    let cause = format!(
+                        "collides with {other}: they give account {account} different values of {name}"
+                    );
                     return Err(group.origin.error(cause));
                 }
             }
         }
         // While only checking, nobody reads them, and a copy for each Region could be large.
         let wanted = merged.into_iter().filter(|_| self.units.is_some());
-        Ok(wanted.map(|(name, (value, _))| (name.to_owned(), value.clone())).collect())
+        Ok(wanted
+            .map(|(name, (value, _))| (name.to_owned(), value.clone()))
+            .collect())
     }
 
     /// Overlapping entries multiply, so the work has a limit of its own.

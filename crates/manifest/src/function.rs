@@ -11,9 +11,15 @@ pub fn parse_function(text: &str) -> Result<(FunctionRef, Option<String>), Strin
     };
     let parts: Vec<&str> = text.trim().splitn(9, ':').collect();
     let (partition, region, account, rest) = match parts[..] {
-        ["arn", partition, "lambda", region, account, "function", ref rest @ ..] => {
-            (Some(partition), Some(region), Some(account), rest)
-        }
+        [
+            "arn",
+            partition,
+            "lambda",
+            region,
+            account,
+            "function",
+            ref rest @ ..,
+        ] => (Some(partition), Some(region), Some(account), rest),
         [account, "function", _, ..] => (None, None, Some(account), &parts[2..]),
         _ => (None, None, None, &parts[..]),
     };
@@ -30,13 +36,25 @@ pub fn parse_function(text: &str) -> Result<(FunctionRef, Option<String>), Strin
     if !valid {
         return Err(invalid());
     }
-    let [partition, region, account, qualifier] = [partition, region, account, qualifier].map(|it| it.map(From::from));
-    Ok((FunctionRef { name: name.to_owned(), partition, account, region }, qualifier))
+    let [partition, region, account, qualifier] =
+        [partition, region, account, qualifier].map(|it| it.map(From::from));
+    Ok((
+        FunctionRef {
+            name: name.to_owned(),
+            partition,
+            account,
+            region,
+        },
+        qualifier,
+    ))
 }
 
 /// From 1 to `longest` ASCII letters, digits and `marks`.
 pub(crate) fn is_name(text: &str, longest: usize, marks: &str) -> bool {
-    (1..=longest).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+    (1..=longest).contains(&text.len())
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
 }
 
 pub(crate) fn is_digits(text: &str) -> bool {
@@ -49,8 +67,11 @@ pub(crate) fn is_account(text: &str) -> bool {
 
 /// By form and not from a list, so that a new Region needs no upgrade.
 pub(crate) fn is_region(text: &str) -> bool {
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let Some((area, number)) = text.rsplit_once('-') else { return false };
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let Some((area, number)) = text.rsplit_once('-') else {
+        return false;
+    };
     text.len() <= 32 && is_digits(number) && area.contains('-') && area.split('-').all(is_word)
 }
 

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use crate::percent;
 use crate::{
-    AlarmRef, AliasSettings, Analysis, Callee, Fleet, Hook, LatencyTolerance, Manifest, Parameter, Source, Step,
-    Traffic,
+    AlarmRef, AliasSettings, Analysis, Callee, Fleet, Hook, LatencyTolerance, Manifest, Parameter,
+    Source, Step, Traffic,
 };
 use model::{AccountGroup, Members, Selector, WaveEntry};
 
@@ -18,7 +18,10 @@ pub fn normalised(manifest: &Manifest) -> Value {
     let functions = selection.functions.iter().map(|entry| {
         let function = entry.function.as_ref().map(ToString::to_string);
         let mut own = json!({"FunctionName": function, "DependsOn": entry.depends_on});
-        if selection.stack.as_ref().is_some_and(|stack| stack.settings.analysis.is_some())
+        if selection
+            .stack
+            .as_ref()
+            .is_some_and(|stack| stack.settings.analysis.is_some())
             && entry.settings.analysis.is_none()
         {
             own["Analysis"] = false.into();
@@ -26,14 +29,25 @@ pub fn normalised(manifest: &Manifest) -> Value {
         (entry.key.clone(), merged([own, settings(&entry.settings)]))
     });
     let stack = selection.stack.as_ref().map(|stack| {
-        let pins = stack.versions.iter().flatten().map(|it| (it.function.to_string(), json!(it.version)));
-        merged([json!({"StackName": stack.name, "Versions": Map::from_iter(pins)}), settings(&stack.settings)])
+        let pins = stack
+            .versions
+            .iter()
+            .flatten()
+            .map(|it| (it.function.to_string(), json!(it.version)));
+        merged([
+            json!({"StackName": stack.name, "Versions": Map::from_iter(pins)}),
+            settings(&stack.settings),
+        ])
     });
     let mut whole = merged([
         stack.unwrap_or_default(),
         json!({"Functions": Map::from_iter(functions), "Exclude": selection.exclude}),
         traffic(&manifest.traffic),
-        manifest.fleet.as_ref().map(|it| fleet(it, &manifest.traffic)).unwrap_or_default(),
+        manifest
+            .fleet
+            .as_ref()
+            .map(|it| fleet(it, &manifest.traffic))
+            .unwrap_or_default(),
         json!({"Adopt": manifest.adopt.then_some(true)}),
     ]);
     // Here an empty list is not the same as none.
@@ -46,8 +60,12 @@ pub fn normalised(manifest: &Manifest) -> Value {
 /// The keys of these maps, without those that say nothing.
 fn merged<const N: usize>(maps: [Value; N]) -> Value {
     let entries = maps.iter().filter_map(Value::as_object).flatten();
-    let said = entries.filter(|(_, value)| !value.is_null() && **value != json!([]) && **value != json!({}));
-    Value::Object(said.map(|(key, value)| (key.clone(), value.clone())).collect())
+    let said = entries
+        .filter(|(_, value)| !value.is_null() && **value != json!([]) && **value != json!({}));
+    Value::Object(
+        said.map(|(key, value)| (key.clone(), value.clone()))
+            .collect(),
+    )
 }
 
 fn settings(settings: &AliasSettings) -> Value {
@@ -59,7 +77,9 @@ fn settings(settings: &AliasSettings) -> Value {
     let routing = settings.extra.as_ref().map(|extra| {
         json!({"AdditionalVersionWeights": [{"FunctionVersion": extra.version, "FunctionWeight": extra.weight}]})
     });
-    let provisioned = settings.provisioned_concurrency.map(|count| json!({"ProvisionedConcurrentExecutions": count}));
+    let provisioned = settings
+        .provisioned_concurrency
+        .map(|count| json!({"ProvisionedConcurrentExecutions": count}));
     let rest = json!({
         "CodeSha256": settings.code_sha256,
         "VersionDescription": settings.version_description,
@@ -94,7 +114,11 @@ fn words(duration: Duration) -> String {
 }
 
 fn traffic(traffic: &Traffic) -> Value {
-    let full = traffic.approval_after_bake.map(|time| Step { weight: 1.0, wait: Duration::ZERO, approval: Some(time) });
+    let full = traffic.approval_after_bake.map(|time| Step {
+        weight: 1.0,
+        wait: Duration::ZERO,
+        approval: Some(time),
+    });
     let steps = traffic.steps.iter().chain(&full).map(|step| {
         merged([
             json!({"Weight": percent(step.weight), "Wait": words(step.wait), "Approval": step.approval.map(words)}),
@@ -111,9 +135,18 @@ fn traffic(traffic: &Traffic) -> Value {
     })
 }
 
-fn alarm(AlarmRef { name, place, partition }: &AlarmRef) -> String {
+fn alarm(
+    AlarmRef {
+        name,
+        place,
+        partition,
+    }: &AlarmRef,
+) -> String {
     match (partition, place) {
-        (Some(partition), Some(at)) => format!("arn:{partition}:cloudwatch:{}:{}:alarm:{name}", at.region, at.account),
+        (Some(partition), Some(at)) => format!(
+            "arn:{partition}:cloudwatch:{}:{}:alarm:{name}",
+            at.region, at.account
+        ),
         _ => name.clone(),
     }
 }
@@ -121,15 +154,23 @@ fn alarm(AlarmRef { name, place, partition }: &AlarmRef) -> String {
 fn hook(hook: &Hook) -> Value {
     let callee = match &hook.callee {
         Callee::Released(key) => json!({"Function": key}),
-        Callee::Other { function, qualifier } => json!({"FunctionName": function.to_string(), "Qualifier": qualifier}),
+        Callee::Other {
+            function,
+            qualifier,
+        } => json!({"FunctionName": function.to_string(), "Qualifier": qualifier}),
     };
-    merged([callee, json!({"TenantId": hook.tenant_id, "Payload": hook.payload, "Expect": hook.expect})])
+    merged([
+        callee,
+        json!({"TenantId": hook.tenant_id, "Payload": hook.payload, "Expect": hook.expect}),
+    ])
 }
 
 fn fleet(fleet: &Fleet, traffic: &Traffic) -> Value {
     let waves = (0..).zip(&fleet.waves).map(|(index, targets)| {
         let approval = traffic.wave_approvals.get(&index).copied().map(words);
-        merged([json!({"Targets": Value::from_iter(targets.iter().map(target)), "Approval": approval})])
+        merged([
+            json!({"Targets": Value::from_iter(targets.iter().map(target)), "Approval": approval}),
+        ])
     });
     json!({"Accounts": Value::from_iter(fleet.accounts.iter().map(account)), "Waves": Value::from_iter(waves)})
 }
@@ -139,12 +180,20 @@ fn account(group: &AccountGroup) -> Value {
         Members::Account(id) => json!({"AccountId": id}),
         Members::Unit { id, exclude } => json!({"OrganizationalUnit": id, "Exclude": exclude}),
     };
-    let parameters = group.parameters.iter().map(|(key, parameter)| match parameter {
-        Parameter::Literal(value) => (key.clone(), value.clone()),
-        Parameter::Ssm { name, account, region } => {
-            (key.clone(), merged([json!({"Ssm": name, "AccountId": account, "Region": region})]))
-        }
-    });
+    let parameters = group
+        .parameters
+        .iter()
+        .map(|(key, parameter)| match parameter {
+            Parameter::Literal(value) => (key.clone(), value.clone()),
+            Parameter::Ssm {
+                name,
+                account,
+                region,
+            } => (
+                key.clone(),
+                merged([json!({"Ssm": name, "AccountId": account, "Region": region})]),
+            ),
+        });
     let parameters = Map::from_iter(parameters);
     merged([
         members,

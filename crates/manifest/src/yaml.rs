@@ -5,7 +5,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag, options};
+use serde_saphyr::granit_parser::{
+    ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag, options,
+};
 
 use crate::document::{Content, Entry, Node};
 use crate::error::{Blame, Error, Origin, Position, quoted};
@@ -30,8 +32,19 @@ impl Dialect {
 
 pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Node, Error> {
     let parser = Parser::new_from_str_with_options(text, options! { emit_comments: false });
-    let mut builder = Builder { text, dialect, parser, anchors: HashMap::new(), values: 0, bytes: 0, deepest: 0 };
-    let mut root = Node { position: Some((1, 1)), content: Content::Null };
+    let mut builder = Builder {
+        text,
+        dialect,
+        parser,
+        anchors: HashMap::new(),
+        values: 0,
+        bytes: 0,
+        deepest: 0,
+    };
+    let mut root = Node {
+        position: Some((1, 1)),
+        content: Content::Null,
+    };
     loop {
         match builder.next()? {
             (Event::StreamEnd { .. }, _) => return Ok(root),
@@ -40,7 +53,12 @@ pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Node, Error> {
                 match (&root.content, &node.content) {
                     (_, Content::Null) => {}
                     (Content::Null, _) => root = node,
-                    _ => return Err(error(position, "a second YAML document starts here: keep one in each file")),
+                    _ => {
+                        return Err(error(
+                            position,
+                            "a second YAML document starts here: keep one in each file",
+                        ));
+                    }
                 }
             }
             _ => {}
@@ -73,13 +91,21 @@ impl<'a> Builder<'a> {
         match self.parser.next() {
             Some(Ok((event, span))) => Ok((event, position(&span.start))),
             // The parser looks ahead, so its own, higher limit can be met before ours.
-            Some(Err(problem)) if matches!(problem.kind(), ErrorKind::RecursionLimitExceeded) => Err(error(
-                position(problem.marker()),
-                format!("over the limit of {} levels of nesting", self.dialect.limits().0),
-            )),
+            Some(Err(problem)) if matches!(problem.kind(), ErrorKind::RecursionLimitExceeded) => {
+                Err(error(
+                    position(problem.marker()),
+                    format!(
+                        "over the limit of {} levels of nesting",
+                        self.dialect.limits().0
+                    ),
+                ))
+            }
             Some(Err(problem)) => {
                 let hint = likely_cause(self.text, problem.marker().line()).unwrap_or_default();
-                Err(error(position(problem.marker()), format!("not valid YAML or JSON: {}{hint}", problem.info())))
+                Err(error(
+                    position(problem.marker()),
+                    format!("not valid YAML or JSON: {}{hint}", problem.info()),
+                ))
             }
             None => Err(Error::new("the text ends too early")),
         }
@@ -88,28 +114,59 @@ impl<'a> Builder<'a> {
     fn node(&mut self, event: Event<'a>, at: Position, depth: usize) -> Result<Node, Error> {
         if let Some(anchor) = event.alias_id() {
             let anchored = self.anchors.get(&anchor).cloned();
-            let anchored = anchored.ok_or_else(|| error(at, "a YAML alias cannot stand inside its own anchor"))?;
+            let anchored = anchored
+                .ok_or_else(|| error(at, "a YAML alias cannot stand inside its own anchor"))?;
             self.count(anchored.values, anchored.bytes, depth + anchored.height, at)?;
             return Ok(anchored.node);
         }
-        let function = event.tag().filter(|tag| !tag.is_yaml_core_schema()).map(Tag::original);
-        if let Some(tag) = function.as_deref().filter(|_| self.dialect == Dialect::Manifest).map(quoted) {
-            return Err(error(at, format!("the YAML tag {tag} has no meaning outside a template: write the value")));
+        let function = event
+            .tag()
+            .filter(|tag| !tag.is_yaml_core_schema())
+            .map(Tag::original);
+        if let Some(tag) = function
+            .as_deref()
+            .filter(|_| self.dialect == Dialect::Manifest)
+            .map(quoted)
+        {
+            return Err(error(
+                at,
+                format!("the YAML tag {tag} has no meaning outside a template: write the value"),
+            ));
         }
         let (values, bytes, deepest) = (self.values, self.bytes, std::mem::take(&mut self.deepest));
-        self.count(1, event.scalar().map_or(0, |(text, _)| text.len()), depth, at)?;
+        self.count(
+            1,
+            event.scalar().map_or(0, |(text, _)| text.len()),
+            depth,
+            at,
+        )?;
         let content = match (&event, event.scalar()) {
             (_, Some((text, style))) => scalar(text, style, event.tag()),
             (Event::SequenceStart { .. }, _) => Content::List(self.children(depth)?.into()),
             _ => map(&self.children(depth)?)?,
         };
-        let mut node = Node { position: Some(at), content };
+        let mut node = Node {
+            position: Some(at),
+            content,
+        };
         if let Some(tag) = function {
             node = intrinsic(&tag, node);
         }
         if let Some(anchor) = event.anchor_id() {
-            let (values, bytes, height) = (self.values - values, self.bytes - bytes, self.deepest - depth);
-            self.anchors.insert(anchor, Anchored { node: node.clone(), values, bytes, height });
+            let (values, bytes, height) = (
+                self.values - values,
+                self.bytes - bytes,
+                self.deepest - depth,
+            );
+            self.anchors.insert(
+                anchor,
+                Anchored {
+                    node: node.clone(),
+                    values,
+                    bytes,
+                    height,
+                },
+            );
         }
         self.deepest = self.deepest.max(deepest);
         Ok(node)
@@ -126,11 +183,21 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn count(&mut self, values: usize, bytes: usize, depth: usize, at: Position) -> Result<(), Error> {
+    fn count(
+        &mut self,
+        values: usize,
+        bytes: usize,
+        depth: usize,
+        at: Position,
+    ) -> Result<(), Error> {
         self.values += values;
         self.bytes += bytes;
         self.deepest = self.deepest.max(depth);
-        let aliases = if self.anchors.is_empty() { "" } else { " (a YAML alias counts as all that it stands for)" };
+        let aliases = if self.anchors.is_empty() {
+            ""
+        } else {
+            " (a YAML alias counts as all that it stands for)"
+        };
         let (most_levels, most_values) = self.dialect.limits();
         let excess = if depth > most_levels {
             format!("{most_levels} levels of nesting")
@@ -157,59 +224,102 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Content {
 
 /// The long form of one of CloudFormation's short tags.
 fn intrinsic(tag: &str, argument: Node) -> Node {
-    let node = |content| Node { position: argument.position, content };
+    let node = |content| Node {
+        position: argument.position,
+        content,
+    };
     let text = |text: &str| node(Content::Text(text.into()));
     let name = tag.trim_start_matches('!');
     let value = match (&argument.content, argument.text()) {
-        (_, Some(dotted)) if name == "GetAtt" => node(Content::List(dotted.splitn(2, '.').map(text).collect())),
+        (_, Some(dotted)) if name == "GetAtt" => {
+            node(Content::List(dotted.splitn(2, '.').map(text).collect()))
+        }
         (_, Some(plain)) => text(plain),
         (Content::Null, _) => text(""),
         _ => argument.clone(),
     };
-    let key = if matches!(name, "Ref" | "Condition") { name.to_owned() } else { format!("Fn::{name}") };
-    node(Content::Map([Entry { key: key.into(), position: argument.position, value }].into()))
+    let key = if matches!(name, "Ref" | "Condition") {
+        name.to_owned()
+    } else {
+        format!("Fn::{name}")
+    };
+    node(Content::Map(
+        [Entry {
+            key: key.into(),
+            position: argument.position,
+            value,
+        }]
+        .into(),
+    ))
 }
 
 fn map(keys_and_values: &[Node]) -> Result<Content, Error> {
     let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::<Arc<str>>::new());
     for [key, value] in keys_and_values.as_chunks().0 {
-        let at = Origin { path: String::new(), position: key.position };
+        let at = Origin {
+            path: String::new(),
+            position: key.position,
+        };
         match &key.content {
             Content::Bare(text) if &**text == "<<" => {
-                let sources =
-                    if let Content::List(items) = &value.content { items } else { std::slice::from_ref(value) };
-                if !sources.iter().all(|source| matches!(source.content, Content::Map(_))) {
+                let sources = if let Content::List(items) = &value.content {
+                    items
+                } else {
+                    std::slice::from_ref(value)
+                };
+                if !sources
+                    .iter()
+                    .all(|source| matches!(source.content, Content::Map(_)))
+                {
                     return Err(at.error("<< takes a map, or a list of maps"));
                 }
                 merged.extend(sources.iter().flat_map(Node::entries));
             }
             Content::Bare(text) | Content::Text(text) => {
                 if !seen.insert(text.clone()) {
-                    return Err(at.error(format!("the key {} is given twice: remove one", quoted(text))));
+                    return Err(at.error(format!(
+                        "the key {} is given twice: remove one",
+                        quoted(text)
+                    )));
                 }
-                entries.push(Entry { key: text.clone(), position: key.position, value: value.clone() });
+                entries.push(Entry {
+                    key: text.clone(),
+                    position: key.position,
+                    value: value.clone(),
+                });
             }
             _ => return Err(at.error("a key must be text: put it in quotes")),
         }
     }
-    entries.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())).cloned());
+    entries.extend(
+        merged
+            .into_iter()
+            .filter(|entry| seen.insert(entry.key.clone()))
+            .cloned(),
+    );
     Ok(Content::Map(entries.into()))
 }
 
 /// What pasted text often holds. The parser only notices its effect, up to a few lines later.
 fn likely_cause(text: &str, line: usize) -> Option<String> {
-    (1..=line).zip(text.lines()).skip(line.saturating_sub(4)).find_map(|(number, text)| {
-        let cause = match text.trim_start() {
-            _ if text.contains('\u{a0}') => "has a no-break space: use a plain one",
-            _ if text.split_once("${").is_some_and(|(before, _)| before.contains(['{', '['])) => {
-                "has ${NAME} inside { } or [ ]: put that value in quotes"
-            }
-            start if start.starts_with("//") => "starts with //: a comment starts with #",
-            start if start.starts_with("```") => "is a Markdown fence: remove it",
-            _ => return None,
-        };
-        Some(format!(" (line {number} {cause})"))
-    })
+    (1..=line)
+        .zip(text.lines())
+        .skip(line.saturating_sub(4))
+        .find_map(|(number, text)| {
+            let cause = match text.trim_start() {
+                _ if text.contains('\u{a0}') => "has a no-break space: use a plain one",
+                _ if text
+                    .split_once("${")
+                    .is_some_and(|(before, _)| before.contains(['{', '['])) =>
+                {
+                    "has ${NAME} inside { } or [ ]: put that value in quotes"
+                }
+                start if start.starts_with("//") => "starts with //: a comment starts with #",
+                start if start.starts_with("```") => "is a Markdown fence: remove it",
+                _ => return None,
+            };
+            Some(format!(" (line {number} {cause})"))
+        })
 }
 
 fn position(marker: &Marker) -> Position {
@@ -217,5 +327,9 @@ fn position(marker: &Marker) -> Position {
 }
 
 fn error(position: Position, cause: impl Into<String>) -> Error {
-    Origin { path: String::new(), position: Some(position) }.error(cause)
+    Origin {
+        path: String::new(),
+        position: Some(position),
+    }
+    .error(cause)
 }

@@ -31,7 +31,10 @@ pub enum Purpose {
     /// To the version that the settings name.
     Advance,
     /// Back to `to`, if the alias is still in one of the states `from`. `None` is no alias.
-    Restore { from: Vec<Option<Routing>>, to: Option<Routing> },
+    Restore {
+        from: Vec<Option<Routing>>,
+        to: Option<Routing>,
+    },
     /// Nowhere: it is in the release for its claim.
     Stay,
 }
@@ -105,7 +108,13 @@ pub struct Goal {
 }
 
 impl AliasChange {
-    pub fn new(key: String, alias: AliasId, rank: u32, settings: AliasSettings, purpose: Purpose) -> Self {
+    pub fn new(
+        key: String,
+        alias: AliasId,
+        rank: u32,
+        settings: AliasSettings,
+        purpose: Purpose,
+    ) -> Self {
         Self {
             key,
             alias,
@@ -126,20 +135,37 @@ impl AliasChange {
 
     /// Records the alias as the release finds it. A description is kept only if the release may have to put it back.
     pub fn find(&mut self, alias: Option<AliasState>) {
-        let may_delete = matches!(self.purpose, Purpose::Stay | Purpose::Restore { to: None, .. });
+        let may_delete = matches!(
+            self.purpose,
+            Purpose::Stay | Purpose::Restore { to: None, .. }
+        );
         let may_replace = self.settings.description.is_some() || may_delete;
-        let kept =
-            |alias: AliasState| if may_replace { alias } else { AliasState { description: String::new(), ..alias } };
+        let kept = |alias: AliasState| {
+            if may_replace {
+                alias
+            } else {
+                AliasState {
+                    description: String::new(),
+                    ..alias
+                }
+            }
+        };
         self.tracked = Tracked::found(alias.map(kept));
     }
 
     /// Records the alias as Lambda now has it. Someone else's description is only noted, so the record cannot grow.
     pub fn see(&mut self, alias: Option<AliasState>) {
-        let before = self.tracked.before.as_ref().map(|before| before.description.clone());
+        let before = self
+            .tracked
+            .before
+            .as_ref()
+            .map(|before| before.description.clone());
         self.tracked.current = alias.map(|mut alias| {
             match &self.settings.description {
                 None => alias.description = before.unwrap_or_default(),
-                Some(ours) if alias.description == *ours || Some(&alias.description) == before.as_ref() => {}
+                Some(ours)
+                    if alias.description == *ours
+                        || Some(&alias.description) == before.as_ref() => {}
                 Some(_) => alias.description = "(someone else's)".to_owned(),
             }
             alias
@@ -148,8 +174,14 @@ impl AliasChange {
 
     pub fn find_concurrency(&mut self, found: u32) {
         let there = self.settings.provisioned_concurrency == Some(found);
-        self.concurrency =
-            Concurrency { found, setting: if there { Setting::AlreadyThere } else { Setting::Untouched } };
+        self.concurrency = Concurrency {
+            found,
+            setting: if there {
+                Setting::AlreadyThere
+            } else {
+                Setting::Untouched
+            },
+        };
     }
 
     /// Where the alias pointed before the release.
@@ -159,12 +191,19 @@ impl AliasChange {
 
     /// Where it points as far as the release's own writes go.
     pub fn now(&self) -> Option<&Routing> {
-        self.tracked.current.as_ref().map(|current| &current.routing)
+        self.tracked
+            .current
+            .as_ref()
+            .map(|current| &current.routing)
     }
 
     /// Where it pointed when the release last wrote or read it.
     pub fn last_seen(&self) -> Option<&Routing> {
-        if let Some(UndoResult::TakenOver(theirs)) = &self.undo { theirs.as_ref() } else { self.now() }
+        if let Some(UndoResult::TakenOver(theirs)) = &self.undo {
+            theirs.as_ref()
+        } else {
+            self.now()
+        }
     }
 
     /// Where it points if the release lands.
@@ -192,17 +231,23 @@ impl AliasChange {
 
     /// Whether the alias has traffic on another version, which a step can divide.
     pub fn splits(&self) -> bool {
-        self.before().zip(self.after()).is_some_and(|(before, after)| before.version != after.version)
+        self.before()
+            .zip(self.after())
+            .is_some_and(|(before, after)| before.version != after.version)
     }
 
     /// Whether the steps, with their waits and approvals, must be gone through before it reaches its destination.
     pub fn waits_for_steps(&self) -> bool {
-        self.splits() || (self.settings.no_canary && self.before().is_some() && self.moves_traffic())
+        self.splits()
+            || (self.settings.no_canary && self.before().is_some() && self.moves_traffic())
     }
 
     /// The settings that its canary is judged by, if it has a canary and that is judged.
     pub fn analysis(&self) -> Option<&Analysis> {
-        self.settings.analysis.as_ref().filter(|_| self.splits() && !self.settings.no_canary)
+        self.settings
+            .analysis
+            .as_ref()
+            .filter(|_| self.splits() && !self.settings.no_canary)
     }
 
     /// Whether the release answers for where the alias points, even if that is where it found it.
@@ -221,7 +266,8 @@ impl AliasChange {
 
     /// The provisioned concurrency that is still to be set, or to become ready.
     pub fn pending_concurrency(&self) -> Option<u32> {
-        let pending = matches!(self.concurrency.setting, Setting::Untouched | Setting::Sent) && self.is_managed();
+        let pending = matches!(self.concurrency.setting, Setting::Untouched | Setting::Sent)
+            && self.is_managed();
         self.settings.provisioned_concurrency.filter(|_| pending)
     }
 
@@ -229,31 +275,62 @@ impl AliasChange {
     pub fn goal_at(&self, step: Option<&Step>) -> Option<Goal> {
         let after = match &self.choice {
             Choice::Open | Choice::Starting(_) | Choice::Made(Destination::Keep) => return None,
-            Choice::Made(Destination::Delete) => return Some(Goal { routing: None, description: None }),
+            Choice::Made(Destination::Delete) => {
+                return Some(Goal {
+                    routing: None,
+                    description: None,
+                });
+            }
             Choice::Made(Destination::Point(after)) => after,
         };
         if let (Some(step), Some(before)) = (step, self.before()) {
-            let extra = Some(Share { version: after.version.clone(), weight: (step.weight * 1e6).round() / 1e6 });
-            let routing = Some(Routing { version: before.version.clone(), extra });
-            return (self.splits() && !self.settings.no_canary).then_some(Goal { routing, description: None });
+            let extra = Some(Share {
+                version: after.version.clone(),
+                weight: (step.weight * 1e6).round() / 1e6,
+            });
+            let routing = Some(Routing {
+                version: before.version.clone(),
+                extra,
+            });
+            return (self.splits() && !self.settings.no_canary).then_some(Goal {
+                routing,
+                description: None,
+            });
         }
         // Lambda refuses provisioned concurrency for an alias that has weights.
         let unweighted = self.pending_concurrency().is_some_and(|wanted| wanted > 0);
-        let routing = if unweighted { Routing::to(&after.version) } else { after.clone() };
-        Some(Goal { routing: Some(routing), description: self.settings.description.clone() })
+        let routing = if unweighted {
+            Routing::to(&after.version)
+        } else {
+            after.clone()
+        };
+        Some(Goal {
+            routing: Some(routing),
+            description: self.settings.description.clone(),
+        })
     }
 
     /// The alias as it was, with its description if the release replaces that or deletes the alias.
     pub fn undo_goal(&self) -> Goal {
-        let replaced = self.settings.description.is_some() || self.choice == Choice::Made(Destination::Delete);
+        let replaced =
+            self.settings.description.is_some() || self.choice == Choice::Made(Destination::Delete);
         let before = self.tracked.before.as_ref();
-        let description = before.filter(|_| replaced).map(|before| before.description.clone());
-        Goal { routing: self.before().cloned(), description }
+        let description = before
+            .filter(|_| replaced)
+            .map(|before| before.description.clone());
+        Goal {
+            routing: self.before().cloned(),
+            description,
+        }
     }
 
     /// Whether the alias looks like `goal`, though a write may still be on its way.
     pub fn looks_like(&self, goal: &Goal) -> bool {
-        let described = |it: &AliasState| goal.description.as_ref().is_none_or(|wanted| *wanted == it.description);
+        let described = |it: &AliasState| {
+            goal.description
+                .as_ref()
+                .is_none_or(|wanted| *wanted == it.description)
+        };
         self.now() == goal.routing.as_ref() && self.tracked.current.as_ref().is_none_or(described)
     }
 
@@ -263,15 +340,33 @@ impl AliasChange {
 
     /// The change that takes this one back in a later release.
     pub fn reversed(&self, rank: u32) -> Self {
-        let mut settings = AliasSettings { alias: self.alias.name.clone(), ..AliasSettings::default() };
+        let mut settings = AliasSettings {
+            alias: self.alias.name.clone(),
+            ..AliasSettings::default()
+        };
         let mut purpose = Purpose::Stay;
         if self.is_written() {
-            let Goal { routing: to, description } = self.undo_goal();
-            purpose = Purpose::Restore { from: self.tracked.possible(), to };
+            let Goal {
+                routing: to,
+                description,
+            } = self.undo_goal();
+            purpose = Purpose::Restore {
+                from: self.tracked.possible(),
+                to,
+            };
             settings.description = description;
-            settings.provisioned_concurrency = self.concurrency.is_written().then_some(self.concurrency.found);
+            settings.provisioned_concurrency = self
+                .concurrency
+                .is_written()
+                .then_some(self.concurrency.found);
         }
-        Self::new(self.key.clone(), self.alias.clone(), rank, settings, purpose)
+        Self::new(
+            self.key.clone(),
+            self.alias.clone(),
+            rank,
+            settings,
+            purpose,
+        )
     }
 }
 

@@ -65,26 +65,42 @@ impl AliasRecord {
     const HOLDS: usize = 20;
 
     pub fn freeze_at(&self, now: Timestamp) -> Option<&Freeze> {
-        self.freeze.as_ref().filter(|freeze| freeze.until.is_none_or(|until| now < until))
+        self.freeze
+            .as_ref()
+            .filter(|freeze| freeze.until.is_none_or(|until| now < until))
     }
 
     pub fn hold(&mut self, version: &str, rollback: &str) {
         if !self.holds.iter().any(|hold| hold.version == version) {
-            self.holds.push(Hold { version: version.to_owned(), rollback: rollback.to_owned() });
-            self.holds.drain(..self.holds.len().saturating_sub(Self::HOLDS));
+            self.holds.push(Hold {
+                version: version.to_owned(),
+                rollback: rollback.to_owned(),
+            });
+            self.holds
+                .drain(..self.holds.len().saturating_sub(Self::HOLDS));
         }
     }
 
     pub fn lift_holds(&mut self, live: &Routing) {
-        self.holds.retain(|hold| !live.versions().any(|version| version == hold.version));
+        self.holds
+            .retain(|hold| !live.versions().any(|version| version == hold.version));
     }
 }
 
 impl std::fmt::Display for Freeze {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let until = self.until.map_or("further notice".to_owned(), |it| it.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
-        let (by, reason) = (self.actor.by.as_deref().unwrap_or("someone"), self.actor.reason.as_deref());
-        write!(f, "frozen by {by} until {until} (reason: {})", reason.unwrap_or_default())
+        let until = self.until.map_or("further notice".to_owned(), |it| {
+            it.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+        });
+        let (by, reason) = (
+            self.actor.by.as_deref().unwrap_or("someone"),
+            self.actor.reason.as_deref(),
+        );
+        write!(
+            f,
+            "frozen by {by} until {until} (reason: {})",
+            reason.unwrap_or_default()
+        )
     }
 }
 

@@ -84,7 +84,8 @@ impl Analysis {
     /// Fills in the default that depends on the new version's runtime.
     pub fn suit_runtime(&mut self, runtime: &str) {
         if runtime.starts_with("java") || runtime.starts_with("dotnet") {
-            self.latency_tolerance.get_or_insert(LatencyTolerance::Times(Self::WARMING_TOLERANCE));
+            self.latency_tolerance
+                .get_or_insert(LatencyTolerance::Times(Self::WARMING_TOLERANCE));
         }
     }
 

@@ -29,10 +29,22 @@ impl State {
             Happening::Shifted { .. } => Self::Shifted,
             Happening::AwaitingApproval { .. } => Self::AwaitingApproval,
             Happening::Undoing { .. } => Self::Undoing,
-            Happening::Ended { ending: Ending::Released, .. } => Self::Released,
-            Happening::Ended { ending: Ending::RolledBack, .. } => Self::RolledBack,
-            Happening::Ended { ending: Ending::Stuck, .. } => Self::Stuck,
-            Happening::Ended { ending: Ending::Failed, .. } => Self::Failed,
+            Happening::Ended {
+                ending: Ending::Released,
+                ..
+            } => Self::Released,
+            Happening::Ended {
+                ending: Ending::RolledBack,
+                ..
+            } => Self::RolledBack,
+            Happening::Ended {
+                ending: Ending::Stuck,
+                ..
+            } => Self::Stuck,
+            Happening::Ended {
+                ending: Ending::Failed,
+                ..
+            } => Self::Failed,
             _ => return None,
         })
     }
@@ -55,7 +67,10 @@ impl Announcement<'_> {
     pub fn detail(&self, sequence: u32, Event { what, phase, .. }: &Event) -> Option<Value> {
         let (state, release) = (State::of(sequence, what)?, self.release);
         let summary = match phase.gate().filter(|_| state == State::AwaitingApproval) {
-            Some(gate) => format!("{what}. To go on: {}", (self.command)(&gate.approval(&release.id))),
+            Some(gate) => format!(
+                "{what}. To go on: {}",
+                (self.command)(&gate.approval(&release.id))
+            ),
             None => what.to_string(),
         };
         let code = match what {
@@ -93,11 +108,19 @@ impl Announcement<'_> {
     /// brackets, so it has none of the characters that either would act on.
     fn message(&self, state: State, summary: &str) -> String {
         let Release { id, origin, .. } = self.release;
-        let mut names: Vec<_> =
-            self.changes.iter().take(3).map(|it| format!("{}:{}", it.alias.function, it.alias.name)).collect();
+        let mut names: Vec<_> = self
+            .changes
+            .iter()
+            .take(3)
+            .map(|it| format!("{}:{}", it.alias.function, it.alias.name))
+            .collect();
         let more = (self.release.counts.aliases as usize).saturating_sub(names.len());
         names.extend((more > 0).then(|| format!("and {more} more")));
-        let of = if names.is_empty() { String::new() } else { format!(" of {}", names.join(", ")) };
+        let of = if names.is_empty() {
+            String::new()
+        } else {
+            format!(" of {}", names.join(", "))
+        };
         let origin = text::cut_words(origin, 200);
         let heading = match (self.release.kind, state) {
             (Kind::Restore, State::Released) => "Rolled back".to_owned(),
@@ -105,7 +128,11 @@ impl Announcement<'_> {
             _ => format!("{state:?}"),
         };
         let message = format!("{heading}: release {id}{of}, started by {origin}. {summary}");
-        let plain = text::one_line(&message).replace('"', "'").replace('\\', "/").replace('<', "(").replace('>', ")");
+        let plain = text::one_line(&message)
+            .replace('"', "'")
+            .replace('\\', "/")
+            .replace('<', "(")
+            .replace('>', ")");
         text::cut_words(&plain, MESSAGE_BYTES)
     }
 }

@@ -112,13 +112,18 @@ pub struct InWave {
 impl Happening {
     /// Leaves out a function's output, for good.
     pub fn forget_output(&mut self) {
-        if let Self::Undoing { output, .. } | Self::Ended { output, .. } | Self::Said { output, .. } = self {
+        if let Self::Undoing { output, .. }
+        | Self::Ended { output, .. }
+        | Self::Said { output, .. } = self
+        {
             *output = None;
         }
     }
 
     pub fn output(&self) -> Option<&Output> {
-        let (Self::Undoing { output, .. } | Self::Ended { output, .. } | Self::Said { output, .. }) = self else {
+        let (Self::Undoing { output, .. } | Self::Ended { output, .. } | Self::Said { output, .. }) =
+            self
+        else {
             return None;
         };
         output.as_ref()
@@ -136,29 +141,53 @@ impl Display for Happening {
             Self::Started { origin, actor } => write!(f, "Started by {origin}{actor}"),
             Self::Preparing { targets: ..=1 } => write!(f, "Checking the functions"),
             Self::Preparing { targets } => {
-                write!(f, "Checking the functions in {}", counted(*targets, "target", "targets"))
+                write!(
+                    f,
+                    "Checking the functions in {}",
+                    counted(*targets, "target", "targets")
+                )
             }
             Self::Publishing => write!(f, "Publishing versions"),
-            Self::RunningHooks { wave, after_traffic: false } => write!(f, "{wave}Running BeforeTraffic"),
-            Self::RunningHooks { wave, after_traffic: true } => write!(f, "{wave}Running AfterTraffic"),
+            Self::RunningHooks {
+                wave,
+                after_traffic: false,
+            } => write!(f, "{wave}Running BeforeTraffic"),
+            Self::RunningHooks {
+                wave,
+                after_traffic: true,
+            } => write!(f, "{wave}Running AfterTraffic"),
             Self::ReadingAlarms { wave } => write!(f, "{wave}Reading alarms"),
             Self::Waiting { wave, time } => write!(f, "{wave}Waiting {}", in_words(*time)),
             Self::Shifting { wave, weight } => write!(f, "{wave}Shifting to {}", percent(*weight)),
             Self::Shifted { wave, weight } => write!(f, "{wave}Shifted to {}", percent(*weight)),
             Self::AwaitingApproval { wave, weight, time } => {
-                let at = weight.map_or("to begin".to_owned(), |weight| format!("at {}", percent(weight)));
-                write!(f, "{wave}Waiting for approval {at}, for up to {}", in_words(*time))
+                let at = weight.map_or("to begin".to_owned(), |weight| {
+                    format!("at {}", percent(weight))
+                });
+                write!(
+                    f,
+                    "{wave}Waiting for approval {at}, for up to {}",
+                    in_words(*time)
+                )
             }
             Self::Approved { actor } => write!(f, "Approved{actor}"),
-            Self::Promoted { wave, actor } => write!(f, "{wave}Promoted{actor}. The remaining waits are skipped"),
-            Self::AwaitingMetrics { wave } => write!(f, "{wave}Waiting for the canary's last metrics"),
+            Self::Promoted { wave, actor } => {
+                write!(f, "{wave}Promoted{actor}. The remaining waits are skipped")
+            }
+            Self::AwaitingMetrics { wave } => {
+                write!(f, "{wave}Waiting for the canary's last metrics")
+            }
             Self::Judged { wave, judged } => write!(f, "{wave}Analysis: {}", judged.summary),
             Self::Baking { wave, time } => write!(f, "{wave}Baking for {}", in_words(*time)),
             Self::Verifying => write!(f, "Checking that no alias was moved meanwhile"),
             Self::Invoking => write!(f, "Invoking"),
             Self::Undoing { reason, .. } => write!(f, "Undoing: {reason}"),
-            Self::GoingBack { deleting: false } => write!(f, "Putting the aliases back where they were"),
-            Self::GoingBack { deleting: true } => write!(f, "Deleting the aliases that only this resource used"),
+            Self::GoingBack { deleting: false } => {
+                write!(f, "Putting the aliases back where they were")
+            }
+            Self::GoingBack { deleting: true } => {
+                write!(f, "Deleting the aliases that only this resource used")
+            }
             Self::FinishingUndo => write!(f, "Making sure that every alias is back"),
             Self::Unlocking => write!(f, "Recording the outcome"),
             Self::Pruning => write!(f, "Pruning old versions"),
@@ -169,17 +198,27 @@ impl Display for Happening {
 
 impl InWave {
     pub fn of(wave: u32, release: &Release) -> Self {
-        Self { number: wave + 1, of: release.waves.len() as u32 }
+        Self {
+            number: wave + 1,
+            of: release.waves.len() as u32,
+        }
     }
 }
 
 impl Display for InWave {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.of > 1 { write!(f, "Wave {} of {}: ", self.number, self.of) } else { Ok(()) }
+        if self.of > 1 {
+            write!(f, "Wave {} of {}: ", self.number, self.of)
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// Like `1h 30m`.
 pub fn in_words(time: Duration) -> String {
-    format!("{:#}", SignedDuration::try_from(time).unwrap_or(SignedDuration::MAX))
+    format!(
+        "{:#}",
+        SignedDuration::try_from(time).unwrap_or(SignedDuration::MAX)
+    )
 }

@@ -58,12 +58,21 @@ pub struct Output(String);
 
 impl Failure {
     pub fn new(code: FailureCode, message: impl Display) -> Self {
-        Self { code, subject: None, message: cut_words(&one_line(&message.to_string()), MESSAGE_BYTES), output: None }
+        Self {
+            code,
+            subject: None,
+            message: cut_words(&one_line(&message.to_string()), MESSAGE_BYTES),
+            output: None,
+        }
     }
 
     /// An earlier subject becomes the start of the message.
     pub fn about(self, subject: impl Display) -> Self {
-        Self { subject: Some(one_line(&subject.to_string())), message: self.to_string(), ..self }
+        Self {
+            subject: Some(one_line(&subject.to_string())),
+            message: self.to_string(),
+            ..self
+        }
     }
 
     pub fn with_code(self, code: FailureCode) -> Self {
@@ -71,12 +80,18 @@ impl Failure {
     }
 
     pub fn quoting(self, output: &str) -> Self {
-        Self { output: Some(Output::new(output)), ..self }
+        Self {
+            output: Some(Output::new(output)),
+            ..self
+        }
     }
 
     /// Adds a sentence that says what to do.
     pub fn advise(self, advice: impl Display) -> Self {
-        Self { message: format!("{}. {advice}", self.message), ..self }
+        Self {
+            message: format!("{}. {advice}", self.message),
+            ..self
+        }
     }
 
     /// Whether the same work may succeed later, with nobody doing anything.

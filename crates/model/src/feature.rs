@@ -25,11 +25,19 @@ pub const FEATURES: &[&str] = Feature::VARIANTS;
 
 /// Refuses work that needs a feature which is not `offered`.
 pub fn check_features(needed: &[String], offered: &[&str]) -> Result<(), Failure> {
-    let missing: Vec<_> = needed.iter().map(String::as_str).filter(|name| !offered.contains(name)).collect();
+    let missing: Vec<_> = needed
+        .iter()
+        .map(String::as_str)
+        .filter(|name| !offered.contains(name))
+        .collect();
     if missing.is_empty() {
         return Ok(());
     }
-    let message = format!("this needs {}, which the backend does not have", missing.join(" and "));
-    Err(Failure::new(FailureCode::Unsupported, message)
-        .advise("Upgrade the backend: deploy the template.yaml that came with your lambda-release command"))
+    let message = format!(
+        "this needs {}, which the backend does not have",
+        missing.join(" and ")
+    );
+    Err(Failure::new(FailureCode::Unsupported, message).advise(
+        "Upgrade the backend: deploy the template.yaml that came with your lambda-release command",
+    ))
 }

@@ -35,7 +35,10 @@ pub struct AccountGroup {
 #[serde(rename_all_fields = "PascalCase")]
 pub enum Members {
     Account(String),
-    Unit { id: String, exclude: BTreeSet<String> },
+    Unit {
+        id: String,
+        exclude: BTreeSet<String>,
+    },
 }
 
 /// One entry of a wave's `Targets`.
@@ -59,15 +62,27 @@ pub enum Selector {
 impl Fleet {
     /// The organizational units whose active accounts expansion needs.
     pub fn units(&self) -> Vec<String> {
-        let listed = self.accounts.iter().filter_map(|group| match &group.members {
-            Members::Unit { id, .. } => Some(id),
-            Members::Account(_) => None,
-        });
-        let targeted = self.waves.iter().flatten().filter_map(|target| match &target.selector {
-            Selector::Unit(id) => Some(id),
-            _ => None,
-        });
-        listed.chain(targeted).collect::<IndexSet<_>>().into_iter().cloned().collect()
+        let listed = self
+            .accounts
+            .iter()
+            .filter_map(|group| match &group.members {
+                Members::Unit { id, .. } => Some(id),
+                Members::Account(_) => None,
+            });
+        let targeted = self
+            .waves
+            .iter()
+            .flatten()
+            .filter_map(|target| match &target.selector {
+                Selector::Unit(id) => Some(id),
+                _ => None,
+            });
+        listed
+            .chain(targeted)
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .cloned()
+            .collect()
     }
 
     /// As written. Expansion gives fewer if a wave only repeats earlier ones.

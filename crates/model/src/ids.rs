@@ -37,7 +37,12 @@ pub struct AliasId {
 impl FunctionRef {
     /// A function of whichever account and Region it is looked up in.
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), partition: None, account: None, region: None }
+        Self {
+            name: name.to_owned(),
+            partition: None,
+            account: None,
+            region: None,
+        }
     }
 
     /// Its own account and Region where it gives them, else the default's.
@@ -59,7 +64,10 @@ impl Display for FunctionRef {
         match (&self.account, &self.region) {
             (Some(account), Some(region)) => {
                 let partition = self.partition.as_deref().unwrap_or("aws");
-                write!(f, "arn:{partition}:lambda:{region}:{account}:function:{name}")
+                write!(
+                    f,
+                    "arn:{partition}:lambda:{region}:{account}:function:{name}"
+                )
             }
             (Some(account), None) => write!(f, "{account}:function:{name}"),
             (None, _) => f.write_str(name),

@@ -64,5 +64,9 @@ pub type Parameters = IndexMap<String, Parameter>;
 #[serde(rename_all_fields = "PascalCase")]
 pub enum Parameter {
     Literal(Value),
-    Ssm { name: String, account: Option<String>, region: Option<String> },
+    Ssm {
+        name: String,
+        account: Option<String>,
+        region: Option<String>,
+    },
 }

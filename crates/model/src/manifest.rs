@@ -98,6 +98,9 @@ pub enum Source {
 impl Selection {
     /// The settings of each entry, and those of the stack's other functions.
     pub fn settings(&self) -> impl Iterator<Item = &AliasSettings> {
-        self.functions.iter().map(|entry| &entry.settings).chain(self.stack.iter().map(|stack| &stack.settings))
+        self.functions
+            .iter()
+            .map(|entry| &entry.settings)
+            .chain(self.stack.iter().map(|stack| &stack.settings))
     }
 }

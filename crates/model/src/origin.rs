@@ -20,7 +20,10 @@ pub struct Origin {
 
 impl Origin {
     pub fn path(path: impl Into<String>) -> Self {
-        Self { path: path.into(), position: None }
+        Self {
+            path: path.into(),
+            position: None,
+        }
     }
 }
 

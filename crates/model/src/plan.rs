@@ -52,11 +52,21 @@ pub struct Owner {
 impl Plan {
     /// A rollback of all that `release` moved.
     pub fn restore(release: impl Into<String>) -> Self {
-        Self::Restore { release: release.into(), unclaim: false, options: RollbackOptions::default() }
+        Self::Restore {
+            release: release.into(),
+            unclaim: false,
+            options: RollbackOptions::default(),
+        }
     }
 
     pub fn is_forced(&self) -> bool {
-        matches!(self, Self::Restore { options: RollbackOptions { force: true, .. }, .. })
+        matches!(
+            self,
+            Self::Restore {
+                options: RollbackOptions { force: true, .. },
+                ..
+            }
+        )
     }
 
     pub fn kind(&self) -> Kind {
@@ -72,26 +82,49 @@ impl Plan {
     pub fn features(&self) -> Vec<String> {
         let traffic = self.traffic();
         let mut hooks = traffic.before_traffic.iter().chain(&traffic.after_traffic);
-        let invokes_tenant = matches!(self, Self::Invoke(invocation) if invocation.tenant_id.is_some());
-        let skips_canary = |manifest: &Manifest| manifest.selection.settings().any(|settings| settings.no_canary);
+        let invokes_tenant =
+            matches!(self, Self::Invoke(invocation) if invocation.tenant_id.is_some());
+        let skips_canary = |manifest: &Manifest| {
+            manifest
+                .selection
+                .settings()
+                .any(|settings| settings.no_canary)
+        };
         let needs = [
-            (Feature::TenantId, invokes_tenant || hooks.any(|hook| hook.tenant_id.is_some())),
+            (
+                Feature::TenantId,
+                invokes_tenant || hooks.any(|hook| hook.tenant_id.is_some()),
+            ),
             (Feature::Approval, traffic.has_approval()),
             (Feature::Analysis, traffic.is_judged()),
-            (Feature::Canary, matches!(self, Self::Release(manifest) if skips_canary(manifest))),
-            (Feature::RollbackOptions, matches!(self, Self::Restore { options, .. } if !is_default(options))),
+            (
+                Feature::Canary,
+                matches!(self, Self::Release(manifest) if skips_canary(manifest)),
+            ),
+            (
+                Feature::RollbackOptions,
+                matches!(self, Self::Restore { options, .. } if !is_default(options)),
+            ),
         ];
-        needs.into_iter().filter(|(_, needed)| *needed).map(|(feature, _)| feature.to_string()).collect()
+        needs
+            .into_iter()
+            .filter(|(_, needed)| *needed)
+            .map(|(feature, _)| feature.to_string())
+            .collect()
     }
 
     /// Whether it drops its owner's claims.
     pub fn unclaims(&self) -> bool {
-        matches!(self, Self::Remove { .. } | Self::Restore { unclaim: true, .. })
+        matches!(
+            self,
+            Self::Remove { .. } | Self::Restore { unclaim: true, .. }
+        )
     }
 
     /// All at once and unchecked, unless the plan is a release.
     pub fn traffic(&self) -> &Traffic {
-        static ALL_AT_ONCE: std::sync::LazyLock<Traffic> = std::sync::LazyLock::new(Traffic::default);
+        static ALL_AT_ONCE: std::sync::LazyLock<Traffic> =
+            std::sync::LazyLock::new(Traffic::default);
         match self {
             Self::Release(manifest) => &manifest.traffic,
             Self::Restore { .. } | Self::Remove { .. } | Self::Invoke(_) => &ALL_AT_ONCE,
@@ -103,7 +136,11 @@ impl Plan {
         match self {
             Self::Release(manifest) => {
                 let traffic = &mut manifest.traffic;
-                for hook in traffic.before_traffic.iter_mut().chain(&mut traffic.after_traffic) {
+                for hook in traffic
+                    .before_traffic
+                    .iter_mut()
+                    .chain(&mut traffic.after_traffic)
+                {
                     (hook.payload, hook.expect) = Default::default();
                 }
             }

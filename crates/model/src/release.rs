@@ -6,7 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Event, Failure, FailureCode, Gate, Happening, Judged, Kind, Owner, Plan, State, is_default};
+use crate::{
+    Actor, Event, Failure, FailureCode, Gate, Happening, Judged, Kind, Owner, Plan, State,
+    is_default,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Release {
@@ -278,7 +281,11 @@ impl Release {
         if State::of(self.events, &what).is_some() {
             self.news = self.events + 1;
         }
-        self.unwritten.push(Event { at, phase: self.phase, what });
+        self.unwritten.push(Event {
+            at,
+            phase: self.phase,
+            what,
+        });
         self.events += 1;
     }
 
@@ -289,7 +296,11 @@ impl Release {
 
     /// The ending that its failure and counts amount to.
     pub fn earned_ending(&self) -> Ending {
-        match (self.kind, self.failure.is_some(), self.counts.problems.count) {
+        match (
+            self.kind,
+            self.failure.is_some(),
+            self.counts.problems.count,
+        ) {
             (_, false, 0) => Ending::Released,
             (Kind::Invoke, ..) => Ending::Failed,
             (_, true, 0) => Ending::RolledBack,
@@ -310,7 +321,14 @@ impl Release {
 
 impl Phase {
     pub fn gate(self) -> Option<Gate> {
-        let Self::Wait { wave, step, until: Until::Approved } = self else { return None };
+        let Self::Wait {
+            wave,
+            step,
+            until: Until::Approved,
+        } = self
+        else {
+            return None;
+        };
         Some(Gate { wave, step })
     }
 
@@ -353,7 +371,9 @@ impl CappedList {
 
     pub fn push(&mut self, name: String) {
         self.count += 1;
-        if self.first.len() < 300 && self.first.iter().map(String::len).sum::<usize>() + name.len() <= Self::BYTES {
+        if self.first.len() < 300
+            && self.first.iter().map(String::len).sum::<usize>() + name.len() <= Self::BYTES
+        {
             self.first.push(text::one_line(&name));
         }
     }
@@ -377,15 +397,29 @@ impl CappedList {
 
 impl Stop {
     pub fn asked(reason: impl Into<String>) -> Self {
-        Self { reason: text::cut(&text::one_line(&reason.into()), 2000), lost: false, give_up: false }
+        Self {
+            reason: text::cut(&text::one_line(&reason.into()), 2000),
+            lost: false,
+            give_up: false,
+        }
     }
 
     pub fn lost(reason: impl Into<String>) -> Self {
-        Self { lost: true, ..Self::asked(reason) }
+        Self {
+            lost: true,
+            ..Self::asked(reason)
+        }
     }
 
     pub fn failure(&self) -> Failure {
-        let code = if self.lost { FailureCode::Lost } else { FailureCode::Aborted };
-        Failure::new(code, format_args!("the release was stopped: {}", self.reason))
+        let code = if self.lost {
+            FailureCode::Lost
+        } else {
+            FailureCode::Aborted
+        };
+        Failure::new(
+            code,
+            format_args!("the release was stopped: {}", self.reason),
+        )
     }
 }

@@ -33,18 +33,29 @@ pub struct AliasState {
 
 impl Routing {
     pub fn to(version: &str) -> Self {
-        Self { version: version.to_owned(), extra: None }
+        Self {
+            version: version.to_owned(),
+            extra: None,
+        }
     }
 
     /// Whether Lambda may have made this of `exact`, by keeping only whole percents of its weight.
     pub fn is_rounding_of(&self, exact: &Self) -> bool {
-        let close = |(a, b): (&Share, &Share)| a.version == b.version && (a.weight - b.weight).abs() < 0.005 + 1e-9;
-        self.version == exact.version && self.extra.as_ref().zip(exact.extra.as_ref()).is_some_and(close)
+        let close = |(a, b): (&Share, &Share)| {
+            a.version == b.version && (a.weight - b.weight).abs() < 0.005 + 1e-9
+        };
+        self.version == exact.version
+            && self
+                .extra
+                .as_ref()
+                .zip(exact.extra.as_ref())
+                .is_some_and(close)
     }
 
     /// The one or two versions that it names.
     pub fn versions(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(self.version.as_str()).chain(self.extra.iter().map(|extra| extra.version.as_str()))
+        std::iter::once(self.version.as_str())
+            .chain(self.extra.iter().map(|extra| extra.version.as_str()))
     }
 }
 

@@ -45,14 +45,19 @@ impl Actor {
 
     pub fn new(by: Option<&str>, reason: Option<&str>) -> Self {
         let tidy = |text: &str| text::cut(&text::one_line(text), Self::REASON_BYTES);
-        Self { by: by.map(tidy), reason: reason.map(tidy) }
+        Self {
+            by: by.map(tidy),
+            reason: reason.map(tidy),
+        }
     }
 }
 
 impl Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.by.iter().try_for_each(|by| write!(f, ", as {by}"))?;
-        self.reason.iter().try_for_each(|reason| write!(f, " (reason: {reason})"))
+        self.reason
+            .iter()
+            .try_for_each(|reason| write!(f, " (reason: {reason})"))
     }
 }
 
@@ -72,23 +77,37 @@ impl Display for Gate {
 
 impl Steering {
     pub fn decision_at(&self, gate: Gate) -> Option<&Decision> {
-        self.decision.as_ref().filter(|(decided, _)| *decided == gate).map(|(_, decision)| decision)
+        self.decision
+            .as_ref()
+            .filter(|(decided, _)| *decided == gate)
+            .map(|(_, decision)| decision)
     }
 
     /// The first decision for a gate stands, and is returned. `None` if a later gate has one already.
     pub fn decide(&mut self, gate: Gate, decision: Decision) -> Option<Decision> {
-        if self.decision.as_ref().is_none_or(|(decided, _)| *decided < gate) {
+        if self
+            .decision
+            .as_ref()
+            .is_none_or(|(decided, _)| *decided < gate)
+        {
             self.decision = Some((gate, decision));
         }
         self.decision_at(gate).cloned()
     }
 
     pub fn promoter_of(&self, wave: u32) -> Option<&Actor> {
-        self.promotion.as_ref().filter(|(promoted, _)| *promoted == wave).map(|(_, actor)| actor)
+        self.promotion
+            .as_ref()
+            .filter(|(promoted, _)| *promoted == wave)
+            .map(|(_, actor)| actor)
     }
 
     pub fn promote(&mut self, wave: u32, actor: Actor) {
-        if self.promotion.as_ref().is_none_or(|(promoted, _)| *promoted < wave) {
+        if self
+            .promotion
+            .as_ref()
+            .is_none_or(|(promoted, _)| *promoted < wave)
+        {
             self.promotion = Some((wave, actor));
         }
     }

@@ -26,7 +26,11 @@ pub enum Certainty {
 
 impl Tracked {
     pub fn found(alias: Option<AliasState>) -> Self {
-        Self { before: alias.clone(), current: alias, certainty: Certainty::Confirmed }
+        Self {
+            before: alias.clone(),
+            current: alias,
+            certainty: Certainty::Confirmed,
+        }
     }
 
     pub fn is_read(&self) -> bool {
@@ -47,18 +51,26 @@ impl Tracked {
     /// Every routing in which the release may have left the alias.
     pub fn possible(&self) -> Vec<Option<Routing>> {
         let current = self.current.as_ref().map(|current| current.routing.clone());
-        self.unconfirmed().iter().cloned().chain([current]).collect()
+        self.unconfirmed()
+            .iter()
+            .cloned()
+            .chain([current])
+            .collect()
     }
 
     pub fn revision(&self) -> Option<&str> {
-        self.current.as_ref().map(|current| current.revision.as_str())
+        self.current
+            .as_ref()
+            .map(|current| current.revision.as_str())
     }
 
     /// A write is about to be sent. Returns whether it is the first to that routing.
     pub fn intend(&mut self, routing: &Option<Routing>) -> bool {
         let first = !self.unconfirmed().contains(routing);
         if first {
-            self.certainty = Certainty::Unconfirmed([self.unconfirmed(), std::slice::from_ref(routing)].concat());
+            self.certainty = Certainty::Unconfirmed(
+                [self.unconfirmed(), std::slice::from_ref(routing)].concat(),
+            );
         }
         first
     }
@@ -75,6 +87,10 @@ impl Tracked {
 
     /// The alias is as `current` says, and no write is left that could change it.
     pub fn confirm(&mut self, warming_up: bool) {
-        self.certainty = if warming_up { Certainty::WarmingUp } else { Certainty::Confirmed };
+        self.certainty = if warming_up {
+            Certainty::WarmingUp
+        } else {
+            Certainty::Confirmed
+        };
     }
 }

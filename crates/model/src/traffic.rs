@@ -83,8 +83,17 @@ impl Traffic {
 
     /// The most that approvals and the judge can add to one wave, without the approval before it.
     pub fn longest_delay(&self) -> Duration {
-        let approvals = self.steps.iter().filter_map(|step| step.approval).chain(self.approval_after_bake);
-        approvals.chain(self.wait_for_calls.map(|wait| judge::LAST_LOOK_DELAY + wait)).sum()
+        let approvals = self
+            .steps
+            .iter()
+            .filter_map(|step| step.approval)
+            .chain(self.approval_after_bake);
+        approvals
+            .chain(
+                self.wait_for_calls
+                    .map(|wait| judge::LAST_LOOK_DELAY + wait),
+            )
+            .sum()
     }
 
     /// The longest that a release of this many waves can wait in all.
@@ -108,32 +117,53 @@ impl Traffic {
 
     /// The new versions' part at a step. The one after the last partial step is the move to 100%.
     pub fn weight_at(&self, step: u32) -> f64 {
-        self.steps.get(step as usize).map_or(1.0, |step| step.weight)
+        self.steps
+            .get(step as usize)
+            .map_or(1.0, |step| step.weight)
     }
 
     /// How long `phase` watches before the release may go on. An approval takes as long as it takes.
     pub fn wait_in(&self, phase: Phase, release: &Release) -> Duration {
-        if phase.live_wave().is_none_or(|wave| release.promoted == Some(wave)) {
+        if phase
+            .live_wave()
+            .is_none_or(|wave| release.promoted == Some(wave))
+        {
             return Duration::ZERO;
         }
-        if let Phase::Wait { wave, step: step @ 1.., until } = phase
+        if let Phase::Wait {
+            wave,
+            step: step @ 1..,
+            until,
+        } = phase
             && release.wave(wave).splits
         {
             return match until {
-                Until::Elapsed => self.steps.get(step as usize - 1).map_or(Duration::ZERO, |step| step.wait),
+                Until::Elapsed => self
+                    .steps
+                    .get(step as usize - 1)
+                    .map_or(Duration::ZERO, |step| step.wait),
                 Until::Judged => judge::LAST_LOOK_DELAY,
                 Until::Approved => Duration::ZERO,
             };
         }
-        if matches!(phase, Phase::Bake { .. }) { self.bake } else { Duration::ZERO }
+        if matches!(phase, Phase::Bake { .. }) {
+            self.bake
+        } else {
+            Duration::ZERO
+        }
     }
 
     /// How long a person has to approve at `gate`. `None` if the release does not stop there.
     pub fn approval_at(&self, Gate { wave, step }: Gate, release: &Release) -> Option<Duration> {
         let own = release.wave(wave);
-        match (step as usize).checked_sub(1).map(|taken| self.steps.get(taken)) {
+        match (step as usize)
+            .checked_sub(1)
+            .map(|taken| self.steps.get(taken))
+        {
             // It guards the waves behind it too, even if its own has nothing to do.
-            None => own.approval.filter(|_| release.waves[wave as usize..].iter().any(|wave| wave.moves)),
+            None => own
+                .approval
+                .filter(|_| release.waves[wave as usize..].iter().any(|wave| wave.moves)),
             Some(Some(step)) => step.approval.filter(|_| own.splits),
             Some(None) => self.approval_after_bake.filter(|_| own.moves),
         }

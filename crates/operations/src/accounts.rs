@@ -17,12 +17,23 @@ impl Aws {
         };
         let (mut accounts, mut parents) = (Vec::new(), vec![unit.to_owned()]);
         while let Some(parent) = parents.pop() {
-            let pages =
-                client.list_accounts_for_parent().parent_id(&parent).into_paginator().send().try_collect().await;
-            let pages = pages.map_err(|error| failure(AwsError::new("organizations:ListAccountsForParent", &error)))?;
-            let members = pages.into_iter().flat_map(|page| page.accounts.unwrap_or_default());
+            let pages = client
+                .list_accounts_for_parent()
+                .parent_id(&parent)
+                .into_paginator()
+                .send()
+                .try_collect()
+                .await;
+            let pages = pages.map_err(|error| {
+                failure(AwsError::new("organizations:ListAccountsForParent", &error))
+            })?;
+            let members = pages
+                .into_iter()
+                .flat_map(|page| page.accounts.unwrap_or_default());
             accounts.extend(
-                members.filter(|account| account.state == Some(AccountState::Active)).filter_map(|account| account.id),
+                members
+                    .filter(|account| account.state == Some(AccountState::Active))
+                    .filter_map(|account| account.id),
             );
 
             let pages = client
@@ -32,8 +43,12 @@ impl Aws {
                 .send()
                 .try_collect()
                 .await;
-            let pages = pages
-                .map_err(|error| failure(AwsError::new("organizations:ListOrganizationalUnitsForParent", &error)))?;
+            let pages = pages.map_err(|error| {
+                failure(AwsError::new(
+                    "organizations:ListOrganizationalUnitsForParent",
+                    &error,
+                ))
+            })?;
             parents.extend(
                 pages
                     .into_iter()
@@ -49,18 +64,24 @@ impl Aws {
     pub async fn parameter(&self, place: &Place, name: &str) -> Result<String> {
         let label = self.backend().label(place, name);
         let client = aws_sdk_ssm::Client::new(&self.config_for(place).await?);
-        let found = Box::pin(client.get_parameter().name(name).send()).await.map_err(|error| {
-            Error::aws(
-                format_args!("cannot read the SSM parameter {label}"),
-                &AwsError::new("ssm:GetParameter", &error),
-            )
-        })?;
+        let found = Box::pin(client.get_parameter().name(name).send())
+            .await
+            .map_err(|error| {
+                Error::aws(
+                    format_args!("cannot read the SSM parameter {label}"),
+                    &AwsError::new("ssm:GetParameter", &error),
+                )
+            })?;
         match found.parameter {
-            Some(parameter) if parameter.r#type == Some(ParameterType::SecureString) => Err(Error::new(format!(
-                "the SSM parameter {label} is a SecureString, which would reach the payload as plain text. \
+            Some(parameter) if parameter.r#type == Some(ParameterType::SecureString) => {
+                Err(Error::new(format!(
+                    "the SSM parameter {label} is a SecureString, which would reach the payload as plain text. \
                  Pass its name instead, and let the function read it"
-            ))),
-            parameter => Ok(parameter.and_then(|parameter| parameter.value).unwrap_or_default()),
+                )))
+            }
+            parameter => Ok(parameter
+                .and_then(|parameter| parameter.value)
+                .unwrap_or_default()),
         }
     }
 }

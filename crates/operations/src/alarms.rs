@@ -27,7 +27,10 @@ macro_rules! alarms {
         $listed.iter().map(|it| Alarm {
             name: it.alarm_name().unwrap_or_default().to_owned(),
             firing: it.state_value() == Some(&StateValue::Alarm),
-            changed_at: it.state_transitioned_timestamp().or(it.state_updated_timestamp()).and_then(timestamp),
+            changed_at: it
+                .state_transitioned_timestamp()
+                .or(it.state_updated_timestamp())
+                .and_then(timestamp),
             kind: $kind,
         })
     };
@@ -36,11 +39,19 @@ macro_rules! alarms {
 impl Aws {
     /// At most 100 alarms. A name that does not exist is an error: CloudWatch just leaves it out.
     pub async fn alarms(&self, place: &Place, names: &[String]) -> Result<Vec<Alarm>> {
-        let mut found =
-            self.describe_alarms(place, names, vec![AlarmType::MetricAlarm, AlarmType::CompositeAlarm]).await?;
+        let mut found = self
+            .describe_alarms(
+                place,
+                names,
+                vec![AlarmType::MetricAlarm, AlarmType::CompositeAlarm],
+            )
+            .await?;
         if names.iter().any(|name| !found.contains_key(name)) {
             // Some Regions have no log alarms, and may refuse a request that names the kind.
-            match self.describe_alarms(place, names, vec![AlarmType::LogAlarm]).await {
+            match self
+                .describe_alarms(place, names, vec![AlarmType::LogAlarm])
+                .await
+            {
                 Err(error) if error.fault() == Some(Fault::Rejected) => {}
                 logs => found.extend(logs?),
             }
@@ -66,14 +77,29 @@ impl Aws {
             .into_paginator()
             .send();
         let failed = |error| AwsError::new("cloudwatch:DescribeAlarmHistory", &error);
-        let context = format!("cannot read the history of alarm {}", self.backend().label(place, &alarm.name));
+        let context = format!(
+            "cannot read the history of alarm {}",
+            self.backend().label(place, &alarm.name)
+        );
         loop {
-            let page = quotas.alarms.run(async { Box::pin(pages.try_next()).await.map_err(failed) }, true).await;
-            let Some(page) = page.map_err(|error| Error::aws(&context, &error))? else { return Ok(false) };
-            let mut changes = page.alarm_history_items().iter().filter_map(|item| item.history_data());
-            if changes
-                .any(|it| serde_json::from_str::<Value>(it).is_ok_and(|it| it["newState"]["stateValue"] == "ALARM"))
-            {
+            let page = quotas
+                .alarms
+                .run(
+                    async { Box::pin(pages.try_next()).await.map_err(failed) },
+                    true,
+                )
+                .await;
+            let Some(page) = page.map_err(|error| Error::aws(&context, &error))? else {
+                return Ok(false);
+            };
+            let mut changes = page
+                .alarm_history_items()
+                .iter()
+                .filter_map(|item| item.history_data());
+            if changes.any(|it| {
+                serde_json::from_str::<Value>(it)
+                    .is_ok_and(|it| it["newState"]["stateValue"] == "ALARM")
+            }) {
                 return Ok(true);
             }
         }
@@ -86,14 +112,23 @@ impl Aws {
         kinds: Vec<AlarmType>,
     ) -> Result<HashMap<String, Alarm>> {
         let (client, quotas) = (self.cloudwatch(place).await?, self.quotas(place).await?);
-        let request = client.describe_alarms().set_alarm_names(Some(names.to_vec())).set_alarm_types(Some(kinds));
+        let request = client
+            .describe_alarms()
+            .set_alarm_names(Some(names.to_vec()))
+            .set_alarm_types(Some(kinds));
         let (mut found, mut token) = (HashMap::new(), None);
         loop {
             let page = request.clone().max_records(100).set_next_token(token);
-            let send =
-                async { Box::pin(page.send()).await.map_err(|it| AwsError::new("cloudwatch:DescribeAlarms", &it)) };
+            let send = async {
+                Box::pin(page.send())
+                    .await
+                    .map_err(|it| AwsError::new("cloudwatch:DescribeAlarms", &it))
+            };
             let page = quotas.alarms.run(send, true).await.map_err(|error| {
-                Error::aws(format_args!("cannot read {}", self.backend().label(place, "the alarms")), &error)
+                Error::aws(
+                    format_args!("cannot read {}", self.backend().label(place, "the alarms")),
+                    &error,
+                )
             })?;
             let alarms = alarms!(page.metric_alarms(), AlarmType::MetricAlarm)
                 .chain(alarms!(page.composite_alarms(), AlarmType::CompositeAlarm))
@@ -108,7 +143,9 @@ impl Aws {
 
     pub(crate) async fn cloudwatch(&self, place: &Place) -> Result<Client> {
         let config = aws_sdk_cloudwatch::config::Builder::from(&self.config_for(place).await?);
-        Ok(Client::from_conf(config.retry_config(RetryConfig::disabled()).build()))
+        Ok(Client::from_conf(
+            config.retry_config(RetryConfig::disabled()).build(),
+        ))
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use aws_sdk_lambda::types::{AliasRoutingConfiguration, ProvisionedConcurrencyStatusEnum as Status};
+use aws_sdk_lambda::types::{
+    AliasRoutingConfiguration, ProvisionedConcurrencyStatusEnum as Status,
+};
 use model::{AliasState, Routing, Share};
 
 use crate::error::optional;
@@ -12,10 +14,19 @@ use crate::{Function, Result};
 macro_rules! alias_state {
     ($output:expr) => {{
         let output = $output;
-        let weights = output.routing_config.and_then(|config| config.additional_version_weights);
-        let extra = weights.into_iter().flatten().next().map(|(version, weight)| Share { version, weight });
+        let weights = output
+            .routing_config
+            .and_then(|config| config.additional_version_weights);
+        let extra = weights
+            .into_iter()
+            .flatten()
+            .next()
+            .map(|(version, weight)| Share { version, weight });
         AliasState {
-            routing: Routing { version: output.function_version.unwrap_or_default(), extra },
+            routing: Routing {
+                version: output.function_version.unwrap_or_default(),
+                extra,
+            },
             description: output.description.unwrap_or_default(),
             revision: output.revision_id.unwrap_or_default(),
         }
@@ -34,7 +45,11 @@ impl Function {
     /// `None` if the alias, or the function, does not exist.
     pub async fn alias(&self, name: &str) -> Result<Option<AliasState>> {
         let request = self.client.get_alias().function_name(&self.name).name(name);
-        let found = self.call("lambda:GetAlias", format!("read alias {name}"), || request.clone().send()).await;
+        let found = self
+            .call("lambda:GetAlias", format!("read alias {name}"), || {
+                request.clone().send()
+            })
+            .await;
         Ok(optional(found)?.map(|output| alias_state!(output)))
     }
 
@@ -42,10 +57,20 @@ impl Function {
     pub async fn aliases(&self) -> Result<Vec<(String, AliasState)>> {
         let (mut aliases, mut marker) = (Vec::new(), None);
         loop {
-            let request = self.client.list_aliases().function_name(&self.name).set_marker(marker);
-            let page = self.call("lambda:ListAliases", "list its aliases", || request.clone().send()).await?;
+            let request = self
+                .client
+                .list_aliases()
+                .function_name(&self.name)
+                .set_marker(marker);
+            let page = self
+                .call("lambda:ListAliases", "list its aliases", || {
+                    request.clone().send()
+                })
+                .await?;
             let listed = page.aliases.into_iter().flatten();
-            aliases.extend(listed.map(|alias| (alias.name.clone().unwrap_or_default(), alias_state!(alias))));
+            aliases.extend(
+                listed.map(|alias| (alias.name.clone().unwrap_or_default(), alias_state!(alias))),
+            );
             marker = page.next_marker;
             if marker.is_none() {
                 return Ok(aliases);
@@ -53,7 +78,12 @@ impl Function {
         }
     }
 
-    pub async fn create_alias(&self, name: &str, routing: &Routing, description: Option<&str>) -> Result<AliasState> {
+    pub async fn create_alias(
+        &self,
+        name: &str,
+        routing: &Routing,
+        description: Option<&str>,
+    ) -> Result<AliasState> {
         let request = self
             .client
             .create_alias()
@@ -63,7 +93,10 @@ impl Function {
             .set_routing_config(routing.extra.is_some().then(|| weights(routing)))
             .set_description(description.map(str::to_owned));
         let doing = format!("create alias {name} on {routing}");
-        Ok(alias_state!(self.call("lambda:CreateAlias", doing, || request.clone().send()).await?))
+        Ok(alias_state!(
+            self.call("lambda:CreateAlias", doing, || request.clone().send())
+                .await?
+        ))
     }
 
     /// Fails as `Stale` unless the alias still has `revision`. With no `description`, it keeps its own.
@@ -85,25 +118,51 @@ impl Function {
             .routing_config(weights(routing))
             .set_description(description.map(str::to_owned));
         let doing = format!("move alias {name} to {routing}");
-        Ok(alias_state!(self.call("lambda:UpdateAlias", doing, || request.clone().send()).await?))
+        Ok(alias_state!(
+            self.call("lambda:UpdateAlias", doing, || request.clone().send())
+                .await?
+        ))
     }
 
     /// Lambda offers no guard on this call. Succeeds if the alias is gone already.
     pub async fn delete_alias(&self, name: &str) -> Result<()> {
-        let request = self.client.delete_alias().function_name(&self.name).name(name);
-        optional(self.call("lambda:DeleteAlias", format!("delete alias {name}"), || request.clone().send()).await)
-            .map(drop)
+        let request = self
+            .client
+            .delete_alias()
+            .function_name(&self.name)
+            .name(name);
+        optional(
+            self.call("lambda:DeleteAlias", format!("delete alias {name}"), || {
+                request.clone().send()
+            })
+            .await,
+        )
+        .map(drop)
     }
 
     pub async fn concurrency(&self, alias: &str) -> Result<Option<Concurrency>> {
-        let request = self.client.get_provisioned_concurrency_config().function_name(&self.name).qualifier(alias);
+        let request = self
+            .client
+            .get_provisioned_concurrency_config()
+            .function_name(&self.name)
+            .qualifier(alias);
         let doing = format!("read the provisioned concurrency of alias {alias}");
-        let found = self.call("lambda:GetProvisionedConcurrencyConfig", doing, || request.clone().send()).await;
+        let found = self
+            .call("lambda:GetProvisionedConcurrencyConfig", doing, || {
+                request.clone().send()
+            })
+            .await;
         Ok(optional(found)?.map(|found| Concurrency {
-            requested: found.requested_provisioned_concurrent_executions.unwrap_or_default().unsigned_abs(),
+            requested: found
+                .requested_provisioned_concurrent_executions
+                .unwrap_or_default()
+                .unsigned_abs(),
             ready: found.status == Some(Status::Ready),
-            failure: (found.status == Some(Status::Failed))
-                .then(|| found.status_reason.unwrap_or_else(|| "Lambda gave no reason".to_owned())),
+            failure: (found.status == Some(Status::Failed)).then(|| {
+                found
+                    .status_reason
+                    .unwrap_or_else(|| "Lambda gave no reason".to_owned())
+            }),
         }))
     }
 
@@ -111,10 +170,16 @@ impl Function {
     pub async fn set_concurrency(&self, alias: &str, executions: u32) -> Result<()> {
         let doing = format!("set the provisioned concurrency of alias {alias} to {executions}");
         if executions == 0 {
-            let request =
-                self.client.delete_provisioned_concurrency_config().function_name(&self.name).qualifier(alias);
-            let deleted =
-                self.call("lambda:DeleteProvisionedConcurrencyConfig", doing, || request.clone().send()).await;
+            let request = self
+                .client
+                .delete_provisioned_concurrency_config()
+                .function_name(&self.name)
+                .qualifier(alias);
+            let deleted = self
+                .call("lambda:DeleteProvisionedConcurrencyConfig", doing, || {
+                    request.clone().send()
+                })
+                .await;
             return optional(deleted).map(drop);
         }
         let request = self
@@ -123,11 +188,21 @@ impl Function {
             .function_name(&self.name)
             .qualifier(alias)
             .provisioned_concurrent_executions(executions.try_into().unwrap_or(i32::MAX));
-        self.call("lambda:PutProvisionedConcurrencyConfig", doing, || request.clone().send()).await.map(drop)
+        self.call("lambda:PutProvisionedConcurrencyConfig", doing, || {
+            request.clone().send()
+        })
+        .await
+        .map(drop)
     }
 }
 
 fn weights(routing: &Routing) -> AliasRoutingConfiguration {
-    let weights: HashMap<_, _> = routing.extra.iter().map(|extra| (extra.version.clone(), extra.weight)).collect();
-    AliasRoutingConfiguration::builder().set_additional_version_weights(Some(weights)).build()
+    let weights: HashMap<_, _> = routing
+        .extra
+        .iter()
+        .map(|extra| (extra.version.clone(), extra.weight))
+        .collect();
+    AliasRoutingConfiguration::builder()
+        .set_additional_version_weights(Some(weights))
+        .build()
 }

@@ -42,7 +42,13 @@ struct Site {
 impl Aws {
     pub fn new(config: SdkConfig, backend: Backend) -> Self {
         let sockets = Arc::new(Semaphore::new(sockets::LAMBDA));
-        Self(Arc::new(Shared { config, backend, sessions: Sessions::default(), sites: Mutex::default(), sockets }))
+        Self(Arc::new(Shared {
+            config,
+            backend,
+            sessions: Sessions::default(),
+            sites: Mutex::default(),
+            sockets,
+        }))
     }
 
     pub fn backend(&self) -> &Backend {
@@ -60,7 +66,8 @@ impl Aws {
 
     /// The function that a user named. A bare name is looked for in `default`.
     pub async fn function(&self, function: &FunctionRef, default: &Place) -> Result<Function> {
-        self.function_at(&self.backend().locate(function, default)?, &function.name).await
+        self.function_at(&self.backend().locate(function, default)?, &function.name)
+            .await
     }
 
     pub async fn function_of(&self, alias: &AliasId) -> Result<Function> {
@@ -69,10 +76,15 @@ impl Aws {
 
     /// As [`Self::function_of`], with `tries` for reaching its account and for each call.
     pub async fn function_with(&self, alias: &AliasId, tries: Tries) -> Result<Function> {
-        let reached = tokio::time::timeout(tries.limit(), self.function_of(alias)).await.map_err(|_| {
-            let cause = AwsError::unanswered("sts:AssumeRole", tries.limit());
-            Error::aws(format_args!("cannot reach account {}", alias.place.account), &cause)
-        })?;
+        let reached = tokio::time::timeout(tries.limit(), self.function_of(alias))
+            .await
+            .map_err(|_| {
+                let cause = AwsError::unanswered("sts:AssumeRole", tries.limit());
+                Error::aws(
+                    format_args!("cannot reach account {}", alias.place.account),
+                    &cause,
+                )
+            })?;
         Ok(reached?.with_tries(tries))
     }
 
@@ -83,7 +95,12 @@ impl Aws {
 
     /// Waits until `calls` control-plane calls can go to `place` at once, if its quota ever allows that many.
     pub async fn make_room(&self, place: &Place, calls: usize) -> Result<()> {
-        self.site(place).await?.quotas.control.make_room(calls).await;
+        self.site(place)
+            .await?
+            .quotas
+            .control
+            .make_room(calls)
+            .await;
         Ok(())
     }
 
@@ -97,7 +114,14 @@ impl Aws {
 
     async fn function_at(&self, place: &Place, name: &str) -> Result<Function> {
         let Site { client, quotas, .. } = self.site(place).await?;
-        Ok(Function::new(client, quotas, self.0.sockets.clone(), self.backend(), place, name))
+        Ok(Function::new(
+            client,
+            quotas,
+            self.0.sockets.clone(),
+            self.backend(),
+            place,
+            name,
+        ))
     }
 
     async fn site(&self, place: &Place) -> Result<Site> {
@@ -110,13 +134,20 @@ impl Aws {
         };
         if sites.len() >= SITES_KEPT {
             sites.retain(|_, site| {
-                Arc::strong_count(&site.quotas) > 1 || site.quotas.control.is_busy() || site.quotas.alarms.is_busy()
+                Arc::strong_count(&site.quotas) > 1
+                    || site.quotas.control.is_busy()
+                    || site.quotas.alarms.is_busy()
             });
         }
         // Retries go through the pacer, and the SDK's own would resend an Invoke.
-        let config = aws_sdk_lambda::config::Builder::from(&self.config_with(place, credentials.clone()))
-            .retry_config(RetryConfig::disabled());
-        let site = Site { client: aws_sdk_lambda::Client::from_conf(config.build()), credentials, quotas };
+        let config =
+            aws_sdk_lambda::config::Builder::from(&self.config_with(place, credentials.clone()))
+                .retry_config(RetryConfig::disabled());
+        let site = Site {
+            client: aws_sdk_lambda::Client::from_conf(config.build()),
+            credentials,
+            quotas,
+        };
         sites.insert(place.clone(), site.clone());
         Ok(site)
     }
@@ -126,11 +157,19 @@ impl Aws {
         if place.account == self.backend().home.account {
             return Ok(None);
         }
-        self.0.sessions.credentials(&self.0.config, self.backend(), place).await.map(Some)
+        self.0
+            .sessions
+            .credentials(&self.0.config, self.backend(), place)
+            .await
+            .map(Some)
     }
 
     fn config_with(&self, place: &Place, credentials: Option<Credentials>) -> SdkConfig {
-        let config = self.0.config.to_builder().region(Region::new(place.region.clone()));
+        let config = self
+            .0
+            .config
+            .to_builder()
+            .region(Region::new(place.region.clone()));
         match credentials {
             Some(credentials) => config
                 .credentials_provider(SharedCredentialsProvider::new(credentials))

@@ -42,13 +42,29 @@ impl Backend {
     }
 
     /// From the stack's id and two of its parameters, which are empty when not set.
-    pub fn new(stack_id: &str, spoke_role: &str, external_id: &str) -> std::result::Result<Self, String> {
+    pub fn new(
+        stack_id: &str,
+        spoke_role: &str,
+        external_id: &str,
+    ) -> std::result::Result<Self, String> {
         let set = |value: &str| Some(value.to_owned()).filter(|value| !value.is_empty());
         match stack_id.split([':', '/']).collect::<Vec<_>>()[..] {
-            ["arn", partition, "cloudformation", region, account, "stack", name, _] => Ok(Self {
+            [
+                "arn",
+                partition,
+                "cloudformation",
+                region,
+                account,
+                "stack",
+                name,
+                _,
+            ] => Ok(Self {
                 name: name.to_owned(),
                 partition: partition.to_owned(),
-                home: Place { account: account.to_owned(), region: region.to_owned() },
+                home: Place {
+                    account: account.to_owned(),
+                    region: region.to_owned(),
+                },
                 spoke_role: set(spoke_role),
                 external_id: set(external_id),
             }),
@@ -59,14 +75,20 @@ impl Backend {
     /// Where `function` is, given where a bare name would be. Refuses what can never be a target.
     pub fn locate(&self, function: &FunctionRef, default: &Place) -> Result<Place> {
         let name = &function.name;
-        if let Some(partition) = function.partition.as_ref().filter(|partition| **partition != self.partition) {
+        if let Some(partition) = function
+            .partition
+            .as_ref()
+            .filter(|partition| **partition != self.partition)
+        {
             return Err(Error::new(format!(
                 "{name}: its ARN is in the partition {partition}, which a backend in {} cannot reach. Deploy a backend there",
                 self.partition
             )));
         }
         let place = function.place(default);
-        let binary = name.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('-'));
+        let binary = name
+            .strip_prefix(&self.name)
+            .and_then(|rest| rest.strip_prefix('-'));
         if place == self.home && binary.is_some_and(|binary| BINARIES.contains(&binary)) {
             return Err(Error::new(format!(
                 "{name}: the backend's own functions cannot be a target. Name one of your functions"
@@ -77,16 +99,29 @@ impl Backend {
 
     /// A command line that reaches this backend, for a message that is read far from it.
     pub fn command(&self, arguments: &str) -> String {
-        let backend = if self.name == Self::DEFAULT_NAME { String::new() } else { format!(" --backend {}", self.name) };
-        format!("lambda-release {arguments}{backend} --region {}", self.home.region)
+        let backend = if self.name == Self::DEFAULT_NAME {
+            String::new()
+        } else {
+            format!(" --backend {}", self.name)
+        };
+        format!(
+            "lambda-release {arguments}{backend} --region {}",
+            self.home.region
+        )
     }
 
     pub fn function_arn(&self, place: &Place, name: &str) -> String {
-        format!("arn:{}:lambda:{}:{}:function:{name}", self.partition, place.region, place.account)
+        format!(
+            "arn:{}:lambda:{}:{}:function:{name}",
+            self.partition, place.region, place.account
+        )
     }
 
     pub fn version_arn(&self, alias: &AliasId, version: &str) -> String {
-        format!("{}:{version}", self.function_arn(&alias.place, &alias.function))
+        format!(
+            "{}:{version}",
+            self.function_arn(&alias.place, &alias.function)
+        )
     }
 
     pub fn alias_arn(&self, alias: &AliasId) -> String {
@@ -95,6 +130,10 @@ impl Backend {
 
     /// A name as messages give it: with its account and Region, unless they are the backend's.
     pub fn label(&self, place: &Place, name: &str) -> String {
-        if *place == self.home { name.to_owned() } else { format!("{name} in {place}") }
+        if *place == self.home {
+            name.to_owned()
+        } else {
+            format!("{name} in {place}")
+        }
     }
 }

@@ -14,7 +14,10 @@ pub const EVENTS_AT_ONCE: usize = 10;
 
 impl Aws {
     /// Each event is when it happened, and its detail. After an error, any of them may have been published.
-    pub async fn publish_events(&self, events: impl Iterator<Item = (Timestamp, &Value)>) -> Result<()> {
+    pub async fn publish_events(
+        &self,
+        events: impl Iterator<Item = (Timestamp, &Value)>,
+    ) -> Result<()> {
         let entry = |(at, detail): (Timestamp, &Value)| {
             PutEventsRequestEntry::builder()
                 .source("lambda-release")
@@ -23,13 +26,20 @@ impl Aws {
                 .detail(detail.to_string())
                 .build()
         };
-        let request = Client::new(self.config()).put_events().set_entries(Some(events.map(entry).collect()));
-        let reply = Box::pin(request.send())
-            .await
-            .map_err(|error| Error::aws("cannot publish events", &AwsError::new("events:PutEvents", &error)))?;
+        let request = Client::new(self.config())
+            .put_events()
+            .set_entries(Some(events.map(entry).collect()));
+        let reply = Box::pin(request.send()).await.map_err(|error| {
+            Error::aws(
+                "cannot publish events",
+                &AwsError::new("events:PutEvents", &error),
+            )
+        })?;
         // The call succeeds even if some of its entries fail.
         match reply.entries().iter().find_map(|entry| entry.error_code()) {
-            Some(code) => Err(Error::new(format_args!("EventBridge turned an event away with {code}"))),
+            Some(code) => Err(Error::new(format_args!(
+                "EventBridge turned an event away with {code}"
+            ))),
             None => Ok(()),
         }
     }

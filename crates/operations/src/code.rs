@@ -30,18 +30,34 @@ pub struct DeployedCode {
 
 /// Whether two hashes, each in base64 or hex, are the same.
 pub fn same_hash(a: &str, b: &str) -> bool {
-    let bytes = |hash: &str| hex::decode(hash).ok().or_else(|| BASE64_STANDARD.decode(hash).ok());
+    let bytes = |hash: &str| {
+        hex::decode(hash)
+            .ok()
+            .or_else(|| BASE64_STANDARD.decode(hash).ok())
+    };
     a == b || bytes(a).is_some_and(|a| Some(a) == bytes(b))
 }
 
 impl Function {
     /// The code of a version, or with no qualifier of the function as deployed.
     pub async fn code(&self, qualifier: Option<&str>) -> Result<DeployedCode> {
-        let doing = qualifier.map_or("read the function".to_owned(), |qualifier| format!("read version {qualifier}"));
-        let request = self.client.get_function().function_name(&self.name).set_qualifier(qualifier.map(str::to_owned));
-        let found = self.call("lambda:GetFunction", &doing, || request.clone().send()).await?;
-        let configuration = found.configuration.ok_or_else(|| self.error("Lambda gave no configuration"))?;
-        let location = found.code.unwrap_or_else(|| FunctionCodeLocation::builder().build());
+        let doing = qualifier.map_or("read the function".to_owned(), |qualifier| {
+            format!("read version {qualifier}")
+        });
+        let request = self
+            .client
+            .get_function()
+            .function_name(&self.name)
+            .set_qualifier(qualifier.map(str::to_owned));
+        let found = self
+            .call("lambda:GetFunction", &doing, || request.clone().send())
+            .await?;
+        let configuration = found
+            .configuration
+            .ok_or_else(|| self.error("Lambda gave no configuration"))?;
+        let location = found
+            .code
+            .unwrap_or_else(|| FunctionCodeLocation::builder().build());
         let version = Version(Box::new(configuration));
         let failure = match (&version.0.last_update_status, &version.0.state) {
             (Some(LastUpdateStatus::Failed), _) => Some(version.0.last_update_status_reason()),
@@ -52,10 +68,20 @@ impl Function {
             version: version.id().to_owned(),
             sha256: version.code_sha256().to_owned(),
             bytes: version.0.code_size.unsigned_abs(),
-            architecture: version.0.architectures().first().map_or("x86_64", |it| it.as_str()).to_owned(),
+            architecture: version
+                .0
+                .architectures()
+                .first()
+                .map_or("x86_64", |it| it.as_str())
+                .to_owned(),
             revision: version.0.revision_id.clone(),
             is_changing: version.is_changing(),
-            failure: failure.map(|reason| reason.unwrap_or("Lambda gave no reason").trim_end_matches('.').to_owned()),
+            failure: failure.map(|reason| {
+                reason
+                    .unwrap_or("Lambda gave no reason")
+                    .trim_end_matches('.')
+                    .to_owned()
+            }),
             link: location.location,
             kms_key: location.source_kms_key_arn,
             image: location.image_uri,
@@ -68,7 +94,8 @@ impl Version {
     /// What `$LATEST` will be once code with this hash has been uploaded.
     pub(crate) fn after_upload(mut self, sha256: &str) -> Self {
         self.0.code_sha256 = Some(sha256.to_owned());
-        (self.0.state, self.0.last_update_status) = (Some(State::Active), Some(LastUpdateStatus::Successful));
+        (self.0.state, self.0.last_update_status) =
+            (Some(State::Active), Some(LastUpdateStatus::Successful));
         self
     }
 }

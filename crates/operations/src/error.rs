@@ -17,7 +17,10 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(message: impl Display) -> Self {
-        Self { failure: Failure::new(FailureCode::Invalid, message), fault: None }
+        Self {
+            failure: Failure::new(FailureCode::Invalid, message),
+            fault: None,
+        }
     }
 
     /// `context` says what could not be done.
@@ -28,21 +31,35 @@ impl Error {
             Fault::Stale => FailureCode::Moved,
             Fault::Rejected => FailureCode::Invalid,
             // Lambda gives 409 while it is busy with a function.
-            Fault::Conflict | Fault::Throttled | Fault::NotSent | Fault::Unknown => FailureCode::Unavailable,
+            Fault::Conflict | Fault::Throttled | Fault::NotSent | Fault::Unknown => {
+                FailureCode::Unavailable
+            }
         };
-        Self { failure: Failure::new(code, format_args!("{context}: {error}")), fault: Some(error.fault) }
+        Self {
+            failure: Failure::new(code, format_args!("{context}: {error}")),
+            fault: Some(error.fault),
+        }
     }
 
     pub(crate) fn about(self, subject: impl Display) -> Self {
-        Self { failure: self.failure.about(subject), ..self }
+        Self {
+            failure: self.failure.about(subject),
+            ..self
+        }
     }
 
     pub(crate) fn advise(self, advice: impl Display) -> Self {
-        Self { failure: self.failure.advise(advice), ..self }
+        Self {
+            failure: self.failure.advise(advice),
+            ..self
+        }
     }
 
     pub(crate) fn quoting(self, output: &str) -> Self {
-        Self { failure: self.failure.quoting(output), ..self }
+        Self {
+            failure: self.failure.quoting(output),
+            ..self
+        }
     }
 
     /// How AWS answered, if it was a call that failed.

@@ -76,17 +76,26 @@ impl Function {
     }
 
     pub fn with_tries(&self, tries: Tries) -> Self {
-        Self { tries, ..self.clone() }
+        Self {
+            tries,
+            ..self.clone()
+        }
     }
 
     /// For a preview: a handle that describes `$LATEST` as it will be once code with this hash has been uploaded.
     pub fn after_upload(self, sha256: Option<&String>) -> Self {
-        Self { upload: sha256.cloned(), ..self }
+        Self {
+            upload: sha256.cloned(),
+            ..self
+        }
     }
 
     /// A handle that counts its own [unanswered calls](Self::has_unanswered_call).
     pub fn counted_apart(&self) -> Self {
-        Self { unanswered: Arc::default(), ..self.clone() }
+        Self {
+            unanswered: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// Whether a call may have taken effect unseen, or still may. It holds for a call that was dropped, too.
@@ -100,7 +109,11 @@ impl Function {
 
     /// How a command line names it.
     pub fn as_argument(&self) -> &str {
-        if self.label == self.name { &self.name } else { &self.arn }
+        if self.label == self.name {
+            &self.name
+        } else {
+            &self.arn
+        }
     }
 
     /// Unqualified.
@@ -132,7 +145,10 @@ impl Function {
                 Ok(answer) => answer.map_err(|error| AwsError::new(action, &error)),
                 Err(_) => Err(AwsError::unanswered(action, limit)),
             };
-            if !answer.as_ref().is_err_and(|error| error.fault == Fault::Unknown) {
+            if !answer
+                .as_ref()
+                .is_err_and(|error| error.fault == Fault::Unknown)
+            {
                 self.unanswered.fetch_sub(1, Relaxed);
             }
             answer
@@ -140,11 +156,21 @@ impl Function {
         let may_retry = |error: &AwsError| {
             failures += u32::from(error.fault != Fault::Throttled);
             let in_time = first_sent.get().is_some_and(|sent| sent.elapsed() < limit);
-            error.fault.may_pass() && failures < ATTEMPTS && in_time && !matches!(self.tries, Tries::Once(_))
+            error.fault.may_pass()
+                && failures < ATTEMPTS
+                && in_time
+                && !matches!(self.tries, Tries::Once(_))
         };
         // A single try must not slow down the tries of other aliases.
-        let paced = || self.pacer(action).run(attempt(), !matches!(self.tries, Tries::Once(_)));
-        paced.retry(patience()).when(may_retry).await.map_err(|error| self.failure(doing, &error))
+        let paced = || {
+            self.pacer(action)
+                .run(attempt(), !matches!(self.tries, Tries::Once(_)))
+        };
+        paced
+            .retry(patience())
+            .when(may_retry)
+            .await
+            .map_err(|error| self.failure(doing, &error))
     }
 
     pub(crate) fn error(&self, message: impl Display) -> Error {
@@ -155,9 +181,9 @@ impl Function {
         let error = Error::aws(format_args!("cannot {doing}"), cause).about(self);
         match cause.fault {
             Fault::NotFound => error.advise("Check the name, the account and the Region"),
-            Fault::Denied if cause.lacks_permission() => {
-                error.advise("If the backend or spoke role has a FunctionPrefix, the name must start with it")
-            }
+            Fault::Denied if cause.lacks_permission() => error.advise(
+                "If the backend or spoke role has a FunctionPrefix, the name must start with it",
+            ),
             _ => error,
         }
     }

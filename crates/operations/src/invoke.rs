@@ -50,23 +50,34 @@ pub struct Call<'a> {
 impl Function {
     /// Runs the function at most once. A function error is an `Err` that quotes it.
     pub async fn invoke(&self, call: Call<'_>) -> Result<Returned> {
-        let subject = call.qualifier.map_or(self.to_string(), |qualifier| format!("{self} (qualifier {qualifier})"));
+        let subject = call.qualifier.map_or(self.to_string(), |qualifier| {
+            format!("{self} (qualifier {qualifier})")
+        });
         let unknown = |cause: &str| outcome_unknown(&subject, cause);
         let output = match Box::pin(self.send_until_started(call)).await {
             Some(Ok(output)) => output,
-            Some(Err(error)) if error.fault == Fault::Unknown => return Err(unknown(&error.to_string())),
+            Some(Err(error)) if error.fault == Fault::Unknown => {
+                return Err(unknown(&error.to_string()));
+            }
             Some(Err(error)) if error.fault == Fault::Throttled => {
                 let advice = "Check its reserved concurrency, and the account's quota of concurrent executions";
                 return Err(self.failure("invoke it", &error).advise(advice));
             }
             Some(Err(error)) => return Err(self.failure("invoke it", &error)),
-            None => return Err(unknown(&format!("it did not answer within {} seconds", call.time_limit.as_secs()))),
+            None => {
+                return Err(unknown(&format!(
+                    "it did not answer within {} seconds",
+                    call.time_limit.as_secs()
+                )));
+            }
         };
-        let body = String::from_utf8_lossy(output.payload.as_ref().map_or(&[], AsRef::as_ref)).into_owned();
+        let body = String::from_utf8_lossy(output.payload.as_ref().map_or(&[], AsRef::as_ref))
+            .into_owned();
         if output.function_error.is_some() {
             return Err(match call.no_echo {
                 true => Error::new("the function failed. NoEcho hides its error; see its logs"),
-                false => Error::new("the function failed").quoting(&quote_failure(&body, output.log_result())),
+                false => Error::new("the function failed")
+                    .quoting(&quote_failure(&body, output.log_result())),
             }
             .about(subject));
         }
@@ -80,12 +91,18 @@ impl Function {
     }
 
     /// Tries again only while Lambda says that the function did not start. `None` if an attempt outlasts the limit.
-    async fn send_until_started(&self, call: Call<'_>) -> Option<std::result::Result<InvokeOutput, AwsError>> {
+    async fn send_until_started(
+        &self,
+        call: Call<'_>,
+    ) -> Option<std::result::Result<InvokeOutput, AwsError>> {
         let (began, mut pauses) = (Instant::now(), patience().build());
         let until = began + call.time_limit;
         let mut with_log = call.invocation_type == InvocationType::RequestResponse && !call.no_echo;
         loop {
-            let error = match timeout_at(until, self.send_invoke(call, with_log)).await.ok()? {
+            let error = match timeout_at(until, self.send_invoke(call, with_log))
+                .await
+                .ok()?
+            {
                 Ok(output) => return Some(Ok(output)),
                 Err(error) => error,
             };
@@ -93,15 +110,22 @@ impl Function {
                 with_log = false;
                 continue;
             }
-            let may_pass = is_passing(&error) || (error.lacks_permission() && began.elapsed() < IAM_DELAY);
+            let may_pass =
+                is_passing(&error) || (error.lacks_permission() && began.elapsed() < IAM_DELAY);
             match pauses.next() {
-                Some(pause) if may_pass && Instant::now() + pause + LEAST_TIME < until => sleep(pause).await,
+                Some(pause) if may_pass && Instant::now() + pause + LEAST_TIME < until => {
+                    sleep(pause).await
+                }
                 _ => return Some(Err(error)),
             }
         }
     }
 
-    async fn send_invoke(&self, call: Call<'_>, with_log: bool) -> std::result::Result<InvokeOutput, AwsError> {
+    async fn send_invoke(
+        &self,
+        call: Call<'_>,
+        with_log: bool,
+    ) -> std::result::Result<InvokeOutput, AwsError> {
         let kind = match call.invocation_type {
             InvocationType::RequestResponse => Kind::RequestResponse,
             InvocationType::Event => Kind::Event,
@@ -117,23 +141,37 @@ impl Function {
             .set_log_type(with_log.then_some(LogType::Tail))
             .payload(Blob::new(call.payload));
         let unlimited = aws_sdk_lambda::Config::builder().timeout_config(TimeoutConfig::disabled());
-        request.customize().config_override(unlimited).send().await.map_err(|error| classify(&error))
+        request
+            .customize()
+            .config_override(unlimited)
+            .send()
+            .await
+            .map_err(|error| classify(&error))
     }
 }
 
 /// For an invocation that may have started, and whose end nobody saw.
 pub fn outcome_unknown(function: &str, cause: &str) -> Error {
     let advice = "It may have run, so it was not invoked again; check its logs before you retry";
-    Error::new(format_args!("outcome unknown: {cause}")).advise(advice).about(function)
+    Error::new(format_args!("outcome unknown: {cause}"))
+        .advise(advice)
+        .about(function)
 }
 
 /// Invoke's own error codes all say that the function did not start, even with a 502 or a 408. The exception is the
 /// code for Lambda's internal errors.
 fn classify(error: &SdkError<InvokeError>) -> AwsError {
     let mut classified = AwsError::new(ACTION, error);
-    #[allow(deprecated, reason = "the SDK has no other way to say that a code is not in its model")]
-    let is_unexplained =
-        |error: &InvokeError| matches!(error, InvokeError::ServiceException(_) | InvokeError::Unhandled(_));
+    #[allow(
+        deprecated,
+        reason = "the SDK has no other way to say that a code is not in its model"
+    )]
+    let is_unexplained = |error: &InvokeError| {
+        matches!(
+            error,
+            InvokeError::ServiceException(_) | InvokeError::Unhandled(_)
+        )
+    };
     if classified.fault == Fault::Unknown && !error.as_service_error().is_none_or(is_unexplained) {
         classified.fault = Fault::Rejected;
     }
@@ -141,7 +179,8 @@ fn classify(error: &SdkError<InvokeError>) -> AwsError {
 }
 
 fn is_passing(error: &AwsError) -> bool {
-    matches!(error.fault, Fault::Throttled | Fault::NotSent) || NOT_READY.contains(&error.code.as_str())
+    matches!(error.fault, Fault::Throttled | Fault::NotSent)
+        || NOT_READY.contains(&error.code.as_str())
 }
 
 /// A function on Managed Instances has no log tail, and Lambda refuses a request for one.
@@ -156,19 +195,33 @@ fn quote_failure(body: &str, log: Option<&str>) -> String {
         (None, Some(message)) => message.to_owned(),
         _ => body.to_owned(),
     };
-    let log = log.and_then(|log| BASE64_STANDARD.decode(log).ok()).unwrap_or_default();
+    let log = log
+        .and_then(|log| BASE64_STANDARD.decode(log).ok())
+        .unwrap_or_default();
     match String::from_utf8_lossy(&log).trim() {
         "" => cut(&error, 800),
-        log => format!("{}\nThe end of its log: {}", cut(&error, 800), cut_start(log, 1000)),
+        log => format!(
+            "{}\nThe end of its log: {}",
+            cut(&error, 800),
+            cut_start(log, 1000)
+        ),
     }
 }
 
 /// Adds `fields` to a JSON object, leaving the text of its other values as it is.
-pub fn with_fields<'a>(payload: &str, fields: impl IntoIterator<Item = (&'a str, Value)>) -> Result<String> {
-    let mut object: IndexMap<String, Box<RawValue>> = serde_json::from_str(payload)
-        .map_err(|_| Error::new("Payload must be a map when LifecycleKey or Targets adds keys to it"))?;
+pub fn with_fields<'a>(
+    payload: &str,
+    fields: impl IntoIterator<Item = (&'a str, Value)>,
+) -> Result<String> {
+    let mut object: IndexMap<String, Box<RawValue>> =
+        serde_json::from_str(payload).map_err(|_| {
+            Error::new("Payload must be a map when LifecycleKey or Targets adds keys to it")
+        })?;
     for (key, value) in fields {
-        object.insert(key.to_owned(), to_raw_value(&value).expect("a JSON value serialises"));
+        object.insert(
+            key.to_owned(),
+            to_raw_value(&value).expect("a JSON value serialises"),
+        );
     }
     Ok(serde_json::to_string(&object).expect("JSON text serialises"))
 }

@@ -45,24 +45,52 @@ impl Aws {
             .get_metric_data()
             .start_time(DateTime::from_secs(time.start.as_second()))
             .end_time(DateTime::from_secs(time.end.as_second()));
-        let queries: Vec<_> = metrics.iter().enumerate().map(|(index, metric)| query(index, metric, period)).collect();
+        let queries: Vec<_> = metrics
+            .iter()
+            .enumerate()
+            .map(|(index, metric)| query(index, metric, period))
+            .collect();
         let calls = queries.chunks(QUERIES_PER_CALL).map(async |queries| {
-            let request = request.clone().set_metric_data_queries(Some(queries.to_vec()));
+            let request = request
+                .clone()
+                .set_metric_data_queries(Some(queries.to_vec()));
             let (mut points, mut token) = (Vec::new(), None);
             loop {
                 let page = request.clone().set_next_token(token);
-                let send = async { Box::pin(page.send()).await.map_err(|error| AwsError::new(ACTION, &error)) };
+                let send = async {
+                    Box::pin(page.send())
+                        .await
+                        .map_err(|error| AwsError::new(ACTION, &error))
+                };
                 let page = quotas.metrics.run(send, true).await?;
                 for result in page.metric_data_results() {
                     match result.status_code() {
-                        Some(StatusCode::Forbidden) => return Err(unread(Fault::Denied, "a metric is Forbidden")),
+                        Some(StatusCode::Forbidden) => {
+                            return Err(unread(Fault::Denied, "a metric is Forbidden"));
+                        }
                         Some(StatusCode::PartialData) if page.next_token.is_some() => {}
                         None | Some(StatusCode::Complete) => {}
-                        Some(status) => return Err(unread(Fault::Unknown, &format!("a metric came as {status}"))),
+                        Some(status) => {
+                            return Err(unread(
+                                Fault::Unknown,
+                                &format!("a metric came as {status}"),
+                            ));
+                        }
                     }
-                    let Some(metric) = result.id().and_then(|id| id.strip_prefix('m')?.parse().ok()) else { continue };
+                    let Some(metric) = result
+                        .id()
+                        .and_then(|id| id.strip_prefix('m')?.parse().ok())
+                    else {
+                        continue;
+                    };
                     let values = result.timestamps().iter().zip(result.values());
-                    points.extend(values.filter_map(|(at, &value)| Some(Point { metric, at: timestamp(at)?, value })));
+                    points.extend(values.filter_map(|(at, &value)| {
+                        Some(Point {
+                            metric,
+                            at: timestamp(at)?,
+                            value,
+                        })
+                    }));
                 }
                 token = page.next_token;
                 if token.is_none() {
@@ -71,20 +99,42 @@ impl Aws {
             }
         });
         let context = format!("cannot read {}", self.backend().label(place, "the metrics"));
-        let points = try_join_all(calls).await.map_err(|error| Error::aws(context, &error))?;
-        Ok(points.into_iter().flatten().filter(|point| point.metric < metrics.len()).collect())
+        let points = try_join_all(calls)
+            .await
+            .map_err(|error| Error::aws(context, &error))?;
+        Ok(points
+            .into_iter()
+            .flatten()
+            .filter(|point| point.metric < metrics.len())
+            .collect())
     }
 }
 
 fn query(index: usize, metric: &Metric, period: Duration) -> MetricDataQuery {
-    let dimensions =
-        metric.dimensions.iter().map(|(name, value)| Dimension::builder().name(*name).value(value).build());
-    let named = types::Metric::builder().namespace(&metric.namespace).metric_name(&metric.name);
+    let dimensions = metric
+        .dimensions
+        .iter()
+        .map(|(name, value)| Dimension::builder().name(*name).value(value).build());
+    let named = types::Metric::builder()
+        .namespace(&metric.namespace)
+        .metric_name(&metric.name);
     let named = named.set_dimensions(Some(dimensions.collect())).build();
-    let stat = MetricStat::builder().metric(named).period(period.as_secs() as i32).stat(&metric.statistic).build();
-    MetricDataQuery::builder().id(format!("m{index}")).metric_stat(stat).build()
+    let stat = MetricStat::builder()
+        .metric(named)
+        .period(period.as_secs() as i32)
+        .stat(&metric.statistic)
+        .build();
+    MetricDataQuery::builder()
+        .id(format!("m{index}"))
+        .metric_stat(stat)
+        .build()
 }
 
 fn unread(fault: Fault, message: &str) -> AwsError {
-    AwsError { action: ACTION, fault, code: String::new(), message: message.to_owned() }
+    AwsError {
+        action: ACTION,
+        fault,
+        code: String::new(),
+        message: message.to_owned(),
+    }
 }

@@ -46,7 +46,10 @@ pub(crate) struct Pacer {
 
 impl Pacer {
     fn new(per_second: usize) -> Self {
-        Self { slots: Arc::new(Semaphore::new(per_second)), per_second }
+        Self {
+            slots: Arc::new(Semaphore::new(per_second)),
+            per_second,
+        }
     }
 
     pub async fn run<T>(
@@ -58,7 +61,12 @@ impl Pacer {
         let (report, throttled) = oneshot::channel();
         tokio::spawn(async move {
             let throttled = matches!(timeout(ARRIVAL, throttled).await, Ok(Ok(true)));
-            sleep(if throttled && rest_if_throttled { REST } else { WINDOW }).await;
+            sleep(if throttled && rest_if_throttled {
+                REST
+            } else {
+                WINDOW
+            })
+            .await;
             drop(slot);
         });
         let result = call.await;

@@ -37,7 +37,10 @@ impl Function {
     }
 
     /// As [`Self::publish`], but while the function is being changed it gives the reason why it cannot publish.
-    pub async fn try_publish(&self, request: Publish<'_>) -> Result<std::result::Result<Published, String>> {
+    pub async fn try_publish(
+        &self,
+        request: Publish<'_>,
+    ) -> Result<std::result::Result<Published, String>> {
         let deployed = self.describe(None).await?;
         if deployed.is_changing() {
             return Ok(Err("it is being updated".to_owned()));
@@ -54,17 +57,29 @@ impl Function {
             .function_name(&self.name)
             .set_revision_id(deployed.0.revision_id.clone())
             // Lambda spells an image's hash in hex.
-            .set_code_sha256(request.code_sha256.map(|_| deployed.code_sha256().to_owned()))
+            .set_code_sha256(
+                request
+                    .code_sha256
+                    .map(|_| deployed.code_sha256().to_owned()),
+            )
             .set_description(request.description.map(str::to_owned));
-        match self.call("lambda:PublishVersion", "publish a version", || call.clone().send()).await {
+        match self
+            .call("lambda:PublishVersion", "publish a version", || {
+                call.clone().send()
+            })
+            .await
+        {
             Ok(output) => {
                 let version = version_of(output, deployed);
                 let proven_new = newest_before.is_some_and(|newest| version.number() > newest);
-                Ok(Ok(Published { version, proven_new }))
+                Ok(Ok(Published {
+                    version,
+                    proven_new,
+                }))
             }
-            Err(error) if matches!(error.fault(), Some(Fault::Conflict | Fault::Stale)) => {
-                Ok(Err(format!("it is busy ({})", Failure::from(error).message)))
-            }
+            Err(error) if matches!(error.fault(), Some(Fault::Conflict | Fault::Stale)) => Ok(Err(
+                format!("it is busy ({})", Failure::from(error).message),
+            )),
             Err(error) => Err(error),
         }
     }
@@ -72,8 +87,11 @@ impl Function {
     /// Fails unless `deployed`, which is not changing, is fit to publish.
     pub fn check_deployed(&self, deployed: &Version, code_sha256: Option<&str>) -> Result<()> {
         if deployed.0.last_update_status == Some(LastUpdateStatus::Failed) {
-            let reason =
-                deployed.0.last_update_status_reason().unwrap_or("Lambda gave no reason").trim_end_matches('.');
+            let reason = deployed
+                .0
+                .last_update_status_reason()
+                .unwrap_or("Lambda gave no reason")
+                .trim_end_matches('.');
             return Err(self.error(format!(
                 "cannot publish a version: its last update failed: {reason}. Fix the function and deploy it again"
             )));

@@ -27,7 +27,11 @@ impl Returned {
                 Some(found) if alike(&found, expected) => {}
                 Some(found) => {
                     let problem = format!("the result is not what Expect wants at \"{pointer}\"");
-                    let quote = format!("Expected {}, found {}", cut(&text_of(expected), 200), text_of(&found));
+                    let quote = format!(
+                        "Expected {}, found {}",
+                        cut(&text_of(expected), 200),
+                        text_of(&found)
+                    );
                     return Err(self.refusal(&problem, &quote));
                 }
                 None => return Err(self.lacks("Expect", pointer)),
@@ -69,7 +73,9 @@ impl Returned {
 /// As a JSON Pointer, but one that meets a string goes on into the JSON that the string holds, such as the `body` of
 /// an API's answer.
 fn find(value: &Value, pointer: &str) -> Option<Value> {
-    let Some(steps) = pointer.strip_prefix('/') else { return Some(value.clone()) };
+    let Some(steps) = pointer.strip_prefix('/') else {
+        return Some(value.clone());
+    };
     let (first, rest) = pointer.split_at(steps.find('/').map_or(pointer.len(), |at| at + 1));
     match value {
         Value::String(text) => find(&serde_json::from_str(text).ok()?, pointer),
@@ -80,20 +86,28 @@ fn find(value: &Value, pointer: &str) -> Option<Value> {
 /// Scalars compare as text, since CloudFormation turns every expected one into a string.
 fn alike(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| alike(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| alike(a, b)))
         }
         (Value::String(a), Value::Array(_) | Value::Object(_)) => {
             serde_json::from_str(a).is_ok_and(|held| alike(&held, expected))
         }
         (Value::Bool(a), Value::String(b)) => b.eq_ignore_ascii_case(&a.to_string()),
         (Value::Number(a), Value::String(b)) if a.is_f64() => a.as_f64() == b.parse().ok(),
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
         _ => text_of(found) == text_of(expected),
     }
 }
 
 fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }

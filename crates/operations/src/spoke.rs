@@ -21,14 +21,28 @@ type Session = Arc<tokio::sync::Mutex<Option<Credentials>>>;
 pub(crate) struct Sessions(Mutex<HashMap<String, Session>>);
 
 impl Sessions {
-    pub async fn credentials(&self, config: &SdkConfig, backend: &Backend, place: &Place) -> Result<Credentials> {
-        let session =
-            self.0.lock().expect("no holder of this lock panics").entry(place.account.clone()).or_default().clone();
+    pub async fn credentials(
+        &self,
+        config: &SdkConfig,
+        backend: &Backend,
+        place: &Place,
+    ) -> Result<Credentials> {
+        let session = self
+            .0
+            .lock()
+            .expect("no holder of this lock panics")
+            .entry(place.account.clone())
+            .or_default()
+            .clone();
         let mut session = session.lock().await;
         let needed_until = SystemTime::from(Clock::of(config).now()) + VALID_FOR;
         match &*session {
-            Some(credentials) if credentials.expiry() > Some(needed_until) => Ok(credentials.clone()),
-            _ => Ok(session.insert(assume_for(config, backend, place).await?).clone()),
+            Some(credentials) if credentials.expiry() > Some(needed_until) => {
+                Ok(credentials.clone())
+            }
+            _ => Ok(session
+                .insert(assume_for(config, backend, place).await?)
+                .clone()),
         }
     }
 }
@@ -37,8 +51,13 @@ impl Sessions {
 /// it has the one that it is a target in. A session from either is valid in every Region.
 async fn assume_for(config: &SdkConfig, backend: &Backend, place: &Place) -> Result<Credentials> {
     match assume(config, backend, &place.account).await {
-        Err(refusal) if refusal.fault() == Some(Fault::Denied) && place.region != backend.home.region => {
-            let there = config.to_builder().region(Region::new(place.region.clone())).build();
+        Err(refusal)
+            if refusal.fault() == Some(Fault::Denied) && place.region != backend.home.region =>
+        {
+            let there = config
+                .to_builder()
+                .region(Region::new(place.region.clone()))
+                .build();
             assume(&there, backend, &place.account)
                 .await
                 .map_err(|error| if error.is_outage() { error } else { refusal })
@@ -73,16 +92,29 @@ async fn assume(config: &SdkConfig, backend: &Backend, account: &str) -> Result<
                 false => error,
             }
         })?;
-    let keys = assumed.credentials.ok_or_else(|| Error::new(format!("STS gave no credentials for {role}")))?;
+    let keys = assumed
+        .credentials
+        .ok_or_else(|| Error::new(format!("STS gave no credentials for {role}")))?;
     let expiry = SystemTime::try_from(keys.expiration).ok();
-    Ok(Credentials::new(keys.access_key_id, keys.secret_access_key, Some(keys.session_token), expiry, "spoke role"))
+    Ok(Credentials::new(
+        keys.access_key_id,
+        keys.secret_access_key,
+        Some(keys.session_token),
+        expiry,
+        "spoke role",
+    ))
 }
 
 impl Aws {
     /// The ARN that STS gives for the credentials in use. It needs no permission.
     pub async fn caller_arn(&self) -> Result<Option<String>> {
         let request = aws_sdk_sts::Client::new(self.config()).get_caller_identity();
-        let failed = |error| Error::aws("cannot tell who is calling", &AwsError::new("sts:GetCallerIdentity", &error));
+        let failed = |error| {
+            Error::aws(
+                "cannot tell who is calling",
+                &AwsError::new("sts:GetCallerIdentity", &error),
+            )
+        };
         Ok(Box::pin(request.send()).await.map_err(failed)?.arn)
     }
 }

@@ -50,36 +50,50 @@ impl Version {
 
     /// Whether it is still being created or updated.
     pub fn is_changing(&self) -> bool {
-        self.0.state == Some(State::Pending) || self.0.last_update_status == Some(LastUpdateStatus::InProgress)
+        self.0.state == Some(State::Pending)
+            || self.0.last_update_status == Some(LastUpdateStatus::InProgress)
     }
 
     /// Whether Lambda withheld its variables, as it does from a caller that may not use the function's KMS key.
     pub fn hides_environment(&self) -> bool {
-        self.0.environment().is_some_and(|environment| environment.error.is_some())
+        self.0
+            .environment()
+            .is_some_and(|environment| environment.error.is_some())
     }
 
     /// Whether the two have the same code and configuration. The description cannot be compared: a version's
     /// own replaces the function's. Variables that are hidden count as different, unless Lambda's hashes agree.
     pub fn same_as(&self, other: &Self) -> bool {
         let (a, b) = (&*self.0, &*other.0);
-        let variables =
-            |c: &FunctionConfiguration| c.environment().and_then(|e| e.variables.clone()).unwrap_or_default();
+        let variables = |c: &FunctionConfiguration| {
+            c.environment()
+                .and_then(|e| e.variables.clone())
+                .unwrap_or_default()
+        };
         let same_variables = match self.hides_environment() || other.hides_environment() {
             true => a.config_sha256.is_some() && a.config_sha256 == b.config_sha256,
             false => variables(a) == variables(b),
         };
         let network = |c: &FunctionConfiguration| {
-            let ipv6 = c.vpc_config().and_then(|vpc| vpc.ipv6_allowed_for_dual_stack).unwrap_or_default();
-            let ids = c.vpc_config().map(|vpc| (vpc.subnet_ids().to_vec(), vpc.security_group_ids().to_vec()));
+            let ipv6 = c
+                .vpc_config()
+                .and_then(|vpc| vpc.ipv6_allowed_for_dual_stack)
+                .unwrap_or_default();
+            let ids = c
+                .vpc_config()
+                .map(|vpc| (vpc.subnet_ids().to_vec(), vpc.security_group_ids().to_vec()));
             (ids.unwrap_or_default(), ipv6)
         };
-        (&a.code_sha256, &a.runtime, &a.handler, &a.role) == (&b.code_sha256, &b.runtime, &b.handler, &b.role)
-            && (a.memory_size, a.timeout, &a.ephemeral_storage) == (b.memory_size, b.timeout, &b.ephemeral_storage)
+        (&a.code_sha256, &a.runtime, &a.handler, &a.role)
+            == (&b.code_sha256, &b.runtime, &b.handler, &b.role)
+            && (a.memory_size, a.timeout, &a.ephemeral_storage)
+                == (b.memory_size, b.timeout, &b.ephemeral_storage)
             && (a.layers(), a.architectures(), a.file_system_configs())
                 == (b.layers(), b.architectures(), b.file_system_configs())
             && (&a.tracing_config, &a.logging_config, &a.kms_key_arn)
                 == (&b.tracing_config, &b.logging_config, &b.kms_key_arn)
-            && (&a.image_config_response, &a.durable_config) == (&b.image_config_response, &b.durable_config)
+            && (&a.image_config_response, &a.durable_config)
+                == (&b.image_config_response, &b.durable_config)
             && a.snap_start().map(|s| s.apply_on()) == b.snap_start().map(|s| s.apply_on())
             && self.dead_letter_queue() == other.dead_letter_queue()
             && a.capacity_provider_config == b.capacity_provider_config
@@ -101,17 +115,30 @@ impl Version {
     }
 
     fn dead_letter_queue(&self) -> &str {
-        self.0.dead_letter_config().and_then(|queue| queue.target_arn()).unwrap_or_default()
+        self.0
+            .dead_letter_config()
+            .and_then(|queue| queue.target_arn())
+            .unwrap_or_default()
     }
 }
 
 impl Function {
     /// Reads a version, an alias's main version, or with no qualifier the function as deployed.
     pub async fn describe(&self, qualifier: Option<&str>) -> Result<Version> {
-        let doing = qualifier.map_or("read the function".to_owned(), |qualifier| format!("read version {qualifier}"));
-        let request = self.client.get_function().function_name(&self.name).set_qualifier(qualifier.map(str::to_owned));
-        let found = self.call("lambda:GetFunction", &doing, || request.clone().send()).await?;
-        let configuration = found.configuration.ok_or_else(|| self.error("Lambda gave no configuration"))?;
+        let doing = qualifier.map_or("read the function".to_owned(), |qualifier| {
+            format!("read version {qualifier}")
+        });
+        let request = self
+            .client
+            .get_function()
+            .function_name(&self.name)
+            .set_qualifier(qualifier.map(str::to_owned));
+        let found = self
+            .call("lambda:GetFunction", &doing, || request.clone().send())
+            .await?;
+        let configuration = found
+            .configuration
+            .ok_or_else(|| self.error("Lambda gave no configuration"))?;
         let version = Version(Box::new(configuration));
         Ok(match (&self.upload, qualifier) {
             (Some(sha256), None) => version.after_upload(sha256),
@@ -123,10 +150,21 @@ impl Function {
     pub async fn versions(&self) -> Result<Vec<Version>> {
         let (mut versions, mut marker) = (Vec::new(), None);
         loop {
-            let request = self.client.list_versions_by_function().function_name(&self.name).set_marker(marker);
-            let page =
-                self.call("lambda:ListVersionsByFunction", "list its versions", || request.clone().send()).await?;
-            let listed = page.versions.into_iter().flatten().map(|listed| Version(Box::new(listed)));
+            let request = self
+                .client
+                .list_versions_by_function()
+                .function_name(&self.name)
+                .set_marker(marker);
+            let page = self
+                .call("lambda:ListVersionsByFunction", "list its versions", || {
+                    request.clone().send()
+                })
+                .await?;
+            let listed = page
+                .versions
+                .into_iter()
+                .flatten()
+                .map(|listed| Version(Box::new(listed)));
             versions.extend(listed.filter(|version| version.number().is_some()));
             marker = page.next_marker;
             if marker.is_none() {
@@ -139,15 +177,23 @@ impl Function {
     /// Fails if calls to a published version would fail now, as they do while an idle one is revived.
     pub fn check_awake(&self, version: &Version) -> Result<()> {
         match &version.0.state {
-            Some(state @ (State::Inactive | State::Deactivating | State::Deactivated | State::Deleting))
-                if version.number().is_some() =>
-            {
+            Some(
+                state @ (State::Inactive
+                | State::Deactivating
+                | State::Deactivated
+                | State::Deleting),
+            ) if version.number().is_some() => {
                 let remedy = match state {
                     State::Inactive => "Invoke it once to revive it, or publish a new version",
                     State::Deleting => "Publish a new version",
-                    _ => "Give it environments with PutFunctionScalingConfig, or publish a new version",
+                    _ => {
+                        "Give it environments with PutFunctionScalingConfig, or publish a new version"
+                    }
                 };
-                Err(self.error(format!("version {} is {state}, so calls to it would fail. {remedy}", version.id())))
+                Err(self.error(format!(
+                    "version {} is {state}, so calls to it would fail. {remedy}",
+                    version.id()
+                )))
             }
             _ => Ok(()),
         }
@@ -159,7 +205,11 @@ impl Function {
             Some(State::Failed) => Err(self.error(format!(
                 "version {} failed to start: {}. Fix the function and deploy it again",
                 version.id(),
-                version.0.state_reason().unwrap_or("Lambda gave no reason").trim_end_matches('.'),
+                version
+                    .0
+                    .state_reason()
+                    .unwrap_or("Lambda gave no reason")
+                    .trim_end_matches('.'),
             ))),
             Some(State::Pending) => Ok(false),
             _ => Ok(true),

@@ -35,16 +35,24 @@ struct Entry {
 pub(crate) fn read(artifact: File, wanted: &Wanted) -> Result<TextFile, String> {
     let mut artifact = BufReader::new(artifact);
     // Object keys have no extension, so only the signature tells.
-    let start = artifact.fill_buf().map_err(|error| format!("cannot read it: {error}"))?;
+    let start = artifact
+        .fill_buf()
+        .map_err(|error| format!("cannot read it: {error}"))?;
     if !start.starts_with(b"PK\x03\x04") && !start.starts_with(b"PK\x05\x06") {
-        return Ok(TextFile { name: None, text: text_of(artifact, "the file")? });
+        return Ok(TextFile {
+            name: None,
+            text: text_of(artifact, "the file")?,
+        });
     }
     let corrupt = |error| format!("the zip is corrupt or cannot be opened ({error})");
     let mut zip = ZipArchive::new(artifact).map_err(corrupt)?;
     let files = files_in(&zip).map_err(corrupt)?;
     let Entry { index, path } = choose(&files, wanted)?;
     let text = text_of(zip.by_index(*index).map_err(corrupt)?, path)?;
-    Ok(TextFile { name: Some(path.clone()), text })
+    Ok(TextFile {
+        name: Some(path.clone()),
+        text,
+    })
 }
 
 fn files_in(zip: &ZipArchive<BufReader<File>>) -> ZipResult<Vec<Entry>> {
@@ -66,7 +74,9 @@ fn tidy(path: &str) -> String {
 /// What macOS and Windows add to a folder unasked.
 fn is_clutter(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    path.starts_with("__MACOSX/") || name.starts_with("._") || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&name)
+    path.starts_with("__MACOSX/")
+        || name.starts_with("._")
+        || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&name)
 }
 
 fn choose<'a>(files: &'a [Entry], wanted: &Wanted) -> Result<&'a Entry, String> {
@@ -78,7 +88,10 @@ fn choose<'a>(files: &'a [Entry], wanted: &Wanted) -> Result<&'a Entry, String> 
     match (found, wanted, files) {
         (Some(file), ..) => Ok(file),
         (None, _, []) => Err("the zip holds no file".to_owned()),
-        (None, Wanted::Named(name), _) => Err(format!("the zip has no file {name}; it holds {}", listing(files))),
+        (None, Wanted::Named(name), _) => Err(format!(
+            "the zip has no file {name}; it holds {}",
+            listing(files)
+        )),
         (None, _, [only]) => Ok(only),
         (None, Wanted::Usual(name), _) => Err(format!(
             "the zip has no {name}; it holds {}. Name the one to read with File in UserParameters",
@@ -94,20 +107,36 @@ fn choose<'a>(files: &'a [Entry], wanted: &Wanted) -> Result<&'a Entry, String> 
 
 /// Also finds a file in a zipped folder, and one whose name alone matches in another letter case.
 fn find<'a>(files: &'a [Entry], name: &str) -> Option<&'a Entry> {
-    let folder = files.first()?.path.split_inclusive('/').next().unwrap_or_default();
-    let zipped_folder = folder.ends_with('/') && files.iter().all(|file| file.path.starts_with(folder));
+    let folder = files
+        .first()?
+        .path
+        .split_inclusive('/')
+        .next()
+        .unwrap_or_default();
+    let zipped_folder =
+        folder.ends_with('/') && files.iter().all(|file| file.path.starts_with(folder));
     let inside = zipped_folder.then(|| format!("{folder}{name}"));
-    [Some(name), inside.as_deref()].into_iter().flatten().find_map(|path| {
-        let alike: Vec<_> = files.iter().filter(|file| file.path.eq_ignore_ascii_case(path)).collect();
-        match alike[..] {
-            [only] => Some(only),
-            _ => alike.into_iter().find(|file| file.path == path),
-        }
-    })
+    [Some(name), inside.as_deref()]
+        .into_iter()
+        .flatten()
+        .find_map(|path| {
+            let alike: Vec<_> = files
+                .iter()
+                .filter(|file| file.path.eq_ignore_ascii_case(path))
+                .collect();
+            match alike[..] {
+                [only] => Some(only),
+                _ => alike.into_iter().find(|file| file.path == path),
+            }
+        })
 }
 
 fn listing(files: &[Entry]) -> String {
-    let shown: Vec<_> = files.iter().take(NAMES_SHOWN).map(|file| file.path.as_str()).collect();
+    let shown: Vec<_> = files
+        .iter()
+        .take(NAMES_SHOWN)
+        .map(|file| file.path.as_str())
+        .collect();
     match files.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -117,19 +146,28 @@ fn listing(files: &[Entry]) -> String {
 /// The limit is applied while reading, since the size that a zip declares may be false.
 fn text_of(file: impl Read, name: &str) -> Result<String, String> {
     let mut bytes = Vec::new();
-    file.take(FILE_LIMIT + 1).read_to_end(&mut bytes).map_err(|error| format!("{name} is corrupt ({error})"))?;
+    file.take(FILE_LIMIT + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| format!("{name} is corrupt ({error})"))?;
     if bytes.len() as u64 > FILE_LIMIT {
-        return Err(format!("{name} is larger than the limit of {FILE_LIMIT_MB} MB"));
+        return Err(format!(
+            "{name} is larger than the limit of {FILE_LIMIT_MB} MB"
+        ));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err(format!("{name} is corrupt, or is not text: save it as UTF-8")),
+        _ => Err(format!(
+            "{name} is corrupt, or is not text: save it as UTF-8"
+        )),
     }
 }
 
 pub(crate) fn pack(output: &str) -> ZipResult<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    zip.start_file("output.json", SimpleFileOptions::default().unix_permissions(0o644))?;
+    zip.start_file(
+        "output.json",
+        SimpleFileOptions::default().unix_permissions(0o644),
+    )?;
     zip.write_all(output.as_bytes())?;
     Ok(zip.finish()?.into_inner())
 }

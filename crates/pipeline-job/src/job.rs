@@ -62,7 +62,10 @@ impl Job {
     }
 
     pub fn continuation_token(&self) -> Option<&str> {
-        self.data.continuation_token.as_deref().filter(|token| !token.is_empty())
+        self.data
+            .continuation_token
+            .as_deref()
+            .filter(|token| !token.is_empty())
     }
 
     pub fn input_count(&self) -> usize {
@@ -73,15 +76,27 @@ impl Job {
     pub async fn read_input(&self, index: usize, wanted: Wanted) -> Result<Input, Failure> {
         let artifact = &self.data.input_artifacts[index];
         let origin = format!("input artifact {}", artifact.name);
-        let download = Store::open(&self.aws, &self.data)?.download(artifact).await?;
+        let download = Store::open(&self.aws, &self.data)?
+            .download(artifact)
+            .await?;
         // On another thread, so that a slow archive cannot hold up the deadline.
         let reading = tokio::task::spawn_blocking(move || archive::read(download, &wanted));
         let file = reading
             .await
-            .map_err(|error| Failure::new(FailureKind::JobFailed, format!("cannot read {origin}: {error}")))?
+            .map_err(|error| {
+                Failure::new(
+                    FailureKind::JobFailed,
+                    format!("cannot read {origin}: {error}"),
+                )
+            })?
             .map_err(|cause| Failure::configuration(format!("{origin}: {cause}")))?;
-        let origin = file.name.map_or(origin.clone(), |name| format!("{name} in {origin}"));
-        Ok(Input { origin, text: file.text })
+        let origin = file
+            .name
+            .map_or(origin.clone(), |name| format!("{name} in {origin}"));
+        Ok(Input {
+            origin,
+            text: file.text,
+        })
     }
 
     pub(crate) async fn write_output(&self, output: &str) -> Result<(), Failure> {
@@ -89,7 +104,8 @@ impl Job {
             return Ok(());
         }
         let store = Store::open(&self.aws, &self.data)?;
-        let zip = archive::pack(output).map_err(|error| Failure::job(format!("cannot zip the output: {error}")))?;
+        let zip = archive::pack(output)
+            .map_err(|error| Failure::job(format!("cannot zip the output: {error}")))?;
         for artifact in &self.data.output_artifacts {
             store.upload(artifact, zip.clone()).await?;
         }

@@ -47,7 +47,11 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string(), execution_id: None }
+        Self {
+            kind,
+            message: message.to_string(),
+            execution_id: None,
+        }
     }
 
     /// The work was tried, and failed.

@@ -48,16 +48,24 @@ impl From<Progress> for Report {
                 let (output_variables, shortened) = fit_variables(done.variables);
                 let note = match shortened.join(", ") {
                     names if names.is_empty() => names,
-                    names => format!(" Variables cut to fit CodePipeline's limit: {}.", cut(&names, 200)),
+                    names => format!(
+                        " Variables cut to fit CodePipeline's limit: {}.",
+                        cut(&names, 200)
+                    ),
                 };
                 Self::Succeeded {
                     summary: fit_text(&done.summary, SUMMARY_LIMIT - note.len()) + &note,
                     execution_id: fit_id(done.execution_id),
                     output_variables,
-                    output: Some(done.output).filter(|output| output.get().len() <= RETURNED_OUTPUT_LIMIT),
+                    output: Some(done.output)
+                        .filter(|output| output.get().len() <= RETURNED_OUTPUT_LIMIT),
                 }
             }
-            Progress::Continue { token, summary, execution_id } => Self::InProgress {
+            Progress::Continue {
+                token,
+                summary,
+                execution_id,
+            } => Self::InProgress {
                 summary: fit_text(&summary, SUMMARY_LIMIT),
                 execution_id: fit_id(execution_id),
                 continuation_token: token,
@@ -80,34 +88,66 @@ impl Report {
     /// Later lines may quote what a function returned.
     pub fn log(&self) {
         match self {
-            Self::Succeeded { summary, .. } => tracing::info!(summary = summary.lines().next(), "the job succeeded"),
-            Self::InProgress { summary, .. } => tracing::info!(summary = summary.lines().next(), "the job continues"),
-            Self::Failed { message, .. } => tracing::warn!(reason = message.lines().next(), "the job failed"),
+            Self::Succeeded { summary, .. } => {
+                tracing::info!(summary = summary.lines().next(), "the job succeeded")
+            }
+            Self::InProgress { summary, .. } => {
+                tracing::info!(summary = summary.lines().next(), "the job continues")
+            }
+            Self::Failed { message, .. } => {
+                tracing::warn!(reason = message.lines().next(), "the job failed")
+            }
         }
     }
 
     pub async fn send(&self, client: &Client, job: &str) -> Result<(), AwsError> {
         let success = |summary: &str, id: &Option<String>| {
-            let details = ExecutionDetails::builder().summary(summary).set_external_execution_id(id.clone());
-            client.put_job_success_result().job_id(job).execution_details(details.build())
+            let details = ExecutionDetails::builder()
+                .summary(summary)
+                .set_external_execution_id(id.clone());
+            client
+                .put_job_success_result()
+                .job_id(job)
+                .execution_details(details.build())
         };
         let request = match self {
-            Self::Succeeded { summary, execution_id, output_variables, .. } => {
-                let variables = (!output_variables.is_empty()).then(|| output_variables.clone().into_iter().collect());
+            Self::Succeeded {
+                summary,
+                execution_id,
+                output_variables,
+                ..
+            } => {
+                let variables = (!output_variables.is_empty())
+                    .then(|| output_variables.clone().into_iter().collect());
                 success(summary, execution_id).set_output_variables(variables)
             }
-            Self::InProgress { summary, execution_id, continuation_token } => {
-                success(summary, execution_id).continuation_token(continuation_token)
-            }
-            Self::Failed { failure_type, message, execution_id } => {
+            Self::InProgress {
+                summary,
+                execution_id,
+                continuation_token,
+            } => success(summary, execution_id).continuation_token(continuation_token),
+            Self::Failed {
+                failure_type,
+                message,
+                execution_id,
+            } => {
                 let details = FailureDetails::builder()
                     .r#type(wire_type(*failure_type))
                     .message(message)
                     .set_external_execution_id(execution_id.clone())
                     .build()
                     .expect("the type and the message are set");
-                let sent = Box::pin(client.put_job_failure_result().job_id(job).failure_details(details).send()).await;
-                return sent.map(drop).map_err(|error| AwsError::new("codepipeline:PutJobFailureResult", &error));
+                let sent = Box::pin(
+                    client
+                        .put_job_failure_result()
+                        .job_id(job)
+                        .failure_details(details)
+                        .send(),
+                )
+                .await;
+                return sent
+                    .map(drop)
+                    .map_err(|error| AwsError::new("codepipeline:PutJobFailureResult", &error));
             }
         };
         Box::pin(request.send())
@@ -129,18 +169,26 @@ fn wire_type(kind: FailureKind) -> FailureType {
 
 /// CodePipeline refuses empty text as well as long text.
 fn fit_text(text: &str, limit: usize) -> String {
-    if text.is_empty() { "No details.".to_owned() } else { cut(text, limit) }
+    if text.is_empty() {
+        "No details.".to_owned()
+    } else {
+        cut(text, limit)
+    }
 }
 
 fn fit_id(id: Option<String>) -> Option<String> {
-    id.filter(|id| !id.is_empty()).map(|id| cut(&id, EXECUTION_ID_LIMIT))
+    id.filter(|id| !id.is_empty())
+        .map(|id| cut(&id, EXECUTION_ID_LIMIT))
 }
 
 /// Serves the shortest first, so that one long value cannot crowd out the rest. Also names those it cut.
 fn fit_variables(variables: Vec<(String, String)>) -> (BTreeMap<String, String>, Vec<String>) {
     let mut named = BTreeMap::new();
     for (name, value) in variables.into_iter().filter(|(name, _)| !name.is_empty()) {
-        let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"@_-".contains(letter), "_");
+        let name = name.replace(
+            |letter: char| !letter.is_ascii_alphanumeric() && !"@_-".contains(letter),
+            "_",
+        );
         named.entry(name).or_insert(value);
     }
     let mut by_size: Vec<_> = named.into_iter().collect();

@@ -21,13 +21,17 @@ pub trait Action {
 }
 
 /// Runs a function's whole life. If `start` fails, every job fails with its message.
-pub async fn serve<A: Action>(start: impl FnOnce(SdkConfig) -> Result<A, String>) -> Result<(), lambda_runtime::Error> {
+pub async fn serve<A: Action>(
+    start: impl FnOnce(SdkConfig) -> Result<A, String>,
+) -> Result<(), lambda_runtime::Error> {
     platform::logging::init();
     let aws = platform::connect().await?.aws;
     let action = guarded(REPORTING_TIME, async { start(aws.clone()) }).await;
     let runner = &Runner::new(aws, action.unwrap_or_else(|panic| Err(panic.to_string())));
     lambda_runtime::run(service_fn(|event: LambdaEvent<Value>| async move {
-        let answer = runner.answer(&event.payload, platform::time_left(&event.context)).await;
+        let answer = runner
+            .answer(&event.payload, platform::time_left(&event.context))
+            .await;
         answer.map_err(lambda_runtime::Error::from)
     }))
     .await
@@ -41,7 +45,11 @@ pub struct Runner<A> {
 
 impl<A: Action> Runner<A> {
     pub fn new(aws: SdkConfig, action: Result<A, String>) -> Self {
-        Self { codepipeline: aws_sdk_codepipeline::Client::new(&aws), aws, action }
+        Self {
+            codepipeline: aws_sdk_codepipeline::Client::new(&aws),
+            aws,
+            action,
+        }
     }
 
     /// Runs the job in `event` and reports it, within `time`.
@@ -50,31 +58,50 @@ impl<A: Action> Runner<A> {
     pub async fn answer(&self, event: &Value, time: Duration) -> Result<Box<RawValue>, AwsError> {
         let id = event::job_id(event);
         let answering = async {
-            let outcome = self.work(id, event, time - REPORTING_TIME.min(time / 4)).await;
+            let outcome = self
+                .work(id, event, time - REPORTING_TIME.min(time / 4))
+                .await;
             let mut report = outcome.map_or_else(Report::from, Report::from);
             if let Some(id) = id {
-                report =
-                    self.deliver(id, report).await.inspect_err(|error| tracing::error!(%error, "cannot report"))?;
+                report = self
+                    .deliver(id, report)
+                    .await
+                    .inspect_err(|error| tracing::error!(%error, "cannot report"))?;
             }
             report.log();
             Ok(to_raw_value(&report).expect("a report has only text keys"))
         };
-        answering.instrument(tracing::info_span!("job", job = id.unwrap_or("manual"))).await
+        answering
+            .instrument(tracing::info_span!("job", job = id.unwrap_or("manual")))
+            .await
     }
 
-    async fn work(&self, id: Option<&str>, event: &Value, time: Duration) -> Result<Progress, Failure> {
+    async fn work(
+        &self,
+        id: Option<&str>,
+        event: &Value,
+        time: Duration,
+    ) -> Result<Progress, Failure> {
         let working = async {
             let action = self.action.as_ref().map_err(|cause| {
-                Failure::new(FailureKind::SystemUnavailable, format!("the function could not start: {cause}"))
+                Failure::new(
+                    FailureKind::SystemUnavailable,
+                    format!("the function could not start: {cause}"),
+                )
             })?;
             let job = Job::new(id, event::data(event)?, &self.aws, time);
             let progress = Box::pin(action.run(&job)).await?;
             if let Progress::Done(done) = &progress {
-                job.write_output(done.output.get()).await.map_err(|failure| Failure {
-                    message: format!("{}. The work itself is done: {}", failure.message, done.summary),
-                    execution_id: done.execution_id.clone(),
-                    ..failure
-                })?;
+                job.write_output(done.output.get())
+                    .await
+                    .map_err(|failure| Failure {
+                        message: format!(
+                            "{}. The work itself is done: {}",
+                            failure.message, done.summary
+                        ),
+                        execution_id: done.execution_id.clone(),
+                        ..failure
+                    })?;
             }
             Ok(progress)
         };
@@ -100,10 +127,22 @@ impl<A: Action> Runner<A> {
     }
 
     async fn send(&self, id: &str, report: &Report) -> Result<(), AwsError> {
-        let patience = ConstantBuilder::new().with_delay(Duration::from_secs(1)).with_max_times(2);
-        match (|| report.send(&self.codepipeline, id)).retry(patience).when(|error| error.fault.may_pass()).await {
-            Err(error) if ["InvalidJobStateException", "JobNotFoundException"].contains(&error.code.as_str()) => {
-                tracing::info!(code = error.code, "the job was answered before, or is no longer waited for");
+        let patience = ConstantBuilder::new()
+            .with_delay(Duration::from_secs(1))
+            .with_max_times(2);
+        match (|| report.send(&self.codepipeline, id))
+            .retry(patience)
+            .when(|error| error.fault.may_pass())
+            .await
+        {
+            Err(error)
+                if ["InvalidJobStateException", "JobNotFoundException"]
+                    .contains(&error.code.as_str()) =>
+            {
+                tracing::info!(
+                    code = error.code,
+                    "the job was answered before, or is no longer waited for"
+                );
                 Ok(())
             }
             sent => sent,

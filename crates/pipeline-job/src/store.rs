@@ -25,12 +25,16 @@ pub(crate) struct Store {
 impl Store {
     pub fn open(aws: &SdkConfig, job: &Data) -> Result<Self, Failure> {
         let Some(lent) = &job.artifact_credentials else {
-            return Err(Failure::configuration("the job has artifacts but no artifactCredentials to reach them with"));
+            return Err(Failure::configuration(
+                "the job has artifacts but no artifactCredentials to reach them with",
+            ));
         };
         let credentials = Credentials::new(
             lent.access_key_id.expose_secret(),
             lent.secret_access_key.expose_secret(),
-            lent.session_token.as_ref().map(|token| token.expose_secret().to_owned()),
+            lent.session_token
+                .as_ref()
+                .map(|token| token.expose_secret().to_owned()),
             None,
             "CodePipeline",
         );
@@ -39,23 +43,38 @@ impl Store {
             .credentials_provider(credentials)
             .identity_cache(IdentityCache::no_cache());
         let key = job.encryption_key.as_ref().map(|key| key.id.clone());
-        Ok(Self { s3: aws_sdk_s3::Client::from_conf(config.build()), key })
+        Ok(Self {
+            s3: aws_sdk_s3::Client::from_conf(config.build()),
+            key,
+        })
     }
 
     /// To a file with no name, so that a large source zip costs no memory and leaves nothing behind.
     pub async fn download(&self, artifact: &Artifact) -> Result<File, Failure> {
         // The SDK does not retry a body that breaks off.
         (|| self.download_once(artifact))
-            .retry(ConstantBuilder::new().with_delay(Duration::from_millis(500)).with_max_times(2))
+            .retry(
+                ConstantBuilder::new()
+                    .with_delay(Duration::from_millis(500))
+                    .with_max_times(2),
+            )
             .when(|failure| failure.kind == FailureKind::SystemUnavailable)
             .await
     }
 
     async fn download_once(&self, artifact: &Artifact) -> Result<File, Failure> {
         let place = &artifact.location.s3_location;
-        let failure =
-            |kind, cause: String| Failure::new(kind, format!("input artifact {}: {cause}", describe(artifact)));
-        let request = self.s3.get_object().bucket(&place.bucket_name).key(&place.object_key);
+        let failure = |kind, cause: String| {
+            Failure::new(
+                kind,
+                format!("input artifact {}: {cause}", describe(artifact)),
+            )
+        };
+        let request = self
+            .s3
+            .get_object()
+            .bucket(&place.bucket_name)
+            .key(&place.object_key);
         let object = Box::pin(request.send()).await.map_err(|error| {
             let error = AwsError::new("s3:GetObject", &error);
             let advice = "check that an earlier action writes it";
@@ -73,8 +92,13 @@ impl Store {
                 _ => failure(error.fault.into(), error.to_string()),
             }
         })?;
-        if object.content_length.is_some_and(|bytes| bytes > ARTIFACT_LIMIT_MB << 20) {
-            let cause = format!("it is larger than the limit of {ARTIFACT_LIMIT_MB} MB: pass a smaller artifact");
+        if object
+            .content_length
+            .is_some_and(|bytes| bytes > ARTIFACT_LIMIT_MB << 20)
+        {
+            let cause = format!(
+                "it is larger than the limit of {ARTIFACT_LIMIT_MB} MB: pass a smaller artifact"
+            );
             return Err(failure(FailureKind::ConfigurationError, cause));
         }
         let saving = async {
@@ -83,7 +107,12 @@ impl Store {
             file.rewind().await?;
             std::io::Result::Ok(file.into_std().await)
         };
-        saving.await.map_err(|error| failure(FailureKind::SystemUnavailable, format!("the download failed: {error}")))
+        saving.await.map_err(|error| {
+            failure(
+                FailureKind::SystemUnavailable,
+                format!("the download failed: {error}"),
+            )
+        })
     }
 
     /// Pipeline buckets refuse uploads without SSE-KMS. With no key named, S3 uses its AWS managed one.
@@ -100,8 +129,10 @@ impl Store {
             .body(zip.into());
         Box::pin(request.send()).await.map(drop).map_err(|error| {
             let error = AwsError::new("s3:PutObject", &error);
-            let message =
-                format!("cannot write output artifact {} as the pipeline's role: {error}", describe(artifact));
+            let message = format!(
+                "cannot write output artifact {} as the pipeline's role: {error}",
+                describe(artifact)
+            );
             Failure::new(error.fault.into(), message)
         })
     }
@@ -109,5 +140,8 @@ impl Store {
 
 fn describe(artifact: &Artifact) -> String {
     let place = &artifact.location.s3_location;
-    format!("{} (s3://{}/{})", artifact.name, place.bucket_name, place.object_key)
+    format!(
+        "{} (s3://{}/{})",
+        artifact.name, place.bucket_name, place.object_key
+    )
 }

@@ -49,7 +49,9 @@ impl AwsError {
         error: &SdkError<E, HttpResponse>,
     ) -> Self {
         let code = error.code().unwrap_or_default().to_owned();
-        let status = error.raw_response().map(|response| response.status().as_u16());
+        let status = error
+            .raw_response()
+            .map(|response| response.status().as_u16());
         let fault = match (error, status) {
             (SdkError::ServiceError(_), Some(status)) => classify(status, &code),
             (SdkError::ConstructionFailure(_), _) => Fault::Rejected,
@@ -64,24 +66,37 @@ impl AwsError {
             (None, Some(status)) => format!("HTTP {status}"),
             (None, None) => root_cause(error),
         };
-        Self { action, fault, code, message: cut(&text::one_line(&message), 700) }
+        Self {
+            action,
+            fault,
+            code,
+            message: cut(&text::one_line(&message), 700),
+        }
     }
 
     /// A call that its caller stopped waiting for.
     pub fn unanswered(action: &'static str, after: std::time::Duration) -> Self {
         let message = format!("there was no answer within {} seconds", after.as_secs());
-        Self { action, fault: Fault::Unknown, code: String::new(), message }
+        Self {
+            action,
+            fault: Fault::Unknown,
+            code: String::new(),
+            message,
+        }
     }
 
     /// Whether a policy is the cause. An expired token, or a file system that cannot be mounted, gives a 403 too.
     pub fn lacks_permission(&self) -> bool {
-        self.fault == Fault::Denied && (self.code.is_empty() || self.code.starts_with("AccessDenied"))
+        self.fault == Fault::Denied
+            && (self.code.is_empty() || self.code.starts_with("AccessDenied"))
     }
 }
 
 fn classify(status: u16, code: &str) -> Fault {
     match (status, code) {
-        (429, _) | (_, "Throttling" | "ThrottlingException" | "TooManyRequestsException") => Fault::Throttled,
+        (429, _) | (_, "Throttling" | "ThrottlingException" | "TooManyRequestsException") => {
+            Fault::Throttled
+        }
         (_, "ProvisionedThroughputExceededException" | "RequestLimitExceeded") => Fault::Throttled,
         (403, _) | (_, "AccessDenied" | "AccessDeniedException") => Fault::Denied,
         (404, _) => Fault::NotFound,
@@ -93,11 +108,18 @@ fn classify(status: u16, code: &str) -> Fault {
 }
 
 fn never_connected(error: &(dyn Error + 'static)) -> bool {
-    causes(error).any(|cause| cause.downcast_ref::<reqwest::Error>().is_some_and(reqwest::Error::is_connect))
+    causes(error).any(|cause| {
+        cause
+            .downcast_ref::<reqwest::Error>()
+            .is_some_and(reqwest::Error::is_connect)
+    })
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().map(ToString::to_string).unwrap_or_default()
+    causes(error)
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
 }
 
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
@@ -106,10 +128,18 @@ fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn
 
 impl fmt::Display for AwsError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { action, code, message, .. } = self;
+        let Self {
+            action,
+            code,
+            message,
+            ..
+        } = self;
         let message = message.trim_end_matches('.');
         if self.lacks_permission() {
-            write!(f, "{action} was denied ({message}): allow that action for the role that made the call")
+            write!(
+                f,
+                "{action} was denied ({message}): allow that action for the role that made the call"
+            )
         } else if code.is_empty() {
             write!(f, "{action} failed: {message}")
         } else {

@@ -19,7 +19,9 @@ pub async fn guarded<T>(limit: Duration, work: impl Future<Output = T>) -> Resul
         Ok(Ok(value)) => Ok(value),
         Ok(Err(panic)) => {
             let message = panic.downcast_ref::<String>().map(String::as_str);
-            let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+            let message = message
+                .or(panic.downcast_ref::<&str>().copied())
+                .unwrap_or("a panic");
             Err(Interrupted::Panicked(message.to_owned()))
         }
         Err(_) => Err(Interrupted::OutOfTime),
@@ -28,5 +30,8 @@ pub async fn guarded<T>(limit: Duration, work: impl Future<Output = T>) -> Resul
 
 /// How long until Lambda ends this invocation.
 pub fn time_left(context: &lambda_runtime::Context) -> Duration {
-    context.deadline().duration_since(SystemTime::now()).unwrap_or_default()
+    context
+        .deadline()
+        .duration_since(SystemTime::now())
+        .unwrap_or_default()
 }

@@ -53,10 +53,23 @@ fn build(builder: reqwest::ClientBuilder) -> Result<reqwest::Client, String> {
         .map_err(|error| format!("cannot set up HTTPS: {error}"))
 }
 
-async fn connect_in_time<T>(connecting: impl Future<Output = Result<T, BoxError>>) -> Result<T, BoxError> {
-    let limit = CONNECT_TIMEOUT.try_get().ok().flatten().unwrap_or(USUAL_CONNECT_TIMEOUT);
-    let late = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no connection within {limit:?}"));
-    tokio::time::timeout(limit, connecting).await.map_err(late)?
+async fn connect_in_time<T>(
+    connecting: impl Future<Output = Result<T, BoxError>>,
+) -> Result<T, BoxError> {
+    let limit = CONNECT_TIMEOUT
+        .try_get()
+        .ok()
+        .flatten()
+        .unwrap_or(USUAL_CONNECT_TIMEOUT);
+    let late = |_| {
+        io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("no connection within {limit:?}"),
+        )
+    };
+    tokio::time::timeout(limit, connecting)
+        .await
+        .map_err(late)?
 }
 
 /// Lends the client to the SDKs.
@@ -67,14 +80,22 @@ pub(crate) struct SdkTransport(pub reqwest::Client);
 struct Connector(reqwest::Client, HttpConnectorSettings);
 
 impl HttpClient for SdkTransport {
-    fn http_connector(&self, settings: &HttpConnectorSettings, _: &RuntimeComponents) -> SharedHttpConnector {
+    fn http_connector(
+        &self,
+        settings: &HttpConnectorSettings,
+        _: &RuntimeComponents,
+    ) -> SharedHttpConnector {
         SharedHttpConnector::new(Connector(self.0.clone(), settings.clone()))
     }
 }
 
 impl HttpConnector for Connector {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let (client, connect_timeout, read_timeout) = (self.0.clone(), self.1.connect_timeout(), self.1.read_timeout());
+        let (client, connect_timeout, read_timeout) = (
+            self.0.clone(),
+            self.1.connect_timeout(),
+            self.1.read_timeout(),
+        );
         HttpConnectorFuture::new(async move {
             let mut request: reqwest::Request = request
                 .try_into_http1x()
@@ -83,8 +104,11 @@ impl HttpConnector for Connector {
                 .try_into()
                 .map_err(|error: reqwest::Error| ConnectorError::user(error.into()))?;
             *request.timeout_mut() = read_timeout;
-            let response = CONNECT_TIMEOUT.scope(connect_timeout, async { client.execute(request).await }).await;
-            let response = response.map_err(|error| ConnectorError::io(error.without_url().into()))?;
+            let response = CONNECT_TIMEOUT
+                .scope(connect_timeout, async { client.execute(request).await })
+                .await;
+            let response =
+                response.map_err(|error| ConnectorError::io(error.without_url().into()))?;
             HttpResponse::try_from(http::Response::from(response).map(SdkBody::from_body_1_x))
                 .map_err(|error| ConnectorError::other(error.into(), None))
         })

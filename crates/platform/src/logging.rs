@@ -10,6 +10,13 @@ pub fn init() {
     let filter = Targets::new()
         .with_default(Level::INFO)
         .with_targets(libraries.map(|name| (name, tracing::level_filters::LevelFilter::OFF)));
-    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false).with_target(false);
-    tracing_subscriber::registry().with(lines).with(filter).init();
+    let lines = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_span_list(false)
+        .with_target(false);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(filter)
+        .init();
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use aws_config::environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider};
+use aws_config::environment::{
+    EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider,
+};
 use aws_config::meta::region::ProvideRegion;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
 use aws_config::{AppName, BehaviorVersion, ConfigLoader};
@@ -31,7 +33,9 @@ pub async fn connect() -> Result<Connection, String> {
     let mut aws = SdkConfig::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(EnvironmentVariableRegionProvider::new().region().await)
-        .credentials_provider(SharedCredentialsProvider::new(EnvironmentVariableCredentialsProvider::new()))
+        .credentials_provider(SharedCredentialsProvider::new(
+            EnvironmentVariableCredentialsProvider::new(),
+        ))
         .sleep_impl(TokioSleep::new())
         .time_source(SystemTimeSource::new())
         .http_client(SdkTransport(http.clone()))
@@ -41,7 +45,10 @@ pub async fn connect() -> Result<Connection, String> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     aws.set_endpoint_url(variable("AWS_ENDPOINT_URL"));
     aws.set_app_name(variable("AWS_SDK_UA_APP_ID").and_then(|id| AppName::new(id).ok()));
-    Ok(Connection { http, aws: aws.build() })
+    Ok(Connection {
+        http,
+        aws: aws.build(),
+    })
 }
 
 /// The SDK's own search for a Region and credentials, for programs that do not run on Lambda.
@@ -55,11 +62,15 @@ pub fn sdk_loader(http: &reqwest::Client) -> ConfigLoader {
 
 /// By default the SDK waits for an answer forever.
 fn timeouts() -> TimeoutConfig {
-    TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(10)).build()
+    TimeoutConfig::builder()
+        .operation_attempt_timeout(Duration::from_secs(10))
+        .build()
 }
 
 fn retries() -> RetryConfig {
-    RetryConfig::standard().with_max_attempts(6).with_initial_backoff(Duration::from_millis(200))
+    RetryConfig::standard()
+        .with_max_attempts(6)
+        .with_initial_backoff(Duration::from_millis(200))
 }
 
 /// The timeout covers a stall, and a function that is slow to answer an Invoke is not one.
@@ -69,5 +80,7 @@ fn stall_protection() -> StalledStreamProtectionConfig {
 
 /// Reads a variable that template.yaml sets.
 pub fn required_variable(name: &str) -> Result<String, String> {
-    std::env::var(name).map_err(|_| format!("the backend's variable {name} is not set: deploy template.yaml again"))
+    std::env::var(name).map_err(|_| {
+        format!("the backend's variable {name} is not set: deploy template.yaml again")
+    })
 }

@@ -20,18 +20,28 @@ async fn call_silence(scheme: &str, timeouts: TimeoutConfigBuilder) -> AwsError 
         .credentials_provider(Credentials::from_keys("none", "none", None))
         .retry_config(RetryConfig::disabled())
         .timeout_config(timeouts.build());
-    let error = aws_sdk_sts::Client::new(&loader.load().await).get_caller_identity().send().await.unwrap_err();
+    let error = aws_sdk_sts::Client::new(&loader.load().await)
+        .get_caller_identity()
+        .send()
+        .await
+        .unwrap_err();
     AwsError::new("sts:GetCallerIdentity", &error)
 }
 
 #[tokio::test]
 async fn the_connect_timeout_is_kept_and_means_that_nothing_was_sent() {
     let error = call_silence("https", TimeoutConfig::builder().connect_timeout(LIMIT)).await;
-    assert_eq!((error.fault, error.message.as_str()), (Fault::NotSent, "no connection within 50ms"));
+    assert_eq!(
+        (error.fault, error.message.as_str()),
+        (Fault::NotSent, "no connection within 50ms")
+    );
 }
 
 #[tokio::test]
 async fn the_read_timeout_is_kept_and_leaves_the_outcome_unknown() {
     let error = call_silence("http", TimeoutConfig::builder().read_timeout(LIMIT)).await;
-    assert_eq!((error.fault, error.message.as_str()), (Fault::Unknown, "operation timed out"));
+    assert_eq!(
+        (error.fault, error.message.as_str()),
+        (Fault::Unknown, "operation timed out")
+    );
 }

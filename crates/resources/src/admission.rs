@@ -39,7 +39,9 @@ pub(crate) async fn if_newest(
             match Box::pin(attempt(aws, journal, request, &work)).await {
                 Ok(handled) => return Ok(handled),
                 Err(Problem::Failed(failure)) => return Err(failure),
-                Err(Problem::Refused(cause)) if is_new && doubt.is_none() => return Err(cause.into()),
+                Err(Problem::Refused(cause)) if is_new && doubt.is_none() => {
+                    return Err(cause.into());
+                }
                 Err(Problem::Unsure(cause) | Problem::Refused(cause)) => {
                     tracing::warn!("trying again: {cause}");
                     doubt = Some(cause);
@@ -50,7 +52,11 @@ pub(crate) async fn if_newest(
     };
     // Just ahead of the provider's own cut-off, which would answer FAILED.
     let outcome = timeout(clock.until(request.cut_off).mul_f32(0.99), attempts).await;
-    outcome.unwrap_or_else(|_| Ok(Handled::Unsure(doubt.unwrap_or("the work did not finish in time".to_owned()))))
+    outcome.unwrap_or_else(|_| {
+        Ok(Handled::Unsure(
+            doubt.unwrap_or("the work did not finish in time".to_owned()),
+        ))
+    })
 }
 
 /// Recording comes before any parsing, so that the rollback of an invalid Update finds that it wrote nothing.
@@ -70,19 +76,36 @@ async fn attempt(
         Admission::Answered(outcome) => return outcome.map(Handled::Done).map_err(Problem::Failed),
         Admission::Late => return Err(Problem::failed(LATE)),
         Admission::Superseded => {
-            return Err(Problem::failed("a newer request for this resource has arrived, so this one changed nothing"));
+            return Err(Problem::failed(
+                "a newer request for this resource has arrived, so this one changed nothing",
+            ));
         }
     };
-    request.check_in_time(admitted.made_at, aws.clock().now()).map_err(Problem::failed)?;
+    request
+        .check_in_time(admitted.made_at, aws.clock().now())
+        .map_err(Problem::failed)?;
     let outcome = match work(&admitted).await {
         Ok(Handled::Done(resource)) => Ok(resource),
         Err(Problem::Failed(failure)) => Err(failure),
         open => return open,
     };
     // The next request is judged by this record, so it is worth a wait. The outcome is true without it, though.
-    let journal = journal
-        .persisting_until(request.cut_off.min(aws.clock().now() + Duration::from_secs(20)) - Duration::from_secs(5));
-    let recorded = async { record_outcome(&journal, address, &id, journal.get(&key).await?, outcome.clone()).await };
+    let journal = journal.persisting_until(
+        request
+            .cut_off
+            .min(aws.clock().now() + Duration::from_secs(20))
+            - Duration::from_secs(5),
+    );
+    let recorded = async {
+        record_outcome(
+            &journal,
+            address,
+            &id,
+            journal.get(&key).await?,
+            outcome.clone(),
+        )
+        .await
+    };
     let outcome = recorded.await.unwrap_or_else(|error| {
         tracing::warn!("the outcome is not recorded: {error}");
         outcome
@@ -100,17 +123,25 @@ pub(crate) async fn record_outcome(
 ) -> journal::Result<Outcome> {
     let outcome = outcome.and_then(|resource| resource.checked_to_fit(address));
     let record = |requests: &mut Requests| requests.record_outcome(id, &outcome);
-    journal.modify_from(&keys::requests(&owner(address)), read, record).await
+    journal
+        .modify_from(&keys::requests(&owner(address)), read, record)
+        .await
 }
 
 /// Whether CloudFormation has stopped listening to this request, and deleted what it was to make.
 pub(crate) async fn is_cancelled(journal: &Journal, request: &Request) -> journal::Result<bool> {
-    let requests = journal.get(&keys::requests::<Requests>(&owner(&request.address))).await?;
-    Ok(requests.is_some_and(|requests| requests.has_cancelled(&rollout::release_id(&[&request.identity]))))
+    let requests = journal
+        .get(&keys::requests::<Requests>(&owner(&request.address)))
+        .await?;
+    Ok(requests
+        .is_some_and(|requests| requests.has_cancelled(&rollout::release_id(&[&request.identity]))))
 }
 
 pub(crate) fn owner(address: &ReplyAddress) -> Owner {
-    Owner { stack_id: address.stack_id.clone(), logical_id: address.logical_id.clone() }
+    Owner {
+        stack_id: address.stack_id.clone(),
+        logical_id: address.logical_id.clone(),
+    }
 }
 
 impl Problem {

@@ -24,17 +24,35 @@ impl AliasResource {
     async fn delete(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
         if let Some(alias) = self.alias_of(request)
             && read(request).is_ok()
-            && self.0.releases.journal().get(&keys::claim(&owner(&request.address), &alias)).await?.is_some()
+            && self
+                .0
+                .releases
+                .journal()
+                .get(&keys::claim(&owner(&request.address), &alias))
+                .await?
+                .is_some()
         {
             let plan = Plan::Remove { only: Some(alias) };
-            return self.0.start(request, admitted, plan, OnSuccess::Fixed(unchanged(request))).await;
+            return self
+                .0
+                .start(
+                    request,
+                    admitted,
+                    plan,
+                    OnSuccess::Fixed(unchanged(request)),
+                )
+                .await;
         }
         Ok(Handled::Done(unchanged(request)))
     }
 
     fn alias_of(&self, request: &Request) -> Option<AliasId> {
         let (function, name) = manifest::parse_function(request.physical_id()?).ok()?;
-        Some(AliasId { place: function.place(&self.0.aws.backend().home), function: function.name, name: name? })
+        Some(AliasId {
+            place: function.place(&self.0.aws.backend().home),
+            function: function.name,
+            name: name?,
+        })
     }
 }
 
@@ -46,11 +64,25 @@ impl Provider for AliasResource {
                 if let Some(resource) = macro_notes::unchanged_but_for_them(request, admitted) {
                     return Ok(Handled::Done(resource));
                 }
-                let manifest = read_with_removals(request, &door.aws.backend().home, manifest::read_alias_resource)?;
-                door.start(request, admitted, Plan::Release(Box::new(manifest)), OnSuccess::Alias).await
+                let manifest = read_with_removals(
+                    request,
+                    &door.aws.backend().home,
+                    manifest::read_alias_resource,
+                )?;
+                door.start(
+                    request,
+                    admitted,
+                    Plan::Release(Box::new(manifest)),
+                    OnSuccess::Alias,
+                )
+                .await
             }
-            Meaning::RollBack { undoes } => door.roll_back(request, admitted, undoes.as_deref()).await,
-            Meaning::RollBackCreate { undoes } => door.roll_back_create(request, admitted, undoes).await,
+            Meaning::RollBack { undoes } => {
+                door.roll_back(request, admitted, undoes.as_deref()).await
+            }
+            Meaning::RollBackCreate { undoes } => {
+                door.roll_back_create(request, admitted, undoes).await
+            }
             Meaning::Delete => self.delete(request, admitted).await,
         })
         .await

@@ -24,7 +24,10 @@ pub struct FrontDoor {
 impl FrontDoor {
     pub fn new(connection: &Connection) -> Result<Self, String> {
         let aws = Aws::new(connection.aws.clone(), Backend::from_env()?);
-        Ok(Self { aws, releases: Releases::from_env(&connection.aws)? })
+        Ok(Self {
+            aws,
+            releases: Releases::from_env(&connection.aws)?,
+        })
     }
 
     /// As [`if_newest`], but first stops whatever the resource's earlier requests still have running.
@@ -33,12 +36,22 @@ impl FrontDoor {
         request: &Request,
         work: impl AsyncFn(&Admitted) -> Result<Handled, Problem>,
     ) -> Result<Handled, Failure> {
-        if_newest(&self.aws, self.releases.journal(), request, async |admitted| {
-            for earlier in &admitted.unfinished {
-                self.releases.stop(earlier, Stop::asked("a later request for the same resource arrived")).await?;
-            }
-            work(admitted).await
-        })
+        if_newest(
+            &self.aws,
+            self.releases.journal(),
+            request,
+            async |admitted| {
+                for earlier in &admitted.unfinished {
+                    self.releases
+                        .stop(
+                            earlier,
+                            Stop::asked("a later request for the same resource arrived"),
+                        )
+                        .await?;
+                }
+                work(admitted).await
+            },
+        )
         .await
     }
 
@@ -50,8 +63,16 @@ impl FrontDoor {
         plan: Plan,
         on_success: OnSuccess,
     ) -> Result<Handled, Problem> {
-        let reply = PendingReply { address: request.address.clone(), on_success };
-        let source = || format!("{:#}", Document::from_properties(&request.properties).to_json());
+        let reply = PendingReply {
+            address: request.address.clone(),
+            on_success,
+        };
+        let source = || {
+            format!(
+                "{:#}",
+                Document::from_properties(&request.properties).to_json()
+            )
+        };
         let start = StartRequest {
             asker: Actor::new(Some(&request.address.stack_id), None),
             automatic: true,
@@ -59,23 +80,34 @@ impl FrontDoor {
             answer_by: Some(admitted.made_at + request.service_timeout),
             source: matches!(plan, Plan::Release(_)).then(source),
             pending_reply: Some(json!(reply)),
-            warnings: if matches!(plan, Plan::Release(_)) { macro_notes::warnings(request) } else { Vec::new() },
+            warnings: if matches!(plan, Plan::Release(_)) {
+                macro_notes::warnings(request)
+            } else {
+                Vec::new()
+            },
             ..StartRequest::new(admitted.id.clone(), plan, origin(request))
         };
         let mut release = self.releases.start(start).await?;
         tracing::info!(release = admitted.id, "handed to the worker");
         if request.address.is_manual() {
-            release = Follower::new(&self.releases, &admitted.id).wait(self.time_for_work(request)).await?;
+            release = Follower::new(&self.releases, &admitted.id)
+                .wait(self.time_for_work(request))
+                .await?;
         }
         // No worker will reply for a release that an earlier delivery could not start.
         if release.phase == Phase::Done || (release.is_over() && request.address.is_manual()) {
-            let first = self.releases.targets(&release.id, 0..release.targets().end.min(1)).await?;
+            let first = self
+                .releases
+                .targets(&release.id, 0..release.targets().end.min(1))
+                .await?;
             return reply
                 .outcome(self.aws.backend(), &release, first.first())
                 .map(Handled::Done)
                 .map_err(Problem::Failed);
         }
-        Ok(Handled::Deferred(json!({"Status": "IN_PROGRESS", "ReleaseId": admitted.id})))
+        Ok(Handled::Deferred(
+            json!({"Status": "IN_PROGRESS", "ReleaseId": admitted.id}),
+        ))
     }
 
     /// Answers a rollback Update: puts back what the request `undoes` wrote, if anything.
@@ -87,9 +119,17 @@ impl FrontDoor {
     ) -> Result<Handled, Problem> {
         let earlier = admitted.known.clone().unwrap_or_else(|| unchanged(request));
         match undoes {
-            Some(release) if self.releases.journal().get(&keys::release(release)).await?.is_some() => {
+            Some(release)
+                if self
+                    .releases
+                    .journal()
+                    .get(&keys::release(release))
+                    .await?
+                    .is_some() =>
+            {
                 let plan = Plan::restore(release);
-                self.start(request, admitted, plan, OnSuccess::Fixed(earlier)).await
+                self.start(request, admitted, plan, OnSuccess::Fixed(earlier))
+                    .await
             }
             _ => Ok(Handled::Done(earlier)),
         }
@@ -102,11 +142,27 @@ impl FrontDoor {
         admitted: &Admitted,
         undoes: &str,
     ) -> Result<Handled, Problem> {
-        if self.releases.journal().get(&keys::release(undoes)).await?.is_none() {
+        if self
+            .releases
+            .journal()
+            .get(&keys::release(undoes))
+            .await?
+            .is_none()
+        {
             return Ok(Handled::Done(unchanged(request)));
         }
-        let plan = Plan::Restore { release: undoes.to_owned(), unclaim: true, options: Default::default() };
-        self.start(request, admitted, plan, OnSuccess::Fixed(unchanged(request))).await
+        let plan = Plan::Restore {
+            release: undoes.to_owned(),
+            unclaim: true,
+            options: Default::default(),
+        };
+        self.start(
+            request,
+            admitted,
+            plan,
+            OnSuccess::Fixed(unchanged(request)),
+        )
+        .await
     }
 
     /// How long the request may wait for something, and still have time to record what came of it.
@@ -123,7 +179,18 @@ pub(crate) fn unchanged(request: &Request) -> Resource {
 
 fn origin(request: &Request) -> String {
     let address = &request.address;
-    let stack = address.stack_id.split('/').nth(1).unwrap_or(&address.stack_id);
-    let resource = platform::cut(&format!("resource {} of stack {stack}", address.logical_id), 500);
-    if address.is_manual() { format!("a manual invocation for {resource}") } else { resource }
+    let stack = address
+        .stack_id
+        .split('/')
+        .nth(1)
+        .unwrap_or(&address.stack_id);
+    let resource = platform::cut(
+        &format!("resource {} of stack {stack}", address.logical_id),
+        500,
+    );
+    if address.is_manual() {
+        format!("a manual invocation for {resource}")
+    } else {
+        resource
+    }
 }

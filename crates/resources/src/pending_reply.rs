@@ -37,12 +37,18 @@ pub(crate) enum OnSuccess {
 impl PendingReply {
     /// Refuses a release whose reply could not be made.
     pub fn validate(&self, backend: &Backend, changes: &[AliasChange]) -> Result<(), String> {
-        let OnSuccess::Release { base, attributes } = &self.on_success else { return Ok(()) };
-        let size = with_attributes(base, attributes.as_deref(), backend, changes)?.reply_size(&self.address);
+        let OnSuccess::Release { base, attributes } = &self.on_success else {
+            return Ok(());
+        };
+        let size = with_attributes(base, attributes.as_deref(), backend, changes)?
+            .reply_size(&self.address);
         let advice = match (attributes, changes.first()) {
             _ if size <= REPLY_LIMIT => return Ok(()),
             (None, Some(first)) => {
-                format!("Add Attributes with only those you need, such as [{}.Version], or []", first.key)
+                format!(
+                    "Add Attributes with only those you need, such as [{}.Version], or []",
+                    first.key
+                )
             }
             _ => "Shorten the list in Attributes".to_owned(),
         };
@@ -58,13 +64,16 @@ impl PendingReply {
         }
         let changes = first.map_or(&[][..], |target| &target.changes);
         match &self.on_success {
-            OnSuccess::Alias => {
-                changes.first().map(|change| alias(backend, change)).ok_or("the release holds no alias".into())
-            }
+            OnSuccess::Alias => changes
+                .first()
+                .map(|change| alias(backend, change))
+                .ok_or("the release holds no alias".into()),
             OnSuccess::Release { base, attributes } => {
                 with_attributes(base, attributes.as_deref(), backend, changes).map_err(Into::into)
             }
-            OnSuccess::Fleet(resource) => Ok(resource.clone().with("Count", release.counts.invoked.to_string())),
+            OnSuccess::Fleet(resource) => Ok(resource
+                .clone()
+                .with("Count", release.counts.invoked.to_string())),
             OnSuccess::Fixed(resource) => Ok(resource.clone()),
         }
     }
@@ -72,7 +81,9 @@ impl PendingReply {
 
 fn alias(backend: &Backend, change: &AliasChange) -> Resource {
     Resource {
-        attributes: describe(backend, change).map(|(name, value)| (name.to_owned(), value)).into(),
+        attributes: describe(backend, change)
+            .map(|(name, value)| (name.to_owned(), value))
+            .into(),
         ..Resource::new(backend.alias_arn(&change.alias))
     }
 }
@@ -85,9 +96,15 @@ fn with_attributes(
 ) -> Result<Resource, String> {
     let mut offered = custom_resource::Attributes::new();
     for change in changes {
-        offered.extend(describe(backend, change).map(|(name, value)| (format!("{}.{name}", change.key), value)));
+        offered.extend(
+            describe(backend, change)
+                .map(|(name, value)| (format!("{}.{name}", change.key), value)),
+        );
     }
-    let every_version: Vec<_> = changes.iter().map(|change| format!("{}.Version", change.key)).collect();
+    let every_version: Vec<_> = changes
+        .iter()
+        .map(|change| format!("{}.Version", change.key))
+        .collect();
     wanted.unwrap_or(&every_version).iter().try_fold(base.clone(), |resource, name| match offered.get(name) {
         Some(value) => Ok(resource.with(name, value)),
         None => Err(format!("Attributes lists {name}, but no released function has that key. Use a key of Functions, or a function's logical id")),

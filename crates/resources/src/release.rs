@@ -23,13 +23,23 @@ impl ReleaseResource {
         if let Some(resource) = macro_notes::unchanged_but_for_them(request, admitted) {
             return Ok(Handled::Done(resource));
         }
-        let mut manifest = read_with_removals(request, &self.0.aws.backend().home, manifest::read_release)?;
+        let mut manifest =
+            read_with_removals(request, &self.0.aws.backend().home, manifest::read_release)?;
         macro_notes::skip_helpers(&self.0, request, &mut manifest.selection).await?;
         // In a fleet, each target numbers its versions by itself.
-        let attributes = if manifest.fleet.is_some() { Some(Vec::new()) } else { manifest.attributes.clone() };
+        let attributes = if manifest.fleet.is_some() {
+            Some(Vec::new())
+        } else {
+            manifest.attributes.clone()
+        };
         let base = Resource::new(physical_id(request)).with("ReleaseId", &admitted.id);
         self.0
-            .start(request, admitted, Plan::Release(Box::new(manifest)), OnSuccess::Release { base, attributes })
+            .start(
+                request,
+                admitted,
+                Plan::Release(Box::new(manifest)),
+                OnSuccess::Release { base, attributes },
+            )
             .await
     }
 
@@ -38,7 +48,14 @@ impl ReleaseResource {
         if resource.physical_id != physical_id(request) || read(request).is_err() {
             return Ok(Handled::Done(resource));
         }
-        self.0.start(request, admitted, Plan::Remove { only: None }, OnSuccess::Fixed(resource)).await
+        self.0
+            .start(
+                request,
+                admitted,
+                Plan::Remove { only: None },
+                OnSuccess::Fixed(resource),
+            )
+            .await
     }
 }
 
@@ -47,8 +64,12 @@ impl Provider for ReleaseResource {
         let door = &self.0;
         door.if_newest(request, async |admitted| match &admitted.meaning {
             Meaning::Forward => self.release(request, admitted).await,
-            Meaning::RollBack { undoes } => door.roll_back(request, admitted, undoes.as_deref()).await,
-            Meaning::RollBackCreate { undoes } => door.roll_back_create(request, admitted, undoes).await,
+            Meaning::RollBack { undoes } => {
+                door.roll_back(request, admitted, undoes.as_deref()).await
+            }
+            Meaning::RollBackCreate { undoes } => {
+                door.roll_back_create(request, admitted, undoes).await
+            }
             Meaning::Delete => self.delete(request, admitted).await,
         })
         .await

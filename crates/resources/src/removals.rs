@@ -13,15 +13,28 @@ pub(crate) fn read_with_removals(
     read: fn(&Document) -> Result<Manifest, Error>,
 ) -> Result<Manifest, Error> {
     let mut manifest = read(&Document::from_properties(&request.properties))?;
-    let Change::Update { old_properties, .. } = &request.change else { return Ok(manifest) };
-    let Ok(Manifest { selection: old, .. }) = read(&Document::from_properties(old_properties)) else {
+    let Change::Update { old_properties, .. } = &request.change else {
+        return Ok(manifest);
+    };
+    let Ok(Manifest { selection: old, .. }) = read(&Document::from_properties(old_properties))
+    else {
         return Ok(manifest);
     };
     let identity = |entry: &FunctionEntry| {
-        let function = entry.function.as_ref().map(|function| (function.name.clone(), function.place(home)));
-        (function.ok_or_else(|| entry.key.clone()), entry.settings.alias.clone())
+        let function = entry
+            .function
+            .as_ref()
+            .map(|function| (function.name.clone(), function.place(home)));
+        (
+            function.ok_or_else(|| entry.key.clone()),
+            entry.settings.alias.clone(),
+        )
     };
-    let old_settings: HashMap<_, _> = old.functions.iter().map(|it| (identity(it), &it.settings)).collect();
+    let old_settings: HashMap<_, _> = old
+        .functions
+        .iter()
+        .map(|it| (identity(it), &it.settings))
+        .collect();
     for entry in &mut manifest.selection.functions {
         if let Some(old) = old_settings.get(&identity(entry)) {
             clear_dropped(&mut entry.settings, old);

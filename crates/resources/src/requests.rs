@@ -91,37 +91,74 @@ pub(crate) struct Admitted {
 impl Requests {
     /// `stack` is `None` if its status could not be read.
     pub fn admit(&mut self, id: &str, request: &Request, stack: Option<&Stack>) -> Admission {
-        match self.received.iter().enumerate().find(|(_, earlier)| earlier.id == id) {
-            Some((_, Received { outcome: Some(outcome), .. })) => return Admission::Answered(outcome.clone()),
+        match self
+            .received
+            .iter()
+            .enumerate()
+            .find(|(_, earlier)| earlier.id == id)
+        {
+            Some((
+                _,
+                Received {
+                    outcome: Some(outcome),
+                    ..
+                },
+            )) => return Admission::Answered(outcome.clone()),
             Some((0, _)) => {}
             Some(_) => return Admission::Superseded,
             None if self.has_newer_than(request.made_at) => return Admission::Superseded,
-            None if stack.is_some_and(|stack| stack.no_longer_awaits(request)) => return Admission::Late,
+            None if stack.is_some_and(|stack| stack.no_longer_awaits(request)) => {
+                return Admission::Late;
+            }
             None => self.receive(id, request, stack),
         }
-        let Received { id, made_at, meaning, .. } = self.received[0].clone();
+        let Received {
+            id,
+            made_at,
+            meaning,
+            ..
+        } = self.received[0].clone();
         let known = match (&meaning, &self.forward) {
             (Meaning::RollBack { undoes: Some(_) }, Some(forward)) => forward.before.clone(),
-            (Meaning::RollBackCreate { .. }, Some(forward)) => {
-                self.current.clone().filter(|current| Some(&current.physical_id) == forward.issued.as_ref())
-            }
+            (Meaning::RollBackCreate { .. }, Some(forward)) => self
+                .current
+                .clone()
+                .filter(|current| Some(&current.physical_id) == forward.issued.as_ref()),
             _ => self.resource_of(request),
         };
-        let unfinished = self.received.iter().skip(1).filter(|earlier| earlier.outcome.is_none());
+        let unfinished = self
+            .received
+            .iter()
+            .skip(1)
+            .filter(|earlier| earlier.outcome.is_none());
         let unfinished = unfinished.map(|earlier| earlier.id.clone()).collect();
-        Admission::Admitted(Admitted { id, made_at, meaning, known, unfinished })
+        Admission::Admitted(Admitted {
+            id,
+            made_at,
+            meaning,
+            known,
+            unfinished,
+        })
     }
 
     /// Records a request's outcome and returns it. If it has one already, that one stands.
     pub fn record_outcome(&mut self, id: &str, outcome: &Outcome) -> Outcome {
-        let Some(age) = self.received.iter().position(|earlier| earlier.id == id) else { return outcome.clone() };
+        let Some(age) = self.received.iter().position(|earlier| earlier.id == id) else {
+            return outcome.clone();
+        };
         let earlier = &mut self.received[age];
-        let outcome = earlier.outcome.get_or_insert_with(|| outcome.clone()).clone();
+        let outcome = earlier
+            .outcome
+            .get_or_insert_with(|| outcome.clone())
+            .clone();
         // Once a newer request has come, CloudFormation is no longer listening to this one.
         if let (0, Ok(resource), Some(forward)) = (age, &outcome, &mut self.forward) {
             match earlier.meaning {
                 Meaning::Forward => {
-                    let kept = forward.before.as_ref().is_some_and(|before| before.physical_id == resource.physical_id);
+                    let kept = forward
+                        .before
+                        .as_ref()
+                        .is_some_and(|before| before.physical_id == resource.physical_id);
                     forward.issued = (!kept).then(|| resource.physical_id.clone());
                     self.current = Some(resource.clone());
                 }
@@ -146,7 +183,12 @@ impl Requests {
                 resource.attributes.values_mut().for_each(String::clear);
             }
         };
-        for (age, received) in self.received.iter_mut().enumerate().filter(|(_, it)| it.made_at < before) {
+        for (age, received) in self
+            .received
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, it)| it.made_at < before)
+        {
             match &mut received.outcome {
                 Some(Ok(resource)) => {
                     let deleted = age == 0 && matches!(received.meaning, Meaning::Delete);
@@ -160,16 +202,26 @@ impl Requests {
                 None => {}
             }
         }
-        self.forward.iter_mut().filter(|it| it.made_at < before).flat_map(|it| &mut it.before).for_each(blank);
+        self.forward
+            .iter_mut()
+            .filter(|it| it.made_at < before)
+            .flat_map(|it| &mut it.before)
+            .for_each(blank);
     }
 
     /// Signing times are whole seconds, so requests of one second count in the order they arrive.
     fn has_newer_than(&self, made_at: Timestamp) -> bool {
-        self.received.front().is_some_and(|newest| newest.made_at.as_second() > made_at.as_second())
+        self.received
+            .front()
+            .is_some_and(|newest| newest.made_at.as_second() > made_at.as_second())
     }
 
     fn receive(&mut self, id: &str, request: &Request, stack: Option<&Stack>) {
-        let (id, made_at, new) = (id.to_owned(), request.made_at, fingerprint(&request.properties));
+        let (id, made_at, new) = (
+            id.to_owned(),
+            request.made_at,
+            fingerprint(&request.properties),
+        );
         let (meaning, old) = match &request.change {
             Change::Create => (Meaning::Forward, None),
             Change::Update { old_properties, .. } => {
@@ -179,10 +231,24 @@ impl Requests {
             Change::Delete { physical_id } => (self.meaning_of_delete(physical_id, stack), None),
         };
         if let Meaning::Forward = meaning {
-            let before = self.resource_of(request).or(request.physical_id().map(Resource::new));
-            self.forward = Some(Forward { id: id.clone(), made_at, old, new, before, issued: None });
+            let before = self
+                .resource_of(request)
+                .or(request.physical_id().map(Resource::new));
+            self.forward = Some(Forward {
+                id: id.clone(),
+                made_at,
+                old,
+                new,
+                before,
+                issued: None,
+            });
         }
-        self.received.push_front(Received { id, made_at, meaning, outcome: None });
+        self.received.push_front(Received {
+            id,
+            made_at,
+            meaning,
+            outcome: None,
+        });
         self.received.truncate(REQUESTS_KEPT);
     }
 
@@ -198,28 +264,40 @@ impl Requests {
             None if swaps.is_some() => swaps,
             _ => return Meaning::Forward,
         };
-        Meaning::RollBack { undoes: undoes.map(|forward| forward.id.clone()) }
+        Meaning::RollBack {
+            undoes: undoes.map(|forward| forward.id.clone()),
+        }
     }
 
     fn meaning_of_delete(&self, physical_id: &str, stack: Option<&Stack>) -> Meaning {
-        let Some(forward) = &self.forward else { return Meaning::Delete };
+        let Some(forward) = &self.forward else {
+            return Meaning::Delete;
+        };
         let issued_it = forward.issued.as_deref() == Some(physical_id);
         let is_create = forward.old.is_none();
-        let unanswered = self.received.iter().any(|earlier| earlier.id == forward.id && earlier.outcome.is_none());
+        let unanswered = self
+            .received
+            .iter()
+            .any(|earlier| earlier.id == forward.id && earlier.outcome.is_none());
         // CloudFormation stops listening to a Create when another resource fails, and later deletes it under an id of
         // its own. Outside a rollback, such an id may be that of an attempt which this Create has replaced.
         let is_rolled_back = |stack: &Stack| {
-            (stack.is_rolling_back() && (issued_it || (is_create && stack.update_includes(forward.made_at))))
+            (stack.is_rolling_back()
+                && (issued_it || (is_create && stack.update_includes(forward.made_at))))
                 || (stack.is_deleted_to_undo(forward.made_at) && (issued_it || is_create))
         };
         if stack.is_some_and(is_rolled_back) || (is_create && unanswered) {
-            return Meaning::RollBackCreate { undoes: forward.id.clone() };
+            return Meaning::RollBackCreate {
+                undoes: forward.id.clone(),
+            };
         }
         Meaning::Delete
     }
 
     fn resource_of(&self, request: &Request) -> Option<Resource> {
-        self.current.clone().filter(|current| Some(current.physical_id.as_str()) == request.physical_id())
+        self.current
+            .clone()
+            .filter(|current| Some(current.physical_id.as_str()) == request.physical_id())
     }
 }
 

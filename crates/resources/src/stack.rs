@@ -6,7 +6,8 @@ use operations::{Aws, StackStatus};
 
 use crate::admission::Problem;
 
-pub(crate) const LATE: &str = "the request arrived after its stack had finished, so nothing was changed";
+pub(crate) const LATE: &str =
+    "the request arrived after its stack had finished, so nothing was changed";
 
 pub(crate) struct Stack {
     own: StackStatus,
@@ -21,7 +22,9 @@ impl Stack {
         if matches!(request.change, Change::Create) || id.is_empty() {
             return Ok(None);
         }
-        let Some(own) = status(aws, id).await? else { return Ok(None) };
+        let Some(own) = status(aws, id).await? else {
+            return Ok(None);
+        };
         let root = match &own.root_id {
             Some(root) if own.status == "DELETE_IN_PROGRESS" => status(aws, root).await?,
             _ => None,
@@ -40,13 +43,17 @@ impl Stack {
 
     /// A nested stack that a failed update made does not roll back: its root does, and deletes it.
     pub fn is_deleted_to_undo(&self, made_at: Timestamp) -> bool {
-        self.root.as_ref().is_some_and(|root| is_rolling_back(root) && update_includes(root, made_at))
+        self.root
+            .as_ref()
+            .is_some_and(|root| is_rolling_back(root) && update_includes(root, made_at))
     }
 
     /// A reply URL of the older kind has no signing time, so only the stack can show that its Update is late.
     pub fn no_longer_awaits(&self, request: &Request) -> bool {
         let undated = !request.address.is_manual() && request.address.signed_at().is_none();
-        undated && matches!(request.change, Change::Update { .. }) && !self.own.status.ends_with("IN_PROGRESS")
+        undated
+            && matches!(request.change, Change::Update { .. })
+            && !self.own.status.ends_with("IN_PROGRESS")
     }
 }
 
@@ -55,7 +62,9 @@ async fn status(aws: &Aws, stack: &str) -> Result<Option<StackStatus>, Problem> 
     let cannot_tell = |error| format!("cannot tell whether the stack is rolling back: {error}");
     match Box::pin(aws.stack_status(stack)).await {
         Err(error) if error.is_outage() => Err(Problem::Unsure(cannot_tell(error))),
-        status => Ok(status.map_err(|error| tracing::warn!("{}", cannot_tell(error))).ok()),
+        status => Ok(status
+            .map_err(|error| tracing::warn!("{}", cannot_tell(error)))
+            .ok()),
     }
 }
 
@@ -65,5 +74,7 @@ fn is_rolling_back(stack: &StackStatus) -> bool {
 }
 
 fn update_includes(stack: &StackStatus, made_at: Timestamp) -> bool {
-    stack.updated_at_second.is_none_or(|began| began <= made_at.as_second())
+    stack
+        .updated_at_second
+        .is_none_or(|began| began <= made_at.as_second())
 }

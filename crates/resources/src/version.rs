@@ -22,13 +22,19 @@ pub struct VersionResource {
 impl Provider for VersionResource {
     async fn handle(&self, request: &Request) -> Result<Handled, Failure> {
         match VersionProperties::read(&Document::from_properties(&request.properties)) {
-            Ok(properties) if properties.delete_version => Box::pin(self.handle_claimed(request, &properties)).await,
-            _ if matches!(request.change, Change::Delete { .. }) => Ok(Handled::Done(unchanged(request))),
+            Ok(properties) if properties.delete_version => {
+                Box::pin(self.handle_claimed(request, &properties)).await
+            }
+            _ if matches!(request.change, Change::Delete { .. }) => {
+                Ok(Handled::Done(unchanged(request)))
+            }
             properties => loop {
                 match self.handle_unrecorded(request, &properties).await {
                     Ok(resource) => return Ok(Handled::Done(resource)),
                     Err(Problem::Failed(failure)) => return Err(failure),
-                    Err(Problem::Unsure(cause) | Problem::Refused(cause)) => tracing::warn!("trying again: {cause}"),
+                    Err(Problem::Unsure(cause) | Problem::Refused(cause)) => {
+                        tracing::warn!("trying again: {cause}")
+                    }
                 }
                 tokio::time::sleep(Duration::from_secs(2)).await;
             },
@@ -38,7 +44,9 @@ impl Provider for VersionResource {
 
 impl VersionResource {
     pub fn new(connection: &Connection) -> Result<Self, String> {
-        Ok(Self { aws: Aws::new(connection.aws.clone(), Backend::from_env()?) })
+        Ok(Self {
+            aws: Aws::new(connection.aws.clone(), Backend::from_env()?),
+        })
     }
 
     async fn handle_unrecorded(
@@ -54,9 +62,17 @@ impl VersionResource {
     }
 
     /// Only `VersionDeletionPolicy: Delete` needs the journal, so only it pays for that client.
-    async fn handle_claimed(&self, request: &Request, properties: &VersionProperties) -> Result<Handled, Failure> {
+    async fn handle_claimed(
+        &self,
+        request: &Request,
+        properties: &VersionProperties,
+    ) -> Result<Handled, Failure> {
         let journal = &Journal::from_env(self.aws.config())?;
-        let claimant = Claimant { aws: &self.aws, journal, owner: owner(&request.address) };
+        let claimant = Claimant {
+            aws: &self.aws,
+            journal,
+            owner: owner(&request.address),
+        };
         let handled = if_newest(&self.aws, journal, request, async |admitted| {
             Ok(Handled::Done(match admitted.meaning {
                 Meaning::Forward => self.publish(properties, Some(&claimant)).await?,
@@ -66,8 +82,13 @@ impl VersionResource {
                 },
                 Meaning::RollBackCreate { .. } | Meaning::Delete => {
                     // A Create that CloudFormation cancelled is deleted under an id that it made up.
-                    let issued = admitted.known.as_ref().map(|known| known.physical_id.as_str());
-                    if let Some((function, version)) = issued.or(request.physical_id()).and_then(version_named_by) {
+                    let issued = admitted
+                        .known
+                        .as_ref()
+                        .map(|known| known.physical_id.as_str());
+                    if let Some((function, version)) =
+                        issued.or(request.physical_id()).and_then(version_named_by)
+                    {
                         claimant.let_go(&function, version).await?;
                     }
                     unchanged(request)
@@ -81,7 +102,11 @@ impl VersionResource {
             && is_cancelled(journal, request).await.unwrap_or(false)
             && claimant.let_go(&function, version).await.is_err()
         {
-            tracing::warn!(function = function.name, version, "cannot let go of the version of a cancelled Create");
+            tracing::warn!(
+                function = function.name,
+                version,
+                "cannot let go of the version of a cancelled Create"
+            );
         }
         Ok(handled)
     }
@@ -91,9 +116,21 @@ impl VersionResource {
         properties: &VersionProperties,
         claimant: Option<&Claimant<'_>>,
     ) -> Result<Resource, Problem> {
-        let function = self.aws.function(&properties.function, &self.aws.backend().home).await?;
-        let (code_sha256, description) = (properties.code_sha256.as_deref(), properties.description.as_deref());
-        let published = function.publish(Publish { code_sha256, description, prove_new: claimant.is_some() }).await?;
+        let function = self
+            .aws
+            .function(&properties.function, &self.aws.backend().home)
+            .await?;
+        let (code_sha256, description) = (
+            properties.code_sha256.as_deref(),
+            properties.description.as_deref(),
+        );
+        let published = function
+            .publish(Publish {
+                code_sha256,
+                description,
+                prove_new: claimant.is_some(),
+            })
+            .await?;
         if let Some(claimant) = claimant {
             claimant.claim(&properties.function, &published).await?;
         }
@@ -110,7 +147,13 @@ impl VersionResource {
         let properties = VersionProperties::read(&Document::from_properties(&request.properties));
         let home = &self.aws.backend().home;
         let given = self.aws.function(&function, home).await?;
-        let function = self.aws.function(&properties.map_or(function, |properties| properties.function), home).await?;
+        let function = self
+            .aws
+            .function(
+                &properties.map_or(function, |properties| properties.function),
+                home,
+            )
+            .await?;
         let echoed = (function.arn() == given.arn()).then_some(echoed);
         match matching_version(&function, echoed).await {
             Ok(Some(version)) => Ok(resource(&function, &version)),
@@ -123,14 +166,20 @@ impl VersionResource {
 
 /// The `echoed` version if it matches the function as it is now, else the newest before it that does, else the echoed
 /// one. A later version is someone else's: the resource cannot have had it.
-async fn matching_version(function: &Function, echoed: Option<u64>) -> operations::Result<Option<Version>> {
+async fn matching_version(
+    function: &Function,
+    echoed: Option<u64>,
+) -> operations::Result<Option<Version>> {
     let deployed = function.describe(None).await?;
     let mut versions = function.versions().await?;
     versions.retain(|version| echoed.is_none() || version.number() <= echoed);
     versions.sort_by_key(Version::number);
     let mut fallback = None;
     // A listing leaves out some settings, so each candidate is read in full.
-    for listed in versions.iter().rev().filter(|it| it.number() == echoed || it.code_sha256() == deployed.code_sha256())
+    for listed in versions
+        .iter()
+        .rev()
+        .filter(|it| it.number() == echoed || it.code_sha256() == deployed.code_sha256())
     {
         let version = function.describe(Some(listed.id())).await?;
         if version.same_as(&deployed) {
@@ -150,12 +199,18 @@ fn version_named_by(physical_id: &str) -> Option<(FunctionRef, u64)> {
 }
 
 fn resource(function: &Function, version: &Version) -> Resource {
-    attributes_of(format!("{}:{}", function.arn(), version.id()), version.code_sha256())
+    attributes_of(
+        format!("{}:{}", function.arn(), version.id()),
+        version.code_sha256(),
+    )
 }
 
 fn attributes_of(version_arn: String, code_sha256: &str) -> Resource {
     Resource::new(&version_arn)
-        .with("Version", version_arn.rsplit(':').next().unwrap_or_default())
+        .with(
+            "Version",
+            version_arn.rsplit(':').next().unwrap_or_default(),
+        )
         .with("VersionArn", &version_arn)
         .with("FunctionArn", &version_arn)
         .with("CodeSha256", code_sha256)

@@ -14,13 +14,21 @@ pub(crate) struct Claimant<'a> {
 }
 
 impl Claimant<'_> {
-    pub async fn claim(&self, function: &FunctionRef, published: &Published) -> journal::Result<()> {
-        let Some(version) = published.version.number() else { return Ok(()) };
+    pub async fn claim(
+        &self,
+        function: &FunctionRef,
+        published: &Published,
+    ) -> journal::Result<()> {
+        let Some(version) = published.version.number() else {
+            return Ok(());
+        };
         let claim = |record: &mut VersionRecord| {
             record.claims.insert(self.owner.clone());
             record.made_by_resource |= published.proven_new;
         };
-        self.journal.modify(&self.key(function, version), claim).await
+        self.journal
+            .modify(&self.key(function, version), claim)
+            .await
     }
 
     /// Drops the claim. The record keeps `made_by_resource` until the version is dealt with, so this can be retried.
@@ -34,13 +42,23 @@ impl Claimant<'_> {
             return Ok(());
         }
         let deleted = self.delete_if_unused(function, version).await?;
-        tracing::info!(function = function.name, version, deleted, "let go of the version");
+        tracing::info!(
+            function = function.name,
+            version,
+            deleted,
+            "let go of the version"
+        );
         // A version that was spared existed before any resource that claims it later.
-        let disown = |record: &mut VersionRecord| record.made_by_resource &= !record.claims.is_empty();
+        let disown =
+            |record: &mut VersionRecord| record.made_by_resource &= !record.claims.is_empty();
         Ok(self.journal.modify(&key, disown).await?)
     }
 
-    async fn delete_if_unused(&self, function: &FunctionRef, version: u64) -> Result<bool, Problem> {
+    async fn delete_if_unused(
+        &self,
+        function: &FunctionRef,
+        version: u64,
+    ) -> Result<bool, Problem> {
         let home = &self.aws.backend().home;
         let (place, name) = (function.place(home), &function.name);
         let is_needed = async || {
@@ -55,6 +73,10 @@ impl Claimant<'_> {
     }
 
     fn key(&self, function: &FunctionRef, version: u64) -> Key<VersionRecord> {
-        keys::version(&function.place(&self.aws.backend().home), &function.name, version)
+        keys::version(
+            &function.place(&self.aws.backend().home),
+            &function.name,
+            version,
+        )
     }
 }

@@ -38,18 +38,40 @@ pub(crate) enum Written {
 impl<'a> Write<'a> {
     /// `first` is what `intend` said of the goal.
     pub fn new(change: &'a mut AliasChange, goal: Goal, first: bool) -> Self {
-        Self { change, goal, first, sender: None }
+        Self {
+            change,
+            goal,
+            first,
+            sender: None,
+        }
     }
 
     /// `may_warm_up`: the alias has provisioned concurrency, or it is not known whether it has.
-    pub async fn send(mut self, aws: &Aws, tries: Tries, may_warm_up: bool) -> Result<Written, Failure> {
+    pub async fn send(
+        mut self,
+        aws: &Aws,
+        tries: Tries,
+        may_warm_up: bool,
+    ) -> Result<Written, Failure> {
         let function = aws.function_with(&self.change.alias, tries).await?;
-        let Self { change, goal, first, sender } = &mut self;
+        let Self {
+            change,
+            goal,
+            first,
+            sender,
+        } = &mut self;
         let sender = &*sender.insert(function.counted_apart());
-        let main_version = |routing: &Option<Routing>| routing.as_ref().map(|routing| routing.version.clone());
-        let other_version =
-            change.tracked.possible().iter().any(|it| it.is_some() && main_version(it) != main_version(&goal.routing));
-        let unweighted = goal.routing.as_ref().is_some_and(|routing| routing.extra.is_none());
+        let main_version =
+            |routing: &Option<Routing>| routing.as_ref().map(|routing| routing.version.clone());
+        let other_version = change
+            .tracked
+            .possible()
+            .iter()
+            .any(|it| it.is_some() && main_version(it) != main_version(&goal.routing));
+        let unweighted = goal
+            .routing
+            .as_ref()
+            .is_some_and(|routing| routing.extra.is_none());
         let warms_up = may_warm_up && other_version && unweighted;
         let other_writes = change.tracked.unconfirmed().len() > 1;
         for attempt in 1.. {
@@ -67,7 +89,10 @@ impl<'a> Write<'a> {
                 }
                 Err(error) => error,
             };
-            let mismatch = matches!(error.fault(), Some(Fault::Stale | Fault::Conflict | Fault::NotFound));
+            let mismatch = matches!(
+                error.fault(),
+                Some(Fault::Stale | Fault::Conflict | Fault::NotFound)
+            );
             let in_doubt = !*first || other_writes || sender.has_unanswered_call();
             let single = matches!(tries, Tries::Once(_));
             if !mismatch && (single || !in_doubt) {
@@ -88,8 +113,10 @@ impl<'a> Write<'a> {
             match (revised, attempt < ATTEMPTS) {
                 (true, true) => {}
                 (true, false) => {
-                    let message =
-                        format!("cannot write alias {}: it keeps being changed by someone else", change.alias.name);
+                    let message = format!(
+                        "cannot write alias {}: it keeps being changed by someone else",
+                        change.alias.name
+                    );
                     return Err(Failure::new(FailureCode::Unavailable, message).about(&function));
                 }
                 (false, true) if busy => sleep(PAUSE).await,
@@ -106,41 +133,74 @@ impl<'a> Write<'a> {
 
 impl Drop for Write<'_> {
     fn drop(&mut self) {
-        if self.first && !self.sender.as_ref().is_some_and(Function::has_unanswered_call) {
+        if self.first
+            && !self
+                .sender
+                .as_ref()
+                .is_some_and(Function::has_unanswered_call)
+        {
             self.change.tracked.withdraw(&self.goal.routing);
         }
     }
 }
 
 /// Returns whether Lambda's reply has weights.
-async fn send_once(function: &Function, change: &mut AliasChange, goal: &Goal) -> operations::Result<bool> {
+async fn send_once(
+    function: &Function,
+    change: &mut AliasChange,
+    goal: &Goal,
+) -> operations::Result<bool> {
     let (name, description) = (&change.alias.name, goal.description.as_deref());
     let written = match (&goal.routing, change.tracked.revision()) {
         (None, None) => None,
         (None, Some(_)) => function.delete_alias(name).await.map(|()| None)?,
         (Some(routing), None) => Some(function.create_alias(name, routing, description).await?),
-        (Some(routing), Some(revision)) => Some(function.update_alias(name, revision, routing, description).await?),
+        (Some(routing), Some(revision)) => Some(
+            function
+                .update_alias(name, revision, routing, description)
+                .await?,
+        ),
     };
-    let weighted = written.as_ref().is_some_and(|written| written.routing.extra.is_some());
-    change.see(written.zip(goal.routing.clone()).map(|(written, routing)| AliasState { routing, ..written }));
+    let weighted = written
+        .as_ref()
+        .is_some_and(|written| written.routing.extra.is_some());
+    change.see(
+        written
+            .zip(goal.routing.clone())
+            .map(|(written, routing)| AliasState { routing, ..written }),
+    );
     Ok(weighted)
 }
 
 /// Reads the alias into its record, and returns whether it has weights. Fails if someone else has changed its routing.
-pub(crate) async fn observe(function: &Function, change: &mut AliasChange) -> Result<bool, Failure> {
+pub(crate) async fn observe(
+    function: &Function,
+    change: &mut AliasChange,
+) -> Result<bool, Failure> {
     let known = change.tracked.possible();
     let (observed, ours) = read_and_recognise(function, change, &known).await?;
     let theirs = observed.as_ref().map(|alias| alias.routing.clone());
     if let Some(ours) = ours {
-        change.see(observed.zip(ours).map(|(alias, routing)| AliasState { routing, ..alias }));
+        change.see(
+            observed
+                .zip(ours)
+                .map(|(alias, routing)| AliasState { routing, ..alias }),
+        );
         return Ok(theirs.is_some_and(|routing| routing.extra.is_some()));
     }
     // Their write changed the revision, so none of ours can still land.
     change.tracked.confirm(false);
-    let (name, now) = (change.alias.name.clone(), theirs.as_ref().map_or("deleted".to_owned(), Routing::to_string));
+    let (name, now) = (
+        change.alias.name.clone(),
+        theirs
+            .as_ref()
+            .map_or("deleted".to_owned(), Routing::to_string),
+    );
     let message = if theirs.as_ref() == change.before() {
         change.see(observed);
-        format!("alias {name} was changed by someone else, back to how it was before the release (now {now})")
+        format!(
+            "alias {name} was changed by someone else, back to how it was before the release (now {now})"
+        )
     } else {
         change.undo = Some(UndoResult::TakenOver(theirs));
         format!("alias {name} was changed by someone else (now {now}) and was left alone")
@@ -172,33 +232,61 @@ async fn recognise(
     observed: Option<&AliasState>,
     known: &[Option<Routing>],
 ) -> operations::Result<Option<Option<Routing>>> {
-    if let Some(same) = known.iter().find(|known| known.as_ref() == observed.map(|alias| &alias.routing)) {
+    if let Some(same) = known
+        .iter()
+        .find(|known| known.as_ref() == observed.map(|alias| &alias.routing))
+    {
         return Ok(Some(same.clone()));
     }
-    let Some(AliasState { routing: observed, revision, .. }) = observed else { return Ok(None) };
+    let Some(AliasState {
+        routing: observed,
+        revision,
+        ..
+    }) = observed
+    else {
+        return Ok(None);
+    };
     if change.tracked.revision() == Some(revision) {
         return Ok(Some(change.now().cloned()));
     }
-    if let Some(rounded) = known.iter().flatten().find(|known| observed.is_rounding_of(known)) {
+    if let Some(rounded) = known
+        .iter()
+        .flatten()
+        .find(|known| observed.is_rounding_of(known))
+    {
         return Ok(Some(Some(rounded.clone())));
     }
     // With provisioned concurrency, Lambda itself holds traffic back from a version that is warming up. But a weight on
     // any version other than those that this release moves between is someone else's canary.
-    let mut involved = known.iter().flatten().chain(change.before()).chain(change.after());
-    let plausible =
-        observed.extra.as_ref().is_none_or(|extra| involved.any(|it| it.versions().any(|it| it == extra.version)));
-    let Some(known) = known.iter().flatten().find(|known| plausible && known.version == observed.version) else {
+    let mut involved = known
+        .iter()
+        .flatten()
+        .chain(change.before())
+        .chain(change.after());
+    let plausible = observed
+        .extra
+        .as_ref()
+        .is_none_or(|extra| involved.any(|it| it.versions().any(|it| it == extra.version)));
+    let Some(known) = known
+        .iter()
+        .flatten()
+        .find(|known| plausible && known.version == observed.version)
+    else {
         return Ok(None);
     };
     let concurrency = function.concurrency(&change.alias.name).await?;
     // A person who takes a canary's weight away looks just like Lambda, so there it must still be warming up.
-    let lambdas = concurrency.is_some_and(|it| known.extra.is_none() || (!it.ready && it.failure.is_none()));
+    let lambdas =
+        concurrency.is_some_and(|it| known.extra.is_none() || (!it.ready && it.failure.is_none()));
     Ok(lambdas.then(|| Some(known.clone())))
 }
 
 /// Looks at an alias whose provisioned concurrency is following a move, and returns whether that is over.
 /// It is over only when Lambda's own weights are gone and the concurrency is ready.
-pub(crate) async fn check_warm_up(function: &Function, change: &mut AliasChange) -> Result<bool, Failure> {
+pub(crate) async fn check_warm_up(
+    function: &Function,
+    change: &mut AliasChange,
+) -> Result<bool, Failure> {
     if let Some(concurrency) = function.concurrency(&change.alias.name).await? {
         let weighted = observe(function, change).await?;
         if let Some(reason) = concurrency.failure {
@@ -213,6 +301,9 @@ pub(crate) async fn check_warm_up(function: &Function, change: &mut AliasChange)
 }
 
 pub(crate) fn warm_up_failure(function: &Function, change: &AliasChange, reason: &str) -> Failure {
-    let message = format!("the provisioned concurrency of alias {} failed: {reason}", change.alias.name);
+    let message = format!(
+        "the provisioned concurrency of alias {} failed: {reason}",
+        change.alias.name
+    );
     Failure::new(FailureCode::ProvisionedConcurrency, message).about(function)
 }

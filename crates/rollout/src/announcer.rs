@@ -32,9 +32,11 @@ pub(crate) struct Announcer {
 impl Announcer {
     /// `release` must be as the journal has it.
     pub fn note(&self, release: &Release) {
-        self.seen_running.update(|seen| seen || release.phase != Phase::Done);
+        self.seen_running
+            .update(|seen| seen || release.phase != Phase::Done);
         // The first event waits until the aliases are known.
-        let early = matches!(release.phase, Phase::Expand | Phase::Prepare) && release.held_up_by.is_none();
+        let early =
+            matches!(release.phase, Phase::Expand | Phase::Prepare) && release.held_up_by.is_none();
         if !early && (self.announced.get() < release.news.max(1) || release.phase == Phase::Done) {
             self.saved.replace(Some(release.clone()));
             self.changed.notify_one();
@@ -60,8 +62,15 @@ impl Announcer {
         self.closed.set(true);
         self.changed.notify_one();
         let began = Instant::now();
-        let _ = timeout(pause.map_or(LAST_GRACE, |pause| pause.min(GRACE)), announcing).await;
-        Ok((pause.map(|pause| pause.saturating_sub(began.elapsed())), self.announced.get()))
+        let _ = timeout(
+            pause.map_or(LAST_GRACE, |pause| pause.min(GRACE)),
+            announcing,
+        )
+        .await;
+        Ok((
+            pause.map(|pause| pause.saturating_sub(began.elapsed())),
+            self.announced.get(),
+        ))
     }
 
     async fn run(&self, aws: &Aws, releases: &Releases) {
@@ -69,7 +78,9 @@ impl Announcer {
             match self.saved.take() {
                 Some(release) => match self.catch_up(aws, releases, &release).await {
                     Ok(()) => self.announced.set(release.events),
-                    Err(error) => tracing::warn!("the events of release {} must wait: {error}", release.id),
+                    Err(error) => {
+                        tracing::warn!("the events of release {} must wait: {error}", release.id)
+                    }
                 },
                 None if self.closed.get() => return,
                 None => self.changed.notified().await,
@@ -77,7 +88,12 @@ impl Announcer {
         }
     }
 
-    async fn catch_up(&self, aws: &Aws, releases: &Releases, release: &Release) -> Result<(), Error> {
+    async fn catch_up(
+        &self,
+        aws: &Aws,
+        releases: &Releases,
+        release: &Release,
+    ) -> Result<(), Error> {
         let key = keys::open(&release.id);
         let mut entry = releases.journal().get(&key).await?;
         // A front door of format 1 lists nothing.
@@ -101,14 +117,24 @@ pub(crate) async fn announce(
 ) -> Result<(), Error> {
     let settled = release.phase == Phase::Done && release.ending != Some(Ending::Stuck);
     if entry.announced < release.news.max(1) {
-        let (events, changes) =
-            tokio::try_join!(releases.trail(release, entry.announced), first_changes(releases, release))?;
+        let (events, changes) = tokio::try_join!(
+            releases.trail(release, entry.announced),
+            first_changes(releases, release)
+        )?;
         let command = &|arguments: &str| aws.backend().command(arguments);
-        let announcement = Announcement { release, backend: &aws.backend().name, command, changes: &changes };
-        let news =
-            (entry.announced..).zip(&events).filter_map(|(at, it)| Some((at, it.at, announcement.detail(at, it)?)));
+        let announcement = Announcement {
+            release,
+            backend: &aws.backend().name,
+            command,
+            changes: &changes,
+        };
+        let news = (entry.announced..)
+            .zip(&events)
+            .filter_map(|(at, it)| Some((at, it.at, announcement.detail(at, it)?)));
         for batch in news.collect::<Vec<_>>().chunks(EVENTS_AT_ONCE) {
-            let published = aws.publish_events(batch.iter().map(|(_, at, detail)| (*at, detail))).await;
+            let published = aws
+                .publish_events(batch.iter().map(|(_, at, detail)| (*at, detail)))
+                .await;
             published.map_err(|error| Error::Undelivered(error.to_string()))?;
             entry.announced = batch[batch.len() - 1].0 + 1;
             if !settled || entry.announced < release.news {
@@ -124,7 +150,13 @@ pub(crate) async fn announce(
 
 async fn first_changes(releases: &Releases, release: &Release) -> Result<Vec<AliasChange>, Error> {
     let (most, targets) = (Announcement::ALIASES as u32, release.targets().end);
-    let wanted = most.div_ceil((release.counts.aliases / targets.max(1)).max(1)).min(targets);
+    let wanted = most
+        .div_ceil((release.counts.aliases / targets.max(1)).max(1))
+        .min(targets);
     let targets = releases.targets(&release.id, 0..wanted).await?;
-    Ok(targets.into_iter().flat_map(|target| target.changes).take(most as usize).collect())
+    Ok(targets
+        .into_iter()
+        .flat_map(|target| target.changes)
+        .take(most as usize)
+        .collect())
 }

@@ -73,17 +73,27 @@ impl<'a> Context<'a> {
     }
 
     pub fn check_time(&self) -> Result<(), Halt> {
-        if self.now() < self.call.yield_at { Ok(()) } else { Err(Halt::Yield) }
+        if self.now() < self.call.yield_at {
+            Ok(())
+        } else {
+            Err(Halt::Yield)
+        }
     }
 
     /// How messages name an alias's function.
     pub fn label(&self, change: &AliasChange) -> String {
-        self.aws.backend().label(&change.alias.place, &change.alias.function)
+        self.aws
+            .backend()
+            .label(&change.alias.place, &change.alias.function)
     }
 }
 
 impl Halt {
-    pub fn failed(code: FailureCode, subject: impl std::fmt::Display, message: impl std::fmt::Display) -> Self {
+    pub fn failed(
+        code: FailureCode,
+        subject: impl std::fmt::Display,
+        message: impl std::fmt::Display,
+    ) -> Self {
         Self::Failed(Failure::new(code, message).about(subject))
     }
 

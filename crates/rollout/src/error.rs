@@ -19,7 +19,9 @@ pub enum Error {
     NotStarted { id: String, cause: Box<Error> },
     #[error("cannot tell whether release {id} has started: {cause}")]
     MayHaveStarted { id: String, cause: Box<Error> },
-    #[error("the event is not the state machine's state, an execution's change of status or a patrol")]
+    #[error(
+        "the event is not the state machine's state, an execution's change of status or a patrol"
+    )]
     BadEvent,
 }
 

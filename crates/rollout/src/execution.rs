@@ -30,7 +30,12 @@ pub(crate) struct State {
 
 impl State {
     pub fn first(release: &str, run: u64, rescues: u32) -> Self {
-        Self { release: release.to_owned(), run, rescues, ..Self::default() }
+        Self {
+            release: release.to_owned(),
+            run,
+            rescues,
+            ..Self::default()
+        }
     }
 
     /// The name makes starting an execution twice harmless, and tells a rescuer whose it was.
@@ -44,8 +49,18 @@ impl State {
     pub fn of_execution(name: &str) -> Self {
         let mut parts = name.split('_');
         let release = parts.next().unwrap_or_default();
-        let run = parts.next().and_then(|run| run.parse().ok()).unwrap_or_default();
-        Self::first(release, run, parts.next().and_then(|rescues| rescues.parse().ok()).unwrap_or_default())
+        let run = parts
+            .next()
+            .and_then(|run| run.parse().ok())
+            .unwrap_or_default();
+        Self::first(
+            release,
+            run,
+            parts
+                .next()
+                .and_then(|rescues| rescues.parse().ok())
+                .unwrap_or_default(),
+        )
     }
 }
 
@@ -57,7 +72,10 @@ pub(crate) struct Executions {
 
 impl Executions {
     pub fn new(config: &SdkConfig, state_machine: &str) -> Self {
-        Self { client: aws_sdk_sfn::Client::new(config), state_machine: state_machine.to_owned() }
+        Self {
+            client: aws_sdk_sfn::Client::new(config),
+            state_machine: state_machine.to_owned(),
+        }
     }
 
     pub async fn start(&self, state: &State) -> Result<(), AwsError> {
@@ -67,7 +85,10 @@ impl Executions {
             .state_machine_arn(&self.state_machine)
             .name(state.execution_name())
             .input(serde_json::to_string(state).expect("a state serialises"));
-        match Box::pin(request.send()).await.map_err(|error| AwsError::new("states:StartExecution", &error)) {
+        match Box::pin(request.send())
+            .await
+            .map_err(|error| AwsError::new("states:StartExecution", &error))
+        {
             Err(error) if error.code != "ExecutionAlreadyExists" => Err(error),
             _ => Ok(()),
         }

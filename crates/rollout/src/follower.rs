@@ -26,7 +26,13 @@ pub struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(releases: &'a Releases, id: &'a str) -> Self {
-        Self { releases, id, pause: Duration::ZERO, next_look: releases.clock.now(), lost: false }
+        Self {
+            releases,
+            id,
+            pause: Duration::ZERO,
+            next_look: releases.clock.now(),
+            lost: false,
+        }
     }
 
     /// The release after a short pause. After an error that [may pass](Error::may_pass), call again.
@@ -34,19 +40,26 @@ impl<'a> Follower<'a> {
         sleep(self.pause).await;
         self.pause = self.pause.mul_f32(1.2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         let clock = &self.releases.clock;
-        let mut release =
-            self.releases.status(self.id).await.inspect_err(|_| self.next_look = clock.now() + AFTER_OUTAGE)?;
+        let mut release = self
+            .releases
+            .status(self.id)
+            .await
+            .inspect_err(|_| self.next_look = clock.now() + AFTER_OUTAGE)?;
         if !release.is_over() && clock.now() >= self.next_look {
             self.next_look = clock.now() + LOOK_EVERY;
             self.lost = false;
             // Whoever may only read can still follow, and is told.
             if let Err(error) = self.releases.recover_if_lost(&release).await {
-                tracing::warn!("cannot make sure that release {} is not lost: {error}", self.id);
+                tracing::warn!(
+                    "cannot make sure that release {} is not lost: {error}",
+                    self.id
+                );
                 self.lost = self.releases.is_lost(&release).await.unwrap_or_default();
             }
         }
         if self.lost {
-            release.held_up_by = Some("it is lost, and this caller could not recover it".to_owned());
+            release.held_up_by =
+                Some("it is lost, and this caller could not recover it".to_owned());
         }
         Ok(release)
     }
@@ -57,7 +70,10 @@ impl<'a> Follower<'a> {
         let follow = async {
             loop {
                 last = self.next().await;
-                if last.as_ref().map_or_else(|error| !error.may_pass(), Release::is_over) {
+                if last
+                    .as_ref()
+                    .map_or_else(|error| !error.may_pass(), Release::is_over)
+                {
                     return;
                 }
             }

@@ -34,7 +34,13 @@ async fn at_most_once<T: Clone>(
             record(Attempt::Started).await?;
             let _listening = Listening::begin(listening);
             let outcome = invoke.await;
-            if let Err(error) = record(outcome.clone().map_or_else(Attempt::Failed, Attempt::Succeeded)).await {
+            if let Err(error) = record(
+                outcome
+                    .clone()
+                    .map_or_else(Attempt::Failed, Attempt::Succeeded),
+            )
+            .await
+            {
                 tracing::warn!("the outcome of an invocation is not recorded yet: {error}");
             }
             outcome
@@ -70,7 +76,9 @@ pub(crate) async fn in_target(
     if recorded.is_none() {
         context.check_time()?;
     }
-    let journal = context.journal().persisting_until(ends_at - TIME_TO_RECORD / 3);
+    let journal = context
+        .journal()
+        .persisting_until(ends_at - TIME_TO_RECORD / 3);
     let record = async |attempt| {
         target.attempts.truncate(index);
         target.attempts.push(attempt);
@@ -94,13 +102,38 @@ pub async fn invoke_once(
     let attempt = async {
         // The asker has the outcome either way, so a record is worth only a short wait.
         let record = async |attempt| {
-            journal.persisting_until(until.min(clock.now() + Duration::from_secs(60))).put_large(&key, &attempt).await
+            journal
+                .persisting_until(until.min(clock.now() + Duration::from_secs(60)))
+                .put_large(&key, &attempt)
+                .await
         };
         let payload = invocation.payload.as_deref().unwrap_or("{}");
-        let invoke = async { perform(aws, invocation, &aws.backend().home, payload, clock.until(until)).await };
-        at_most_once(&invocation.function.name, journal.get_large(&key).await?, record, invoke, &listening).await
+        let invoke = async {
+            perform(
+                aws,
+                invocation,
+                &aws.backend().home,
+                payload,
+                clock.until(until),
+            )
+            .await
+        };
+        at_most_once(
+            &invocation.function.name,
+            journal.get_large(&key).await?,
+            record,
+            invoke,
+            &listening,
+        )
+        .await
     };
-    Ok(journal.with_lease(&keys::invocation_lease(request), || listening.get() > 0, Box::pin(attempt)).await??)
+    Ok(journal
+        .with_lease(
+            &keys::invocation_lease(request),
+            || listening.get() > 0,
+            Box::pin(attempt),
+        )
+        .await??)
 }
 
 /// Waits until `request` is no longer at work, and returns whether it began to invoke. If not, it never will.
@@ -108,10 +141,17 @@ pub async fn cancel_invocation(journal: &Journal, request: &str) -> Result<bool,
     const CANCELLED: &str = "it was cancelled before the function was invoked";
     let key = keys::invocation(request);
     let cancel = async {
-        journal.put_large_once(&key, &Attempt::Failed(Failure::new(FailureCode::Aborted, CANCELLED))).await?;
+        journal
+            .put_large_once(
+                &key,
+                &Attempt::Failed(Failure::new(FailureCode::Aborted, CANCELLED)),
+            )
+            .await?;
         journal.get_large(&key).await
     };
-    let recorded = journal.with_lease(&keys::invocation_lease(request), || false, cancel).await??;
+    let recorded = journal
+        .with_lease(&keys::invocation_lease(request), || false, cancel)
+        .await??;
     Ok(!matches!(recorded, Some(Attempt::Failed(failure)) if failure.message == CANCELLED))
 }
 
@@ -123,7 +163,11 @@ pub(crate) async fn perform(
     payload: &str,
     time_limit: Duration,
 ) -> Result<Invoked, Failure> {
-    let Invocation { invocation_type, no_echo, .. } = *invocation;
+    let Invocation {
+        invocation_type,
+        no_echo,
+        ..
+    } = *invocation;
     let call = Call {
         qualifier: invocation.qualifier.as_deref(),
         tenant_id: invocation.tenant_id.as_deref(),
@@ -133,7 +177,11 @@ pub(crate) async fn perform(
         time_limit,
     };
     let checked = async {
-        let returned = aws.function(&invocation.function, place).await?.invoke(call).await?;
+        let returned = aws
+            .function(&invocation.function, place)
+            .await?
+            .invoke(call)
+            .await?;
         returned.check(&invocation.expect)?;
         let outputs = returned.outputs(&invocation.outputs)?;
         Ok(Invoked {
@@ -143,10 +191,15 @@ pub(crate) async fn perform(
             outputs,
         })
     };
-    checked.await.or_else(|error: operations::Error| match error.fault() {
-        Some(Fault::NotFound) if invocation.may_be_gone => {
-            Ok(Invoked { status_code: 404, executed_version: None, body: String::new(), outputs: Default::default() })
-        }
-        _ => Err(Failure::from(error).with_code(FailureCode::Invocation)),
-    })
+    checked
+        .await
+        .or_else(|error: operations::Error| match error.fault() {
+            Some(Fault::NotFound) if invocation.may_be_gone => Ok(Invoked {
+                status_code: 404,
+                executed_version: None,
+                body: String::new(),
+                outputs: Default::default(),
+            }),
+            _ => Err(Failure::from(error).with_code(FailureCode::Invocation)),
+        })
 }

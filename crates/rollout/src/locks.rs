@@ -34,38 +34,83 @@ pub(crate) async fn lock(
             record.clone()
         };
         let record = context.journal().modify_from(&key, read, take).await?;
-        let Some(holder) = record.holder.as_ref().filter(|holder| **holder != release.id) else {
+        let Some(holder) = record
+            .holder
+            .as_ref()
+            .filter(|holder| **holder != release.id)
+        else {
             return Ok(Ok(record));
         };
         if let Some(holder) = running(context.journal(), holder).await? {
-            if release.owner.is_some() && holder.owner == release.owner && holder.started < release.started {
-                context.releases.stop(&holder.id, Stop::asked("a later request for the same resource arrived")).await?;
+            if release.owner.is_some()
+                && holder.owner == release.owner
+                && holder.started < release.started
+            {
+                context
+                    .releases
+                    .stop(
+                        &holder.id,
+                        Stop::asked("a later request for the same resource arrived"),
+                    )
+                    .await?;
             }
             context.releases.recover_if_lost(&holder).await?;
-            return Ok(Err(held_by(context.aws, context.journal(), alias, &holder).await?));
+            return Ok(Err(
+                held_by(context.aws, context.journal(), alias, &holder).await?
+            ));
         }
         (ended, read) = (record.holder, context.journal().get(&key).await?);
     }
 }
 
-pub(crate) async fn held_by(aws: &Aws, journal: &Journal, alias: &AliasId, holder: &Release) -> journal::Result<Held> {
+pub(crate) async fn held_by(
+    aws: &Aws,
+    journal: &Journal,
+    alias: &AliasId,
+    holder: &Release,
+) -> journal::Result<Held> {
     let leaving = holder.is_leaving() || journal.get(&keys::stop(&holder.id)).await?.is_some();
-    let held = format!("alias {} is held by release {} ({})", alias.name, holder.id, holder.origin);
-    let failure = Failure::new(FailureCode::Locked, held).about(aws.backend().label(&alias.place, &alias.function));
-    let advice = format!("Try again when it has ended, or end it with: lambda-release abort {}", holder.id);
-    Ok(Held { failure: if leaving { failure } else { failure.advise(advice) }, leaving })
+    let held = format!(
+        "alias {} is held by release {} ({})",
+        alias.name, holder.id, holder.origin
+    );
+    let failure = Failure::new(FailureCode::Locked, held)
+        .about(aws.backend().label(&alias.place, &alias.function));
+    let advice = format!(
+        "Try again when it has ended, or end it with: lambda-release abort {}",
+        holder.id
+    );
+    Ok(Held {
+        failure: if leaving {
+            failure
+        } else {
+            failure.advise(advice)
+        },
+        leaving,
+    })
 }
 
 /// The release that holds the alias, if it is still running.
-pub async fn running_holder(journal: &Journal, alias: &AliasId) -> journal::Result<Option<Release>> {
-    match journal.get(&keys::alias(alias)).await?.and_then(|record| record.into_inner().holder) {
+pub async fn running_holder(
+    journal: &Journal,
+    alias: &AliasId,
+) -> journal::Result<Option<Release>> {
+    match journal
+        .get(&keys::alias(alias))
+        .await?
+        .and_then(|record| record.into_inner().holder)
+    {
         Some(holder) => running(journal, &holder).await,
         None => Ok(None),
     }
 }
 
 pub(crate) async fn running(journal: &Journal, id: &str) -> journal::Result<Option<Release>> {
-    Ok(journal.get(&keys::release(id)).await?.map(Stored::into_inner).filter(|release| release.ending.is_none()))
+    Ok(journal
+        .get(&keys::release(id))
+        .await?
+        .map(Stored::into_inner)
+        .filter(|release| release.ending.is_none()))
 }
 
 /// The versions that a function's aliases last left, which are never deleted. `None` while a release holds one of its
@@ -81,12 +126,21 @@ pub async fn spared_versions(
             return Ok(None);
         }
     }
-    let left = records.iter().filter_map(|record| record.left.as_ref()).flat_map(Routing::versions);
-    Ok(Some(left.filter_map(|version| version.parse().ok()).collect()))
+    let left = records
+        .iter()
+        .filter_map(|record| record.left.as_ref())
+        .flat_map(Routing::versions);
+    Ok(Some(
+        left.filter_map(|version| version.parse().ok()).collect(),
+    ))
 }
 
 impl From<Held> for Halt {
     fn from(Held { failure, leaving }: Held) -> Self {
-        if leaving { Self::NotReady(failure.to_string()) } else { Self::Failed(failure) }
+        if leaving {
+            Self::NotReady(failure.to_string())
+        } else {
+            Self::Failed(failure)
+        }
     }
 }

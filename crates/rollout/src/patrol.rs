@@ -34,7 +34,9 @@ pub(crate) async fn patrol(call: &Call<'_>, responder: &impl Responder, settings
     let until = call.aws.clock().now() + TIME;
     let passes = async {
         call.releases.list_earlier_releases(until).await?;
-        let Ok(days) = settings.payload_retention_days.parse() else { return Ok(()) };
+        let Ok(days) = settings.payload_retention_days.parse() else {
+            return Ok(());
+        };
         expiry::expire(call, responder, Duration::from_hours(24) * days, until).await
     };
     let (passes, tended) = tokio::join!(passes, tend_all(call, responder));
@@ -47,14 +49,32 @@ async fn tend_all(call: &Call<'_>, responder: &impl Responder) -> Result<(), Err
     let entries = call.releases.journal().list(&keys::all_open()).await?;
     let visits = stream::iter(entries).map(async |entry| {
         let id = entry.release.clone();
-        tend(call, entry).await.inspect_err(|error| tracing::error!("cannot tend release {id}: {error}"))
+        tend(call, entry)
+            .await
+            .inspect_err(|error| tracing::error!("cannot tend release {id}: {error}"))
     });
-    let Ok(outcomes) = timeout(TIME, visits.buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>()).await else {
-        return Err(Error::Undelivered("there are too many open releases to tend in one patrol".to_owned()));
+    let Ok(outcomes) = timeout(
+        TIME,
+        visits.buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>(),
+    )
+    .await
+    else {
+        return Err(Error::Undelivered(
+            "there are too many open releases to tend in one patrol".to_owned(),
+        ));
     };
     // The alarm keeps its state while there is no count.
-    if !outcomes.iter().any(|outcome| outcome.as_ref().is_err_and(Error::is_transient)) {
-        responder.report_stuck(outcomes.into_iter().flatten().filter(|stuck| *stuck).count());
+    if !outcomes
+        .iter()
+        .any(|outcome| outcome.as_ref().is_err_and(Error::is_transient))
+    {
+        responder.report_stuck(
+            outcomes
+                .into_iter()
+                .flatten()
+                .filter(|stuck| *stuck)
+                .count(),
+        );
     }
     Ok(())
 }
@@ -68,13 +88,22 @@ async fn tend(call: &Call<'_>, entry: Stored<OpenRelease>) -> Result<bool, Error
         }
         return Ok(false);
     };
-    let announced = match timeout(TIME_TO_ANNOUNCE, announce(call.aws, releases, &release, entry)).await {
-        Ok(announced) => announced.inspect_err(|error| tracing::warn!("the events of {id} must wait: {error}")).is_ok(),
+    let announced = match timeout(
+        TIME_TO_ANNOUNCE,
+        announce(call.aws, releases, &release, entry),
+    )
+    .await
+    {
+        Ok(announced) => announced
+            .inspect_err(|error| tracing::warn!("the events of {id} must wait: {error}"))
+            .is_ok(),
         Err(_) => false,
     };
     if releases.is_lost(&release).await? {
         sleep(SECOND_LOOK).await;
-        releases.recover_if_lost(&releases.status(&id).await?).await?;
+        releases
+            .recover_if_lost(&releases.status(&id).await?)
+            .await?;
     }
     if release.ending != Some(Ending::Stuck) {
         return Ok(false);

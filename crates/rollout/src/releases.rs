@@ -7,8 +7,8 @@ use aws_types::SdkConfig;
 use jiff::Timestamp;
 use journal::{Journal, Stored, keys};
 use model::{
-    Actor, Ending, Event, Failure, FailureCode, Fleet, Happening, Owner, Phase, Plan, Release, RollbackOptions, Stop,
-    Target,
+    Actor, Ending, Event, Failure, FailureCode, Fleet, Happening, Owner, Phase, Plan, Release,
+    RollbackOptions, Stop, Target,
 };
 use platform::Clock;
 use serde_json::Value;
@@ -82,11 +82,19 @@ pub struct Releases {
 
 impl Releases {
     pub fn new(config: &SdkConfig, journal: Journal, state_machine: &str) -> Self {
-        Self { journal, executions: Executions::new(config, state_machine), clock: Clock::of(config) }
+        Self {
+            journal,
+            executions: Executions::new(config, state_machine),
+            clock: Clock::of(config),
+        }
     }
 
     pub fn from_env(config: &SdkConfig) -> Result<Self, String> {
-        Ok(Self::new(config, Journal::from_env(config)?, &platform::required_variable("STATE_MACHINE")?))
+        Ok(Self::new(
+            config,
+            Journal::from_env(config)?,
+            &platform::required_variable("STATE_MACHINE")?,
+        ))
     }
 
     pub fn journal(&self) -> &Journal {
@@ -98,23 +106,37 @@ impl Releases {
     /// After any error but [`Error::MayHaveStarted`], nothing that this call did can change an alias.
     pub async fn start(&self, mut request: StartRequest) -> Result<Release, Error> {
         let fleet = request.plan.take_fleet();
-        let mut release = Release::new(request.id.clone(), &request.plan, request.origin.clone(), self.clock.now());
+        let mut release = Release::new(
+            request.id.clone(),
+            &request.plan,
+            request.origin.clone(),
+            self.clock.now(),
+        );
         (release.owner, release.answer_by) = (request.owner.clone(), request.answer_by);
         (release.asker, release.automatic) = (request.asker.clone(), request.automatic);
         release.record(release.started, Happening::started(&release));
-        request.warnings.drain(..).for_each(|warning| release.counts.warnings.push(warning));
+        request
+            .warnings
+            .drain(..)
+            .for_each(|warning| release.counts.warnings.push(warning));
         let mut sent = false;
         let cause = loop {
             let started = async {
-                let stored = self.store(&request, fleet.as_ref(), release.clone()).await?;
+                let stored = self
+                    .store(&request, fleet.as_ref(), release.clone())
+                    .await?;
                 if stored.phase == Phase::Expand {
                     sent = true;
-                    self.executions.start(&State::first(&stored.id, 0, 0)).await?;
+                    self.executions
+                        .start(&State::first(&stored.id, 0, 0))
+                        .await?;
                 }
                 Ok::<_, Error>(stored)
             };
             match started.await {
-                Err(error) if error.may_pass() && self.clock.now() < release.started + START_PATIENCE => {
+                Err(error)
+                    if error.may_pass() && self.clock.now() < release.started + START_PATIENCE =>
+                {
                     tokio::time::sleep(Duration::from_secs(1)).await
                 }
                 Err(error) => break Box::new(error),
@@ -123,8 +145,14 @@ impl Releases {
         };
         match self.cancel(&release.id, &cause).await {
             Ok(Some(running)) => Ok(running),
-            Err(error) if sent || error.may_pass() => Err(Error::MayHaveStarted { id: release.id, cause }),
-            Ok(None) | Err(_) => Err(Error::NotStarted { id: release.id, cause }),
+            Err(error) if sent || error.may_pass() => Err(Error::MayHaveStarted {
+                id: release.id,
+                cause,
+            }),
+            Ok(None) | Err(_) => Err(Error::NotStarted {
+                id: release.id,
+                cause,
+            }),
         }
     }
 
@@ -141,8 +169,12 @@ impl Releases {
             async { journal.put_large_once(&keys::plan(id), &request.plan).await },
             async { journal.put_once(&keys::event(id, 0), &events[0]).await },
             self.list_new(&release),
-            if_some(fleet, async |fleet| journal.put_large_once(&keys::fleet(id), fleet).await),
-            if_some(request.source.as_ref(), async |source| journal.put_large_once(&keys::source(id), source).await),
+            if_some(fleet, async |fleet| journal
+                .put_large_once(&keys::fleet(id), fleet)
+                .await),
+            if_some(request.source.as_ref(), async |source| journal
+                .put_large_once(&keys::source(id), source)
+                .await),
             if_some(request.pending_reply.as_ref(), async |it| journal
                 .put_once(&keys::pending_reply(id), it)
                 .await
@@ -156,12 +188,18 @@ impl Releases {
 
     /// Ends a release that no worker has taken up, so that none can. Returns the release if one has.
     async fn cancel(&self, id: &str, cause: &Error) -> Result<Option<Release>, Error> {
-        let Some(mut release) = self.journal.get(&keys::release(id)).await? else { return Ok(None) };
+        let Some(mut release) = self.journal.get(&keys::release(id)).await? else {
+            return Ok(None);
+        };
         if release.phase != Phase::Expand || release.execution.is_some() {
             return Ok(Some(release.into_inner()));
         }
         let now = self.clock.now();
-        let code = if cause.may_pass() { FailureCode::Unavailable } else { FailureCode::Denied };
+        let code = if cause.may_pass() {
+            FailureCode::Unavailable
+        } else {
+            FailureCode::Denied
+        };
         release.failure = Some(Failure::new(code, cause));
         release.ending = Some(release.earned_ending());
         release.begin(Phase::Reply, now);
@@ -176,7 +214,9 @@ impl Releases {
 
     pub async fn status(&self, id: &str) -> Result<Release, Error> {
         let release = self.journal.get(&keys::release(id)).await?;
-        release.map(Stored::into_inner).ok_or_else(|| Error::Unknown(id.to_owned()))
+        release
+            .map(Stored::into_inner)
+            .ok_or_else(|| Error::Unknown(id.to_owned()))
     }
 
     /// Asks a release to undo, unless it has landed already, and wakes it. The first reason given stands.
@@ -211,7 +251,11 @@ impl Releases {
         }
         let (lease, stop) = (keys::worker_lease(&release.id), keys::stop(&release.id));
         let (lease, stop) = tokio::try_join!(self.journal.get(&lease), self.journal.get(&stop))?;
-        let silence = if stop.is_some() { SILENCE_AFTER_STOP } else { SILENCE };
+        let silence = if stop.is_some() {
+            SILENCE_AFTER_STOP
+        } else {
+            SILENCE
+        };
         Ok(self.clock.now() >= lease.map_or(release.started, |lease| lease.until) + silence)
     }
 
@@ -221,16 +265,22 @@ impl Releases {
         if !self.is_lost(release).await? {
             return Ok(false);
         }
-        self.record_stop(&release.id, Stop::lost("its execution was lost")).await?;
+        self.record_stop(&release.id, Stop::lost("its execution was lost"))
+            .await?;
         // Everyone who notices within the same half minute names the same execution.
         let run = self.clock.now().as_second().unsigned_abs() / 30 * 30_000 + 500;
-        self.executions.start(&State::first(&release.id, run, 0)).await?;
+        self.executions
+            .start(&State::first(&release.id, run, 0))
+            .await?;
         Ok(true)
     }
 
     /// The plan, without its fleet.
     pub async fn plan(&self, id: &str) -> Result<Plan, Error> {
-        self.journal.get_large(&keys::plan(id)).await?.ok_or_else(|| Error::Unknown(id.to_owned()))
+        self.journal
+            .get_large(&keys::plan(id))
+            .await?
+            .ok_or_else(|| Error::Unknown(id.to_owned()))
     }
 
     /// The release that a rollback of `id` takes back. A stuck rollback is not undone, but tried again, for
@@ -242,10 +292,16 @@ impl Releases {
     ) -> Result<Option<(Release, RollbackOptions)>, Error> {
         let (mut id, mut options) = (id.to_owned(), options.clone());
         loop {
-            let Some(release) = self.journal.get(&keys::release(&id)).await? else { return Ok(None) };
+            let Some(release) = self.journal.get(&keys::release(&id)).await? else {
+                return Ok(None);
+            };
             if release.ending == Some(Ending::Stuck)
                 && release.is_way_back()
-                && let Plan::Restore { release: earlier, options: its_own, .. } = self.plan(&id).await?
+                && let Plan::Restore {
+                    release: earlier,
+                    options: its_own,
+                    ..
+                } = self.plan(&id).await?
             {
                 if options.only.is_empty() {
                     options.only = its_own.only;
@@ -259,16 +315,30 @@ impl Releases {
 
     /// The targets with indexes in `range`, which lies within `release.targets()`.
     pub async fn targets(&self, id: &str, range: Range<u32>) -> Result<Vec<Target>, Error> {
-        Ok(self.stored_targets(id, range).await?.into_iter().map(Stored::into_inner).collect())
+        Ok(self
+            .stored_targets(id, range)
+            .await?
+            .into_iter()
+            .map(Stored::into_inner)
+            .collect())
     }
 
-    pub(crate) async fn stored_targets(&self, id: &str, range: Range<u32>) -> journal::Result<Vec<Stored<Target>>> {
+    pub(crate) async fn stored_targets(
+        &self,
+        id: &str,
+        range: Range<u32>,
+    ) -> journal::Result<Vec<Stored<Target>>> {
         if range.is_empty() {
             return Ok(Vec::new());
         }
-        let targets = self.journal.list(&keys::targets(id, range.start, range.end - 1)).await?;
+        let targets = self
+            .journal
+            .list(&keys::targets(id, range.start, range.end - 1))
+            .await?;
         if targets.len() != range.len() {
-            return Err(journal::Error::Damaged(keys::target(id, range.start).name()));
+            return Err(journal::Error::Damaged(
+                keys::target(id, range.start).name(),
+            ));
         }
         Ok(targets)
     }
@@ -278,15 +348,26 @@ impl Releases {
         let written = release.events - release.unwritten.len() as u32;
         let mut events = Vec::new();
         if skip < written {
-            let stored = self.journal.list(&keys::events(&release.id, skip, written - 1)).await?;
+            let stored = self
+                .journal
+                .list(&keys::events(&release.id, skip, written - 1))
+                .await?;
             events.extend(stored.into_iter().map(Stored::into_inner));
         }
-        events.extend(release.numbered_unwritten().filter(|(index, _)| *index >= skip).map(|(_, event)| event.clone()));
+        events.extend(
+            release
+                .numbered_unwritten()
+                .filter(|(index, _)| *index >= skip)
+                .map(|(_, event)| event.clone()),
+        );
         Ok(events)
     }
 }
 
-async fn if_some<T>(value: Option<T>, write: impl AsyncFnOnce(T) -> journal::Result<()>) -> journal::Result<()> {
+async fn if_some<T>(
+    value: Option<T>,
+    write: impl AsyncFnOnce(T) -> journal::Result<()>,
+) -> journal::Result<()> {
     match value {
         Some(value) => write(value).await,
         None => Ok(()),

@@ -35,17 +35,37 @@ impl Restraint {
     }
 
     /// Whether the alias stays as it is instead of going to `wanted`. Either way, a hold that it meets is warned of.
-    pub fn keeps_back(&self, function: &Function, change: &mut AliasChange, wanted: &Routing) -> Result<bool, Failure> {
-        let has = |routing: &Routing, hold: &Hold| routing.versions().any(|version| version == hold.version);
-        let met = self.holds.iter().find(|hold| has(wanted, hold) && !change.before().is_some_and(|it| has(it, hold)));
-        let Some(Hold { version, rollback }) = met else { return Ok(false) };
-        let (alias, held) = (&change.alias.name, format!("version {version} was rolled back by {rollback}"));
+    pub fn keeps_back(
+        &self,
+        function: &Function,
+        change: &mut AliasChange,
+        wanted: &Routing,
+    ) -> Result<bool, Failure> {
+        let has = |routing: &Routing, hold: &Hold| {
+            routing.versions().any(|version| version == hold.version)
+        };
+        let met = self
+            .holds
+            .iter()
+            .find(|hold| has(wanted, hold) && !change.before().is_some_and(|it| has(it, hold)));
+        let Some(Hold { version, rollback }) = met else {
+            return Ok(false);
+        };
+        let (alias, held) = (
+            &change.alias.name,
+            format!("version {version} was rolled back by {rollback}"),
+        );
         let advice = "Deploy a newer version, or release that one with lambda-release apply";
         if self.needs_alias && change.before().is_none() {
-            let failure = Failure::new(FailureCode::Invalid, format_args!("cannot create alias {alias}, as {held}"));
+            let failure = Failure::new(
+                FailureCode::Invalid,
+                format_args!("cannot create alias {alias}, as {held}"),
+            );
             return Err(failure.about(function).advise(advice));
         }
-        let place = change.before().map_or("deleted".to_owned(), |before| format!("on {before}"));
+        let place = change
+            .before()
+            .map_or("deleted".to_owned(), |before| format!("on {before}"));
         change.warning = Some(match self.automatic {
             true => format!(
                 "{function}: alias {alias} stays {place}, as {held}. Any other aliases moved without it. {advice}"
@@ -56,10 +76,23 @@ impl Restraint {
     }
 
     /// For an alias that would move.
-    pub fn check_not_frozen(&self, function: &Function, change: &AliasChange) -> Result<(), Failure> {
-        let Some(freeze) = &self.freeze else { return Ok(()) };
+    pub fn check_not_frozen(
+        &self,
+        function: &Function,
+        change: &AliasChange,
+    ) -> Result<(), Failure> {
+        let Some(freeze) = &self.freeze else {
+            return Ok(());
+        };
         let alias = &change.alias.name;
-        let failure = Failure::new(FailureCode::Frozen, format_args!("alias {alias} is {freeze}")).about(function);
-        Err(failure.advise(format_args!("To lift that: lambda-release unfreeze {}:{alias}", function.as_argument())))
+        let failure = Failure::new(
+            FailureCode::Frozen,
+            format_args!("alias {alias} is {freeze}"),
+        )
+        .about(function);
+        Err(failure.advise(format_args!(
+            "To lift that: lambda-release unfreeze {}:{alias}",
+            function.as_argument()
+        )))
     }
 }

@@ -27,8 +27,13 @@ pub(crate) fn next(release: &Release, plan: &Plan) -> Phase {
 fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
     let full = traffic.steps.len() as u32;
     let wait = |wave, step, until| Phase::Wait { wave, step, until };
-    let wave_or_verify =
-        |wave: u32| if (wave as usize) < release.waves.len() { wait(wave, 0, Until::Approved) } else { Phase::Verify };
+    let wave_or_verify = |wave: u32| {
+        if (wave as usize) < release.waves.len() {
+            wait(wave, 0, Until::Approved)
+        } else {
+            Phase::Verify
+        }
+    };
     match phase {
         Phase::Expand => Phase::Prepare,
         Phase::Prepare => match release.kind {
@@ -37,11 +42,27 @@ fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
             Kind::Restore | Kind::Remove => undo_all(release),
         },
         Phase::Publish => wave_or_verify(0),
-        Phase::Wait { wave, step: 0, until: Until::Approved } => Phase::BeforeTraffic { wave },
-        Phase::BeforeTraffic { wave } => wait(wave, if release.wave(wave).splits { 0 } else { full }, Until::Elapsed),
+        Phase::Wait {
+            wave,
+            step: 0,
+            until: Until::Approved,
+        } => Phase::BeforeTraffic { wave },
+        Phase::BeforeTraffic { wave } => wait(
+            wave,
+            if release.wave(wave).splits { 0 } else { full },
+            Until::Elapsed,
+        ),
         Phase::Wait { wave, step, .. } if step > full => wave_or_verify(wave + 1),
-        Phase::Wait { wave, step: step @ 1.., until: Until::Elapsed } => wait(wave, step, Until::Judged),
-        Phase::Wait { wave, step, until: Until::Judged } => wait(wave, step, Until::Approved),
+        Phase::Wait {
+            wave,
+            step: step @ 1..,
+            until: Until::Elapsed,
+        } => wait(wave, step, Until::Judged),
+        Phase::Wait {
+            wave,
+            step,
+            until: Until::Judged,
+        } => wait(wave, step, Until::Approved),
         Phase::Wait { wave, step, .. } => Phase::Shift { wave, step },
         Phase::Shift { wave, step } if step < full => wait(wave, step + 1, Until::Elapsed),
         Phase::Shift { wave, .. } => Phase::AfterTraffic { wave },
@@ -62,17 +83,30 @@ fn is_idle(phase: Phase, release: &Release, plan: &Plan) -> bool {
         Phase::Prepare => release.is_way_back() && release.owner.is_some(),
         Phase::BeforeTraffic { wave } => still(wave) || traffic.before_traffic.is_empty(),
         Phase::AfterTraffic { wave } => still(wave) || traffic.after_traffic.is_empty(),
-        Phase::Wait { wave, step, until: Until::Approved } => {
-            traffic.approval_at(Gate { wave, step }, release).is_none()
+        Phase::Wait {
+            wave,
+            step,
+            until: Until::Approved,
+        } => traffic.approval_at(Gate { wave, step }, release).is_none(),
+        Phase::Wait {
+            wave,
+            step,
+            until: Until::Judged,
+        } => !release.wave(wave).judged || (step as usize) < traffic.steps.len(),
+        Phase::Wait {
+            wave,
+            until: Until::Elapsed,
+            ..
         }
-        Phase::Wait { wave, step, until: Until::Judged } => {
-            !release.wave(wave).judged || (step as usize) < traffic.steps.len()
-        }
-        Phase::Wait { wave, until: Until::Elapsed, .. } | Phase::Bake { wave } => {
+        | Phase::Bake { wave } => {
             still(wave) || (traffic.alarms.is_empty() && traffic.wait_in(phase, release).is_zero())
         }
         // With no time between the writes and the end, reading every alias again would only spend the quota.
-        Phase::Verify => traffic.longest(1).is_zero() && traffic.after_traffic.is_empty() && release.waves.len() < 2,
+        Phase::Verify => {
+            traffic.longest(1).is_zero()
+                && traffic.after_traffic.is_empty()
+                && release.waves.len() < 2
+        }
         Phase::FinishUndo => !release.counts.undo_unfinished,
         Phase::Prune => release.ending != Some(Ending::Released) || traffic.keep_versions.is_none(),
         Phase::Expand
@@ -88,7 +122,11 @@ fn is_idle(phase: Phase, release: &Release, plan: &Plan) -> bool {
 
 /// The first phase of putting back every wave.
 pub(crate) fn undo_all(release: &Release) -> Phase {
-    release.waves.len().checked_sub(1).map_or(Phase::Unlock, |last| Phase::Undo { wave: last as u32 })
+    release
+        .waves
+        .len()
+        .checked_sub(1)
+        .map_or(Phase::Unlock, |last| Phase::Undo { wave: last as u32 })
 }
 
 /// The targets that the current phase visits.
@@ -96,10 +134,12 @@ pub(crate) fn targets(release: &Release) -> Range<u32> {
     match release.phase {
         Phase::Expand | Phase::Reply | Phase::Done => 0..0,
         // Earlier waves run the new versions too.
-        Phase::Wait { wave, .. } | Phase::Bake { wave } | Phase::Undo { wave } => 0..release.wave(wave).end,
-        Phase::BeforeTraffic { wave } | Phase::Shift { wave, .. } | Phase::AfterTraffic { wave } => {
-            release.wave(wave).targets()
+        Phase::Wait { wave, .. } | Phase::Bake { wave } | Phase::Undo { wave } => {
+            0..release.wave(wave).end
         }
+        Phase::BeforeTraffic { wave }
+        | Phase::Shift { wave, .. }
+        | Phase::AfterTraffic { wave } => release.wave(wave).targets(),
         Phase::Prepare
         | Phase::Publish
         | Phase::Verify
@@ -127,9 +167,12 @@ pub(crate) fn watched(release: &Release) -> Range<u32> {
 /// Where a release goes when its current phase cannot go on; `None` if it must.
 pub(crate) fn on_failure(release: &Release) -> Option<Phase> {
     match release.phase {
-        Phase::Expand | Phase::Prepare | Phase::Publish | Phase::Invoke | Phase::Undo { .. } | Phase::FinishUndo => {
-            Some(Phase::Unlock)
-        }
+        Phase::Expand
+        | Phase::Prepare
+        | Phase::Publish
+        | Phase::Invoke
+        | Phase::Undo { .. }
+        | Phase::FinishUndo => Some(Phase::Unlock),
         Phase::BeforeTraffic { wave }
         | Phase::Wait { wave, .. }
         | Phase::Shift { wave, .. }
@@ -172,15 +215,23 @@ pub(crate) fn wait_ends(release: &Release, traffic: &Traffic) -> Timestamp {
 /// How long a wait may sleep. A new wait stays alert, as a command line of format 1 cannot wake it for an abort.
 pub(crate) fn poll(release: &Release, traffic: &Traffic, now: Timestamp) -> Duration {
     let is_idle = traffic.alarms.is_empty() && now > release.since + Duration::from_secs(10 * 60);
-    let next_look = release.watch.next_look.filter(|_| judged_wave(release, traffic).is_some());
-    let until_look = next_look.map_or(Duration::MAX, |at| at.duration_since(now).try_into().unwrap_or_default());
+    let next_look = release
+        .watch
+        .next_look
+        .filter(|_| judged_wave(release, traffic).is_some());
+    let until_look = next_look.map_or(Duration::MAX, |at| {
+        at.duration_since(now).try_into().unwrap_or_default()
+    });
     until_look.min(if is_idle { IDLE_POLL } else { POLL })
 }
 
 /// The wave whose canary the judge is watching, if it is watching one.
 pub(crate) fn judged_wave(release: &Release, traffic: &Traffic) -> Option<u32> {
-    let Phase::Wait { wave, step, .. } = release.phase else { return None };
-    (release.wave(wave).judged && (1..=traffic.steps.len()).contains(&(step as usize))).then_some(wave)
+    let Phase::Wait { wave, step, .. } = release.phase else {
+        return None;
+    };
+    (release.wave(wave).judged && (1..=traffic.steps.len()).contains(&(step as usize)))
+        .then_some(wave)
 }
 
 /// What the person or the judge whom a wait depends on says of it.

@@ -42,33 +42,63 @@ enum Round {
 
 impl<R: Responder> Session<'_, R> {
     /// Returns the pause before the next call, or `None` when there is to be none.
-    pub async fn run(call: &Call<'_>, responder: &R, state: &State) -> Result<Option<Duration>, Error> {
+    pub async fn run(
+        call: &Call<'_>,
+        responder: &R,
+        state: &State,
+    ) -> Result<Option<Duration>, Error> {
         let (id, journal) = (&state.release, call.releases.journal());
         let (head, stop) = (keys::release(id), keys::stop(id));
         let fleet = async || journal.get_large(&keys::fleet(id)).await;
         // The first call is nearly always the one that needs the fleet.
-        let early_fleet = async { if state.tick == 0 { Some(fleet().await) } else { None } };
-        let (release, stop, plan, early_fleet) =
-            tokio::join!(journal.get(&head), journal.get(&stop), call.releases.plan(id), early_fleet);
+        let early_fleet = async {
+            if state.tick == 0 {
+                Some(fleet().await)
+            } else {
+                None
+            }
+        };
+        let (release, stop, plan, early_fleet) = tokio::join!(
+            journal.get(&head),
+            journal.get(&stop),
+            call.releases.plan(id),
+            early_fleet
+        );
         let mut release = release?.ok_or_else(|| Error::Unknown(id.clone()))?;
         // An execution's first call takes the release over, from one that is lost or asleep.
-        if state.tick > 0 && release.execution.is_some_and(|execution| execution != state.run) {
+        if state.tick > 0
+            && release
+                .execution
+                .is_some_and(|execution| execution != state.run)
+        {
             return Ok(None);
         }
         call.announcer.note(&release);
         release.execution = Some(state.run);
         let unsupported = model::check_features(&release.features, model::FEATURES).err();
-        let plan = &if unsupported.is_some() { Plan::Release(Box::default()) } else { plan? };
+        let plan = &if unsupported.is_some() {
+            Plan::Release(Box::default())
+        } else {
+            plan?
+        };
         let fleet = match early_fleet {
             _ if release.phase != Phase::Expand || unsupported.is_some() => None,
             Some(fleet) => fleet?,
             None => fleet().await?,
         };
         let stop = stop?.map(Stored::into_inner);
-        let mut session =
-            Session { call, responder, plan, fleet, release, stop, batch: Vec::new(), alarms: Alarms::default() };
-        if let Some(failure) =
-            unsupported.filter(|_| !session.release.is_leaving() || session.release.phase == Phase::Expand)
+        let mut session = Session {
+            call,
+            responder,
+            plan,
+            fleet,
+            release,
+            stop,
+            batch: Vec::new(),
+            alarms: Alarms::default(),
+        };
+        if let Some(failure) = unsupported
+            .filter(|_| !session.release.is_leaving() || session.release.phase == Phase::Expand)
         {
             session.fail(failure).await?;
         } else if session.release.is_way_back() && session.release.phase.live_wave().is_some() {
@@ -105,15 +135,33 @@ impl<R: Responder> Session<'_, R> {
 
     /// Does a round of the current phase, unless an alarm, an abort or the deadline ends it first.
     async fn watched_round(&mut self) -> Result<Round, Halt> {
-        let Self { call, responder, plan, fleet, release, stop, batch, alarms } = self;
+        let Self {
+            call,
+            responder,
+            plan,
+            fleet,
+            release,
+            stop,
+            batch,
+            alarms,
+        } = self;
         let as_begun = release.clone();
-        let context =
-            &Context { call, aws: call.aws, releases: call.releases, release: &as_begun, plan, fleet: fleet.as_ref() };
+        let context = &Context {
+            call,
+            aws: call.aws,
+            releases: call.releases,
+            release: &as_begun,
+            plan,
+            fleet: fleet.as_ref(),
+        };
         watch::check_may_go_on(context, stop.as_ref())?;
         context.check_time()?;
         alarms.cover(context, batch).await?;
         let round = async {
-            let words = [steering::heed(context, release).await?, Box::pin(analysis::heed(context, release)).await?];
+            let words = [
+                steering::heed(context, release).await?,
+                Box::pin(analysis::heed(context, release)).await?,
+            ];
             visit_all(context, *responder, release, batch, alarms).await?;
             end_round(context, release, alarms, words)
         };
@@ -124,19 +172,31 @@ impl<R: Responder> Session<'_, R> {
         };
         alarms.record(context, release);
         if matches!(outcome, Err(Halt::Failed(_))) {
-            let _ = timeout(LAST_SAVE, join_all(batch.iter_mut().map(|target| context.save(target)))).await;
+            let _ = timeout(
+                LAST_SAVE,
+                join_all(batch.iter_mut().map(|target| context.save(target))),
+            )
+            .await;
             batch.clear();
         }
         outcome
     }
 
     async fn fail(&mut self, failure: Failure) -> Result<(), Error> {
-        let Some(next) = schedule::on_failure(&self.release) else { return Ok(()) };
+        let Some(next) = schedule::on_failure(&self.release) else {
+            return Ok(());
+        };
         let release = &mut *self.release;
         if matches!(release.phase, Phase::Undo { .. } | Phase::FinishUndo) {
-            release.counts.warnings.push(format!("the undo was cut short: {failure}"));
+            release
+                .counts
+                .warnings
+                .push(format!("the undo was cut short: {failure}"));
         } else if release.phase == Phase::Prune {
-            release.counts.warnings.push(format!("pruning was cut short: {failure}"));
+            release
+                .counts
+                .warnings
+                .push(format!("pruning was cut short: {failure}"));
         } else {
             release.failure = Some(failure);
         }
@@ -157,7 +217,13 @@ impl<R: Responder> Session<'_, R> {
         }
         let (journal, key) = (self.call.releases.journal(), keys::stop(&release.id));
         let may_stop = schedule::on_failure(release).is_some();
-        let stop = async { if may_stop { journal.get(&key).await } else { Ok(None) } };
+        let stop = async {
+            if may_stop {
+                journal.get(&key).await
+            } else {
+                Ok(None)
+            }
+        };
         let (saved, stop) = tokio::join!(self.save(), stop);
         saved?;
         self.stop = stop?.map(Stored::into_inner);
@@ -167,9 +233,15 @@ impl<R: Responder> Session<'_, R> {
     /// The head carries its new events too, so the two can be written side by side and no event is lost.
     async fn save(&mut self) -> Result<(), Error> {
         let (journal, release) = (self.call.releases.journal(), &mut self.release);
-        let events: Vec<_> =
-            release.numbered_unwritten().map(|(at, it)| (keys::event(&release.id, at), it.clone())).collect();
-        let events = try_join_all(events.iter().map(|(key, event)| journal.put(key, event.clone())));
+        let events: Vec<_> = release
+            .numbered_unwritten()
+            .map(|(at, it)| (keys::event(&release.id, at), it.clone()))
+            .collect();
+        let events = try_join_all(
+            events
+                .iter()
+                .map(|(key, event)| journal.put(key, event.clone())),
+        );
         let (head, events) = tokio::join!(journal.save(release), events);
         head.and(events)?;
         release.unwritten.clear();
@@ -190,14 +262,18 @@ async fn visit_all(
         Phase::Expand => return expand::expand(context, release, batch).await,
         Phase::Reply => {
             load(context, batch, 0..release.targets().end.min(1)).await?;
-            return Ok(responder.reply(release, batch.first().map(|target| &**target)).await?);
+            return Ok(responder
+                .reply(release, batch.first().map(|target| &**target))
+                .await?);
         }
         Phase::Wait { .. } | Phase::Bake { .. } if !drift::is_due(context) => {
             release.watch.aliases_read_at.get_or_insert(release.since);
             alarms.read_afresh().await;
             return Ok(());
         }
-        Phase::Prepare | Phase::Undo { .. } | Phase::FinishUndo if schedule::is_going_back(release) => {
+        Phase::Prepare | Phase::Undo { .. } | Phase::FinishUndo
+            if schedule::is_going_back(release) =>
+        {
             batch.clear();
             return way_back::round(context, release).await;
         }
@@ -208,12 +284,20 @@ async fn visit_all(
     for first in (all.start + release.visited..all.end).step_by(BATCH as usize) {
         context.check_time()?;
         load(context, batch, first..all.end.min(first + BATCH)).await?;
-        match side_by_side(batch.iter_mut().map(|target| visit(context, responder, target))).await {
+        match side_by_side(
+            batch
+                .iter_mut()
+                .map(|target| visit(context, responder, target)),
+        )
+        .await
+        {
             Ok(()) => {}
             Err(Halt::NotReady(reason)) => _ = release.waiting_for.get_or_insert(reason),
             Err(halt) => return Err(halt),
         }
-        batch.iter().for_each(|target| count(context, release, target));
+        batch
+            .iter()
+            .for_each(|target| count(context, release, target));
         release.visited += batch.len() as u32;
     }
     if release.phase.is_a_wait() {
@@ -223,14 +307,25 @@ async fn visit_all(
     Ok(())
 }
 
-async fn load(context: &Context<'_>, batch: &mut Vec<Stored<Target>>, wanted: Range<u32>) -> Result<(), Halt> {
+async fn load(
+    context: &Context<'_>,
+    batch: &mut Vec<Stored<Target>>,
+    wanted: Range<u32>,
+) -> Result<(), Halt> {
     if !batch.iter().map(|target| target.index).eq(wanted.clone()) {
-        *batch = context.releases.stored_targets(&context.release.id, wanted).await?;
+        *batch = context
+            .releases
+            .stored_targets(&context.release.id, wanted)
+            .await?;
     }
     Ok(())
 }
 
-async fn visit(context: &Context<'_>, responder: &impl Responder, target: &mut Stored<Target>) -> Result<(), Halt> {
+async fn visit(
+    context: &Context<'_>,
+    responder: &impl Responder,
+    target: &mut Stored<Target>,
+) -> Result<(), Halt> {
     let outcome = match context.release.phase {
         Phase::Prepare => Box::pin(prepare::prepare(context, responder, target)).await,
         Phase::Publish => Box::pin(publish::publish(context, target)).await,
@@ -242,7 +337,9 @@ async fn visit(context: &Context<'_>, responder: &impl Responder, target: &mut S
         Phase::Invoke => Box::pin(fleet_invoke::invoke(context, target)).await,
         Phase::Unlock => Box::pin(unlock::unlock(context, target)).await,
         Phase::Prune => Box::pin(prune::prune(context, target)).await,
-        Phase::Expand | Phase::Undo { .. } | Phase::FinishUndo | Phase::Reply | Phase::Done => Ok(()),
+        Phase::Expand | Phase::Undo { .. } | Phase::FinishUndo | Phase::Reply | Phase::Done => {
+            Ok(())
+        }
     };
     // A failure is reported first and saved afterwards, so that it does not wait for the journal.
     if !matches!(outcome, Err(Halt::Backend(_) | Halt::Failed(_))) {
@@ -254,14 +351,21 @@ async fn visit(context: &Context<'_>, responder: &impl Responder, target: &mut S
 /// Carries over to the head what later phases need to know. Only a phase of a single round may add to a number.
 fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
     if matches!(release.phase, Phase::Prepare | Phase::Unlock) {
-        let before = if target.index == 0 { 0 } else { release.counts.aliases };
+        let before = if target.index == 0 {
+            0
+        } else {
+            release.counts.aliases
+        };
         release.counts.aliases = before + target.changes.len() as u32;
     }
     if matches!(release.phase, Phase::Prepare | Phase::Publish) {
         let wave = &mut release.waves[target.wave as usize];
         wave.moves |= target.changes.iter().any(|change| change.moves_traffic());
         wave.splits |= target.changes.iter().any(|change| change.waits_for_steps());
-        wave.judged |= target.changes.iter().any(|change| change.analysis().is_some());
+        wave.judged |= target
+            .changes
+            .iter()
+            .any(|change| change.analysis().is_some());
         release.counts.widest = release.counts.widest.max(target.changes.len() as u32);
     } else if release.phase == Phase::Unlock {
         unlock::count(context, &mut release.counts, target);
@@ -271,7 +375,12 @@ fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
     }
 }
 
-fn end_round(context: &Context<'_>, release: &mut Release, alarms: &Alarms, words: [Word; 2]) -> Result<Round, Halt> {
+fn end_round(
+    context: &Context<'_>,
+    release: &mut Release,
+    alarms: &Alarms,
+    words: [Word; 2],
+) -> Result<Round, Halt> {
     let now = context.now();
     release.visited = 0;
     alarms.record(context, release);
@@ -284,7 +393,11 @@ fn end_round(context: &Context<'_>, release: &mut Release, alarms: &Alarms, word
             )
             .into());
         }
-        let pause = if release.phase == Phase::FinishUndo { way_back::pause(release, now) } else { POLL };
+        let pause = if release.phase == Phase::FinishUndo {
+            way_back::pause(release, now)
+        } else {
+            POLL
+        };
         release.held_up_by = Some(reason);
         return Ok(Round::Again(pause));
     }
@@ -296,11 +409,16 @@ fn end_round(context: &Context<'_>, release: &mut Release, alarms: &Alarms, word
         }
     }
     release.held_up_by = None;
-    let left = context.aws.clock().until(schedule::wait_ends(release, context.traffic()));
+    let left = context
+        .aws
+        .clock()
+        .until(schedule::wait_ends(release, context.traffic()));
     if !left.is_zero() {
         return Ok(Round::Again(left.min(poll)));
     }
-    parting.into_iter().for_each(|what| release.record(now, what));
+    parting
+        .into_iter()
+        .for_each(|what| release.record(now, what));
     if release.phase == Phase::Unlock {
         release.ending = Some(release.earned_ending());
     }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::try_join_all;
 use journal::{Journal, Stored, keys};
 use model::{
-    Actor, AliasId, AliasRecord, AliasState, Ending, Expected, Failure, Freeze, HistoryEntry, Hold, Manifest, Place,
-    Release,
+    Actor, AliasId, AliasRecord, AliasState, Ending, Expected, Failure, Freeze, HistoryEntry, Hold,
+    Manifest, Place, Release,
 };
 use operations::{Aws, Function};
 use platform::Fault;
@@ -36,7 +36,11 @@ impl AliasStatus {
     /// Whether someone has moved it since the last release. While one runs, that release watches for this.
     pub fn has_drifted(&self) -> bool {
         let live = self.live.as_ref().map(|live| &live.routing);
-        self.running.is_none() && self.expected.as_ref().is_some_and(|it| it.routing.as_ref() != live)
+        self.running.is_none()
+            && self
+                .expected
+                .as_ref()
+                .is_some_and(|it| it.routing.as_ref() != live)
     }
 }
 
@@ -50,19 +54,40 @@ pub async fn status_of(
 ) -> Result<Vec<AliasStatus>, Failure> {
     let read = async {
         let (journal, span) = (releases.journal(), keys::aliases(place, name));
-        let function = aws.function(&model::FunctionRef::named(name), place).await?;
+        let function = aws
+            .function(&model::FunctionRef::named(name), place)
+            .await?;
         let (live, records) = tokio::join!(function.aliases(), journal.list(&span));
         let (mut live, records): (BTreeMap<_, _>, _) = (live?.into_iter().collect(), records?);
-        let mut records: BTreeMap<_, _> =
-            records.into_iter().map(|it| (keys::alias_name(&it), it.into_inner())).collect();
-        let expected = records
-            .iter()
-            .filter(|(_, it)| it.holder.is_some() || it.expected.as_ref().is_some_and(|it| it.routing.is_some()));
-        let all: BTreeSet<_> = live.keys().chain(expected.map(|(name, _)| name)).cloned().collect();
-        let statuses = if named.is_empty() { &all } else { named }.iter().map(|alias| {
-            let id = AliasId { place: place.clone(), function: name.to_owned(), name: alias.clone() };
-            compare(aws, releases, &function, id, live.remove(alias), records.remove(alias))
+        let mut records: BTreeMap<_, _> = records
+            .into_iter()
+            .map(|it| (keys::alias_name(&it), it.into_inner()))
+            .collect();
+        let expected = records.iter().filter(|(_, it)| {
+            it.holder.is_some() || it.expected.as_ref().is_some_and(|it| it.routing.is_some())
         });
+        let all: BTreeSet<_> = live
+            .keys()
+            .chain(expected.map(|(name, _)| name))
+            .cloned()
+            .collect();
+        let statuses = if named.is_empty() { &all } else { named }
+            .iter()
+            .map(|alias| {
+                let id = AliasId {
+                    place: place.clone(),
+                    function: name.to_owned(),
+                    name: alias.clone(),
+                };
+                compare(
+                    aws,
+                    releases,
+                    &function,
+                    id,
+                    live.remove(alias),
+                    records.remove(alias),
+                )
+            });
         try_join_all(statuses.collect::<Vec<_>>()).await
     };
     read.await.map_err(Halt::into_failure)
@@ -90,9 +115,14 @@ async fn compare(
     if let Some(version) = live.as_ref().map(|live| &live.routing.version) {
         // A published version never changes, so the journal's word is as good as Lambda's.
         let same = |it: &&Expected| {
-            it.routing.as_ref().is_some_and(|it| it.version == *version) && version.parse::<u64>().is_ok()
+            it.routing.as_ref().is_some_and(|it| it.version == *version)
+                && version.parse::<u64>().is_ok()
         };
-        code_sha256 = match expected.as_ref().filter(same).and_then(|expected| expected.code_sha256.clone()) {
+        code_sha256 = match expected
+            .as_ref()
+            .filter(same)
+            .and_then(|expected| expected.code_sha256.clone())
+        {
             Some(known) => Some(known),
             None => match function.describe(Some(version)).await {
                 // A viewer may not read a function, as that would show its code and its variables.
@@ -115,9 +145,14 @@ async fn compare(
 }
 
 /// A backend of format 1 recorded only what each release meant to do.
-async fn expected_by_history(releases: &Releases, alias: &AliasId) -> Result<Option<Expected>, Halt> {
+async fn expected_by_history(
+    releases: &Releases,
+    alias: &AliasId,
+) -> Result<Option<Expected>, Halt> {
     let history = history_of(releases.journal(), &alias.place, &alias.function).await?;
-    let Some(entry) = history.into_iter().find(|entry| entry.alias == alias.name) else { return Ok(None) };
+    let Some(entry) = history.into_iter().find(|entry| entry.alias == alias.name) else {
+        return Ok(None);
+    };
     let landed = releases.status(&entry.release).await?.ending == Some(Ending::Released);
     Ok(Some(Expected {
         release: entry.release,
@@ -127,16 +162,34 @@ async fn expected_by_history(releases: &Releases, alias: &AliasId) -> Result<Opt
 }
 
 /// A function's recent history, newest first.
-pub async fn history_of(journal: &Journal, place: &Place, function: &str) -> journal::Result<Vec<HistoryEntry>> {
-    Ok(journal.list_last(&keys::history(place, function), HISTORY).await?.into_iter().map(Stored::into_inner).collect())
+pub async fn history_of(
+    journal: &Journal,
+    place: &Place,
+    function: &str,
+) -> journal::Result<Vec<HistoryEntry>> {
+    Ok(journal
+        .list_last(&keys::history(place, function), HISTORY)
+        .await?
+        .into_iter()
+        .map(Stored::into_inner)
+        .collect())
 }
 
 /// Every alias that a manifest would release.
 pub async fn aliases_of(aws: &Aws, manifest: &Manifest) -> Result<Vec<AliasId>, Failure> {
     let list = async {
         let mut aliases = Vec::new();
-        for target in expand::places(aws, manifest.fleet.as_ref()).await?.into_iter().flatten() {
-            aliases.extend(checks::list_changes(aws, manifest, &target.place).await?.into_iter().map(|it| it.alias));
+        for target in expand::places(aws, manifest.fleet.as_ref())
+            .await?
+            .into_iter()
+            .flatten()
+        {
+            aliases.extend(
+                checks::list_changes(aws, manifest, &target.place)
+                    .await?
+                    .into_iter()
+                    .map(|it| it.alias),
+            );
         }
         Ok(aliases)
     };

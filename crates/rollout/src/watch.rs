@@ -38,14 +38,19 @@ pub(crate) fn check_may_go_on(context: &Context<'_>, stop: Option<&Stop>) -> Res
     }
     match stop.filter(|_| schedule::on_failure(release).is_some()) {
         Some(stop) if !schedule::is_going_back(release) => Err(stop.failure()),
-        Some(stop) if stop.give_up => Err(Failure::new(FailureCode::Lost, "its worker kept failing")),
+        Some(stop) if stop.give_up => {
+            Err(Failure::new(FailureCode::Lost, "its worker kept failing"))
+        }
         Some(_) | None => Ok(()),
     }
 }
 
 fn out_of_time() -> Failure {
-    Failure::new(FailureCode::Timeout, "it could not finish inside ServiceTimeout")
-        .advise("Raise that, or release from a pipeline")
+    Failure::new(
+        FailureCode::Timeout,
+        "it could not finish inside ServiceTimeout",
+    )
+    .advise("Raise that, or release from a pipeline")
 }
 
 /// Returns only when the phase must end.
@@ -59,13 +64,17 @@ pub(crate) async fn until_interrupted(context: &Context<'_>, alarms: &Alarms) ->
         loop {
             sleep(POLL).await;
             // A journal that cannot be read is no reason to drop a hook.
-            if let Ok(Ok(Some(stop))) = timeout(POLL, context.journal().get(&keys::stop(&release.id))).await {
+            if let Ok(Ok(Some(stop))) =
+                timeout(POLL, context.journal().get(&keys::stop(&release.id))).await
+            {
                 return stop.failure();
             }
         }
     };
     let late = async {
-        let Some(cutoff) = schedule::cutoff(release) else { return pending().await };
+        let Some(cutoff) = schedule::cutoff(release) else {
+            return pending().await;
+        };
         sleep(context.aws.clock().until(cutoff)).await;
         out_of_time()
     };
@@ -78,25 +87,48 @@ pub(crate) async fn until_interrupted(context: &Context<'_>, alarms: &Alarms) ->
 }
 
 /// Refuses to start while an alarm fires, or returns the alarms to ignore until they clear.
-pub(crate) async fn check_at_start(aws: &Aws, traffic: &Traffic, target: &Target) -> Result<Vec<String>, Failure> {
+pub(crate) async fn check_at_start(
+    aws: &Aws,
+    traffic: &Traffic,
+    target: &Target,
+) -> Result<Vec<String>, Failure> {
     let mut firing = Vec::new();
     for (place, names) in alarms_of(traffic, target) {
         let subject = aws.backend().label(&place, "the alarms");
-        let alarms = persist(aws, &subject, READ_LIMIT, async || Ok(aws.alarms(&place, &names).await?)).await?;
-        firing.extend(alarms.iter().filter(|alarm| alarm.firing).map(|alarm| aws.backend().label(&place, &alarm.name)));
+        let alarms = persist(aws, &subject, READ_LIMIT, async || {
+            Ok(aws.alarms(&place, &names).await?)
+        })
+        .await?;
+        firing.extend(
+            alarms
+                .iter()
+                .filter(|alarm| alarm.firing)
+                .map(|alarm| aws.backend().label(&place, &alarm.name)),
+        );
     }
     if firing.is_empty() || traffic.ignore_alarms_at_start {
         return Ok(firing);
     }
-    let message = format!("alarm {} is in ALARM, so the release did not start", firing.join(", "));
-    Err(Failure::new(FailureCode::Alarm, message).advise("For a hotfix, set IgnoreAlarmsAtStart: true"))
+    let message = format!(
+        "alarm {} is in ALARM, so the release did not start",
+        firing.join(", ")
+    );
+    Err(Failure::new(FailureCode::Alarm, message)
+        .advise("For a hotfix, set IgnoreAlarmsAtStart: true"))
 }
 
 /// An alarm with a place of its own is the same for all targets, so only the first reads it.
 fn alarms_of(traffic: &Traffic, target: &Target) -> BTreeMap<Place, Vec<String>> {
     let mut names: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for alarm in traffic.alarms.iter().filter(|alarm| alarm.place.is_none() || target.index == 0) {
-        names.entry(alarm.place.as_ref().unwrap_or(&target.place).clone()).or_default().push(alarm.name.clone());
+    for alarm in traffic
+        .alarms
+        .iter()
+        .filter(|alarm| alarm.place.is_none() || target.index == 0)
+    {
+        names
+            .entry(alarm.place.as_ref().unwrap_or(&target.place).clone())
+            .or_default()
+            .push(alarm.name.clone());
     }
     names
 }
@@ -118,7 +150,9 @@ pub(crate) async fn persist<T>(
             ))
         });
         match outcome {
-            Err(failure) if failure.may_pass() && aws.clock().now() < until => sleep(Duration::from_secs(2)).await,
+            Err(failure) if failure.may_pass() && aws.clock().now() < until => {
+                sleep(Duration::from_secs(2)).await
+            }
             outcome => return outcome,
         }
     }
@@ -152,7 +186,11 @@ struct Site {
 
 impl Alarms {
     /// Takes in the targets whose alarms count in this phase. `at_hand` saves reading them again.
-    pub async fn cover(&mut self, context: &Context<'_>, at_hand: &[Stored<Target>]) -> Result<(), Halt> {
+    pub async fn cover(
+        &mut self,
+        context: &Context<'_>,
+        at_hand: &[Stored<Target>],
+    ) -> Result<(), Halt> {
         let (release, end) = (context.release, schedule::watched(context.release).end);
         self.stale.set(None);
         if context.traffic().alarms.is_empty() || end == 0 {
@@ -169,15 +207,27 @@ impl Alarms {
                 read_at: read_at.into(),
                 ignored: target.ignored_alarms.clone().into(),
             };
-            alarms_of(context.traffic(), target).into_iter().map(site).collect::<Vec<_>>()
+            alarms_of(context.traffic(), target)
+                .into_iter()
+                .map(site)
+                .collect::<Vec<_>>()
         };
-        if at_hand.iter().map(|target| target.index).eq(self.targets..end) {
-            self.sites.extend(at_hand.iter().flat_map(|target| sites_of(target)));
+        if at_hand
+            .iter()
+            .map(|target| target.index)
+            .eq(self.targets..end)
+        {
+            self.sites
+                .extend(at_hand.iter().flat_map(|target| sites_of(target)));
         } else {
-            let pages = stream::iter((self.targets..end).step_by(BATCH as usize)).map(|first| async move {
-                let targets = context.releases.targets(&release.id, first..end.min(first + BATCH)).await?;
-                Ok::<_, Halt>(targets.iter().flat_map(sites_of).collect::<Vec<_>>())
-            });
+            let pages =
+                stream::iter((self.targets..end).step_by(BATCH as usize)).map(|first| async move {
+                    let targets = context
+                        .releases
+                        .targets(&release.id, first..end.min(first + BATCH))
+                        .await?;
+                    Ok::<_, Halt>(targets.iter().flat_map(sites_of).collect::<Vec<_>>())
+                });
             self.sites.extend(pages.buffered(8).try_concat().await?);
         }
         self.targets = end;
@@ -195,19 +245,32 @@ impl Alarms {
 
     /// Notes in the head how far the alarms have been watched.
     pub fn record(&self, context: &Context<'_>, release: &mut Release) {
-        self.warnings.take().into_iter().for_each(|warning| release.counts.warnings.push_new(warning));
-        let Some(read_at) = self.sites.iter().map(|site| site.read_at.get()).min() else { return };
-        let before = release.watch.alarms_read_at.unwrap_or(release.since).max(release.since);
+        self.warnings
+            .take()
+            .into_iter()
+            .for_each(|warning| release.counts.warnings.push_new(warning));
+        let Some(read_at) = self.sites.iter().map(|site| site.read_at.get()).min() else {
+            return;
+        };
+        let before = release
+            .watch
+            .alarms_read_at
+            .unwrap_or(release.since)
+            .max(release.since);
         if let Some((from, to)) = self.gap.take() {
-            release.watch.unwatched += Duration::try_from(to.duration_since(from.max(before))).unwrap_or_default();
+            release.watch.unwatched +=
+                Duration::try_from(to.duration_since(from.max(before))).unwrap_or_default();
         }
         release.watch.alarms_read_at = Some(read_at.min(context.now()));
     }
 
     async fn until_fired(&self, context: &Context<'_>) -> Failure {
         let slots = &Semaphore::new(platform::sockets::ALARMS);
-        let mut loops: FuturesUnordered<_> =
-            self.sites.iter().map(|site| self.keep_reading(context, site, slots)).collect();
+        let mut loops: FuturesUnordered<_> = self
+            .sites
+            .iter()
+            .map(|site| self.keep_reading(context, site, slots))
+            .collect();
         match loops.next().await {
             Some(failure) => failure,
             None => pending().await,
@@ -221,7 +284,11 @@ impl Alarms {
         let mut fresh = false;
         loop {
             if fresh || self.stale.get().is_none() {
-                let _ = timeout(context.aws.clock().until(site.read_at.get() + POLL), self.wanted.notified()).await;
+                let _ = timeout(
+                    context.aws.clock().until(site.read_at.get() + POLL),
+                    self.wanted.notified(),
+                )
+                .await;
             }
             let wanted = self.stale.get().is_some();
             let read = async || {
@@ -245,9 +312,12 @@ impl Alarms {
         for alarm in context.aws.alarms(&site.place, &site.names).await? {
             let label = context.aws.backend().label(&site.place, &alarm.name);
             if !alarm.firing {
-                site.ignored.borrow_mut().retain(|ignored| *ignored != label);
+                site.ignored
+                    .borrow_mut()
+                    .retain(|ignored| *ignored != label);
             }
-            let ignored = site.ignored.borrow().contains(&label) && alarm.changed_at <= Some(site.first_read_at);
+            let ignored = site.ignored.borrow().contains(&label)
+                && alarm.changed_at <= Some(site.first_read_at);
             if alarm.firing && !ignored {
                 fired.push(label);
             } else if !alarm.firing && self.fired_unseen(context, site, &alarm).await? {
@@ -255,17 +325,27 @@ impl Alarms {
             }
         }
         if !fired.is_empty() {
-            return Err(Failure::new(FailureCode::Alarm, format_args!("alarm {} fired", fired.join(", "))));
+            return Err(Failure::new(
+                FailureCode::Alarm,
+                format_args!("alarm {} fired", fired.join(", ")),
+            ));
         }
         let last = site.read_at.replace(began);
         if began > last + GAP {
-            self.gap.update(|gap| Some(gap.map_or((last, began), |(from, to)| (from.min(last), to.max(began)))));
+            self.gap.update(|gap| {
+                Some(gap.map_or((last, began), |(from, to)| (from.min(last), to.max(began))))
+            });
         }
         Ok(())
     }
 
     /// Whether an alarm that is quiet now has fired since the last read.
-    async fn fired_unseen(&self, context: &Context<'_>, site: &Site, alarm: &Alarm) -> Result<bool, Failure> {
+    async fn fired_unseen(
+        &self,
+        context: &Context<'_>,
+        site: &Site,
+        alarm: &Alarm,
+    ) -> Result<bool, Failure> {
         let since = (site.read_at.get() - LAG).max(site.first_read_at);
         if alarm.changed_at <= Some(since) {
             return Ok(false);

@@ -28,13 +28,25 @@ const RECOVERIES_WITHOUT_JOURNAL: u32 = 80;
 /// The worker's side of the front door that waits for a release.
 pub trait Responder {
     /// May refuse a release once its functions are known, before anything is written.
-    fn validate(&self, release: &Release, first: &Target) -> impl Future<Output = Result<Option<Failure>, Error>>;
+    fn validate(
+        &self,
+        release: &Release,
+        first: &Target,
+    ) -> impl Future<Output = Result<Option<Failure>, Error>>;
 
     /// Delivers the outcome of a release that is over. After an `Err` or a crash it is called again.
-    fn reply(&self, release: &Release, first: Option<&Target>) -> impl Future<Output = Result<(), Error>>;
+    fn reply(
+        &self,
+        release: &Release,
+        first: Option<&Target>,
+    ) -> impl Future<Output = Result<(), Error>>;
 
     /// Drops the results that a resource's requests had before `before`, unless they are still its attributes.
-    fn forget_results(&self, _resource: &Owner, _before: Timestamp) -> impl Future<Output = Result<(), Error>> {
+    fn forget_results(
+        &self,
+        _resource: &Owner,
+        _before: Timestamp,
+    ) -> impl Future<Output = Result<(), Error>> {
         async { Ok(()) }
     }
 
@@ -65,7 +77,11 @@ struct Execution {
 
 impl<R: Responder> Worker<R> {
     pub fn new(aws: Aws, releases: Releases, responder: R) -> Self {
-        Self { aws, releases, responder }
+        Self {
+            aws,
+            releases,
+            responder,
+        }
     }
 
     /// Handles one invocation. `time_left` is what remains of it.
@@ -80,22 +96,41 @@ impl<R: Responder> Worker<R> {
             announcer: Default::default(),
         };
         match serde_json::from_value(event).map_err(|_| Error::BadEvent)? {
-            Event::Due(state) => match self.announcing(&call, state.announced, self.work(&call, &state)).await {
+            Event::Due(state) => match self
+                .announcing(&call, state.announced, self.work(&call, &state))
+                .await
+            {
                 // No retry or recovery could do anything for it.
                 Err(error @ Error::Unknown(_)) => {
                     tracing::warn!("{error}");
-                    Ok(json!(State { done: true, ..state }))
+                    Ok(json!(State {
+                        done: true,
+                        ..state
+                    }))
                 }
                 pause => {
                     let (pause, announced) = pause?;
                     let wait = pause.unwrap_or_default().as_secs_f64().ceil() as u64;
-                    Ok(json!(State { tick: state.tick + 1, wait, done: pause.is_none(), announced, ..state }))
+                    Ok(json!(State {
+                        tick: state.tick + 1,
+                        wait,
+                        done: pause.is_none(),
+                        announced,
+                        ..state
+                    }))
                 }
             },
             Event::Ended { detail } => {
-                let span = tracing::info_span!("recovery", execution = detail.name, status = detail.status);
+                let span = tracing::info_span!(
+                    "recovery",
+                    execution = detail.name,
+                    status = detail.status
+                );
                 let recovery = async { self.recover(&call, &detail).await.map(|()| None) };
-                self.announcing(&call, 0, recovery).instrument(span).await.map(|_| json!({"done": true}))
+                self.announcing(&call, 0, recovery)
+                    .instrument(span)
+                    .await
+                    .map(|_| json!({"done": true}))
             }
             Event::Scheduled { patrol: settings } => {
                 Box::pin(patrol(&call, &self.responder, &settings)).await;
@@ -110,34 +145,61 @@ impl<R: Responder> Worker<R> {
         announced: u32,
         work: impl Future<Output = Result<Option<Duration>, Error>>,
     ) -> Result<(Option<Duration>, u32), Error> {
-        call.announcer.beside(&self.aws, &self.releases, announced, Box::pin(work)).await
+        call.announcer
+            .beside(&self.aws, &self.releases, announced, Box::pin(work))
+            .await
     }
 
     /// Returns the pause before the next call, or `None` when there is to be none.
     async fn work(&self, call: &Call<'_>, state: &State) -> Result<Option<Duration>, Error> {
         if state.tick >= CALLS_PER_EXECUTION {
-            self.releases.executions.start(&State::first(&state.release, state.run + 1, state.rescues)).await?;
+            self.releases
+                .executions
+                .start(&State::first(&state.release, state.run + 1, state.rescues))
+                .await?;
             return Ok(None);
         }
         if state.rescues > 0 && state.tick == 0 {
             // Whoever started this execution gave a better reason, if they could reach the journal.
-            self.releases.record_stop(&state.release, Stop::lost("the journal was unavailable for too long")).await?;
+            self.releases
+                .record_stop(
+                    &state.release,
+                    Stop::lost("the journal was unavailable for too long"),
+                )
+                .await?;
         }
         self.under_lease(call, state).await
     }
 
     async fn under_lease(&self, call: &Call<'_>, state: &State) -> Result<Option<Duration>, Error> {
-        let (lease, only_listening) = (keys::worker_lease(&state.release), || call.listening.get() > 0);
+        let (lease, only_listening) = (keys::worker_lease(&state.release), || {
+            call.listening.get() > 0
+        });
         let session = Box::pin(Session::run(call, &self.responder, state));
-        self.releases.journal().with_lease(&lease, only_listening, session).await?
+        self.releases
+            .journal()
+            .with_lease(&lease, only_listening, session)
+            .await?
     }
 
     /// Undoes and answers the release of an execution that ended early.
-    async fn recover(&self, call: &Call<'_>, Execution { name, status }: &Execution) -> Result<(), Error> {
-        let State { release: id, run, rescues, .. } = State::of_execution(name);
+    async fn recover(
+        &self,
+        call: &Call<'_>,
+        Execution { name, status }: &Execution,
+    ) -> Result<(), Error> {
+        let State {
+            release: id,
+            run,
+            rescues,
+            ..
+        } = State::of_execution(name);
         let successor = State::first(&id, run + 1, rescues + 1);
         match self.releases.status(&id).await {
-            Ok(Release { phase: Phase::Done, .. }) | Err(Error::Unknown(_)) => return Ok(()),
+            Ok(Release {
+                phase: Phase::Done, ..
+            })
+            | Err(Error::Unknown(_)) => return Ok(()),
             // Lambda would retry this event for only three minutes.
             Err(error) if error.is_transient() && rescues < RECOVERIES_WITHOUT_JOURNAL => {
                 return Ok(self.releases.executions.start(&successor).await?);
@@ -154,7 +216,10 @@ impl<R: Responder> Worker<R> {
         if rescues < RECOVERIES {
             return Ok(self.releases.executions.start(&successor).await?);
         }
-        self.releases.journal().modify(&keys::stop(&id), |stop: &mut Stop| stop.give_up = true).await?;
+        self.releases
+            .journal()
+            .modify(&keys::stop(&id), |stop: &mut Stop| stop.give_up = true)
+            .await?;
         while let Some(pause) = self.under_lease(call, &successor).await? {
             tokio::time::sleep(pause).await;
         }

@@ -16,7 +16,10 @@ pub(crate) struct Account {
 impl Account {
     pub fn new(config: &SdkConfig, backend: &Stack) -> Result<Self, String> {
         // About a minute of retries, so that a short outage neither fails a check nor leaves a stack behind.
-        let config = config.to_builder().retry_config(RetryConfig::standard().with_max_attempts(10)).build();
+        let config = config
+            .to_builder()
+            .retry_config(RetryConfig::standard().with_max_attempts(10))
+            .build();
         Ok(Self {
             backend: Backend::of(backend)?,
             cloudformation: aws_sdk_cloudformation::Client::new(&config),

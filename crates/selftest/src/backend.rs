@@ -17,14 +17,32 @@ pub(crate) struct Backend {
 impl Backend {
     pub fn of(stack: &Stack) -> Result<Self, String> {
         let name = stack.stack_name().unwrap_or_default().to_owned();
-        let deployed = stack.outputs().iter().any(|output| output.output_key() == Some("ReleaseToken"));
-        let place = match stack.stack_id().unwrap_or_default().split(':').collect::<Vec<_>>()[..] {
+        let deployed = stack
+            .outputs()
+            .iter()
+            .any(|output| output.output_key() == Some("ReleaseToken"));
+        let place = match stack
+            .stack_id()
+            .unwrap_or_default()
+            .split(':')
+            .collect::<Vec<_>>()[..]
+        {
             ["arn", _, _, region, account, _] if deployed => format!("{account}/{region}"),
-            _ => return Err(format!("stack {name} is no backend, or is not deployed yet")),
+            _ => {
+                return Err(format!(
+                    "stack {name} is no backend, or is not deployed yet"
+                ));
+            }
         };
         let parameter = |key: &str| {
-            let found = stack.parameters().iter().find(|parameter| parameter.parameter_key() == Some(key));
-            found.and_then(|parameter| parameter.parameter_value()).unwrap_or_default().to_owned()
+            let found = stack
+                .parameters()
+                .iter()
+                .find(|parameter| parameter.parameter_key() == Some(key));
+            found
+                .and_then(|parameter| parameter.parameter_value())
+                .unwrap_or_default()
+                .to_owned()
         };
         Ok(Self {
             name,
@@ -41,7 +59,9 @@ impl Backend {
     }
 
     pub fn owns(&self, stack: &Stack) -> bool {
-        let named = stack.stack_name().is_some_and(|name| name.contains(crate::names::MARK));
+        let named = stack
+            .stack_name()
+            .is_some_and(|name| name.contains(crate::names::MARK));
         named && stack.tags().contains(&self.tag())
     }
 }

@@ -43,11 +43,27 @@ pub struct Selftest {
 }
 
 impl Selftest {
-    pub fn new(config: &SdkConfig, backend: &Stack, provisioned_concurrency: bool) -> Result<Self, String> {
+    pub fn new(
+        config: &SdkConfig,
+        backend: &Stack,
+        provisioned_concurrency: bool,
+    ) -> Result<Self, String> {
         let (account, run) = (Account::new(config, backend)?, fastrand::u32(..));
-        let named = |(purpose, checks)| Ok((Names::new(&account.backend.function_prefix, run, purpose)?, checks));
-        let stacks = STACKS.into_iter().map(named).collect::<Result<_, String>>()?;
-        Ok(Self { account, provisioned_concurrency, stacks })
+        let named = |(purpose, checks)| {
+            Ok((
+                Names::new(&account.backend.function_prefix, run, purpose)?,
+                checks,
+            ))
+        };
+        let stacks = STACKS
+            .into_iter()
+            .map(named)
+            .collect::<Result<_, String>>()?;
+        Ok(Self {
+            account,
+            provisioned_concurrency,
+            stacks,
+        })
     }
 
     /// What a run would do, for the user to agree to.
@@ -66,7 +82,11 @@ impl Selftest {
     }
 
     /// Runs the checks until they end or `interrupt` does, and then cleans up. `progress` hears of each as it ends.
-    pub async fn run(&self, interrupt: impl Future<Output = ()>, progress: impl Fn(&Finding)) -> Vec<Finding> {
+    pub async fn run(
+        &self,
+        interrupt: impl Future<Output = ()>,
+        progress: impl Fn(&Finding),
+    ) -> Vec<Finding> {
         let interrupted = Cell::new(false);
         let listen = async {
             interrupt.await;
@@ -79,22 +99,57 @@ impl Selftest {
         }
     }
 
-    async fn check_and_clean_up(&self, interrupted: &Cell<bool>, progress: &impl Fn(&Finding)) -> Vec<Finding> {
-        let stacks = self.stacks.iter().enumerate().map(|(position, (names, checks))| async move {
-            (position, self.check(&Scratch { account: &self.account, names, interrupted }, checks, progress).await)
-        });
-        let mut by_stack: Vec<_> = stream::iter(stacks).buffer_unordered(STACKS_AT_ONCE).collect().await;
+    async fn check_and_clean_up(
+        &self,
+        interrupted: &Cell<bool>,
+        progress: &impl Fn(&Finding),
+    ) -> Vec<Finding> {
+        let stacks = self
+            .stacks
+            .iter()
+            .enumerate()
+            .map(|(position, (names, checks))| async move {
+                (
+                    position,
+                    self.check(
+                        &Scratch {
+                            account: &self.account,
+                            names,
+                            interrupted,
+                        },
+                        checks,
+                        progress,
+                    )
+                    .await,
+                )
+            });
+        let mut by_stack: Vec<_> = stream::iter(stacks)
+            .buffer_unordered(STACKS_AT_ONCE)
+            .collect()
+            .await;
         by_stack.sort_by_key(|(position, _)| *position);
         let clean_up = removal::remove_all(&self.account, &self.stack_names()).await;
-        by_stack.into_iter().flat_map(|(_, findings)| findings).chain([clean_up]).collect()
+        by_stack
+            .into_iter()
+            .flat_map(|(_, findings)| findings)
+            .chain([clean_up])
+            .collect()
     }
 
     /// Each check starts from what the one before left, so a failure skips the rest.
-    async fn check(&self, scratch: &Scratch<'_>, checks: &[Check], progress: &impl Fn(&Finding)) -> Vec<Finding> {
+    async fn check(
+        &self,
+        scratch: &Scratch<'_>,
+        checks: &[Check],
+        progress: &impl Fn(&Finding),
+    ) -> Vec<Finding> {
         let mut findings: Vec<Finding> = Vec::new();
         for check in checks {
-            let failed = findings.iter().find(|finding| finding.outcome == Outcome::Failed);
-            let blocked = failed.map(|failed| format!("it needs the check {}, which failed", failed.name));
+            let failed = findings
+                .iter()
+                .find(|finding| finding.outcome == Outcome::Failed);
+            let blocked =
+                failed.map(|failed| format!("it needs the check {}, which failed", failed.name));
             let verdict = match blocked.or_else(|| self.reason_to_skip(*check)) {
                 Some(reason) => Err(Stop::Skipped(reason)),
                 None => check.run(scratch).await,
@@ -108,15 +163,27 @@ impl Selftest {
 
     fn reason_to_skip(&self, check: Check) -> Option<String> {
         let reason = match check {
-            Check::Macro if self.account.backend.macro_name.is_empty() => "the backend has no macro",
-            Check::ProvisionedConcurrency if !self.provisioned_concurrency => "it needs --provisioned-concurrency",
+            Check::Macro if self.account.backend.macro_name.is_empty() => {
+                "the backend has no macro"
+            }
+            Check::ProvisionedConcurrency if !self.provisioned_concurrency => {
+                "it needs --provisioned-concurrency"
+            }
             _ => return None,
         };
         Some(reason.to_owned())
     }
 
     fn stack_names(&self) -> Vec<String> {
-        let needed = |checks: &[Check]| checks.iter().any(|check| self.reason_to_skip(*check).is_none());
-        self.stacks.iter().filter(|(_, checks)| needed(checks)).map(|(names, _)| names.stack.clone()).collect()
+        let needed = |checks: &[Check]| {
+            checks
+                .iter()
+                .any(|check| self.reason_to_skip(*check).is_none())
+        };
+        self.stacks
+            .iter()
+            .filter(|(_, checks)| needed(checks))
+            .map(|(names, _)| names.stack.clone())
+            .collect()
     }
 }

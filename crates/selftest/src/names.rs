@@ -13,10 +13,14 @@ impl Names {
     pub fn new(function_prefix: &str, run: u32, purpose: &str) -> Result<Self, String> {
         let function = format!("{function_prefix}{MARK}{run:08x}-{purpose}");
         if function.len() > LONGEST_FUNCTION_NAME {
-            return Err(format!("the backend's FunctionPrefix leaves no room for a function named {function}"));
+            return Err(format!(
+                "the backend's FunctionPrefix leaves no room for a function named {function}"
+            ));
         }
         // A stack's name starts with a letter, and has no underscore.
-        let stack = function.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).replace('_', "-");
+        let stack = function
+            .trim_start_matches(|c: char| !c.is_ascii_alphabetic())
+            .replace('_', "-");
         Ok(Self { stack, function })
     }
 }

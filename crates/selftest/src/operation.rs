@@ -40,7 +40,11 @@ pub(crate) async fn describe(client: &Client, stack: &str) -> Result<Option<Stac
     let answer = client.describe_stacks().stack_name(stack).send().await;
     match answer.map_err(|error| AwsError::new("cloudformation:DescribeStacks", &error)) {
         Ok(found) => Ok(found.stacks.into_iter().flatten().next()),
-        Err(error) if error.code == "ValidationError" && error.message.contains("does not exist") => Ok(None),
+        Err(error)
+            if error.code == "ValidationError" && error.message.contains("does not exist") =>
+        {
+            Ok(None)
+        }
         Err(error) => Err(error.into()),
     }
 }
@@ -52,30 +56,66 @@ pub(crate) fn request_token() -> String {
 
 impl<'a> Operation<'a> {
     pub fn first(client: &'a Client, stack: &'a str) -> Self {
-        Self { client, stack, after: None }
+        Self {
+            client,
+            stack,
+            after: None,
+        }
     }
 
     /// The one that is about to be requested.
     pub async fn next(client: &'a Client, stack: &'a str) -> Result<Self> {
-        let answer = client.describe_stack_events().stack_name(stack).send().await;
+        let answer = client
+            .describe_stack_events()
+            .stack_name(stack)
+            .send()
+            .await;
         let page = answer.map_err(|error| AwsError::new(READ_EVENTS, &error))?;
-        Ok(Self { client, stack, after: page.stack_events().first().and_then(|event| event.event_id.clone()) })
+        Ok(Self {
+            client,
+            stack,
+            after: page
+                .stack_events()
+                .first()
+                .and_then(|event| event.event_id.clone()),
+        })
     }
 
     /// `None` while it, or its rollback, is under way.
     pub async fn ending(&self) -> Result<Option<Ending>> {
-        let mut stream = self.client.describe_stack_events().stack_name(self.stack).into_paginator().items().send();
+        let mut stream = self
+            .client
+            .describe_stack_events()
+            .stack_name(self.stack)
+            .into_paginator()
+            .items()
+            .send();
         let mut events = Vec::new();
-        while let Some(event) = stream.try_next().await.map_err(|error| AwsError::new(READ_EVENTS, &error))? {
+        while let Some(event) = stream
+            .try_next()
+            .await
+            .map_err(|error| AwsError::new(READ_EVENTS, &error))?
+        {
             if event.event_id == self.after {
                 break;
             }
             events.push(event);
         }
-        let newest = events.iter().find(|event| event.resource_type() == Some("AWS::CloudFormation::Stack"));
-        let failures = events.iter().rev().filter(|event| status(event).ends_with("FAILED")).map(Failure::of);
-        let ended = newest.map(status).filter(|status| !status.ends_with("IN_PROGRESS"));
-        Ok(ended.map(|status| Ending { status: status.to_owned(), failures: failures.collect() }))
+        let newest = events
+            .iter()
+            .find(|event| event.resource_type() == Some("AWS::CloudFormation::Stack"));
+        let failures = events
+            .iter()
+            .rev()
+            .filter(|event| status(event).ends_with("FAILED"))
+            .map(Failure::of);
+        let ended = newest
+            .map(status)
+            .filter(|status| !status.ends_with("IN_PROGRESS"));
+        Ok(ended.map(|status| Ending {
+            status: status.to_owned(),
+            failures: failures.collect(),
+        }))
     }
 }
 
@@ -96,11 +136,16 @@ impl Failure {
 
 impl Ending {
     pub fn failed_with(&self, resource: &str, words: &str) -> bool {
-        self.failures.iter().any(|failure| failure.resource == resource && failure.reason.contains(words))
+        self.failures
+            .iter()
+            .any(|failure| failure.resource == resource && failure.reason.contains(words))
     }
 
     pub fn expect_success(&self) -> Result<()> {
-        ensure!(matches!(self.status.as_str(), "CREATE_COMPLETE" | "UPDATE_COMPLETE"), "{self}");
+        ensure!(
+            matches!(self.status.as_str(), "CREATE_COMPLETE" | "UPDATE_COMPLETE"),
+            "{self}"
+        );
         Ok(())
     }
 
@@ -122,6 +167,9 @@ impl Ending {
 impl fmt::Display for Ending {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "the stack ended {}", self.status)?;
-        self.failures.iter().take(3).try_for_each(|it| write!(out, "; {}: {}", it.resource, cut(&it.reason, 700)))
+        self.failures
+            .iter()
+            .take(3)
+            .try_for_each(|it| write!(out, "; {}: {}", it.resource, cut(&it.reason, 700)))
     }
 }

@@ -39,7 +39,11 @@ impl Finding {
             Err(Stop::Failed(detail)) => (Outcome::Failed, detail),
             Err(Stop::Skipped(detail)) => (Outcome::Skipped, detail),
         };
-        Self { name, outcome, detail: detail.split_whitespace().collect::<Vec<_>>().join(" ") }
+        Self {
+            name,
+            outcome,
+            detail: detail.split_whitespace().collect::<Vec<_>>().join(" "),
+        }
     }
 }
 

@@ -22,9 +22,21 @@ pub struct Leftovers {
 impl Leftovers {
     pub async fn find(config: &SdkConfig, backend: &Stack) -> std::result::Result<Self, String> {
         let account = Account::new(config, backend)?;
-        let answer = account.cloudformation.describe_stacks().into_paginator().items().send().try_collect().await;
-        let all = answer.map_err(|error| AwsError::new("cloudformation:DescribeStacks", &error).to_string())?;
-        let stacks = all.into_iter().filter(|it| account.backend.owns(it)).filter_map(|it| it.stack_name).collect();
+        let answer = account
+            .cloudformation
+            .describe_stacks()
+            .into_paginator()
+            .items()
+            .send()
+            .try_collect()
+            .await;
+        let all = answer
+            .map_err(|error| AwsError::new("cloudformation:DescribeStacks", &error).to_string())?;
+        let stacks = all
+            .into_iter()
+            .filter(|it| account.backend.owns(it))
+            .filter_map(|it| it.stack_name)
+            .collect();
         Ok(Self { account, stacks })
     }
 
@@ -42,12 +54,19 @@ enum Removal {
 
 pub(crate) async fn remove_all(account: &Account, stacks: &[String]) -> Finding {
     let (mut deleted, mut problems) = (0, Vec::new());
-    for (stack, removal) in stacks.iter().zip(join_all(stacks.iter().map(|stack| remove(account, stack))).await) {
+    for (stack, removal) in stacks
+        .iter()
+        .zip(join_all(stacks.iter().map(|stack| remove(account, stack))).await)
+    {
         match removal {
             Ok(Removal::NotThere) => {}
             Ok(Removal::Deleted) => deleted += 1,
-            Ok(Removal::Forced(first)) => problems.push(format!("{stack} is gone, but at first {first}.")),
-            Err(error) => problems.push(format!("{stack} may be left, for selftest --clean to remove: {error}.")),
+            Ok(Removal::Forced(first)) => {
+                problems.push(format!("{stack} is gone, but at first {first}."))
+            }
+            Err(error) => problems.push(format!(
+                "{stack} may be left, for selftest --clean to remove: {error}."
+            )),
         }
     }
     let verdict = match (problems.is_empty(), deleted) {
@@ -61,9 +80,13 @@ pub(crate) async fn remove_all(account: &Account, stacks: &[String]) -> Finding 
 
 async fn remove(account: &Account, name: &str) -> Result<Removal> {
     let client = &account.cloudformation;
-    let found = describe(client, name).await?.filter(|stack| account.backend.owns(stack));
+    let found = describe(client, name)
+        .await?
+        .filter(|stack| account.backend.owns(stack));
     // Only its id still names a stack once it is deleted.
-    let Some(id) = found.and_then(|stack| stack.stack_id) else { return Ok(Removal::NotThere) };
+    let Some(id) = found.and_then(|stack| stack.stack_id) else {
+        return Ok(Removal::NotThere);
+    };
     if come_to_rest(client, &id).await? == StackStatus::DeleteComplete {
         return Ok(Removal::Deleted);
     }
@@ -82,14 +105,23 @@ async fn remove(account: &Account, name: &str) -> Result<Removal> {
 }
 
 fn failed_custom_resources(ending: &Ending) -> Vec<String> {
-    let custom = ending.failures.iter().filter(|failure| failure.resource_type.starts_with("Custom::"));
-    Vec::from_iter(custom.map(|failure| failure.resource.clone()).collect::<BTreeSet<_>>())
+    let custom = ending
+        .failures
+        .iter()
+        .filter(|failure| failure.resource_type.starts_with("Custom::"));
+    Vec::from_iter(
+        custom
+            .map(|failure| failure.resource.clone())
+            .collect::<BTreeSet<_>>(),
+    )
 }
 
 /// CloudFormation refuses to delete a stack in the middle of an update or its rollback.
 async fn come_to_rest(client: &Client, id: &str) -> Result<StackStatus> {
     let at_rest = async || {
-        let status = describe(client, id).await?.and_then(|stack| stack.stack_status);
+        let status = describe(client, id)
+            .await?
+            .and_then(|stack| stack.stack_status);
         let status = status.unwrap_or(StackStatus::DeleteComplete);
         if status == StackStatus::UpdateInProgress {
             // This only saves time: if it is refused, the update ends by itself.
@@ -102,7 +134,10 @@ async fn come_to_rest(client: &Client, id: &str) -> Result<StackStatus> {
 
 async fn delete(client: &Client, id: &str, skipped: Vec<String>) -> Result<Ending> {
     let operation = Operation::next(client, id).await?;
-    let delete = client.delete_stack().stack_name(id).set_retain_resources((!skipped.is_empty()).then_some(skipped));
+    let delete = client
+        .delete_stack()
+        .stack_name(id)
+        .set_retain_resources((!skipped.is_empty()).then_some(skipped));
     let answer = delete.client_request_token(request_token()).send().await;
     answer.map_err(|error| AwsError::new("cloudformation:DeleteStack", &error))?;
     until("its deletion", async || operation.ending().await).await

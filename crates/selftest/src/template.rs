@@ -7,7 +7,13 @@ const INVOKE: &str = include_str!("../templates/invoke.yaml");
 const REFERENCE: &str = include_str!("../templates/reference.yaml");
 const MACRO: &str = include_str!("../templates/macro.yaml");
 
-const SECTIONS: [&str; 5] = ["Description:", "Parameters:", "Conditions:", "Resources:", "Outputs:"];
+const SECTIONS: [&str; 5] = [
+    "Description:",
+    "Parameters:",
+    "Conditions:",
+    "Resources:",
+    "Outputs:",
+];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Template<'a> {
@@ -27,7 +33,11 @@ impl Template<'_> {
             Self::Cancel => join(&[FUNCTION, CANCEL]),
             Self::Invoke => join(&[FUNCTION, INVOKE]),
             Self::Reference => join(&[FUNCTION, INVOKE, REFERENCE]),
-            Self::Macro(name) => format!("Transform: {}\n{}", serde_json::json!(name), join(&[FUNCTION, MACRO])),
+            Self::Macro(name) => format!(
+                "Transform: {}\n{}",
+                serde_json::json!(name),
+                join(&[FUNCTION, MACRO])
+            ),
         }
     }
 }
@@ -35,7 +45,10 @@ impl Template<'_> {
 /// Joins the parts section by section. It works on text, as a YAML parser would lose tags such as `!Ref`.
 fn join(parts: &[&str]) -> String {
     let joined = |heading: &str| {
-        let content: String = parts.iter().filter_map(|part| section(part, heading)).collect();
+        let content: String = parts
+            .iter()
+            .filter_map(|part| section(part, heading))
+            .collect();
         (!content.is_empty()).then(|| format!("{heading}{content}"))
     };
     SECTIONS.into_iter().filter_map(joined).collect()
@@ -44,5 +57,9 @@ fn join(parts: &[&str]) -> String {
 /// What follows `heading`, up to the next line that is not indented.
 fn section(part: &str, heading: &str) -> Option<String> {
     let (_, rest) = part.split_once(&format!("\n{heading}"))?;
-    Some(rest.split_inclusive('\n').take_while(|line| line.starts_with(char::is_whitespace)).collect())
+    Some(
+        rest.split_inclusive('\n')
+            .take_while(|line| line.starts_with(char::is_whitespace))
+            .collect(),
+    )
 }

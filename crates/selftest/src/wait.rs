@@ -12,7 +12,10 @@ const STACK_MINUTES: u64 = 40;
 const LAG: Duration = Duration::from_secs(30);
 
 /// Asks until the answer is `Some`. `what` completes "gave up waiting for".
-pub(crate) async fn until<T>(what: &str, mut ask: impl AsyncFnMut() -> Result<Option<T>>) -> Result<T> {
+pub(crate) async fn until<T>(
+    what: &str,
+    mut ask: impl AsyncFnMut() -> Result<Option<T>>,
+) -> Result<T> {
     let started = Instant::now();
     while started.elapsed() < Duration::from_secs(STACK_MINUTES * 60) {
         if let Some(found) = ask().await? {
@@ -20,7 +23,9 @@ pub(crate) async fn until<T>(what: &str, mut ask: impl AsyncFnMut() -> Result<Op
         }
         pause(started).await;
     }
-    Err(Stop::Failed(format!("gave up waiting for {what} after {STACK_MINUTES} minutes")))
+    Err(Stop::Failed(format!(
+        "gave up waiting for {what} after {STACK_MINUTES} minutes"
+    )))
 }
 
 /// Repeats a failing judgement for a while, since what it read may be stale.

@@ -29,42 +29,78 @@ impl std::fmt::Display for BrokeOff {
 }
 
 /// The object with the version that was read, if its bucket keeps versions; its hash in base64; and its size.
-pub(crate) async fn hash_object(config: &SdkConfig, object: &S3Object) -> Result<(S3Object, String, u64)> {
+pub(crate) async fn hash_object(
+    config: &SdkConfig,
+    object: &S3Object,
+) -> Result<(S3Object, String, u64)> {
     let client = aws_sdk_s3::Client::new(config);
     let attempt = || async {
         let request = client.get_object().bucket(&object.bucket).key(&object.key);
-        let mut found =
-            request.set_version_id(object.version.clone()).send().await.map_err(|error| {
-                match AwsError::new("s3:GetObject", &error) {
-                    error if error.code == "PermanentRedirect" => {
-                        anyhow!("the bucket must be in the function's Region")
-                    }
-                    error => anyhow!("{error}"),
+        let mut found = request
+            .set_version_id(object.version.clone())
+            .send()
+            .await
+            .map_err(|error| match AwsError::new("s3:GetObject", &error) {
+                error if error.code == "PermanentRedirect" => {
+                    anyhow!("the bucket must be in the function's Region")
                 }
+                error => anyhow!("{error}"),
             })?;
         let (mut hash, mut bytes) = (Sha256::new(), 0);
-        while let Some(chunk) = timeout(STALL, found.body.try_next()).await.context(BrokeOff)?.context(BrokeOff)? {
+        while let Some(chunk) = timeout(STALL, found.body.try_next())
+            .await
+            .context(BrokeOff)?
+            .context(BrokeOff)?
+        {
             hash.update(&chunk);
             bytes += chunk.len() as u64;
         }
-        let version = found.version_id.filter(|id| id != "null").or(object.version.clone());
-        Ok((S3Object { version, ..object.clone() }, BASE64_STANDARD.encode(hash.finalize()), bytes))
+        let version = found
+            .version_id
+            .filter(|id| id != "null")
+            .or(object.version.clone());
+        Ok((
+            S3Object {
+                version,
+                ..object.clone()
+            },
+            BASE64_STANDARD.encode(hash.finalize()),
+            bytes,
+        ))
     };
-    attempt.retry(ExponentialBuilder::new()).when(|error: &Error| error.is::<BrokeOff>()).await
+    attempt
+        .retry(ExponentialBuilder::new())
+        .when(|error: &Error| error.is::<BrokeOff>())
+        .await
 }
 
 /// Fails unless the zip has the hash that the checks saw.
-pub(crate) async fn copy_version(function: &Function, version: &str, sha256: &str, spool: &Spool) -> Result<Zip> {
+pub(crate) async fn copy_version(
+    function: &Function,
+    version: &str,
+    sha256: &str,
+    spool: &Spool,
+) -> Result<Zip> {
     let http = platform::http_client().map_err(Error::msg)?;
     // The link is a secret.
     let broke = |error: reqwest::Error| Error::new(error.without_url()).context(BrokeOff);
     let attempt = || async {
         let code = function.code(Some(version)).await?;
-        let link = code.link.context("Lambda gives no link to it. Name its zip in Code instead")?;
-        let answer = timeout(STALL, http.get(link).send()).await.context(BrokeOff)?;
-        let mut answer = answer.and_then(reqwest::Response::error_for_status).map_err(broke)?;
+        let link = code
+            .link
+            .context("Lambda gives no link to it. Name its zip in Code instead")?;
+        let answer = timeout(STALL, http.get(link).send())
+            .await
+            .context(BrokeOff)?;
+        let mut answer = answer
+            .and_then(reqwest::Response::error_for_status)
+            .map_err(broke)?;
         let mut zip = Vec::with_capacity(code.bytes.min(ZIP_BYTES) as usize);
-        while let Some(chunk) = timeout(STALL, answer.chunk()).await.context(BrokeOff)?.map_err(broke)? {
+        while let Some(chunk) = timeout(STALL, answer.chunk())
+            .await
+            .context(BrokeOff)?
+            .map_err(broke)?
+        {
             if (zip.len() + chunk.len()) as u64 > ZIP_BYTES {
                 return Err(too_large());
             }
@@ -72,7 +108,14 @@ pub(crate) async fn copy_version(function: &Function, version: &str, sha256: &st
         }
         spool.keep(&zip)
     };
-    let zip = attempt.retry(ExponentialBuilder::new()).when(|error: &Error| error.is::<BrokeOff>()).await?;
-    ensure!(zip.sha256 == sha256, "the download has the hash {}, and not {sha256}", zip.sha256);
+    let zip = attempt
+        .retry(ExponentialBuilder::new())
+        .when(|error: &Error| error.is::<BrokeOff>())
+        .await?;
+    ensure!(
+        zip.sha256 == sha256,
+        "the download has the hash {}, and not {sha256}",
+        zip.sha256
+    );
     Ok(zip)
 }

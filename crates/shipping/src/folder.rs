@@ -20,9 +20,16 @@ enum Item {
 
 /// Only names, contents and whether a file is executable count. Times, owners and the order on disk do not.
 pub fn zip_folder(folder: &Path) -> Result<Vec<u8>> {
-    let mut listing = Listing { items: Vec::new(), bytes: 0, open: Vec::new() };
+    let mut listing = Listing {
+        items: Vec::new(),
+        bytes: 0,
+        open: Vec::new(),
+    };
     listing.add_folder(folder, "", 0)?;
-    ensure!(!listing.items.is_empty(), "the folder holds no files. Build the code first");
+    ensure!(
+        !listing.items.is_empty(),
+        "the folder holds no files. Build the code first"
+    );
     listing.items.sort_by(|(a, _), (b, _)| a.cmp(b));
 
     let options = SimpleFileOptions::default()
@@ -35,11 +42,19 @@ pub fn zip_folder(folder: &Path) -> Result<Vec<u8>> {
             Item::Link { target } => zip.add_symlink(name, target, options)?,
             Item::File { path, executable } => {
                 // Lambda runs code as another user, so everyone may read.
-                zip.start_file(name, options.unix_permissions(if executable { 0o755 } else { 0o644 }))?;
-                File::open(&path).and_then(|mut file| io::copy(&mut file, &mut zip)).with_context(|| unread(&path))?;
+                zip.start_file(
+                    name,
+                    options.unix_permissions(if executable { 0o755 } else { 0o644 }),
+                )?;
+                File::open(&path)
+                    .and_then(|mut file| io::copy(&mut file, &mut zip))
+                    .with_context(|| unread(&path))?;
             }
         }
-        if zip.get_ref().is_some_and(|written| written.position() > ZIP_BYTES) {
+        if zip
+            .get_ref()
+            .is_some_and(|written| written.position() > ZIP_BYTES)
+        {
             return Err(too_large());
         }
     }
@@ -58,12 +73,18 @@ impl Listing {
     /// `depth` is how far a link may climb and still mean the same inside the zip.
     fn add_folder(&mut self, folder: &Path, prefix: &str, depth: usize) -> Result<()> {
         let real = folder.canonicalize().with_context(|| unread(folder))?;
-        ensure!(!self.open.contains(&real), "{} links to a folder that holds it", folder.display());
+        ensure!(
+            !self.open.contains(&real),
+            "{} links to a folder that holds it",
+            folder.display()
+        );
         self.open.push(real);
         for entry in fs::read_dir(folder).with_context(|| unread(folder))? {
             let entry = entry.with_context(|| unread(folder))?;
             let name = entry.file_name();
-            let name = name.to_str().with_context(|| format!("the name of {} is not UTF-8", entry.path().display()))?;
+            let name = name
+                .to_str()
+                .with_context(|| format!("the name of {} is not UTF-8", entry.path().display()))?;
             if name != LEFT_OUT {
                 self.add(&entry.path(), format!("{prefix}{name}"), depth)?;
             }
@@ -75,22 +96,44 @@ impl Listing {
     /// A link that stays inside is kept, as pnpm's layout needs. Any other is replaced by what it points at.
     fn add(&mut self, path: &Path, name: String, depth: usize) -> Result<()> {
         let link = fs::read_link(path).ok();
-        if let Some(target) = link.as_deref().filter(|target| stays_inside(target, depth)).and_then(Path::to_str) {
-            self.items.push((name, Item::Link { target: target.replace(std::path::MAIN_SEPARATOR, "/") }));
+        if let Some(target) = link
+            .as_deref()
+            .filter(|target| stays_inside(target, depth))
+            .and_then(Path::to_str)
+        {
+            self.items.push((
+                name,
+                Item::Link {
+                    target: target.replace(std::path::MAIN_SEPARATOR, "/"),
+                },
+            ));
             return Ok(());
         }
         let metadata = fs::metadata(path).with_context(|| unread(path))?;
         if metadata.is_dir() {
-            return self.add_folder(path, &format!("{name}/"), if link.is_some() { 0 } else { depth + 1 });
+            return self.add_folder(
+                path,
+                &format!("{name}/"),
+                if link.is_some() { 0 } else { depth + 1 },
+            );
         }
         if !metadata.is_file() {
             bail!("{} is neither a file nor a folder", path.display());
         }
         self.bytes += metadata.len();
-        ensure!(self.bytes <= UNZIPPED_BYTES, "its files are over Lambda's limit of 250 MB. Use a container image");
+        ensure!(
+            self.bytes <= UNZIPPED_BYTES,
+            "its files are over Lambda's limit of 250 MB. Use a container image"
+        );
         // Windows has no such bit and CI artifacts lose it, but a custom runtime cannot start without it.
         let executable = is_executable(&metadata) || name == "bootstrap";
-        self.items.push((name, Item::File { path: path.to_owned(), executable }));
+        self.items.push((
+            name,
+            Item::File {
+                path: path.to_owned(),
+                executable,
+            },
+        ));
         Ok(())
     }
 }

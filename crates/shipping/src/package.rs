@@ -42,41 +42,91 @@ impl Package {
             Code::Path(path) => {
                 let zip = sources.zips[path].clone();
                 let (sha256, bytes) = (Some(zip.sha256.clone()), zip.bytes);
-                Self { content: Content::Zip(zip), sha256, bytes, pinned: code.clone() }
+                Self {
+                    content: Content::Zip(zip),
+                    sha256,
+                    bytes,
+                    pinned: code.clone(),
+                }
             }
             Code::Object(object) => {
                 let (object, sha256, bytes) = hash_object(config, object).await?;
                 let pinned = Code::Object(object.clone());
-                Self { content: Content::Object(object), sha256: Some(sha256), bytes, pinned }
+                Self {
+                    content: Content::Object(object),
+                    sha256: Some(sha256),
+                    bytes,
+                    pinned,
+                }
             }
             Code::Image(uri) => {
-                let sha256 = uri.split_once("@sha256:").map(|(_, digest)| digest.to_ascii_lowercase());
-                Self { content: Content::Image(uri.clone()), sha256, bytes: 0, pinned: code.clone() }
+                let sha256 = uri
+                    .split_once("@sha256:")
+                    .map(|(_, digest)| digest.to_ascii_lowercase());
+                Self {
+                    content: Content::Image(uri.clone()),
+                    sha256,
+                    bytes: 0,
+                    pinned: code.clone(),
+                }
             }
-            Code::From { function, qualifier } => running_at(aws, function, qualifier, target).await?,
+            Code::From {
+                function,
+                qualifier,
+            } => running_at(aws, function, qualifier, target).await?,
         };
-        match (matches!(package.content, Content::Image(_)), target.image.is_some()) {
-            (true, false) => bail!("it is an image, and the function takes a zip. Lambda cannot change that"),
-            (false, true) => bail!("it is a zip, and the function takes an image. Lambda cannot change that"),
+        match (
+            matches!(package.content, Content::Image(_)),
+            target.image.is_some(),
+        ) {
+            (true, false) => {
+                bail!("it is an image, and the function takes a zip. Lambda cannot change that")
+            }
+            (false, true) => {
+                bail!("it is a zip, and the function takes an image. Lambda cannot change that")
+            }
             _ => Ok(package),
         }
     }
 }
 
-async fn running_at(aws: &Aws, named: &FunctionRef, qualifier: &str, target: &DeployedCode) -> Result<Package> {
+async fn running_at(
+    aws: &Aws,
+    named: &FunctionRef,
+    qualifier: &str,
+    target: &DeployedCode,
+) -> Result<Package> {
     let source = aws.function(named, &aws.backend().home).await?;
     let version = if qualifier.starts_with('$') || qualifier.parse::<u64>().is_ok() {
         qualifier.to_owned()
     } else {
         let alias = source.alias(qualifier).await?;
-        let routing = alias.context("that alias, or its function, does not exist. Check both names")?.routing;
-        ensure!(routing.extra.is_none(), "that alias is on {routing}. Wait until it is on one version");
+        let routing = alias
+            .context("that alias, or its function, does not exist. Check both names")?
+            .routing;
+        ensure!(
+            routing.extra.is_none(),
+            "that alias is on {routing}. Wait until it is on one version"
+        );
         routing.version
     };
     let code = source.code(Some(&version)).await?;
     let (built_for, runs_on) = (&code.architecture, &target.architecture);
-    ensure!(built_for == runs_on, "that code runs on {built_for}, and the function on {runs_on}");
-    let content = code.resolved_image.map_or_else(|| Content::Version(source, version.clone()), Content::Image);
-    let pinned = Code::From { function: named.clone(), qualifier: version };
-    Ok(Package { content, sha256: Some(code.sha256), bytes: code.bytes, pinned })
+    ensure!(
+        built_for == runs_on,
+        "that code runs on {built_for}, and the function on {runs_on}"
+    );
+    let content = code
+        .resolved_image
+        .map_or_else(|| Content::Version(source, version.clone()), Content::Image);
+    let pinned = Code::From {
+        function: named.clone(),
+        qualifier: version,
+    };
+    Ok(Package {
+        content,
+        sha256: Some(code.sha256),
+        bytes: code.bytes,
+        pinned,
+    })
 }

@@ -31,7 +31,9 @@ struct Counts {
 impl Progress {
     /// Of the latest attempt.
     pub fn percent(&self) -> u64 {
-        (self.0.sent.load(Relaxed) * 100).checked_div(self.0.total.load(Relaxed)).unwrap_or(0)
+        (self.0.sent.load(Relaxed) * 100)
+            .checked_div(self.0.total.load(Relaxed))
+            .unwrap_or(0)
     }
 
     /// Returns once no byte has left for at least `time`.
@@ -60,7 +62,11 @@ impl Intercept for Progress {
             self.0.sent.store(0, Relaxed);
             self.0.total.store(total as u64, Relaxed);
             let whole = std::mem::replace(body, SdkBody::taken());
-            *body = SdkBody::from_body_1_x(Counted { whole, sent: 0, progress: self.clone() });
+            *body = SdkBody::from_body_1_x(Counted {
+                whole,
+                sent: 0,
+                progress: self.clone(),
+            });
         }
         Ok(())
     }
@@ -82,7 +88,10 @@ impl Body for Counted {
     type Data = Bytes;
     type Error = Infallible;
 
-    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let Some(chunk) = self.rest().chunks(CHUNK).next().map(Bytes::copy_from_slice) else {
             return Poll::Ready(None);
         };

@@ -28,11 +28,16 @@ impl Sources {
                 && !zips.contains_key(written)
             {
                 let path = folder.join(written);
-                let zip = read(&path).with_context(|| format!("{key}: cannot ship {}", path.display()))?;
+                let zip = read(&path)
+                    .with_context(|| format!("{key}: cannot ship {}", path.display()))?;
                 zips.insert(written.clone(), spool.keep(&zip)?);
             }
         }
-        Ok(Self { code: code.clone(), zips, spool })
+        Ok(Self {
+            code: code.clone(),
+            zips,
+            spool,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -48,7 +53,11 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
         let zip = zip_folder(path)?;
-        return if zip.len() as u64 > ZIP_BYTES { Err(too_large()) } else { Ok(zip) };
+        return if zip.len() as u64 > ZIP_BYTES {
+            Err(too_large())
+        } else {
+            Ok(zip)
+        };
     }
     ensure!(metadata.is_file(), "it is neither a file nor a folder");
     if metadata.len() > ZIP_BYTES {
@@ -56,6 +65,9 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     }
     let zip = fs::read(path)?;
     let has_files = ZipArchive::new(Cursor::new(&zip)).is_ok_and(|archive| !archive.is_empty());
-    ensure!(has_files, "it is not a zip, or an empty one. To ship a single file, name the folder that holds it");
+    ensure!(
+        has_files,
+        "it is not a zip, or an empty one. To ship a single file, name the folder that holds it"
+    );
     Ok(zip)
 }

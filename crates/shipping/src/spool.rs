@@ -27,12 +27,19 @@ impl Spool {
             let offset = file.seek(SeekFrom::End(0))?;
             file.write_all(zip).map(|()| offset)
         })?;
-        Ok(Zip { sha256: BASE64_STANDARD.encode(Sha256::digest(zip)), bytes: zip.len() as u64, offset })
+        Ok(Zip {
+            sha256: BASE64_STANDARD.encode(Sha256::digest(zip)),
+            bytes: zip.len() as u64,
+            offset,
+        })
     }
 
     pub fn read(&self, zip: &Zip) -> Result<Vec<u8>> {
         let mut content = vec![0; zip.bytes as usize];
-        self.with_file(|file| file.seek(SeekFrom::Start(zip.offset)).and_then(|_| file.read_exact(&mut content)))?;
+        self.with_file(|file| {
+            file.seek(SeekFrom::Start(zip.offset))
+                .and_then(|_| file.read_exact(&mut content))
+        })?;
         Ok(content)
     }
 
@@ -40,6 +47,11 @@ impl Spool {
         let mut slot = self.0.lock().expect("no holder of this lock panics");
         let file = slot.take().map_or_else(tempfile::tempfile, Ok);
         file.and_then(|file| work(slot.insert(file)))
-            .with_context(|| format!("cannot use a temporary file in {}", std::env::temp_dir().display()))
+            .with_context(|| {
+                format!(
+                    "cannot use a temporary file in {}",
+                    std::env::temp_dir().display()
+                )
+            })
     }
 }

@@ -22,8 +22,14 @@ pub(crate) struct Upload(UpdateFunctionCodeFluentBuilder);
 
 impl Upload {
     /// Replaces `before`, and nothing later. A zip's bytes are added by [`Self::with_zip`].
-    pub fn new(config: &SdkConfig, function: &str, before: &DeployedCode, content: &Content) -> Self {
-        let config = aws_sdk_lambda::config::Builder::from(config).timeout_config(TimeoutConfig::disabled());
+    pub fn new(
+        config: &SdkConfig,
+        function: &str,
+        before: &DeployedCode,
+        content: &Content,
+    ) -> Self {
+        let config =
+            aws_sdk_lambda::config::Builder::from(config).timeout_config(TimeoutConfig::disabled());
         // Lambda documents defaults for the architecture and the key, so leaving them out could change them.
         let request = Client::from_conf(config.build())
             .update_function_code()
@@ -32,9 +38,10 @@ impl Upload {
             .architectures(before.architecture.as_str().into())
             .set_source_kms_key_arn(before.kms_key.clone());
         Self(match content {
-            Content::Object(object) => {
-                request.s3_bucket(&object.bucket).s3_key(&object.key).set_s3_object_version(object.version.clone())
-            }
+            Content::Object(object) => request
+                .s3_bucket(&object.bucket)
+                .s3_key(&object.key)
+                .set_s3_object_version(object.version.clone()),
             Content::Image(uri) => request.image_uri(uri),
             Content::Zip(_) | Content::Version(..) => request,
         })

@@ -14,11 +14,20 @@ pub struct Dependencies {
 impl Dependencies {
     pub fn of(template: &Template) -> Self {
         let ids: IndexSet<_> = template.resources().map(|(id, _)| id.clone()).collect();
-        let direct = |id: &String| template.needs(id).into_iter().filter_map(|first| ids.get_index_of(first)).collect();
+        let direct = |id: &String| {
+            template
+                .needs(id)
+                .into_iter()
+                .filter_map(|first| ids.get_index_of(first))
+                .collect()
+        };
         let mut before: Vec<FixedBitSet> = ids.iter().map(direct).collect();
         for middle in 0..before.len() {
             let further = before[middle].clone();
-            before.iter_mut().filter(|set| set.contains(middle)).for_each(|set| set.union_with(&further));
+            before
+                .iter_mut()
+                .filter(|set| set.contains(middle))
+                .for_each(|set| set.union_with(&further));
         }
         Self { ids, before }
     }
@@ -36,7 +45,11 @@ impl Dependencies {
         let (id, first) = (self.index(id), self.index(first));
         let mut gained = self.before[first].clone();
         gained.grow_and_insert(first);
-        let affected = self.before.iter_mut().enumerate().filter(|(index, set)| *index == id || set.contains(id));
+        let affected = self
+            .before
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, set)| *index == id || set.contains(id));
         affected.for_each(|(_, set)| set.union_with(&gained));
     }
 

@@ -14,7 +14,11 @@ pub type Guard = (String, bool);
 
 /// The name and argument of an intrinsic function.
 pub fn call(value: &Value) -> Option<(&str, &Value)> {
-    let (name, argument) = value.as_object().filter(|map| map.len() == 1)?.iter().next()?;
+    let (name, argument) = value
+        .as_object()
+        .filter(|map| map.len() == 1)?
+        .iter()
+        .next()?;
     (name == "Ref" || name.starts_with("Fn::")).then_some((name, argument))
 }
 
@@ -28,18 +32,26 @@ pub fn target(value: &Value) -> Option<(&str, Option<&str>)> {
     match call(value)? {
         ("Ref", Value::String(name)) => Some((name, None)),
         ("Fn::GetAtt", Value::String(dotted)) => Some(split_attribute(dotted)),
-        ("Fn::GetAtt", parts) => Some((parts[0].as_str()?, Some(parts[1].as_str().unwrap_or_default()))),
+        ("Fn::GetAtt", parts) => Some((
+            parts[0].as_str()?,
+            Some(parts[1].as_str().unwrap_or_default()),
+        )),
         _ => None,
     }
 }
 
 /// A `Ref`, or an `Fn::GetAtt` if there is an attribute.
 pub fn reference(name: &str, attribute: Option<&str>) -> Value {
-    attribute.map_or_else(|| json!({"Ref": name}), |attribute| json!({"Fn::GetAtt": [name, attribute]}))
+    attribute.map_or_else(
+        || json!({"Ref": name}),
+        |attribute| json!({"Fn::GetAtt": [name, attribute]}),
+    )
 }
 
 pub fn split_attribute(dotted: &str) -> (&str, Option<&str>) {
-    dotted.split_once('.').map_or((dotted, None), |(name, attribute)| (name, Some(attribute)))
+    dotted
+        .split_once('.')
+        .map_or((dotted, None), |(name, attribute)| (name, Some(attribute)))
 }
 
 /// The text of an `Fn::Sub`, and its variables (null if it has none).
@@ -72,13 +84,21 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
 
 /// The placeholders of an `Fn::Sub` that name something in the template, rather than one of its own variables.
 pub fn substituted(value: &Value) -> impl Iterator<Item = (&str, Option<&str>)> {
-    substitution(value).into_iter().flat_map(|(text, variables)| {
-        placeholders(text).filter(|(name, _)| variables.get(name).is_none()).map(|(name, _)| split_attribute(name))
-    })
+    substitution(value)
+        .into_iter()
+        .flat_map(|(text, variables)| {
+            placeholders(text)
+                .filter(|(name, _)| variables.get(name).is_none())
+                .map(|(name, _)| split_attribute(name))
+        })
 }
 
 pub fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values))
+    value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(value.as_object().into_iter().flat_map(Map::values))
 }
 
 pub fn children_mut(value: &mut Value) -> Vec<&mut Value> {
@@ -109,8 +129,12 @@ pub fn walk<'a>(value: &'a Value, visit: &mut impl FnMut(&'a Value)) {
 /// Visits each name that `value` refers to, with its attribute.
 pub fn each_reference<'a>(value: &'a Value, mut visit: impl FnMut(&'a str, Option<&'a str>)) {
     walk(value, &mut |part| match call(part) {
-        Some(("Fn::Sub", _)) => substituted(part).for_each(|(name, attribute)| visit(name, attribute)),
-        Some(_) => target(part).into_iter().for_each(|(name, attribute)| visit(name, attribute)),
+        Some(("Fn::Sub", _)) => {
+            substituted(part).for_each(|(name, attribute)| visit(name, attribute))
+        }
+        Some(_) => target(part)
+            .into_iter()
+            .for_each(|(name, attribute)| visit(name, attribute)),
         None => {}
     });
 }
@@ -124,7 +148,9 @@ pub fn references(value: &Value) -> IndexSet<&str> {
 
 /// The condition of an `Fn::If`, then its two values.
 pub fn choice(value: &Value) -> Option<(&str, &Value, &Value)> {
-    let ("Fn::If", parts) = call(value)? else { return None };
+    let ("Fn::If", parts) = call(value)? else {
+        return None;
+    };
     Some((parts[0].as_str()?, parts.get(1)?, parts.get(2)?))
 }
 
@@ -133,7 +159,9 @@ pub fn branches<'a>(value: &'a Value, guards: &[Guard]) -> Vec<(Vec<Guard>, &'a 
     match choice(value) {
         Some((condition, yes, no)) => [(true, yes), (false, no)]
             .into_iter()
-            .flat_map(|(holds, branch)| branches(branch, &[guards, &[(condition.to_owned(), holds)]].concat()))
+            .flat_map(|(holds, branch)| {
+                branches(branch, &[guards, &[(condition.to_owned(), holds)]].concat())
+            })
             .collect(),
         None if *value == no_value() => Vec::new(),
         None => vec![(guards.to_vec(), value)],
@@ -142,10 +170,21 @@ pub fn branches<'a>(value: &'a Value, guards: &[Guard]) -> Vec<(Vec<Guard>, &'a 
 
 /// `value` where every guard holds, and `otherwise` elsewhere.
 pub fn when(guards: &[Guard], value: Value, otherwise: &Value) -> Value {
-    guards.iter().rev().fold(value, |value, (condition, holds)| {
-        let [yes, no] = if *holds { [value, otherwise.clone()] } else { [otherwise.clone(), value] };
-        Map::from_iter([("Fn::If".to_owned(), Value::Array(vec![condition.as_str().into(), yes, no]))]).into()
-    })
+    guards
+        .iter()
+        .rev()
+        .fold(value, |value, (condition, holds)| {
+            let [yes, no] = if *holds {
+                [value, otherwise.clone()]
+            } else {
+                [otherwise.clone(), value]
+            };
+            Map::from_iter([(
+                "Fn::If".to_owned(),
+                Value::Array(vec![condition.as_str().into(), yes, no]),
+            )])
+            .into()
+        })
 }
 
 pub fn no_value() -> Value {
@@ -162,7 +201,9 @@ pub fn items(value: &Value) -> &[Value] {
 }
 
 pub fn flag(value: &Value) -> Option<bool> {
-    value.as_bool().or_else(|| manifest::property::boolean(value.as_str()?))
+    value
+        .as_bool()
+        .or_else(|| manifest::property::boolean(value.as_str()?))
 }
 
 /// SHA-256 in hex, whatever the order of the keys.
@@ -178,9 +219,11 @@ pub fn canonical(value: &Value) -> String {
         fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
             match self.0 {
                 Value::Array(items) => json.collect_seq(items.iter().map(Sorted)),
-                Value::Object(map) => {
-                    json.collect_map(map.iter().map(|(key, value)| (key, Sorted(value))).collect::<BTreeMap<_, _>>())
-                }
+                Value::Object(map) => json.collect_map(
+                    map.iter()
+                        .map(|(key, value)| (key, Sorted(value)))
+                        .collect::<BTreeMap<_, _>>(),
+                ),
                 plain => plain.serialize(json),
             }
         }
@@ -199,7 +242,11 @@ pub fn bytes(value: &Value, enough: usize) -> usize {
     impl io::Write for Counter {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             self.count += bytes.len();
-            if self.count > self.enough { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes.len()) }
+            if self.count > self.enough {
+                Err(io::ErrorKind::FileTooLarge.into())
+            } else {
+                Ok(bytes.len())
+            }
         }
 
         fn flush(&mut self) -> io::Result<()> {

@@ -10,14 +10,27 @@ use crate::expression::items;
 pub fn read_template(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
     let document = Document::parse_template(bytes).map_err(|error| error.to_string())?;
     let mut template = match document.to_json() {
-        Value::Object(template) if template.get("Resources").is_some_and(Value::is_object) => template,
-        _ => return Err("this is not a CloudFormation template: it has no map of Resources".to_owned()),
+        Value::Object(template) if template.get("Resources").is_some_and(Value::is_object) => {
+            template
+        }
+        _ => {
+            return Err(
+                "this is not a CloudFormation template: it has no map of Resources".to_owned(),
+            );
+        }
     };
     let needs_another_transform = |(id, resource): &(&String, &Value)| {
         id.starts_with("Fn::ForEach::")
-            || resource["Type"].as_str().is_some_and(|it| it.starts_with("AWS::Serverless::"))
+            || resource["Type"]
+                .as_str()
+                .is_some_and(|it| it.starts_with("AWS::Serverless::"))
     };
-    if let Some((id, _)) = template["Resources"].as_object().into_iter().flatten().find(needs_another_transform) {
+    if let Some((id, _)) = template["Resources"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .find(needs_another_transform)
+    {
         return Err(format!(
             "{id} needs SAM's transform or AWS::LanguageExtensions, which only CloudFormation can run. \
              For a deployed stack, use `lambda-release macro --stack NAME`. Before a deployment, make a change set \

@@ -18,7 +18,11 @@ pub fn check_output(template: &Template) -> Result<(), Refusal> {
              CloudFormation takes {RESOURCES}: split the stack, or set RouteEvents: false"
         ));
     }
-    if template.bytes() > BYTES { Err(too_large()) } else { Ok(()) }
+    if template.bytes() > BYTES {
+        Err(too_large())
+    } else {
+        Ok(())
+    }
 }
 
 pub fn too_large() -> Refusal {

@@ -8,11 +8,21 @@ use crate::expression::references;
 use crate::template::Template;
 
 pub const ROLE: &str = "AWS::IAM::Role";
-const SEPARATE: [&str; 3] = ["AWS::IAM::Policy", "AWS::IAM::ManagedPolicy", "AWS::IAM::RolePolicy"];
+const SEPARATE: [&str; 3] = [
+    "AWS::IAM::Policy",
+    "AWS::IAM::ManagedPolicy",
+    "AWS::IAM::RolePolicy",
+];
 
 /// Every resource that can hold statements for a role, a user or a group.
 pub fn holders(template: &Template) -> Vec<String> {
-    let others = [ROLE, "AWS::IAM::User", "AWS::IAM::Group", "AWS::IAM::UserPolicy", "AWS::IAM::GroupPolicy"];
+    let others = [
+        ROLE,
+        "AWS::IAM::User",
+        "AWS::IAM::Group",
+        "AWS::IAM::UserPolicy",
+        "AWS::IAM::GroupPolicy",
+    ];
     template.ids_of(&[&SEPARATE[..], &others].concat())
 }
 
@@ -23,13 +33,21 @@ impl Attached {
     pub fn of(template: &Template) -> Self {
         let mut by_role = HashMap::<_, IndexSet<_>>::new();
         for policy in template.ids_of(&SEPARATE) {
-            for role in ["Roles", "RoleName"].iter().flat_map(|key| references(&template.properties(&policy)[key])) {
-                by_role.entry(role.to_owned()).or_default().insert(policy.clone());
+            for role in ["Roles", "RoleName"]
+                .iter()
+                .flat_map(|key| references(&template.properties(&policy)[key]))
+            {
+                by_role
+                    .entry(role.to_owned())
+                    .or_default()
+                    .insert(policy.clone());
             }
         }
         for role in template.ids_of(&[ROLE]) {
             let listed = references(&template.properties(&role)["ManagedPolicyArns"]).into_iter();
-            let policies = listed.filter(|id| SEPARATE.contains(&template.kind(id))).map(str::to_owned);
+            let policies = listed
+                .filter(|id| SEPARATE.contains(&template.kind(id)))
+                .map(str::to_owned);
             by_role.entry(role).or_default().extend(policies);
         }
         Self(by_role)

@@ -38,7 +38,10 @@ pub fn wait_for_them(template: &mut Template, sources: &Sources, report: &mut Re
     let mut versions = HashMap::<_, Vec<_>>::new();
     for version in template.ids_of(&["AWS::Lambda::Version"]) {
         let function = function_named(template, &template.properties(&version)["FunctionName"]);
-        versions.entry(function.unwrap_or_default()).or_default().push(version);
+        versions
+            .entry(function.unwrap_or_default())
+            .or_default()
+            .push(version);
     }
     let mut dependencies = Dependencies::of(template);
     for id in template.ids_of(&tokens::types()) {
@@ -49,13 +52,21 @@ pub fn wait_for_them(template: &mut Template, sources: &Sources, report: &mut Re
         for function in &functions {
             let roles = references(&template.properties(function)["Role"]);
             let policies = roles.into_iter().flat_map(|role| attached.to(role));
-            let versions = versions.get(function).into_iter().flatten().filter(|_| !is_invoke);
+            let versions = versions
+                .get(function)
+                .into_iter()
+                .flatten()
+                .filter(|_| !is_invoke);
             needed.extend(policies.chain(versions).map(|first| (first, function)));
         }
         let mut missed = IndexSet::new();
         for (first, function) in needed {
             // A conditional order goes in Metadata, and no change there may risk running an invocation again.
-            let later = if is_invoke && template.guard_from(&id, first).is_some() { function } else { &id };
+            let later = if is_invoke && template.guard_from(&id, first).is_some() {
+                function
+            } else {
+                &id
+            };
             if !dependencies.order(template, later, first) {
                 missed.insert(first);
             }

@@ -33,7 +33,10 @@ pub fn respell(template: &mut Template) {
     for id in template.ids_of(&tokens::types()) {
         let properties = template.properties_mut(&id);
         for usual in RESPELLED {
-            let other = properties.keys().find(|key| key::same_key(key, usual)).cloned();
+            let other = properties
+                .keys()
+                .find(|key| key::same_key(key, usual))
+                .cloned();
             if !properties.contains_key(usual)
                 && let Some(value) = other.and_then(|key| properties.shift_remove(&key))
             {
@@ -50,7 +53,11 @@ pub fn setting<'a>(settings: &'a Value, key: &str) -> &'a Value {
 
 /// How the author spelled `key`.
 pub fn written_key<'a>(settings: &'a Value, key: &str) -> Option<&'a str> {
-    settings.as_object()?.keys().map(String::as_str).find(|written| key::same_key(written, key))
+    settings
+        .as_object()?
+        .keys()
+        .map(String::as_str)
+        .find(|written| key::same_key(written, key))
 }
 
 /// The macro multiplies these by their conditions and callers. No real template comes near either limit.
@@ -59,13 +66,30 @@ pub fn check_sizes(template: &Template) -> Result<(), Refusal> {
     const ALIAS_BYTES: usize = 2_000;
     for id in template.ids_of(&tokens::types()) {
         let properties = template.properties(&id);
-        let read = [key::FUNCTIONS, key::FUNCTION_NAME, key::BEFORE_TRAFFIC, key::AFTER_TRAFFIC, key::EXCLUDE];
-        let holders = read.into_iter().flat_map(|key| descendants(&properties[key])).collect::<Vec<_>>();
+        let read = [
+            key::FUNCTIONS,
+            key::FUNCTION_NAME,
+            key::BEFORE_TRAFFIC,
+            key::AFTER_TRAFFIC,
+            key::EXCLUDE,
+        ];
+        let holders = read
+            .into_iter()
+            .flat_map(|key| descendants(&properties[key]))
+            .collect::<Vec<_>>();
         if holders.len() > VALUES {
-            return Err(format!("{id}: its functions and hooks are over the limit of {VALUES} values: split it"));
+            return Err(format!(
+                "{id}: its functions and hooks are over the limit of {VALUES} values: split it"
+            ));
         }
-        let aliases = holders.into_iter().chain([properties]).map(|holder| setting(holder, key::ALIAS));
-        if aliases.chain([&properties[key::NAME]]).any(|alias| bytes(alias, ALIAS_BYTES) > ALIAS_BYTES) {
+        let aliases = holders
+            .into_iter()
+            .chain([properties])
+            .map(|holder| setting(holder, key::ALIAS));
+        if aliases
+            .chain([&properties[key::NAME]])
+            .any(|alias| bytes(alias, ALIAS_BYTES) > ALIAS_BYTES)
+        {
             return Err(format!(
                 "{id}: an alias's expression is over the limit of {ALIAS_BYTES} bytes: use a parameter"
             ));
@@ -77,7 +101,11 @@ pub fn check_sizes(template: &Template) -> Result<(), Refusal> {
 /// Sets one of the lists that the macro leaves for the backend. An empty one leaves no trace.
 pub fn note(template: &mut Template, id: &str, name: &str, list: Vec<String>) {
     let properties = template.properties_mut(id);
-    let mut all = properties.get(notes::KEY).and_then(Value::as_object).cloned().unwrap_or_default();
+    let mut all = properties
+        .get(notes::KEY)
+        .and_then(Value::as_object)
+        .cloned()
+        .unwrap_or_default();
     match list.is_empty() {
         true => all.shift_remove(name),
         false => all.insert(name.to_owned(), list.into()),
@@ -93,7 +121,10 @@ pub fn referenced_functions(template: &Template, id: &str) -> IndexSet<String> {
     let all = template.properties(id).as_object().into_iter().flatten();
     let values = all.filter(|(key, _)| !matches!(key.as_str(), key::TRIGGERS | key::SERVICE_TOKEN));
     let names = values.flat_map(|(_, value)| references(value));
-    names.filter(|name| template.kind(name) == FUNCTION).map(str::to_owned).collect()
+    names
+        .filter(|name| template.kind(name) == FUNCTION)
+        .map(str::to_owned)
+        .collect()
 }
 
 /// One function of a release.
@@ -111,7 +142,10 @@ pub fn entries(properties: &Value) -> Vec<Entry<'_>> {
     let mut entries = Vec::new();
     for (guards, functions) in branches(&properties[key::FUNCTIONS], &[]) {
         let keyed: Vec<_> = match plain_map(functions) {
-            Some(map) => map.iter().map(|(key, entry)| (Some(key.as_str()), entry)).collect(),
+            Some(map) => map
+                .iter()
+                .map(|(key, entry)| (Some(key.as_str()), entry))
+                .collect(),
             None => items(functions).iter().map(|entry| (None, entry)).collect(),
         };
         for (key, entry) in keyed {
@@ -120,7 +154,12 @@ pub fn entries(properties: &Value) -> Vec<Entry<'_>> {
                     Value::Null if properties[key::STACK_NAME].is_null() => key.into(),
                     function => function.clone(),
                 };
-                entries.push(Entry { key, function, alias: setting(entry, key::ALIAS), guards });
+                entries.push(Entry {
+                    key,
+                    function,
+                    alias: setting(entry, key::ALIAS),
+                    guards,
+                });
             }
         }
     }
@@ -129,12 +168,18 @@ pub fn entries(properties: &Value) -> Vec<Entry<'_>> {
 
 /// An entry is a function's name, or settings that may hold one.
 pub fn function_of(entry: &Value) -> &Value {
-    if plain_map(entry).is_some() { setting(entry, key::FUNCTION_NAME) } else { entry }
+    if plain_map(entry).is_some() {
+        setting(entry, key::FUNCTION_NAME)
+    } else {
+        entry
+    }
 }
 
 /// The logical id of the function that `name` means: by reference, or by repeating its `FunctionName`.
 pub fn function_named(template: &Template, name: &Value) -> Option<String> {
-    unqualified_functions(template, name).pop().or_else(|| template.function_called(name).cloned())
+    unqualified_functions(template, name)
+        .pop()
+        .or_else(|| template.function_called(name).cloned())
 }
 
 /// A fleet's functions live in its targets, whatever this template holds.
@@ -147,10 +192,17 @@ pub struct Exclusions(pub Vec<(String, Exclusion)>);
 
 impl Exclusions {
     pub fn of(template: &Template, id: &str) -> Result<Self, Refusal> {
-        let keys = items(&template.properties(id)[key::EXCLUDE]).iter().map(Value::as_str);
-        let all = keys.map(|key| Some((key?.to_owned(), Exclusion::new(key?)))).collect::<Option<_>>();
-        all.map(Self)
-            .ok_or_else(|| format!("{id}: write the keys under Exclude as plain text, so that the macro can read them"))
+        let keys = items(&template.properties(id)[key::EXCLUDE])
+            .iter()
+            .map(Value::as_str);
+        let all = keys
+            .map(|key| Some((key?.to_owned(), Exclusion::new(key?))))
+            .collect::<Option<_>>();
+        all.map(Self).ok_or_else(|| {
+            format!(
+                "{id}: write the keys under Exclude as plain text, so that the macro can read them"
+            )
+        })
     }
 
     pub fn covers(&self, key: &str) -> bool {

@@ -34,7 +34,10 @@ pub struct Report {
 impl Report {
     /// Something that holds for every release.
     pub fn warn(&mut self, owner: &str, warning: String) {
-        self.warnings.entry(owner.to_owned()).or_default().push(warning);
+        self.warnings
+            .entry(owner.to_owned())
+            .or_default()
+            .push(warning);
     }
 
     /// Something that matters only in the deployment that brings it about.
@@ -51,9 +54,16 @@ impl Report {
                     described(calls)
                 )
             });
-            let warnings = left.into_iter().chain(self.warnings.get(&id).into_iter().flatten().cloned());
+            let warnings = left
+                .into_iter()
+                .chain(self.warnings.get(&id).into_iter().flatten().cloned());
             note(template, &id, notes::WARNINGS, warnings.collect());
-            note(template, &id, notes::GAPS, self.gaps.get(&id).cloned().unwrap_or_default());
+            note(
+                template,
+                &id,
+                notes::GAPS,
+                self.gaps.get(&id).cloned().unwrap_or_default(),
+            );
         }
     }
 
@@ -63,7 +73,12 @@ impl Report {
             rerouted: self.rerouted.into_iter().collect(),
             left: self.left.into_values().flatten().collect(),
             allowed: self.allowed.into_iter().collect(),
-            warnings: self.warnings.into_values().chain(self.gaps.into_values()).flatten().collect(),
+            warnings: self
+                .warnings
+                .into_values()
+                .chain(self.gaps.into_values())
+                .flatten()
+                .collect(),
         }
     }
 }
@@ -71,13 +86,30 @@ impl Report {
 /// Every caller, each with its first few functions.
 pub fn described(calls: &IndexSet<Call>) -> String {
     let mut by_caller = IndexMap::<_, Vec<_>>::new();
-    calls.iter().for_each(|call| by_caller.entry(&call.caller).or_default().push(&call.function));
-    listed(by_caller.into_iter().map(|(caller, functions)| match functions.len() {
-        ..=3 => format!("{caller} (calls {})", listed(functions)),
-        count => format!("{caller} (calls {} and {} more)", listed(&functions[..2]), count - 2),
-    }))
+    calls.iter().for_each(|call| {
+        by_caller
+            .entry(&call.caller)
+            .or_default()
+            .push(&call.function)
+    });
+    listed(
+        by_caller
+            .into_iter()
+            .map(|(caller, functions)| match functions.len() {
+                ..=3 => format!("{caller} (calls {})", listed(functions)),
+                count => format!(
+                    "{caller} (calls {} and {} more)",
+                    listed(&functions[..2]),
+                    count - 2
+                ),
+            }),
+    )
 }
 
 pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
-    names.into_iter().map(|name| name.to_string()).collect::<Vec<_>>().join(", ")
+    names
+        .into_iter()
+        .map(|name| name.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }

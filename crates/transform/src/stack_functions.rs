@@ -43,15 +43,30 @@ pub fn nested_stacks(template: &Template, dependencies: &Dependencies, id: &str)
 fn note_if_it_may_be_empty(template: &mut Template, id: &str) {
     let properties = template.properties(id);
     let entries = entries(properties);
-    if properties[key::STACK_NAME].is_null() && entries.iter().all(|entry| !entry.guards.is_empty()) {
-        let conditions: IndexSet<_> = entries.into_iter().flat_map(|it| it.guards).map(|(name, _)| name).collect();
-        note(template, id, notes::CONDITIONS, conditions.into_iter().collect());
+    if properties[key::STACK_NAME].is_null() && entries.iter().all(|entry| !entry.guards.is_empty())
+    {
+        let conditions: IndexSet<_> = entries
+            .into_iter()
+            .flat_map(|it| it.guards)
+            .map(|(name, _)| name)
+            .collect();
+        note(
+            template,
+            id,
+            notes::CONDITIONS,
+            conditions.into_iter().collect(),
+        );
     }
 }
 
 fn releases_own_stack(template: &Template, id: &str) -> bool {
     let properties = template.properties(id);
-    let names = |pseudo: &str| [json!({"Ref": pseudo}), json!({"Fn::Sub": format!("${{{pseudo}}}")})];
+    let names = |pseudo: &str| {
+        [
+            json!({"Ref": pseudo}),
+            json!({"Fn::Sub": format!("${{{pseudo}}}")}),
+        ]
+    };
     !is_fleet(properties)
         && ["AWS::StackName", "AWS::StackId"]
             .into_iter()
@@ -71,8 +86,10 @@ fn expand_release(
             "{id}: beside StackName, write Functions as a map from a key to a function, so that the macro can add to it"
         )
     })?;
-    let listed: HashSet<_> =
-        entries(template.properties(id)).iter().filter_map(|entry| function_named(template, &entry.function)).collect();
+    let listed: HashSet<_> = entries(template.properties(id))
+        .iter()
+        .filter_map(|entry| function_named(template, &entry.function))
+        .collect();
     let exclusions = Exclusions::of(template, id)?;
     let nested = nested_stacks(template, dependencies, id);
 
@@ -95,19 +112,31 @@ fn expand_release(
                 unasked.push(function.clone());
             }
             let entry = with_function(functions.get(&function).unwrap_or(&Value::Null), &function);
-            let entry = when(template.guard_from(id, &function).as_slice(), entry, &no_value());
+            let entry = when(
+                template.guard_from(id, &function).as_slice(),
+                entry,
+                &no_value(),
+            );
             functions.insert(function, entry);
         }
     }
     // Without StackName, the backend would report as unknown what excludes only functions that are dropped here.
-    let is_needed =
-        |it: &Exclusion| functions.keys().any(|key| it.covers(key)) || !dropped.iter().any(|key| it.covers(key));
-    let excluded: Vec<_> = exclusions.0.into_iter().filter(|(_, it)| is_needed(it)).map(|(key, _)| key).collect();
+    let is_needed = |it: &Exclusion| {
+        functions.keys().any(|key| it.covers(key)) || !dropped.iter().any(|key| it.covers(key))
+    };
+    let excluded: Vec<_> = exclusions
+        .0
+        .into_iter()
+        .filter(|(_, it)| is_needed(it))
+        .map(|(key, _)| key)
+        .collect();
     if !unasked.is_empty() {
         note(template, id, notes::HELPERS, unasked);
     }
     if functions.is_empty() && nested.is_empty() {
-        return Err(format!("{id}: StackName names this stack, which has no function left to release"));
+        return Err(format!(
+            "{id}: StackName names this stack, which has no function left to release"
+        ));
     }
 
     let properties = template.properties_mut(id);
@@ -123,7 +152,9 @@ fn expand_release(
     if nested.is_empty() {
         properties.shift_remove(key::STACK_NAME);
     }
-    nested.iter().for_each(|stack| _ = dependencies.order(template, id, stack));
+    nested
+        .iter()
+        .for_each(|stack| _ = dependencies.order(template, id, stack));
     Ok(())
 }
 
@@ -132,11 +163,15 @@ fn keyed(template: &Template, functions: &Value) -> Option<Map<String, Value>> {
     let keyed_item = |item: &Value| {
         let key = match function_of(item).as_str() {
             Some(name) => name.rsplit(':').next()?.to_owned(),
-            None => function_named(template, function_of(item)).filter(|_| choice(item).is_none())?,
+            None => {
+                function_named(template, function_of(item)).filter(|_| choice(item).is_none())?
+            }
         };
         Some((key, item.clone()))
     };
-    plain_map(functions).cloned().or_else(|| items(functions).iter().map(keyed_item).collect())
+    plain_map(functions)
+        .cloned()
+        .or_else(|| items(functions).iter().map(keyed_item).collect())
 }
 
 /// The user's entry for a stack function's key, naming that function unless it names another.

@@ -22,22 +22,38 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn new(fragment: Map<String, Value>, parameter_values: Map<String, Value>) -> Result<Self, Refusal> {
+    pub fn new(
+        fragment: Map<String, Value>,
+        parameter_values: Map<String, Value>,
+    ) -> Result<Self, Refusal> {
         let resources = fragment.get("Resources").and_then(Value::as_object).ok_or(
             "found no Resources: list this macro under the template's top-level Transform, not in Fn::Transform",
         )?;
         if resources.len() > MAX_RESOURCES {
-            return Err(format!("the template has {} resources; the limit is {MAX_RESOURCES}", resources.len()));
+            return Err(format!(
+                "the template has {} resources; the limit is {MAX_RESOURCES}",
+                resources.len()
+            ));
         }
         for (id, resource) in resources {
             check_resource(id, resource)?;
         }
-        let mut this = Self { body: fragment.into(), parameter_values, functions_by_name: HashMap::new() };
+        let mut this = Self {
+            body: fragment.into(),
+            parameter_values,
+            functions_by_name: HashMap::new(),
+        };
         if this.bytes() > limits::BYTES {
-            return Err("the template is over CloudFormation's limit of 1 MB: split the stack".to_owned());
+            return Err(
+                "the template is over CloudFormation's limit of 1 MB: split the stack".to_owned(),
+            );
         }
         for id in this.ids_of(&[FUNCTION]) {
-            if let Some(name) = this.properties(&id).get("FunctionName").filter(|name| !name.is_null()) {
+            if let Some(name) = this
+                .properties(&id)
+                .get("FunctionName")
+                .filter(|name| !name.is_null())
+            {
                 this.functions_by_name.entry(name.clone()).or_insert(id);
             }
         }
@@ -80,7 +96,11 @@ impl Template {
     }
 
     pub fn ids_of(&self, kinds: &[&str]) -> Vec<String> {
-        self.resources().map(|(id, _)| id).filter(|id| kinds.contains(&self.kind(id))).cloned().collect()
+        self.resources()
+            .map(|(id, _)| id)
+            .filter(|id| kinds.contains(&self.kind(id)))
+            .cloned()
+            .collect()
     }
 
     pub fn properties(&self, id: &str) -> &Value {
@@ -92,20 +112,28 @@ impl Template {
     }
 
     pub fn add_resource(&mut self, id: &str, resource: Value) -> Result<(), Refusal> {
-        match self.section_mut("Resources").insert(id.to_owned(), resource) {
-            Some(_) => Err(format!("{id}: the macro needs this logical id for a resource of its own; rename yours")),
+        match self
+            .section_mut("Resources")
+            .insert(id.to_owned(), resource)
+        {
+            Some(_) => Err(format!(
+                "{id}: the macro needs this logical id for a resource of its own; rename yours"
+            )),
             None => Ok(()),
         }
     }
 
     /// What must hold for the resource to exist.
     pub fn guard(&self, id: &str) -> Option<Guard> {
-        self.resource(id)["Condition"].as_str().map(|condition| (condition.to_owned(), true))
+        self.resource(id)["Condition"]
+            .as_str()
+            .map(|condition| (condition.to_owned(), true))
     }
 
     /// What must still be checked before `user` may refer to `id`.
     pub fn guard_from(&self, user: &str, id: &str) -> Option<Guard> {
-        self.guard(id).filter(|guard| Some(guard) != self.guard(user).as_ref())
+        self.guard(id)
+            .filter(|guard| Some(guard) != self.guard(user).as_ref())
     }
 
     pub fn is_no_echo(&self, parameter: &str) -> bool {
@@ -113,17 +141,25 @@ impl Template {
     }
 
     pub fn parameter_names(&self) -> impl Iterator<Item = &String> {
-        self.body["Parameters"].as_object().into_iter().flat_map(Map::keys).chain(self.parameter_values.keys())
+        self.body["Parameters"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys)
+            .chain(self.parameter_values.keys())
     }
 
     pub fn parameter_value(&self, name: &str) -> &Value {
-        self.parameter_values.get(name).unwrap_or(&self.body["Parameters"][name]["Default"])
+        self.parameter_values
+            .get(name)
+            .unwrap_or(&self.body["Parameters"][name]["Default"])
     }
 
     /// The value of a `Ref` to a parameter; anything else as it is.
     pub fn resolve<'a>(&'a self, value: &'a Value) -> &'a Value {
         match target(value) {
-            Some((name, None)) if !self.is_no_echo(name) && !self.parameter_value(name).is_null() => {
+            Some((name, None))
+                if !self.is_no_echo(name) && !self.parameter_value(name).is_null() =>
+            {
                 self.parameter_value(name)
             }
             _ => value,
@@ -137,8 +173,12 @@ impl Template {
         if let Some(guard) = guard {
             // DependsOn cannot name a resource that may not exist; a reference in Metadata orders the two as well.
             let reference = when(&[guard], json!({"Ref": first}), &json!(""));
-            map_mut(&mut resource["Metadata"]).insert(format!("LambdaReleaseAfter{first}"), reference);
-        } else if !items(&resource["DependsOn"]).iter().any(|name| name == first) {
+            map_mut(&mut resource["Metadata"])
+                .insert(format!("LambdaReleaseAfter{first}"), reference);
+        } else if !items(&resource["DependsOn"])
+            .iter()
+            .any(|name| name == first)
+        {
             match &mut resource["DependsOn"] {
                 Value::Array(names) => names.push(first.into()),
                 one => *one = [items(one), &[first.into()]].concat().into(),
@@ -149,7 +189,11 @@ impl Template {
     /// What `id` waits for directly, under any condition. Parameters are among them.
     pub fn needs(&self, id: &str) -> IndexSet<&str> {
         let mut needs = references(self.resource(id));
-        needs.extend(items(&self.resource(id)["DependsOn"]).iter().filter_map(Value::as_str));
+        needs.extend(
+            items(&self.resource(id)["DependsOn"])
+                .iter()
+                .filter_map(Value::as_str),
+        );
         needs
     }
 }
@@ -157,7 +201,9 @@ impl Template {
 fn check_resource(id: &str, resource: &Value) -> Result<(), Refusal> {
     let kind = resource["Type"].as_str().unwrap_or_default();
     if id.starts_with("Fn::ForEach::") {
-        Err(format!("{id} is not expanded yet: list AWS::LanguageExtensions first under Transform"))
+        Err(format!(
+            "{id} is not expanded yet: list AWS::LanguageExtensions first under Transform"
+        ))
     } else if kind.starts_with("AWS::Serverless::") {
         Err(format!(
             "{id} is still an {kind}, so this macro ran before SAM's transform. \
@@ -169,7 +215,9 @@ fn check_resource(id: &str, resource: &Value) -> Result<(), Refusal> {
         && !resource["Properties"].is_null()
         && plain_map(&resource["Properties"]).is_none()
     {
-        Err(format!("{id}: Properties must be a map that is written out in the template"))
+        Err(format!(
+            "{id}: Properties must be a map that is written out in the template"
+        ))
     } else {
         Ok(())
     }

@@ -25,7 +25,9 @@ impl<'a> Text<'a> {
 
     /// What a placeholder such as `#0` stands for.
     pub fn part(&self, name: &str) -> Option<&'a Value> {
-        self.parts.get(name.strip_prefix('#')?.parse::<usize>().ok()?).copied()
+        self.parts
+            .get(name.strip_prefix('#')?.parse::<usize>().ok()?)
+            .copied()
     }
 
     /// An expression for this text, with each value put in at its offset. The offsets must rise.
@@ -45,7 +47,9 @@ impl<'a> Text<'a> {
         text += &self.text[copied..];
         let text = text.replace("${#", "${LambdaReleasePart");
         let parts = self.parts.iter().enumerate();
-        variables.extend(parts.map(|(index, &part)| (format!("LambdaReleasePart{index}"), part.clone())));
+        variables.extend(
+            parts.map(|(index, &part)| (format!("LambdaReleasePart{index}"), part.clone())),
+        );
         if placeholders(&text).next().is_none() {
             text.replace("${!", "${").into()
         } else if variables.is_empty() {
@@ -58,8 +62,16 @@ impl<'a> Text<'a> {
     fn push(&mut self, value: &'a Value) {
         if let Some(plain) = value.as_str() {
             self.text += &escaped(plain);
-        } else if let Some((name, attribute)) = target(value).filter(|(_, attribute)| *attribute != Some("")) {
-            self.text.extend(["${", name, attribute.map_or("", |_| "."), attribute.unwrap_or_default(), "}"]);
+        } else if let Some((name, attribute)) =
+            target(value).filter(|(_, attribute)| *attribute != Some(""))
+        {
+            self.text.extend([
+                "${",
+                name,
+                attribute.map_or("", |_| "."),
+                attribute.unwrap_or_default(),
+                "}",
+            ]);
         } else if let Some((text, variables)) = substitution(value) {
             self.push_substitution(text, variables);
         } else if let Some((delimiter, items)) = join(value) {
@@ -106,13 +118,20 @@ fn escaped(plain: &str) -> String {
 }
 
 fn is_short(value: &Value) -> bool {
-    let reference = || target(value).map(|(name, attribute)| name.len() + attribute.map_or(0, str::len));
-    value.as_str().map(str::len).or_else(reference).is_some_and(|length| length <= LONGEST_REPEATED)
+    let reference =
+        || target(value).map(|(name, attribute)| name.len() + attribute.map_or(0, str::len));
+    value
+        .as_str()
+        .map(str::len)
+        .or_else(reference)
+        .is_some_and(|length| length <= LONGEST_REPEATED)
 }
 
 /// The delimiter and items of an `Fn::Join`, unless an item can vanish and take its delimiter with it.
 fn join(value: &Value) -> Option<(&str, &[Value])> {
-    let ("Fn::Join", arguments) = call(value)? else { return None };
+    let ("Fn::Join", arguments) = call(value)? else {
+        return None;
+    };
     let (delimiter, items) = (arguments[0].as_str()?, arguments[1].as_array()?);
     (delimiter.len() <= 16 && !items.iter().any(can_vanish)).then_some((delimiter, items))
 }

@@ -32,26 +32,46 @@ pub struct Backend {
 impl Backend {
     pub fn from_stack_id(stack_id: &str) -> Result<Self, Refusal> {
         match stack_id.split([':', '/']).collect::<Vec<_>>()[..] {
-            ["arn", partition, "cloudformation", region, account, "stack", stack, _] => {
-                Ok(Self { stack: stack.to_owned(), home: Some([partition, region, account].map(str::to_owned)) })
-            }
-            _ => Err(format!("the backend's BACKEND_STACK_ID is not a stack's ARN: {stack_id}")),
+            [
+                "arn",
+                partition,
+                "cloudformation",
+                region,
+                account,
+                "stack",
+                stack,
+                _,
+            ] => Ok(Self {
+                stack: stack.to_owned(),
+                home: Some([partition, region, account].map(str::to_owned)),
+            }),
+            _ => Err(format!(
+                "the backend's BACKEND_STACK_ID is not a stack's ARN: {stack_id}"
+            )),
         }
     }
 
     /// For a preview that asks AWS nothing. An ARN that is written out is taken to be in the stack's own account.
     pub fn named(stack: &str) -> Self {
-        Self { stack: stack.to_owned(), home: None }
+        Self {
+            stack: stack.to_owned(),
+            home: None,
+        }
     }
 
     /// The backend with this name, in the same account and Region.
     pub fn renamed(self, stack: &str) -> Self {
-        Self { stack: stack.to_owned(), ..self }
+        Self {
+            stack: stack.to_owned(),
+            ..self
+        }
     }
 
     /// Its Region and account.
     pub(crate) fn place(&self) -> Option<[String; 2]> {
-        self.home.clone().map(|[_, region, account]| [region, account])
+        self.home
+            .clone()
+            .map(|[_, region, account]| [region, account])
     }
 
     pub(crate) fn fill_in(&self, template: &mut Template) {
@@ -59,15 +79,21 @@ impl Backend {
             let name = format!("{}-{binary}", self.stack);
             let token = match &self.home {
                 Some([partition, region, account]) => {
-                    json!(format!("arn:{partition}:lambda:{region}:{account}:function:{name}"))
+                    json!(format!(
+                        "arn:{partition}:lambda:{region}:{account}:function:{name}"
+                    ))
                 }
                 None => {
-                    let start = "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function";
+                    let start =
+                        "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function";
                     json!({"Fn::Sub": format!("{start}:{}", name.replace("${", "${!"))})
                 }
             };
             for id in template.ids_of(&[kind]) {
-                template.properties_mut(&id).entry(key::SERVICE_TOKEN).or_insert(token.clone());
+                template
+                    .properties_mut(&id)
+                    .entry(key::SERVICE_TOKEN)
+                    .or_insert(token.clone());
             }
         }
     }

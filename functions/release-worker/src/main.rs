@@ -21,7 +21,16 @@ async fn main() -> Result<(), lambda_runtime::Error> {
         worker
             .handle(event.payload, platform::time_left(&event.context))
             .await
-            .map_err(|error| failure(if error.is_transient() { "Transient" } else { "Broken" }, &error))
+            .map_err(|error| {
+                failure(
+                    if error.is_transient() {
+                        "Transient"
+                    } else {
+                        "Broken"
+                    },
+                    &error,
+                )
+            })
     }))
     .await
 }
@@ -30,8 +39,11 @@ async fn start() -> Result<Worker<Metered<StackResponder>>, String> {
     let connection = platform::connect().await?;
     let aws = Aws::new(connection.aws.clone(), Backend::from_env()?);
     let releases = Releases::from_env(&connection.aws)?;
-    let stacks =
-        StackResponder { aws: aws.clone(), journal: releases.journal().clone(), sender: ReplySender::of(&connection) };
+    let stacks = StackResponder {
+        aws: aws.clone(),
+        journal: releases.journal().clone(),
+        sender: ReplySender::of(&connection),
+    };
     let responder = Metered::new(&aws, stacks);
     Ok(Worker::new(aws, releases, responder))
 }
@@ -40,5 +52,8 @@ async fn start() -> Result<Worker<Metered<StackResponder>>, String> {
 fn failure(error_type: &str, error: &impl ToString) -> Diagnostic {
     let error_message = error.to_string();
     tracing::error!(error_type, "{error_message}");
-    Diagnostic { error_type: error_type.to_owned(), error_message }
+    Diagnostic {
+        error_type: error_type.to_owned(),
+        error_message,
+    }
 }

@@ -7,8 +7,11 @@ use platform::Clock;
 use rollout::{Error, Responder};
 use serde_json::json;
 
-const METRICS: [(&str, Ending); 3] =
-    [("Released", Ending::Released), ("RolledBack", Ending::RolledBack), ("Stuck", Ending::Stuck)];
+const METRICS: [(&str, Ending); 3] = [
+    ("Released", Ending::Released),
+    ("RolledBack", Ending::RolledBack),
+    ("Stuck", Ending::Stuck),
+];
 /// How many releases are stuck and not mended.
 const UNMENDED: &str = "Unmended";
 
@@ -20,11 +23,17 @@ pub struct Metered<R> {
 
 impl<R> Metered<R> {
     pub fn new(aws: &Aws, responder: R) -> Self {
-        Self { backend: aws.backend().name.clone(), clock: aws.clock(), responder }
+        Self {
+            backend: aws.backend().name.clone(),
+            clock: aws.clock(),
+            responder,
+        }
     }
 
     fn report(&self, counts: &[(&str, usize)], release: Option<&str>) {
-        let metrics = counts.iter().map(|(name, _)| json!({"Name": name, "Unit": "Count"}));
+        let metrics = counts
+            .iter()
+            .map(|(name, _)| json!({"Name": name, "Unit": "Count"}));
         let metrics: Vec<_> = metrics.collect();
         let mut line = json!({
             "_aws": {
@@ -49,7 +58,8 @@ impl<R: Responder> Responder for Metered<R> {
     /// Reports first: a reply that cannot be delivered must not keep the alarm on `Stuck` quiet.
     async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {
         if release.kind != Kind::Invoke {
-            let counts = METRICS.map(|(name, ending)| (name, usize::from(release.ending == Some(ending))));
+            let counts =
+                METRICS.map(|(name, ending)| (name, usize::from(release.ending == Some(ending))));
             self.report(&counts, Some(&release.id));
         }
         if release.ending == Some(Ending::Stuck) {

@@ -30,22 +30,44 @@ pub struct Answer {
     error_message: Option<String>,
 }
 
-pub async fn answer(event: LambdaEvent<Box<RawValue>>, backend: &Result<Backend, String>) -> Answer {
+pub async fn answer(
+    event: LambdaEvent<Box<RawValue>>,
+    backend: &Result<Backend, String>,
+) -> Answer {
     let text = event.payload.get();
     let Envelope { request_id } = serde_json::from_str(text).unwrap_or_default();
     let work = async {
-        let Request { fragment, template_parameter_values } = read(text)?;
-        transform::process(fragment, template_parameter_values.unwrap_or_default(), backend.as_ref()?)
+        let Request {
+            fragment,
+            template_parameter_values,
+        } = read(text)?;
+        transform::process(
+            fragment,
+            template_parameter_values.unwrap_or_default(),
+            backend.as_ref()?,
+        )
     };
     let outcome = platform::guarded(platform::time_left(&event.context), work).await;
     match outcome.unwrap_or_else(|interrupted| Err(interrupted.to_string())) {
-        Ok(Processed { template: fragment, .. }) => {
+        Ok(Processed {
+            template: fragment, ..
+        }) => {
             tracing::info!(request = request_id, "transformed the template");
-            Answer { request_id, status: "success", fragment, error_message: None }
+            Answer {
+                request_id,
+                status: "success",
+                fragment,
+                error_message: None,
+            }
         }
         Err(reason) => {
             tracing::warn!(request = request_id, reason, "refused the template");
-            Answer { request_id, status: "failure", fragment: Map::new().into(), error_message: Some(reason) }
+            Answer {
+                request_id,
+                status: "failure",
+                fragment: Map::new().into(),
+                error_message: Some(reason),
+            }
         }
     }
 }

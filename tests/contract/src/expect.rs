@@ -11,11 +11,27 @@ pub fn same<A: PartialEq<B> + Debug, B: Debug>(found: A, expected: B) -> Result<
 }
 
 /// Expects an error with this status and code, and gives its message.
-pub fn refused<T, E: ProvideErrorMetadata>(answer: Result<T, SdkError<E>>, status: u16, code: &str) -> Result<String> {
-    let Err(error) = answer else { bail!("expected {status} {code}, but the call succeeded") };
-    let found = (error.raw_response().map_or(0, |response| response.status().as_u16()), error.code().unwrap_or("none"));
+pub fn refused<T, E: ProvideErrorMetadata>(
+    answer: Result<T, SdkError<E>>,
+    status: u16,
+    code: &str,
+) -> Result<String> {
+    let Err(error) = answer else {
+        bail!("expected {status} {code}, but the call succeeded")
+    };
+    let found = (
+        error
+            .raw_response()
+            .map_or(0, |response| response.status().as_u16()),
+        error.code().unwrap_or("none"),
+    );
     let message = error.message().unwrap_or_default();
-    ensure!(found == (status, code), "expected {status} {code}, found {} {}: {message}", found.0, found.1);
+    ensure!(
+        found == (status, code),
+        "expected {status} {code}, found {} {}: {message}",
+        found.0,
+        found.1
+    );
     Ok(message.to_owned())
 }
 

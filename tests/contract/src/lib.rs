@@ -55,14 +55,18 @@ pub enum Outcome {
 
 /// Checks every fact, `at_once` at a time. Each removes its functions, however it ends.
 pub fn check_all(setting: &Setting, at_once: usize) -> impl Stream<Item = (Fact, Outcome)> {
-    stream::iter(facts()).map(move |fact| async move { (fact, fact.run(setting).await) }).buffered(at_once)
+    stream::iter(facts())
+        .map(move |fact| async move { (fact, fact.run(setting).await) })
+        .buffered(at_once)
 }
 
 impl Fact {
     async fn run(&self, setting: &Setting) -> Outcome {
         match self.needs {
             _ if setting.is_stopped() => return Outcome::Skipped("interrupted"),
-            Needs::ProvisionedConcurrency if !setting.provisioned => return Outcome::Skipped("needs --provisioned"),
+            Needs::ProvisionedConcurrency if !setting.provisioned => {
+                return Outcome::Skipped("needs --provisioned");
+            }
             Needs::CapacityProvider if setting.capacity_provider.is_none() => {
                 return Outcome::Skipped("needs --capacity-provider");
             }
@@ -70,7 +74,10 @@ impl Fact {
         }
         let scene = Scene::new(setting);
         let checked = AssertUnwindSafe((self.check)(&scene)).catch_unwind().await;
-        match (checked.unwrap_or_else(|_| Err(anyhow!("the check panicked"))), scene.remove_functions().await) {
+        match (
+            checked.unwrap_or_else(|_| Err(anyhow!("the check panicked"))),
+            scene.remove_functions().await,
+        ) {
             (_, Err(left_behind)) => Outcome::Failed(left_behind),
             (Err(_), _) if setting.is_stopped() => Outcome::Skipped("interrupted"),
             (Err(error), _) => Outcome::Failed(error),

@@ -32,7 +32,9 @@ struct Options {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let Err(error) = run(Options::parse()).await else { return ExitCode::SUCCESS };
+    let Err(error) = run(Options::parse()).await else {
+        return ExitCode::SUCCESS;
+    };
     eprintln!("error: {error:#}");
     ExitCode::FAILURE
 }
@@ -42,12 +44,16 @@ async fn run(options: Options) -> Result<()> {
         contract::facts().iter().for_each(say);
         return Ok(());
     }
-    let config = platform::sdk_loader(&platform::http_client().map_err(Error::msg)?).load().await;
+    let config = platform::sdk_loader(&platform::http_client().map_err(Error::msg)?)
+        .load()
+        .await;
     let name = format!("{TAG}-{:08x}", fastrand::u32(..));
     ask(&config, &name, options.yes).await?;
     let stop = stop_on_signal()?;
     let checked = check(&config, &name, options, stop).await;
-    let removed = Stack::remove(&config, &name).await.with_context(|| format!("the stack {name} may be left behind"));
+    let removed = Stack::remove(&config, &name)
+        .await
+        .with_context(|| format!("the stack {name} may be left behind"));
     match &removed {
         Ok(()) => say(format!("Removed the stack {name}.")),
         Err(error) if checked.is_err() => eprintln!("error: {error:#}"),
@@ -57,9 +63,14 @@ async fn run(options: Options) -> Result<()> {
 }
 
 async fn ask(config: &SdkConfig, name: &str, yes: bool) -> Result<()> {
-    let region = config.region().context("no Region is set: set AWS_REGION, or AWS_PROFILE")?;
-    let caller =
-        aws_sdk_sts::Client::new(config).get_caller_identity().send().await.context("cannot use the credentials")?;
+    let region = config
+        .region()
+        .context("no Region is set: set AWS_REGION, or AWS_PROFILE")?;
+    let caller = aws_sdk_sts::Client::new(config)
+        .get_caller_identity()
+        .send()
+        .await
+        .context("cannot use the credentials")?;
     say(format!(
         "In account {}, Region {region}, this creates the stack {name} (two roles, a table, a state machine and an \
          alarm), and one more alarm and functions whose names start the same. All are tagged {TAG}, and are removed at the end.",
@@ -75,7 +86,11 @@ async fn ask(config: &SdkConfig, name: &str, yes: bool) -> Result<()> {
 
 fn stop_on_signal() -> Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    for kind in [
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+    ] {
         let (mut signals, stop) = (signal(kind)?, stop.clone());
         tokio::spawn(async move {
             while signals.recv().await.is_some() {
@@ -87,9 +102,15 @@ fn stop_on_signal() -> Result<Arc<AtomicBool>> {
     Ok(stop)
 }
 
-async fn check(config: &SdkConfig, name: &str, options: Options, stop: Arc<AtomicBool>) -> Result<()> {
+async fn check(
+    config: &SdkConfig,
+    name: &str,
+    options: Options,
+    stop: Arc<AtomicBool>,
+) -> Result<()> {
     let mut setting = Setting::new(config.clone(), Stack::create(config, name).await?);
-    (setting.provisioned, setting.capacity_provider) = (options.provisioned, options.capacity_provider);
+    (setting.provisioned, setting.capacity_provider) =
+        (options.provisioned, options.capacity_provider);
     setting.stop = stop;
     let (mut held, mut failed, mut skipped) = (0, 0, 0);
     // One at a time, to leave most of Lambda's 15 calls a second to the account's other users.

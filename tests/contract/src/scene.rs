@@ -62,7 +62,11 @@ pub struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     pub fn new(setting: &'a Setting) -> Self {
-        Self { setting, lambda: aws_sdk_lambda::Client::new(&setting.config), functions: RefCell::default() }
+        Self {
+            setting,
+            lambda: aws_sdk_lambda::Client::new(&setting.config),
+            functions: RefCell::default(),
+        }
     }
 
     /// A name that nothing has yet.
@@ -89,16 +93,35 @@ impl<'a> Scene<'a> {
     }
 
     /// Its handler returns `{"statusCode": 200}`, or raises an error if the name ends in `-failing`.
-    pub async fn create(&self, name: String, adjust: impl FnOnce(Create) -> Create) -> Result<Function<'_>> {
-        let create = self.lambda.create_function().function_name(&name).role(&self.setting.stack.role);
-        let create = create.runtime(Runtime::Python313).handler("index.handler").timeout(30);
+    pub async fn create(
+        &self,
+        name: String,
+        adjust: impl FnOnce(Create) -> Create,
+    ) -> Result<Function<'_>> {
+        let create = self
+            .lambda
+            .create_function()
+            .function_name(&name)
+            .role(&self.setting.stack.role);
+        let create = create
+            .runtime(Runtime::Python313)
+            .handler("index.handler")
+            .timeout(30);
         let code = FunctionCode::builder().zip_file(package(0)?).build();
         let create = adjust(create.code(code).tags(TAG, &self.setting.stack.name));
         // Noted first, as a call whose answer is lost may still have worked.
         self.functions.borrow_mut().push(name.clone());
-        self.until("the new role to be usable", async || match create.clone().send().await {
-            Err(error) if error.message().is_some_and(|text| text.contains("cannot be assumed")) => Ok(false),
-            answer => Ok(answer.map(|_| true)?),
+        self.until("the new role to be usable", async || {
+            match create.clone().send().await {
+                Err(error)
+                    if error
+                        .message()
+                        .is_some_and(|text| text.contains("cannot be assumed")) =>
+                {
+                    Ok(false)
+                }
+                answer => Ok(answer.map(|_| true)?),
+            }
         })
         .await?;
         (self.setting.on_function)(&name);
@@ -108,11 +131,21 @@ impl<'a> Scene<'a> {
     }
 
     /// Asks until the answer is yes. `what` completes "gave up waiting for".
-    pub async fn until(&self, what: &str, mut reached: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
+    pub async fn until(
+        &self,
+        what: &str,
+        mut reached: impl AsyncFnMut() -> Result<bool>,
+    ) -> Result<()> {
         let started = Instant::now();
         while !reached().await? {
-            ensure!(started.elapsed() < PATIENCE && !self.setting.is_stopped(), "gave up waiting for {what}");
-            sleep((started.elapsed() / 4).clamp(Duration::from_millis(200), Duration::from_secs(5))).await;
+            ensure!(
+                started.elapsed() < PATIENCE && !self.setting.is_stopped(),
+                "gave up waiting for {what}"
+            );
+            sleep(
+                (started.elapsed() / 4).clamp(Duration::from_millis(200), Duration::from_secs(5)),
+            )
+            .await;
         }
         Ok(())
     }
@@ -121,8 +154,11 @@ impl<'a> Scene<'a> {
     pub async fn remove_functions(&self) -> Result<()> {
         let mut outcome = Ok(());
         for name in self.functions.take() {
-            outcome =
-                outcome.and(self.remove(&name).await.with_context(|| format!("the function {name} is left behind")));
+            outcome = outcome.and(
+                self.remove(&name)
+                    .await
+                    .with_context(|| format!("the function {name} is left behind")),
+            );
         }
         outcome
     }
@@ -130,10 +166,19 @@ impl<'a> Scene<'a> {
     async fn remove(&self, name: &str) -> Result<()> {
         let started = Instant::now();
         loop {
-            match self.lambda.delete_function().function_name(name).send().await {
+            match self
+                .lambda
+                .delete_function()
+                .function_name(name)
+                .send()
+                .await
+            {
                 Err(error) if error.code() == Some("ResourceNotFoundException") => return Ok(()),
                 // It is still being created or updated.
-                Err(error) if error.code() == Some("ResourceConflictException") && started.elapsed() < PATIENCE => {
+                Err(error)
+                    if error.code() == Some("ResourceConflictException")
+                        && started.elapsed() < PATIENCE =>
+                {
                     sleep(Duration::from_secs(2)).await;
                 }
                 answer => return Ok(answer.map(drop)?),

@@ -10,8 +10,16 @@ async fn a_bad_canary_is_caught_with_no_alarm_and_its_verdict_can_be_replayed() 
     let bed = Testbed::start().await;
     let orders = changed(&bed, "orders").await;
     orders.set_code("raise KeyError('price')").await;
-    let file = manifest(&bed, &[&orders], "Steps: {Weight: 50, Wait: 10m}\nAnalysis: true");
-    assert_exit(&run(&bed, &["plan", &file]).await, 0, "It is too few to rely on");
+    let file = manifest(
+        &bed,
+        &[&orders],
+        "Steps: {Weight: 50, Wait: 10m}\nAnalysis: true",
+    );
+    assert_exit(
+        &run(&bed, &["plan", &file]).await,
+        0,
+        "It is too few to rely on",
+    );
 
     let applying = bed.cli(&["apply", &file]).spawn();
     applying.wait_for("Waiting 10m").await;
@@ -25,8 +33,17 @@ async fn a_bad_canary_is_caught_with_no_alarm_and_its_verdict_can_be_replayed() 
     assert_eq!(orders.alias("live").await, Some(Alias::on("1")));
 
     let shown = json(&bed, &["show", orders.name()]).await;
-    assert_eq!(json!([shown["FailureCode"], shown["Analysis"]["Verdict"]]), json!(["Analysis", "Worse"]));
-    let evidence = run(&bed, &["show", orders.name(), "--evidence"]).await.succeeded().stdout;
+    assert_eq!(
+        json!([shown["FailureCode"], shown["Analysis"]["Verdict"]]),
+        json!(["Analysis", "Worse"])
+    );
+    let evidence = run(&bed, &["show", orders.name(), "--evidence"])
+        .await
+        .succeeded()
+        .stdout;
     assert_eq!(evidence.lines().count(), 1);
-    assert_eq!(json(&bed, &["judge", &bed.file("evidence.json", evidence)]).await, shown["Analysis"]["Targets"]);
+    assert_eq!(
+        json(&bed, &["judge", &bed.file("evidence.json", evidence)]).await,
+        shown["Analysis"]["Targets"]
+    );
 }

@@ -19,22 +19,39 @@ async fn a_session_from_aws_login_is_used() {
     });
     // The rest is for renewing the session, which is far from its end.
     let cached = json!({"accessToken": keys, "refreshToken": "unused", "clientId": "unused", "dpopKey": "unused"});
-    bed.file(&format!("{}.json", hex::encode(Sha256::digest(&session))), cached.to_string());
-    let config = bed.file("config", format!("[profile ada]\nregion = {REGION}\nlogin_session = {session}\n"));
+    bed.file(
+        &format!("{}.json", hex::encode(Sha256::digest(&session))),
+        cached.to_string(),
+    );
+    let config = bed.file(
+        "config",
+        format!("[profile ada]\nregion = {REGION}\nlogin_session = {session}\n"),
+    );
 
     let orders = bed.function("orders", "return 1").await;
     let mut cli = bed.cli(&["history", orders.name(), "--profile", "ada"]);
-    cli.command.env("AWS_CONFIG_FILE", config).env("AWS_LOGIN_CACHE_DIRECTORY", bed.folder());
+    cli.command
+        .env("AWS_CONFIG_FILE", config)
+        .env("AWS_LOGIN_CACHE_DIRECTORY", bed.folder());
     cli.run().await.succeeded();
-    assert_eq!(bed.calls()[0].header("x-amz-security-token"), Some("from-login"));
+    assert_eq!(
+        bed.calls()[0].header("x-amz-security-token"),
+        Some("from-login")
+    );
 }
 
 #[tokio::test]
 async fn an_expired_token_is_not_taken_for_a_missing_permission() {
     let bed = Testbed::start().await;
-    let expired = bed.on("cloudformation:DescribeStacks").reject(403, "ExpiredToken");
+    let expired = bed
+        .on("cloudformation:DescribeStacks")
+        .reject(403, "ExpiredToken");
     let output = run(&bed, &["history", "orders"]).await;
-    assert_exit(&output, 1, "cloudformation:DescribeStacks failed with ExpiredToken");
+    assert_exit(
+        &output,
+        1,
+        "cloudformation:DescribeStacks failed with ExpiredToken",
+    );
     assert!(!output.stderr.contains("allow that action"));
     expired.assert_fired();
 }

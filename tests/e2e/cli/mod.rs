@@ -16,7 +16,9 @@ use testbed::{Alias, CliOutput, Function, Testbed};
 /// A function whose alias `live` is on version 1, and whose code has changed since.
 async fn changed(bed: &Testbed, name: &str) -> Function {
     let function = bed.function(name, "return 1").await;
-    function.set_alias("live", Alias::on(&function.publish().await)).await;
+    function
+        .set_alias("live", Alias::on(&function.publish().await))
+        .await;
     function.set_code("return 2").await;
     function
 }
@@ -24,7 +26,10 @@ async fn changed(bed: &Testbed, name: &str) -> Function {
 /// Writes a manifest for the alias `live`, and returns its path.
 fn manifest(bed: &Testbed, functions: &[&Function], keys: &str) -> String {
     let names: Vec<_> = functions.iter().map(|function| function.name()).collect();
-    bed.file("release.yaml", format!("Alias: live\nFunctions: {names:?}\n{keys}\n"))
+    bed.file(
+        "release.yaml",
+        format!("Alias: live\nFunctions: {names:?}\n{keys}\n"),
+    )
 }
 
 async fn run(bed: &Testbed, arguments: &[&str]) -> CliOutput {
@@ -32,12 +37,18 @@ async fn run(bed: &Testbed, arguments: &[&str]) -> CliOutput {
 }
 
 async fn json(bed: &Testbed, arguments: &[&str]) -> Value {
-    run(bed, &[arguments, &["--json"]].concat()).await.succeeded().json()
+    run(bed, &[arguments, &["--json"]].concat())
+        .await
+        .succeeded()
+        .json()
 }
 
 /// Applies a manifest that is to land, and returns the release's id.
 async fn apply(bed: &Testbed, file: &str) -> String {
-    json(bed, &["apply", file]).await["ReleaseId"].as_str().unwrap().to_owned()
+    json(bed, &["apply", file]).await["ReleaseId"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 #[track_caller]

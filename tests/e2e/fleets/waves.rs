@@ -18,7 +18,13 @@ async fn fleet(bed: &Testbed) -> (Vec<Site>, Vec<Function>, Value) {
         ],
         "Waves": [{"Targets": {"Tag": "staging"}}, {"Targets": {"Tag": "prod"}}],
     });
-    let sites = vec![staging.in_region(ABROAD), one.in_region(ABROAD), one, two.in_region(ABROAD), two];
+    let sites = vec![
+        staging.in_region(ABROAD),
+        one.in_region(ABROAD),
+        one,
+        two.in_region(ABROAD),
+        two,
+    ];
     join_all(sites.iter().map(|site| site.alarm("errors"))).await;
     let functions = join_all(sites.iter().map(|site| changed(site, "orders"))).await;
     (sites, functions, manifest)
@@ -26,17 +32,33 @@ async fn fleet(bed: &Testbed) -> (Vec<Site>, Vec<Function>, Value) {
 
 /// For each alias write: whether it was in staging, and the version.
 fn writes(bed: &Testbed, staging: &Site) -> Vec<(bool, u8)> {
-    let writes = bed.calls_to("lambda:UpdateAlias").into_iter().filter(|call| call.status == Some(200));
+    let writes = bed
+        .calls_to("lambda:UpdateAlias")
+        .into_iter()
+        .filter(|call| call.status == Some(200));
     writes
         .map(|call| {
-            (call.account == staging.account(), call.body["FunctionVersion"].as_str().unwrap().parse().unwrap())
+            (
+                call.account == staging.account(),
+                call.body["FunctionVersion"]
+                    .as_str()
+                    .unwrap()
+                    .parse()
+                    .unwrap(),
+            )
         })
         .collect()
 }
 
 /// Staging moves, `count` production targets move and go back, and staging goes back.
 fn there_and_back(count: usize) -> Vec<(bool, u8)> {
-    [vec![(true, 2)], vec![(false, 2); count], vec![(false, 1); count], vec![(true, 1)]].concat()
+    [
+        vec![(true, 2)],
+        vec![(false, 2); count],
+        vec![(false, 1); count],
+        vec![(true, 1)],
+    ]
+    .concat()
 }
 
 #[tokio::test]
@@ -48,9 +70,15 @@ async fn two_waves_release_in_order_with_hooks_concurrency_and_pruning_in_each_t
     manifest["KeepVersions"] = json!(1);
     functions[0].publish_many(2).await;
 
-    bed.request("release-resource", manifest).send().await.succeeded();
+    bed.request("release-resource", manifest)
+        .send()
+        .await
+        .succeeded();
 
-    assert_eq!(writes(&bed, &sites[0]), [vec![(true, 3)], vec![(false, 2); 4]].concat());
+    assert_eq!(
+        writes(&bed, &sites[0]),
+        [vec![(true, 3)], vec![(false, 2); 4]].concat()
+    );
     assert_eq!(live(&functions[1..]).await, all_on("2", &functions[1..]));
     assert_eq!(functions[0].versions().await, [1, 3]);
     assert!(functions.iter().all(|function| function.runs().len() == 1));
@@ -63,7 +91,10 @@ async fn a_failure_in_the_second_wave_puts_both_back_the_last_first() {
     bed.on("lambda:UpdateAlias").at(&sites[3]).deny();
 
     let place = format!("{}/{ABROAD}", sites[3].account());
-    bed.request("release-resource", manifest).send().await.failed_with(&[&place, "Rolled back"]);
+    bed.request("release-resource", manifest)
+        .send()
+        .await
+        .failed_with(&[&place, "Rolled back"]);
 
     assert_eq!(writes(&bed, &sites[0]), there_and_back(3));
     assert_eq!(live(&functions).await, all_on("1", &functions));
@@ -80,7 +111,10 @@ async fn an_alarm_in_the_second_wave_puts_both_back_the_last_first() {
     });
 
     let named = format!("{} in {}/{ABROAD}", bed.name("errors"), sites[1].account());
-    bed.request("release-resource", manifest).send().await.failed_with(&[&named, "Rolled back"]);
+    bed.request("release-resource", manifest)
+        .send()
+        .await
+        .failed_with(&[&named, "Rolled back"]);
 
     assert_eq!(writes(&bed, &sites[0]), there_and_back(4));
     assert_eq!(live(&functions).await, all_on("1", &functions));
@@ -92,10 +126,16 @@ async fn a_spoke_role_that_cannot_be_assumed_is_named_before_any_alias_moves() {
     let (staging, stranger) = tokio::join!(bed.spoke(), bed.stranger());
     tokio::join!(changed(&staging, "orders"), changed(&stranger, "orders"));
     let waves = [&staging, &stranger].map(|site| json!({"Targets": {"AccountId": site.account()}}));
-    let request =
-        bed.request("release-resource", json!({"Alias": "live", "Functions": bed.name("orders"), "Waves": waves}));
+    let request = bed.request(
+        "release-resource",
+        json!({"Alias": "live", "Functions": bed.name("orders"), "Waves": waves}),
+    );
 
-    request.send().await.failed_with(&[&format!("{}:role/{}", stranger.account(), testbed::SPOKE_ROLE)]);
+    request.send().await.failed_with(&[&format!(
+        "{}:role/{}",
+        stranger.account(),
+        testbed::SPOKE_ROLE
+    )]);
     assert!(bed.calls_to("lambda:*").iter().all(|call| !call.is_write()));
 }
 
@@ -103,19 +143,35 @@ async fn a_spoke_role_that_cannot_be_assumed_is_named_before_any_alias_moves() {
 async fn the_hubs_own_account_is_a_target_without_any_role_alone_or_among_others() {
     let bed = Testbed::start().await;
     let (spoke, abroad) = (bed.spoke().await, bed.in_region(ABROAD));
-    let functions: [_; 3] =
-        tokio::join!(changed(&bed, "orders"), changed(&abroad, "orders"), changed(&spoke, "orders")).into();
+    let functions: [_; 3] = tokio::join!(
+        changed(&bed, "orders"),
+        changed(&abroad, "orders"),
+        changed(&spoke, "orders")
+    )
+    .into();
     let release = |targets| {
-        bed.request("release-resource", json!({"Alias": "live", "Functions": bed.name("orders"), "Targets": targets}))
+        bed.request(
+            "release-resource",
+            json!({"Alias": "live", "Functions": bed.name("orders"), "Targets": targets}),
+        )
     };
 
-    release(json!({"AccountId": bed.account()})).send().await.succeeded();
+    release(json!({"AccountId": bed.account()}))
+        .send()
+        .await
+        .succeeded();
     assert_eq!(live(&functions[..1]).await, all_on("2", &functions[..1]));
     assert!(bed.calls_to("sts:AssumeRole").is_empty());
 
-    let both = json!([{"AccountId": bed.account(), "Regions": ABROAD}, {"AccountId": spoke.account()}]);
+    let both =
+        json!([{"AccountId": bed.account(), "Regions": ABROAD}, {"AccountId": spoke.account()}]);
     release(both).send().await.succeeded();
     assert_eq!(live(&functions).await, all_on("2", &functions));
     let roles = bed.calls_to("sts:AssumeRole");
-    assert!(!roles.is_empty() && roles.iter().all(|call| call.resource.contains(spoke.account())));
+    assert!(
+        !roles.is_empty()
+            && roles
+                .iter()
+                .all(|call| call.resource.contains(spoke.account()))
+    );
 }

@@ -16,7 +16,10 @@ use crate::installing::{blocks, run};
 /// Copies a folder of integrations/ to `app`, in a folder outside the checkout.
 fn copy(example: &str, outside: &Path) -> PathBuf {
     let app = outside.join("app");
-    run(Command::new("cp").arg("-R").arg(repository().join("integrations").join(example)).arg(&app));
+    run(Command::new("cp")
+        .arg("-R")
+        .arg(repository().join("integrations").join(example))
+        .arg(&app));
     app
 }
 
@@ -39,13 +42,20 @@ fn fail(command: &mut Command) -> String {
 /// Checks where the alias `live` points, and what its callers get.
 async fn assert_live(function: &Function, version: &str, body: &str) {
     assert_eq!(function.alias("live").await, Some(Alias::on(version)));
-    assert_eq!(function.invoke("live", &json!({"count": 1})).await.result["body"], body);
+    assert_eq!(
+        function.invoke("live", &json!({"count": 1})).await.result["body"],
+        body
+    );
 }
 
 /// How many times an alias was given a canary's weight.
 fn canaries(bed: &Testbed) -> usize {
-    let is_weighted = |call: &&testbed::Call| String::from_utf8_lossy(&call.bytes).contains(":0.1}");
-    bed.calls_to("lambda:UpdateAlias").iter().filter(is_weighted).count()
+    let is_weighted =
+        |call: &&testbed::Call| String::from_utf8_lossy(&call.bytes).contains(":0.1}");
+    bed.calls_to("lambda:UpdateAlias")
+        .iter()
+        .filter(is_weighted)
+        .count()
 }
 
 #[test]
@@ -53,14 +63,24 @@ fn the_manual_quotes_the_examples_that_are_deployed() {
     for (page, fence, example) in [
         ("docs/cdk.md", "ts", "cdk/example/app.ts"),
         ("docs/terraform.md", "hcl", "terraform/example/main.tf"),
-        ("docs/recipes.md", "yaml serverless", "serverless/serverless.yml"),
+        (
+            "docs/recipes.md",
+            "yaml serverless",
+            "serverless/serverless.yml",
+        ),
     ] {
         let text = fs::read_to_string(repository().join("integrations").join(example)).unwrap();
-        let text = text.replace(terraform::SOURCE_IN_THE_CHECKOUT, terraform::SOURCE_OF_A_COPY);
+        let text = text.replace(
+            terraform::SOURCE_IN_THE_CHECKOUT,
+            terraform::SOURCE_OF_A_COPY,
+        );
         let quoted = blocks(&repository().join(page), fence);
         assert!(!quoted.is_empty(), "{page} has no {fence}");
         for block in quoted {
-            assert!(text.contains(&block), "{page} differs from {example}:\n{block}");
+            assert!(
+                text.contains(&block),
+                "{page} differs from {example}:\n{block}"
+            );
         }
     }
 }

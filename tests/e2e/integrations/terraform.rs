@@ -19,23 +19,38 @@ struct Project<'a> {
 impl<'a> Project<'a> {
     /// With `-plugin-dir`, OpenTofu asks no registry. conda-forge files the provider under Terraform's.
     fn init(bed: &'a Testbed, folder: &Path) -> Self {
-        let (project, plugins) = (Self { bed, folder: folder.to_owned() }, bed.folder().join("plugins"));
-        let installed = fs::read_dir(repository().join("target/tools/aws-provider/plugins")).unwrap().next();
+        let (project, plugins) = (
+            Self {
+                bed,
+                folder: folder.to_owned(),
+            },
+            bed.folder().join("plugins"),
+        );
+        let installed = fs::read_dir(repository().join("target/tools/aws-provider/plugins"))
+            .unwrap()
+            .next();
         fs::create_dir(&plugins).unwrap();
         run(Command::new("cp")
             .arg("-Rl")
             .arg(installed.unwrap().unwrap().path())
             .arg(plugins.join("registry.opentofu.org")));
-        run(project.tofu("init").arg(format!("-plugin-dir={}", plugins.display())));
+        run(project
+            .tofu("init")
+            .arg(format!("-plugin-dir={}", plugins.display())));
         run(&mut project.tofu("validate"));
         project
     }
 
     fn tofu(&self, arguments: &str) -> Command {
         let mut command = self.bed.emulator().command(tool("opentofu", "tofu"));
-        command.current_dir(&self.folder).args(arguments.split(' ')).arg("-no-color");
+        command
+            .current_dir(&self.folder)
+            .args(arguments.split(' '))
+            .arg("-no-color");
         // The provider's socket is made in TMPDIR, and a socket's path is short.
-        command.envs([("CHECKPOINT_DISABLE", "1"), ("TF_INPUT", "0")]).env("TMPDIR", self.folder.parent().unwrap());
+        command
+            .envs([("CHECKPOINT_DISABLE", "1"), ("TF_INPUT", "0")])
+            .env("TMPDIR", self.folder.parent().unwrap());
         command.env("TF_VAR_name", self.bed.name("shop"));
         command
     }
@@ -47,10 +62,16 @@ impl<'a> Project<'a> {
     /// Each change that a plan would make, such as `update aws_lambda_function`.
     fn plan(&self) -> Vec<String> {
         let printed = run(&mut self.tofu("plan -json"));
-        let messages = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let messages = printed
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
         let describe = |message: Value| {
             let change = (message["type"] == "planned_change").then_some(&message["change"])?;
-            Some(format!("{} {}", change["action"].as_str()?, change["resource"]["resource_type"].as_str()?))
+            Some(format!(
+                "{} {}",
+                change["action"].as_str()?,
+                change["resource"]["resource_type"].as_str()?
+            ))
         };
         let mut changes: Vec<_> = messages.filter_map(describe).collect();
         changes.sort();
@@ -59,7 +80,11 @@ impl<'a> Project<'a> {
 
     fn zip(&self) {
         let code = fs::read(self.folder.join("index.js")).unwrap();
-        fs::write(self.folder.join("orders.zip"), testbed::zip(&[("index.js", &code)])).unwrap();
+        fs::write(
+            self.folder.join("orders.zip"),
+            testbed::zip(&[("index.js", &code)]),
+        )
+        .unwrap();
     }
 
     fn edit_code(&self, old: &str, new: &str) {
@@ -73,10 +98,16 @@ impl<'a> Project<'a> {
 async fn slow_opentofu_releases_each_change_and_a_bad_one_fails_and_stays_in_the_plan() {
     let bed = Testbed::start().await;
     let outside = tempfile::tempdir().unwrap();
-    let (dist, app) = (package(outside.path()), copy("terraform/example", outside.path()));
+    let (dist, app) = (
+        package(outside.path()),
+        copy("terraform/example", outside.path()),
+    );
     let lines = blocks(&repository().join("docs/terraform.md"), "sh").concat();
     let install = lines.lines().find(|line| line.contains("$DIST")).unwrap();
-    run(Command::new("sh").current_dir(&app).env("DIST", dist).args(["-c", install]));
+    run(Command::new("sh")
+        .current_dir(&app)
+        .env("DIST", dist)
+        .args(["-c", install]));
     let main = app.join("main.tf");
     edit(&main, SOURCE_IN_THE_CHECKOUT, SOURCE_OF_A_COPY);
     edit(&main, "5Minutes", "1Second");
@@ -96,12 +127,21 @@ async fn slow_opentofu_releases_each_change_and_a_bad_one_fails_and_stays_in_the
 
     // A change of configuration alone. What uses the alias must stay as it is.
     edit(&main, "Hello", "Hi");
-    assert_eq!(project.plan(), ["update aws_cloudformation_stack", "update aws_lambda_function"]);
+    assert_eq!(
+        project.plan(),
+        [
+            "update aws_cloudformation_stack",
+            "update aws_lambda_function"
+        ]
+    );
     run(&mut project.apply());
     assert_live(&orders, "3", "Hi, world").await;
     assert_eq!(canaries(&bed), 1);
     let outputs: Value = serde_json::from_str(&run(&mut project.tofu("output -json"))).unwrap();
-    assert_eq!(outputs["alias"]["value"]["arn"], format!("{}:live", orders.arn()));
+    assert_eq!(
+        outputs["alias"]["value"]["arn"],
+        format!("{}:live", orders.arn())
+    );
     assert_eq!(outputs["version"]["value"], "3");
 
     // The provider has two ways to notice new code.
@@ -129,5 +169,8 @@ async fn slow_the_module_passes_its_own_tests() {
     let bed = Testbed::start().await;
     let outside = tempfile::tempdir().unwrap();
     let printed = run(&mut Project::init(&bed, &copy("terraform", outside.path())).tofu("test"));
-    assert!(printed.contains("Success!") && !printed.contains(" 0 passed"), "{printed}");
+    assert!(
+        printed.contains("Success!") && !printed.contains(" 0 passed"),
+        "{printed}"
+    );
 }

@@ -20,21 +20,42 @@ async fn the_example_pipeline_takes_its_app_to_live() {
     app.deploy(&example("app.yaml"), &[]).await.unwrap();
     let outputs = app.outputs().await;
     put_json(&pipeline, "StackOutputs", json!(outputs)).await;
-    let mut variables: Vec<_> = outputs.into_iter().map(|(key, value)| (format!("#{{Stack.{key}}}"), value)).collect();
+    let mut variables: Vec<_> = outputs
+        .into_iter()
+        .map(|(key, value)| (format!("#{{Stack.{key}}}"), value))
+        .collect();
 
     let template: Value = serde_saphyr::from_str(&example("pipeline.yaml")).unwrap();
-    let declared = list(&template["Resources"]["Pipeline"]["Properties"]["Stages"]).flat_map(|it| list(&it["Actions"]));
+    let declared = list(&template["Resources"]["Pipeline"]["Properties"]["Stages"])
+        .flat_map(|it| list(&it["Actions"]));
     for declared in declared.filter(|it| it["ActionTypeId"]["Provider"] == "Lambda") {
-        let text = |pointer| declared.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
-        let kind = text("/Configuration/FunctionName/Fn::ImportValue").replace("${Backend}-", "").replace("Action", "");
+        let text = |pointer| {
+            declared
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let kind = text("/Configuration/FunctionName/Fn::ImportValue")
+            .replace("${Backend}-", "")
+            .replace("Action", "");
         let paste = |text: String, (name, value): &(String, String)| text.replace(name, value);
-        let parameters = variables.iter().fold(text("/Configuration/UserParameters"), paste);
+        let parameters = variables
+            .iter()
+            .fold(text("/Configuration/UserParameters"), paste);
         let names = |key| list(&declared[key]).map(|artifact| artifact["Name"].as_str().unwrap());
         let run = action(&bed, &kind.to_lowercase()).parameters(parameters);
         let run = names("InputArtifacts").fold(run, |run, name| run.input(name));
-        let ending = pipeline.succeed(&names("OutputArtifacts").fold(run, |run, name| run.output(name))).await;
+        let ending = pipeline
+            .succeed(&names("OutputArtifacts").fold(run, |run, name| run.output(name)))
+            .await;
         let namespace = text("/Namespace");
-        variables.extend(ending.variables.into_iter().map(|(key, value)| (format!("#{{{namespace}.{key}}}"), value)));
+        variables.extend(
+            ending
+                .variables
+                .into_iter()
+                .map(|(key, value)| (format!("#{{{namespace}.{key}}}"), value)),
+        );
     }
 
     for key in ["Orders", "Billing"] {
@@ -42,5 +63,9 @@ async fn the_example_pipeline_takes_its_app_to_live() {
         assert_eq!(function.alias("staging").await, Some(Alias::on("1")));
         assert_eq!(function.alias("live").await, Some(Alias::on("1")));
     }
-    assert_eq!(bed.calls_to("lambda:InvokeFunction").len(), 1, "the smoke test");
+    assert_eq!(
+        bed.calls_to("lambda:InvokeFunction").len(),
+        1,
+        "the smoke test"
+    );
 }

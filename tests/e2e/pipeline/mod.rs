@@ -20,13 +20,21 @@ fn action(bed: &Testbed, kind: &str) -> Action {
 
 /// Stores a zip of one JSON file, as a CloudFormation action or `version-action` does.
 async fn put_json(pipeline: &Pipeline, artifact: &str, content: Value) {
-    pipeline.put(artifact, zip_of(&[("output.json", content.to_string().as_bytes())])).await.unwrap();
+    pipeline
+        .put(
+            artifact,
+            zip_of(&[("output.json", content.to_string().as_bytes())]),
+        )
+        .await
+        .unwrap();
 }
 
 /// A function whose alias `live` is on version 1, and whose code has changed since.
 async fn changed_function(site: &Site, short: &str) -> Function {
     let function = site.function(short, "return 'old'").await;
-    function.set_alias("live", Alias::on(&function.publish().await)).await;
+    function
+        .set_alias("live", Alias::on(&function.publish().await))
+        .await;
     function.set_code("return 'new'").await;
     function
 }
@@ -42,9 +50,16 @@ async fn put_versions(pipeline: &Pipeline, functions: &[&Function]) {
 
 /// One field of each entry of a list of versions.
 fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|entry| entry[field].as_str().unwrap_or("none")).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry[field].as_str().unwrap_or("none"))
+        .collect()
 }
 
 fn lambda_writes(bed: &Testbed) -> usize {
-    bed.calls_to("lambda:*").iter().filter(|call| call.is_write()).count()
+    bed.calls_to("lambda:*")
+        .iter()
+        .filter(|call| call.is_write())
+        .count()
 }

@@ -12,7 +12,10 @@ use super::{action, column, lambda_writes, put_json};
 async fn only_unqualified_function_arns_are_published_and_each_once() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (orders, billing) = (bed.function("orders", "return 1").await, bed.function("billing", "return 1").await);
+    let (orders, billing) = (
+        bed.function("orders", "return 1").await,
+        bed.function("billing", "return 1").await,
+    );
     let skipped = bed.function("skipped", "return 1").await;
     let outputs = json!({
         "Url": "https://example.com/a:b", "Port": 443, "Count": "3", "Nothing": null,
@@ -21,7 +24,9 @@ async fn only_unqualified_function_arns_are_published_and_each_once() {
     });
     put_json(&pipeline, "Outputs", outputs).await;
 
-    let ending = pipeline.succeed(&action(&bed, "version").input("Outputs").output("Versions")).await;
+    let ending = pipeline
+        .succeed(&action(&bed, "version").input("Outputs").output("Versions"))
+        .await;
 
     let expected = [("Orders", &orders), ("Billing", &billing)];
     let versions = pipeline.output("Versions").await.unwrap();
@@ -33,8 +38,18 @@ async fn only_unqualified_function_arns_are_published_and_each_once() {
         });
         assert_eq!(versions[index], entry);
     }
-    assert_eq!(json!(ending.variables), json!({"Orders": "1", "OrdersAgain": "1", "Billing": "1"}));
-    assert_eq!(ending.message, format!("Published 2 functions: {}:1, {}:1.", orders.name(), billing.name()));
+    assert_eq!(
+        json!(ending.variables),
+        json!({"Orders": "1", "OrdersAgain": "1", "Billing": "1"})
+    );
+    assert_eq!(
+        ending.message,
+        format!(
+            "Published 2 functions: {}:1, {}:1.",
+            orders.name(),
+            billing.name()
+        )
+    );
     assert_eq!(bed.calls_to("lambda:PublishVersion").len(), 2);
 }
 
@@ -44,8 +59,17 @@ async fn finding_no_function_is_success_for_both_actions() {
     let pipeline = bed.pipeline().await;
     put_json(&pipeline, "Outputs", json!({"Url": "https://example.com"})).await;
 
-    pipeline.succeed(&action(&bed, "version").input("Outputs").output("Versions")).await;
-    pipeline.succeed(&action(&bed, "alias").parameters("live").input("Versions").output("Moved")).await;
+    pipeline
+        .succeed(&action(&bed, "version").input("Outputs").output("Versions"))
+        .await;
+    pipeline
+        .succeed(
+            &action(&bed, "alias")
+                .parameters("live")
+                .input("Versions")
+                .output("Moved"),
+        )
+        .await;
 
     assert_eq!(pipeline.output("Versions").await.unwrap(), json!([]));
     assert_eq!(pipeline.output("Moved").await.unwrap(), json!([]));
@@ -55,9 +79,16 @@ async fn finding_no_function_is_success_for_both_actions() {
 async fn parameters_that_are_not_a_map_are_ignored() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    put_json(&pipeline, "Outputs", json!({"Orders": bed.function("orders", "return 1").await.arn()})).await;
+    put_json(
+        &pipeline,
+        "Outputs",
+        json!({"Orders": bed.function("orders", "return 1").await.arn()}),
+    )
+    .await;
     for note in ["unused", "[1, 2]", "@see the wiki", " "] {
-        let ending = pipeline.succeed(&action(&bed, "version").parameters(note).input("Outputs")).await;
+        let ending = pipeline
+            .succeed(&action(&bed, "version").parameters(note).input("Outputs"))
+            .await;
         assert_eq!(ending.variables["Orders"], "1", "{note}");
     }
 }
@@ -66,23 +97,51 @@ async fn parameters_that_are_not_a_map_are_ignored() {
 async fn outputs_of_two_stacks_and_named_functions_combine() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (first, second) = (bed.function("first", "return 1").await, bed.function("second", "return 1").await);
+    let (first, second) = (
+        bed.function("first", "return 1").await,
+        bed.function("second", "return 1").await,
+    );
     let left_out = bed.function("left-out", "return 1").await;
-    let abroad = bed.in_region("eu-west-1").function("abroad", "return 1").await;
-    put_json(&pipeline, "One", json!({"Api": first.arn(), "Migrator": left_out.arn(), "Too": left_out.arn()})).await;
+    let abroad = bed
+        .in_region("eu-west-1")
+        .function("abroad", "return 1")
+        .await;
+    put_json(
+        &pipeline,
+        "One",
+        json!({"Api": first.arn(), "Migrator": left_out.arn(), "Too": left_out.arn()}),
+    )
+    .await;
     put_json(&pipeline, "Two", json!({"Api": second.arn()})).await;
     let functions = json!({"eu.api": abroad.arn(), "First": first.name()});
-    let parameters = json!({"Functions": functions, "Exclude": "Migrator", "VersionDescription": "commit 1a2b"});
+    let parameters =
+        json!({"Functions": functions, "Exclude": "Migrator", "VersionDescription": "commit 1a2b"});
 
-    let publish = action(&bed, "version").parameters(parameters).input("One").input("Two").output("Versions");
+    let publish = action(&bed, "version")
+        .parameters(parameters)
+        .input("One")
+        .input("Two")
+        .output("Versions");
     let ending = pipeline.succeed(&publish).await;
 
     let versions = pipeline.output("Versions").await.unwrap();
     assert_eq!(column(&versions, "Key"), ["Api", "Api-2", "eu.api"]);
-    assert_eq!(column(&versions, "FunctionArn"), [&first, &second, &abroad].map(|it| format!("{}:1", it.arn())));
-    assert_eq!(json!(ending.variables), json!({"Api": "1", "First": "1", "Api-2": "1", "eu_api": "1"}));
+    assert_eq!(
+        column(&versions, "FunctionArn"),
+        [&first, &second, &abroad].map(|it| format!("{}:1", it.arn()))
+    );
+    assert_eq!(
+        json!(ending.variables),
+        json!({"Api": "1", "First": "1", "Api-2": "1", "eu_api": "1"})
+    );
     let published = bed.calls_to("lambda:PublishVersion");
-    assert_eq!(published.iter().map(|call| &call.body["Description"]).collect::<Vec<_>>(), ["commit 1a2b"; 3]);
+    assert_eq!(
+        published
+            .iter()
+            .map(|call| &call.body["Description"])
+            .collect::<Vec<_>>(),
+        ["commit 1a2b"; 3]
+    );
 }
 
 #[tokio::test]
@@ -96,36 +155,60 @@ async fn stack_name_finds_the_functions_of_nested_stacks_past_the_first_page() {
     };
     // The names and the order both put `last` after a full page.
     let after_a_page = |last: &str, mut resource: Value| {
-        let filler =
-            |number| (format!("Filler{number:03}"), json!({"Type": "AWS::CloudFormation::WaitConditionHandle"}));
+        let filler = |number| {
+            (
+                format!("Filler{number:03}"),
+                json!({"Type": "AWS::CloudFormation::WaitConditionHandle"}),
+            )
+        };
         let mut resources: Map<_, _> = (0..101).map(filler).collect();
         resource["DependsOn"] = resources.keys().cloned().collect();
         resources.insert(last.to_owned(), resource);
         json!({"Resources": resources})
     };
-    let url = bed.template_url(&after_a_page("Inner", function("inner")).to_string()).await;
-    let mut root =
-        after_a_page("Nested", json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url}}));
+    let url = bed
+        .template_url(&after_a_page("Inner", function("inner")).to_string())
+        .await;
+    let mut root = after_a_page(
+        "Nested",
+        json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url}}),
+    );
     root["Resources"]["Outer"] = function("outer");
     root["Resources"]["Migrator"] = function("migrator");
     let stack = bed.stack("app");
     stack.deploy(&root.to_string(), &[]).await.unwrap();
 
     let parameters = json!({"StackName": stack.name(), "Exclude": ["Migrator"]});
-    let ending = bed.pipeline().await.succeed(&action(&bed, "version").parameters(parameters)).await;
+    let ending = bed
+        .pipeline()
+        .await
+        .succeed(&action(&bed, "version").parameters(parameters))
+        .await;
 
     assert_eq!(json!(ending.variables), json!({"Inner": "1", "Outer": "1"}));
     assert_eq!(bed.function_named(&bed.name("inner")).versions().await, [1]);
     let listings = bed.calls_to("cloudformation:ListStackResources");
-    assert_eq!(listings.iter().filter(|call| call.body["NextToken"].is_string()).count(), 2);
+    assert_eq!(
+        listings
+            .iter()
+            .filter(|call| call.body["NextToken"].is_string())
+            .count(),
+        2
+    );
 }
 
 #[tokio::test]
 async fn a_missing_function_fails_the_job_before_anything_is_published() {
     let bed = Testbed::start().await;
-    let functions = [bed.function("orders", "return 1").await.name().to_owned(), bed.name("missing")];
+    let functions = [
+        bed.function("orders", "return 1").await.name().to_owned(),
+        bed.name("missing"),
+    ];
     let publish = action(&bed, "version").parameters(json!({"Functions": functions}));
-    bed.pipeline().await.fail(&publish, &[&functions[1], "Check the name"]).await;
+    bed.pipeline()
+        .await
+        .fail(&publish, &[&functions[1], "Check the name"])
+        .await;
     assert_eq!(lambda_writes(&bed), 0);
 }
 
@@ -135,7 +218,14 @@ async fn a_denied_call_is_a_permission_error_that_names_the_action() {
     let orders = bed.function("orders", "return 1").await;
     let denied = bed.on("lambda:PublishVersion").deny();
     let publish = action(&bed, "version").parameters(json!({"Functions": orders.name()}));
-    let ending = bed.pipeline().await.fail(&publish, &[orders.name(), "lambda:PublishVersion was denied"]).await;
+    let ending = bed
+        .pipeline()
+        .await
+        .fail(
+            &publish,
+            &[orders.name(), "lambda:PublishVersion was denied"],
+        )
+        .await;
     assert_eq!(ending.failure_type.unwrap(), "PermissionError");
     denied.assert_fired();
 }
@@ -148,11 +238,16 @@ async fn a_version_that_outlasts_the_invocation_is_waited_for_by_continuation() 
     orders.publish_slowly(Duration::from_secs(12));
     bed.shorten_deadline("version-action", Duration::from_secs(12));
 
-    let publish = action(&bed, "version").parameters(json!({"Functions": orders.name()})).output("Versions");
+    let publish = action(&bed, "version")
+        .parameters(json!({"Functions": orders.name()}))
+        .output("Versions");
     let ending = pipeline.succeed(&publish).await;
 
     assert!(ending.jobs.len() > 1, "{ending:?}");
-    assert_eq!(column(&pipeline.output("Versions").await.unwrap(), "Version"), ["1"]);
+    assert_eq!(
+        column(&pipeline.output("Versions").await.unwrap(), "Version"),
+        ["1"]
+    );
     assert_eq!(orders.versions().await, [1]);
 }
 
@@ -160,41 +255,75 @@ async fn a_version_that_outlasts_the_invocation_is_waited_for_by_continuation() 
 async fn a_version_that_fails_or_never_gets_ready_fails_the_action() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (broken, slow) = (bed.function("broken", "return 1").await, bed.function("slow", "return 1").await);
+    let (broken, slow) = (
+        bed.function("broken", "return 1").await,
+        bed.function("slow", "return 1").await,
+    );
     let publish = |name: &str| action(&bed, "version").parameters(json!({"Functions": name}));
     broken.publish_badly(Duration::from_secs(1));
-    pipeline.fail(&publish(broken.name()), &[broken.name(), "version 1 failed to start"]).await;
+    pipeline
+        .fail(
+            &publish(broken.name()),
+            &[broken.name(), "version 1 failed to start"],
+        )
+        .await;
 
     slow.publish_slowly(Duration::from_secs(600));
     bed.shorten_deadline("version-action", Duration::from_secs(12));
-    let (job, event) = pipeline.job(&publish(slow.name()), Some(r#"{"WaitingSince":"2020-01-01T00:00:00Z"}"#));
+    let (job, event) = pipeline.job(
+        &publish(slow.name()),
+        Some(r#"{"WaitingSince":"2020-01-01T00:00:00Z"}"#),
+    );
     bed.invoke("version-action", &event).await;
     let result = pipeline.result(&job).await.unwrap();
-    assert!(result.failure_type.is_some() && result.message.contains(slow.name()), "{result:?}");
+    assert!(
+        result.failure_type.is_some() && result.message.contains(slow.name()),
+        "{result:?}"
+    );
 }
 
 #[tokio::test]
 async fn two_hundred_functions_are_published_within_the_quota() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let create =
-        async |number| (format!("F{number}"), json!(bed.function(&format!("f{number}"), "return 1").await.arn()));
-    let outputs: Map<_, _> = stream::iter(0..200).map(create).buffered(20).collect().await;
+    let create = async |number| {
+        (
+            format!("F{number}"),
+            json!(bed.function(&format!("f{number}"), "return 1").await.arn()),
+        )
+    };
+    let outputs: Map<_, _> = stream::iter(0..200)
+        .map(create)
+        .buffered(20)
+        .collect()
+        .await;
     put_json(&pipeline, "Outputs", outputs.clone().into()).await;
     bed.enforce_quota();
     // Someone else is using the quota too.
     let crowded = bed.on("lambda:PublishVersion").skip(50).times(5).throttle();
 
-    let ending = pipeline.succeed(&action(&bed, "version").input("Outputs").output("Versions")).await;
+    let ending = pipeline
+        .succeed(&action(&bed, "version").input("Outputs").output("Versions"))
+        .await;
 
     let versions = pipeline.output("Versions").await.unwrap();
     assert_eq!(column(&versions, "Key"), outputs.keys().collect::<Vec<_>>());
     assert_eq!(column(&versions, "Version"), ["1"; 200]);
     assert_eq!(ending.variables.len(), 200);
-    assert!(ending.message.starts_with("Published 200 functions") && ending.message.ends_with("..."));
+    assert!(
+        ending.message.starts_with("Published 200 functions") && ending.message.ends_with("...")
+    );
     crowded.assert_fired();
-    let calls: Vec<_> = bed.calls().into_iter().filter(|call| call.is_control_plane()).collect();
+    let calls: Vec<_> = bed
+        .calls()
+        .into_iter()
+        .filter(|call| call.is_control_plane())
+        .collect();
     let throttled = calls.iter().filter(|call| call.status == Some(429)).count();
     assert_eq!(calls.len() - throttled, 200);
-    println!("{throttled} of {} calls throttled, in {:?}", calls.len(), calls[calls.len() - 1].at - calls[0].at);
+    println!(
+        "{throttled} of {} calls throttled, in {:?}",
+        calls.len(),
+        calls[calls.len() - 1].at - calls[0].at
+    );
 }

@@ -13,8 +13,14 @@ async fn the_deadline_gives_one_failure() {
     bed.shorten_deadline("version-action", Duration::from_secs(8));
     let hanging = bed.on("s3:GetObject").always().hang();
 
-    let ending =
-        bed.pipeline().await.fail(&action(&bed, "version").input("Outputs"), &["did not finish in time"]).await;
+    let ending = bed
+        .pipeline()
+        .await
+        .fail(
+            &action(&bed, "version").input("Outputs"),
+            &["did not finish in time"],
+        )
+        .await;
 
     hanging.assert_fired();
     assert_eq!(bed.codepipeline().attempts(&ending.jobs[0]), 1);
@@ -26,9 +32,13 @@ async fn a_failed_start_up_gives_one_failure_for_each_job() {
     bed.deploy_backend(&[]).await;
     let pipeline = bed.pipeline().await;
     for kind in ["version", "alias", "invoke", "release"] {
-        bed.function_named(&bed.backend().function(&format!("{kind}-action"))).set_environment(&[]).await;
+        bed.function_named(&bed.backend().function(&format!("{kind}-action")))
+            .set_environment(&[])
+            .await;
         for _ in 0..2 {
-            let ending = pipeline.fail(&action(&bed, kind), &["could not start", "is not set"]).await;
+            let ending = pipeline
+                .fail(&action(&bed, kind), &["could not start", "is not set"])
+                .await;
             assert_eq!(bed.codepipeline().attempts(&ending.jobs[0]), 1);
         }
     }
@@ -44,7 +54,10 @@ async fn a_malformed_event_gives_one_failure_that_quotes_none_of_it() {
     let delivery = bed.invoke("alias-action", &event).await;
 
     let result = pipeline.result(&job).await.unwrap();
-    assert!(result.failure_type.is_some() && result.message.contains("data.artifactCredentials"), "{result:?}");
+    assert!(
+        result.failure_type.is_some() && result.message.contains("data.artifactCredentials"),
+        "{result:?}"
+    );
     assert!(!delivery.failed, "Lambda would deliver it again");
     assert_eq!(bed.codepipeline().attempts(&job), 1);
 }
@@ -54,8 +67,14 @@ async fn a_result_is_sent_again_until_it_is_taken_and_no_further() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
     let orders = bed.function("orders", "return 1").await;
-    let (job, event) = pipeline.job(&action(&bed, "version").parameters(json!({"Functions": orders.name()})), None);
-    let failing = bed.on("codepipeline:*").times(2).reject(500, "InternalFailure");
+    let (job, event) = pipeline.job(
+        &action(&bed, "version").parameters(json!({"Functions": orders.name()})),
+        None,
+    );
+    let failing = bed
+        .on("codepipeline:*")
+        .times(2)
+        .reject(500, "InternalFailure");
     let lost = bed.on("codepipeline:*").lose_reply();
 
     let delivery = bed.invoke("version-action", &event).await;
@@ -70,8 +89,13 @@ async fn a_result_is_sent_again_until_it_is_taken_and_no_further() {
 async fn a_success_that_codepipeline_refuses_becomes_a_failure() {
     let bed = Testbed::start().await;
     let orders = bed.function("orders", "return 1").await;
-    let refused = bed.on("codepipeline:PutJobSuccessResult").reject(400, "OutputVariablesSizeExceededException");
+    let refused = bed
+        .on("codepipeline:PutJobSuccessResult")
+        .reject(400, "OutputVariablesSizeExceededException");
     let publish = action(&bed, "version").parameters(json!({"Functions": orders.name()}));
-    bed.pipeline().await.fail(&publish, &["OutputVariablesSizeExceededException"]).await;
+    bed.pipeline()
+        .await
+        .fail(&publish, &["OutputVariablesSizeExceededException"])
+        .await;
     refused.assert_fired();
 }

@@ -10,7 +10,16 @@ async fn renaming_a_logical_id_keeps_the_alias_and_renaming_the_alias_does_not()
     let bed = Testbed::start().await;
     let (hello, stack) = (bed.function("hello", "return 1").await, bed.stack("app"));
     let deploy = async |id: &str, name: &str| {
-        stack.deploy(&template(&[(id, custom("Alias", live(&hello, json!({"Name": name}))))], &[]), &[]).await.unwrap();
+        stack
+            .deploy(
+                &template(
+                    &[(id, custom("Alias", live(&hello, json!({"Name": name}))))],
+                    &[],
+                ),
+                &[],
+            )
+            .await
+            .unwrap();
     };
     deploy("Before", "live").await;
     deploy("After", "live").await;
@@ -18,7 +27,10 @@ async fn renaming_a_logical_id_keeps_the_alias_and_renaming_the_alias_does_not()
     assert!(bed.calls_to("lambda:DeleteAlias").is_empty());
 
     deploy("After", "blue").await;
-    assert_eq!((hello.alias("live").await, hello.alias("blue").await), (None, Some(Alias::on("1"))));
+    assert_eq!(
+        (hello.alias("live").await, hello.alias("blue").await),
+        (None, Some(Alias::on("1")))
+    );
     stack.delete().await.unwrap();
     assert_eq!(hello.alias("blue").await, None);
 }
@@ -27,11 +39,17 @@ async fn renaming_a_logical_id_keeps_the_alias_and_renaming_the_alias_does_not()
 async fn an_alias_made_by_hand_is_adopted_and_outlives_the_resource() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
-    hello.set_alias("live", Alias::on(&hello.publish().await)).await;
+    hello
+        .set_alias("live", Alias::on(&hello.publish().await))
+        .await;
     hello.set_code("return 2").await;
 
     let create = bed.request("alias-resource", live(&hello, json!({})));
-    create.delete(&create.send().await.succeeded()).send().await.succeeded();
+    create
+        .delete(&create.send().await.succeeded())
+        .send()
+        .await
+        .succeeded();
     assert_eq!(hello.alias("live").await, Some(Alias::on("2")));
 }
 
@@ -40,16 +58,28 @@ async fn a_native_alias_of_the_same_stack_is_refused_until_it_is_retained_and_ad
     let bed = Testbed::start().await;
     let (hello, stack) = (bed.function("hello", "return 1").await, bed.stack("app"));
     let properties = live(&hello, json!({"FunctionVersion": hello.publish().await}));
-    let native = json!({"Type": "AWS::Lambda::Alias", "DeletionPolicy": "Retain", "Properties": properties});
-    stack.deploy(&template(&[("Native", native)], &[]), &[]).await.unwrap();
+    let native =
+        json!({"Type": "AWS::Lambda::Alias", "DeletionPolicy": "Retain", "Properties": properties});
+    stack
+        .deploy(&template(&[("Native", native)], &[]), &[])
+        .await
+        .unwrap();
     hello.set_code("return 2").await;
     let ours = |more| template(&[("Live", custom("Alias", live(&hello, more)))], &[]);
 
     let refusal = stack.deploy(&ours(json!({})), &[]).await.unwrap_err();
-    assert!(["Native", "DeletionPolicy: Retain", "Adopt: true"].iter().all(|part| refusal.contains(part)), "{refusal}");
+    assert!(
+        ["Native", "DeletionPolicy: Retain", "Adopt: true"]
+            .iter()
+            .all(|part| refusal.contains(part)),
+        "{refusal}"
+    );
     assert!(lambda_writes(&bed).is_empty());
 
-    stack.deploy(&ours(json!({"Adopt": true})), &[]).await.unwrap();
+    stack
+        .deploy(&ours(json!({"Adopt": true})), &[])
+        .await
+        .unwrap();
     assert_eq!(hello.alias("live").await, Some(Alias::on("2")));
 }
 
@@ -64,28 +94,45 @@ async fn create_only_creates_the_alias_and_never_moves_it() {
     hello.set_alias("live", Alias::on("2")).await;
     hello.set_code("return 3").await;
 
-    let update = create.update(&created, live(&hello, json!({"CreateOnly": true, "Triggers": 2})));
+    let update = create.update(
+        &created,
+        live(&hello, json!({"CreateOnly": true, "Triggers": 2})),
+    );
     assert_eq!(update.send().await.succeeded().attribute("Version"), "2");
-    assert_eq!((hello.alias("live").await, hello.versions().await), (Some(Alias::on("2")), vec![1, 2]));
+    assert_eq!(
+        (hello.alias("live").await, hello.versions().await),
+        (Some(Alias::on("2")), vec![1, 2])
+    );
 }
 
 #[tokio::test]
 async fn a_function_dropped_from_a_release_keeps_its_alias_until_the_last_claim_goes() {
     let bed = Testbed::start().await;
-    let (orders, billing) = (bed.function("orders", "return 1").await, bed.function("billing", "return 1").await);
-    let create =
-        bed.request("release-resource", json!({"Alias": "live", "Functions": [orders.name(), billing.name()]}));
+    let (orders, billing) = (
+        bed.function("orders", "return 1").await,
+        bed.function("billing", "return 1").await,
+    );
+    let create = bed.request(
+        "release-resource",
+        json!({"Alias": "live", "Functions": [orders.name(), billing.name()]}),
+    );
     let created = create.send().await.succeeded();
     let other = bed.request("alias-resource", live(&orders, json!({})));
     let other_reply = other.send().await.succeeded();
 
-    let update = create.update(&created, json!({"Alias": "live", "Functions": [orders.name()]}));
+    let update = create.update(
+        &created,
+        json!({"Alias": "live", "Functions": [orders.name()]}),
+    );
     let updated = update.send().await.succeeded();
     assert_eq!(updated.physical_id(), created.physical_id());
     assert_eq!(billing.alias("live").await, Some(Alias::on("1")));
 
     update.delete(&updated).send().await.succeeded();
-    assert_eq!((orders.alias("live").await, billing.alias("live").await), (Some(Alias::on("1")), None));
+    assert_eq!(
+        (orders.alias("live").await, billing.alias("live").await),
+        (Some(Alias::on("1")), None)
+    );
     other.delete(&other_reply).send().await.succeeded();
     assert_eq!(orders.alias("live").await, None);
 }

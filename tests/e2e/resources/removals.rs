@@ -30,9 +30,15 @@ async fn a_description_and_provisioned_concurrency_go_with_their_properties_and_
         hello.set_code("return 2").await;
         update.update(&updated, bare).send().await.succeeded();
 
-        let descriptions: Vec<_> =
-            bodies("lambda:UpdateAlias").iter().map(|body| body["Description"].clone()).collect();
+        let descriptions: Vec<_> = bodies("lambda:UpdateAlias")
+            .iter()
+            .map(|body| body["Description"].clone())
+            .collect();
         assert_eq!(descriptions, [json!(""), Value::Null], "{binary}");
-        assert_eq!(bodies("lambda:DeleteProvisionedConcurrencyConfig").len(), 1, "{binary}");
+        assert_eq!(
+            bodies("lambda:DeleteProvisionedConcurrencyConfig").len(),
+            1,
+            "{binary}"
+        );
     }
 }

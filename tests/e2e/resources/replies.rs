@@ -26,9 +26,17 @@ async fn a_failed_start_up_is_reported_on_each_request() {
     let mut bed = Testbed::start().await;
     bed.deploy_backend(&[]).await;
     let door = bed.function_named(&bed.backend().function("alias-resource"));
-    let mut variables = door.configuration().await.environment.unwrap().variables.unwrap();
+    let mut variables = door
+        .configuration()
+        .await
+        .environment
+        .unwrap()
+        .variables
+        .unwrap();
     variables.remove("JOURNAL_TABLE");
-    let environment = Environment::builder().set_variables(Some(variables)).build();
+    let environment = Environment::builder()
+        .set_variables(Some(variables))
+        .build();
     bed.lambda()
         .update_function_configuration()
         .function_name(door.name())
@@ -37,8 +45,14 @@ async fn a_failed_start_up_is_reported_on_each_request() {
         .await
         .unwrap();
 
-    let create = bed.request("alias-resource", json!({"FunctionName": "hello", "Name": "live"}));
-    let failed = create.send().await.failed_with(&["could not start", "JOURNAL_TABLE"]);
+    let create = bed.request(
+        "alias-resource",
+        json!({"FunctionName": "hello", "Name": "live"}),
+    );
+    let failed = create
+        .send()
+        .await
+        .failed_with(&["could not start", "JOURNAL_TABLE"]);
     create.delete(&failed).send().await.succeeded();
 }
 
@@ -47,9 +61,10 @@ async fn a_put_that_fails_is_retried_by_a_front_door_and_by_the_worker() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     // More failures than one invocation's retries, so Lambda and the state machine must take over.
-    for (binary, properties) in
-        [("invoke-resource", json!({"FunctionName": hello.name()})), ("alias-resource", live(&hello, json!({})))]
-    {
+    for (binary, properties) in [
+        ("invoke-resource", json!({"FunctionName": hello.name()})),
+        ("alias-resource", live(&hello, json!({}))),
+    ] {
         let failing = bed.on("reply:Put").times(7).reject(503, "SlowDown");
         let create = bed.request(binary, properties);
         create.send().await.succeeded();
@@ -61,18 +76,31 @@ async fn a_put_that_fails_is_retried_by_a_front_door_and_by_the_worker() {
 #[tokio::test]
 async fn a_worker_that_dies_for_good_still_leads_to_an_undo_and_a_reply() {
     let bed = Testbed::start().await;
-    let (orders, billing) = (bed.function("orders", "return 1").await, bed.function("billing", "return 1").await);
-    orders.set_alias("live", Alias::on(&orders.publish().await)).await;
+    let (orders, billing) = (
+        bed.function("orders", "return 1").await,
+        bed.function("billing", "return 1").await,
+    );
+    orders
+        .set_alias("live", Alias::on(&orders.publish().await))
+        .await;
     orders.set_code("return 2").await;
     let deaths = bed.on("lambda:CreateAlias").always().kill_before();
 
-    let functions =
-        json!({"Orders": orders.name(), "Billing": {"FunctionName": billing.name(), "DependsOn": "Orders"}});
-    let create = bed.request("release-resource", json!({"Alias": "live", "Functions": functions}));
-    create.send().await.failed_with(&["worker kept failing", "Rolled back", orders.name()]);
+    let functions = json!({"Orders": orders.name(), "Billing": {"FunctionName": billing.name(), "DependsOn": "Orders"}});
+    let create = bed.request(
+        "release-resource",
+        json!({"Alias": "live", "Functions": functions}),
+    );
+    create
+        .send()
+        .await
+        .failed_with(&["worker kept failing", "Rolled back", orders.name()]);
 
     assert_eq!(deaths.hits().len(), 3);
-    assert_eq!((orders.alias("live").await, billing.alias("live").await), (Some(Alias::on("1")), None));
+    assert_eq!(
+        (orders.alias("live").await, billing.alias("live").await),
+        (Some(Alias::on("1")), None)
+    );
 }
 
 #[tokio::test]
@@ -87,17 +115,37 @@ async fn logs_name_the_stack_resource_and_request_and_the_reply_address_is_forgo
         "request": create.event["RequestId"],
     });
     for binary in ["alias-resource", "release-worker"] {
-        eventually(&format!("a line from {binary} that names the request"), async || {
-            let logs: String = bed.invocations().iter().filter(|it| it.binary == binary).map(|it| it.log()).collect();
-            logs.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).find(|line| line["span"] == span)
-        })
+        eventually(
+            &format!("a line from {binary} that names the request"),
+            async || {
+                let logs: String = bed
+                    .invocations()
+                    .iter()
+                    .filter(|it| it.binary == binary)
+                    .map(|it| it.log())
+                    .collect();
+                logs.lines()
+                    .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+                    .find(|line| line["span"] == span)
+            },
+        )
         .await;
     }
 
-    let stored: Vec<_> = bed.calls_to("dynamodb:PutItem").into_iter().filter(|call| call.mentions(SECRET)).collect();
-    let [stored] = &stored[..] else { panic!("{} items hold the reply address", stored.len()) };
+    let stored: Vec<_> = bed
+        .calls_to("dynamodb:PutItem")
+        .into_iter()
+        .filter(|call| call.mentions(SECRET))
+        .collect();
+    let [stored] = &stored[..] else {
+        panic!("{} items hold the reply address", stored.len())
+    };
     let key = json!({"pk": stored.body["Item"]["pk"], "sk": stored.body["Item"]["sk"]});
-    let deletion = async || bed.calls_to("dynamodb:DeleteItem").into_iter().find(|call| call.body["Key"] == key);
+    let deletion = async || {
+        bed.calls_to("dynamodb:DeleteItem")
+            .into_iter()
+            .find(|call| call.body["Key"] == key)
+    };
     eventually("the address to be deleted", deletion).await;
 }
 
@@ -105,16 +153,33 @@ async fn logs_name_the_stack_resource_and_request_and_the_reply_address_is_forgo
 async fn a_worker_that_dies_in_the_undo_too_replies_stuck_and_says_so_to_cloudwatch() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
-    hello.set_alias("live", Alias::on(&hello.publish().await)).await;
+    hello
+        .set_alias("live", Alias::on(&hello.publish().await))
+        .await;
     hello.set_code("return 2").await;
     let deaths = bed.on("lambda:UpdateAlias").skip(1).always().kill_before();
 
-    let create = bed.request("alias-resource", live(&hello, json!({"Steps": [{"Weight": "10%", "Wait": "1s"}]})));
+    let create = bed.request(
+        "alias-resource",
+        live(&hello, json!({"Steps": [{"Weight": "10%", "Wait": "1s"}]})),
+    );
     create.deliver_later().await;
     // Each death costs a lease, so the wait is split to stay within the testbed's patience.
-    eventually("the first execution to die", async || (deaths.hits().len() >= 3).then_some(())).await;
-    create.reply().await.failed_with(&["Stuck", hello.name(), "10% on version 2"]);
+    eventually("the first execution to die", async || {
+        (deaths.hits().len() >= 3).then_some(())
+    })
+    .await;
+    create
+        .reply()
+        .await
+        .failed_with(&["Stuck", hello.name(), "10% on version 2"]);
 
-    assert_eq!(hello.alias("live").await, Some(Alias::on("1").with("2", 0.1)));
-    eventually("the metric", async || bed.logs().contains(r#""Stuck":1"#).then_some(())).await;
+    assert_eq!(
+        hello.alias("live").await,
+        Some(Alias::on("1").with("2", 0.1))
+    );
+    eventually("the metric", async || {
+        bed.logs().contains(r#""Stuck":1"#).then_some(())
+    })
+    .await;
 }

@@ -16,13 +16,23 @@ async fn a_create_makes_two_aws_calls_and_replies() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     let properties = json!({"FunctionName": hello.name(), "Description": "first"});
-    let reply = bed.request("version-resource", properties).send().await.succeeded();
+    let reply = bed
+        .request("version-resource", properties)
+        .send()
+        .await
+        .succeeded();
 
     let calls = bed.calls();
     let actions: Vec<_> = calls.iter().map(|call| &call.action).collect();
-    assert_eq!(actions, ["lambda:GetFunction", "lambda:PublishVersion", "reply:Put"]);
+    assert_eq!(
+        actions,
+        ["lambda:GetFunction", "lambda:PublishVersion", "reply:Put"]
+    );
     assert_eq!(calls[1].body["Description"], "first");
-    assert_eq!(Some(reply.attribute("CodeSha256")), hello.configuration().await.code_sha256());
+    assert_eq!(
+        Some(reply.attribute("CodeSha256")),
+        hello.configuration().await.code_sha256()
+    );
 }
 
 #[tokio::test]
@@ -33,11 +43,18 @@ async fn it_waits_out_an_update_and_a_pending_version_and_reports_a_failed_one()
     hello.stay_updating(Duration::from_secs(2));
     hello.publish_slowly(Duration::from_secs(2));
     assert_eq!(create().send().await.succeeded().attribute("Version"), "1");
-    assert!(bed.calls_to("lambda:GetFunction").iter().any(|call| call.qualifier.as_deref() == Some("1")));
+    assert!(
+        bed.calls_to("lambda:GetFunction")
+            .iter()
+            .any(|call| call.qualifier.as_deref() == Some("1"))
+    );
 
     hello.set_code("return 2").await;
     hello.publish_badly(Duration::from_secs(1));
-    create().send().await.failed_with(&["version 2 failed to start"]);
+    create()
+        .send()
+        .await
+        .failed_with(&["version 2 failed to start"]);
 }
 
 #[tokio::test]
@@ -45,7 +62,10 @@ async fn other_code_than_code_sha256_names_is_not_published() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     let properties = json!({"FunctionName": hello.name(), "CodeSha256": "ab".repeat(32)});
-    bed.request("version-resource", properties).send().await.failed_with(&["CodeSha256", hello.name()]);
+    bed.request("version-resource", properties)
+        .send()
+        .await
+        .failed_with(&["CodeSha256", hello.name()]);
     assert!(hello.versions().await.is_empty());
 }
 
@@ -70,7 +90,14 @@ async fn the_delete_policy_spares_a_version_in_use_and_one_that_was_there_before
     assert_eq!(made.versions().await, [2]);
 
     stack.delete().await.unwrap();
-    assert_eq!([made.versions().await, used.versions().await, older.versions().await], [vec![], vec![1], vec![1]]);
+    assert_eq!(
+        [
+            made.versions().await,
+            used.versions().await,
+            older.versions().await
+        ],
+        [vec![], vec![1], vec![1]]
+    );
 }
 
 #[tokio::test]
@@ -78,12 +105,19 @@ async fn a_shared_version_goes_with_its_last_claim_even_if_that_delete_must_be_r
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     let [first, second] = [(); 2].map(|()| bed.request("version-resource", deletable(&hello)));
-    let (first_reply, second_reply) = (first.send().await.succeeded(), second.send().await.succeeded());
+    let (first_reply, second_reply) = (
+        first.send().await.succeeded(),
+        second.send().await.succeeded(),
+    );
 
     first.delete(&first_reply).send().await.succeeded();
     assert_eq!(hello.versions().await, [1]);
     let denied = bed.on("lambda:DeleteFunction").deny();
-    second.delete(&second_reply).send().await.failed_with(&["lambda:DeleteFunction"]);
+    second
+        .delete(&second_reply)
+        .send()
+        .await
+        .failed_with(&["lambda:DeleteFunction"]);
     denied.assert_fired();
     second.delete(&second_reply).send().await.succeeded();
     assert!(hello.versions().await.is_empty());
@@ -100,6 +134,10 @@ async fn a_version_that_was_spared_is_not_deleted_by_a_later_resource() {
     hello.set_alias("pinned", Alias::on("$LATEST")).await;
 
     let later = bed.request("version-resource", deletable(&hello));
-    later.delete(&later.send().await.succeeded()).send().await.succeeded();
+    later
+        .delete(&later.send().await.succeeded())
+        .send()
+        .await
+        .succeeded();
     assert_eq!(hello.versions().await, [1]);
 }

@@ -22,8 +22,17 @@ print(json.dumps(template))";
 
 /// What the macro is given.
 fn fragment(bed: &Testbed, yaml: &str) -> Value {
-    let output = bed.emulator().command(tool("ministack", "python")).args(["-c", SAM, yaml]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = bed
+        .emulator()
+        .command(tool("ministack", "python"))
+        .args(["-c", SAM, yaml])
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
@@ -42,7 +51,11 @@ async fn run(bed: &Testbed, fragment: &Value, parameters: &Value) -> Result<Valu
 /// Every template that a test transforms is also checked for idempotence.
 async fn transform(bed: &Testbed, fragment: &Value, parameters: &Value) -> Value {
     let once = run(bed, fragment, parameters).await.unwrap();
-    assert_eq!(run(bed, &once, parameters).await.unwrap(), once, "a second run changed the template");
+    assert_eq!(
+        run(bed, &once, parameters).await.unwrap(),
+        once,
+        "a second run changed the template"
+    );
     once
 }
 
@@ -55,13 +68,22 @@ fn assert_valid(bed: &Testbed, template: &Value) {
     let file = bed.folder().join("processed.json");
     std::fs::write(&file, format!("{template:#}")).unwrap();
     let mut lint = bed.emulator().command(tool("build", "cfn-lint"));
-    let output = lint.arg(&file).args(["--non-zero-exit-code", "error"]).output().unwrap();
+    let output = lint
+        .arg(&file)
+        .args(["--non-zero-exit-code", "error"])
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && !printed.contains("W1001"), "{printed}");
+    assert!(
+        output.status.success() && !printed.contains("W1001"),
+        "{printed}"
+    );
 }
 
 fn properties<'a>(template: &'a Value, id: &str) -> &'a Value {
-    &template["Resources"].get(id).unwrap_or_else(|| panic!("no {id} in {template:#}"))["Properties"]
+    &template["Resources"]
+        .get(id)
+        .unwrap_or_else(|| panic!("no {id} in {template:#}"))["Properties"]
 }
 
 /// A plain function with these properties too.

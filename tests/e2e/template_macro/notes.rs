@@ -6,7 +6,12 @@ use testbed::{Alias, Testbed};
 use super::{function, release_of_the_stack, transform};
 
 async fn warnings(bed: &Testbed, release: &str) -> String {
-    bed.cli(&["show", release, "--json"]).run().await.succeeded().json()["Warnings"].to_string()
+    bed.cli(&["show", release, "--json"])
+        .run()
+        .await
+        .succeeded()
+        .json()["Warnings"]
+        .to_string()
 }
 
 #[tokio::test]
@@ -20,12 +25,28 @@ async fn a_caller_left_on_latest_is_named_by_the_release_and_by_the_command() {
         },
         "Outputs": {"Id": {"Value": {"Fn::GetAtt": ["Release", "ReleaseId"]}}},
     });
-    let (stack, processed) = (bed.stack("app"), transform(&bed, &template, &json!({})).await);
+    let (stack, processed) = (
+        bed.stack("app"),
+        transform(&bed, &template, &json!({})).await,
+    );
     stack.deploy(&processed.to_string(), &[]).await.unwrap();
-    assert!(warnings(&bed, &stack.output("Id").await).await.contains("Holder (calls F)"));
+    assert!(
+        warnings(&bed, &stack.output("Id").await)
+            .await
+            .contains("Holder (calls F)")
+    );
 
-    let shown = bed.cli(&["macro", "--stack", stack.name()]).run().await.succeeded();
-    assert!(shown.stderr.lines().any(|line| line.starts_with("Holder") && line.ends_with("left on $LATEST")));
+    let shown = bed
+        .cli(&["macro", "--stack", stack.name()])
+        .run()
+        .await
+        .succeeded();
+    assert!(
+        shown
+            .stderr
+            .lines()
+            .any(|line| line.starts_with("Holder") && line.ends_with("left on $LATEST"))
+    );
     assert_eq!(shown.json(), processed);
 }
 
@@ -39,7 +60,13 @@ async fn a_release_whose_only_function_has_a_false_condition_succeeds() {
         "Resources": {"F": optional, "Release": release_of_the_stack()},
     });
     let stack = bed.stack("app");
-    stack.deploy(&transform(&bed, &template, &json!({})).await.to_string(), &[]).await.unwrap();
+    stack
+        .deploy(
+            &transform(&bed, &template, &json!({})).await.to_string(),
+            &[],
+        )
+        .await
+        .unwrap();
     assert!(bed.calls_to("lambda:PublishVersion").is_empty());
     stack.delete().await.unwrap();
 }
@@ -47,19 +74,36 @@ async fn a_release_whose_only_function_has_a_false_condition_succeeds() {
 #[tokio::test]
 async fn new_notes_release_nothing_and_drop_no_helper_that_is_released_already() {
     let bed = Testbed::start().await;
-    let (old, new) = (bed.function("old", "return 1").await, bed.function("new", "return 1").await);
+    let (old, new) = (
+        bed.function("old", "return 1").await,
+        bed.function("new", "return 1").await,
+    );
     let mut properties = json!({"Alias": "live", "Functions": {"Old": old.name()}});
     let create = bed.request("release-resource", properties.clone());
     let created = create.send().await.succeeded();
 
     old.set_code("return 2").await;
-    properties["MacroNotes"] = json!({"Helpers": ["Old", "New"], "Gaps": ["a known gap"], "Warnings": ["a caller"]});
+    properties["MacroNotes"] =
+        json!({"Helpers": ["Old", "New"], "Gaps": ["a known gap"], "Warnings": ["a caller"]});
     let upgrade = create.update(&created, properties.clone());
     let upgraded = upgrade.send().await.succeeded();
-    assert_eq!((&upgraded.0["Data"], old.alias("live").await), (&created.0["Data"], Some(Alias::on("1"))));
+    assert_eq!(
+        (&upgraded.0["Data"], old.alias("live").await),
+        (&created.0["Data"], Some(Alias::on("1")))
+    );
 
     properties["Functions"]["New"] = Value::from(new.name());
-    let updated = upgrade.update(&upgraded, properties).send().await.succeeded();
-    assert_eq!((old.alias("live").await, new.alias("live").await), (Some(Alias::on("2")), None));
-    assert_eq!(warnings(&bed, updated.attribute("ReleaseId")).await, r#"["a caller"]"#);
+    let updated = upgrade
+        .update(&upgraded, properties)
+        .send()
+        .await
+        .succeeded();
+    assert_eq!(
+        (old.alias("live").await, new.alias("live").await),
+        (Some(Alias::on("2")), None)
+    );
+    assert_eq!(
+        warnings(&bed, updated.attribute("ReleaseId")).await,
+        r#"["a caller"]"#
+    );
 }

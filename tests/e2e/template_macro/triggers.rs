@@ -19,8 +19,14 @@ async fn the_sample_event_is_transformed() {
     let sample = std::fs::read(repository().join("events/template-macro/transform.json")).unwrap();
     let sample: Value = serde_json::from_slice(&sample).unwrap();
     let answer = bed.invoke("template-macro", &sample).await.result;
-    assert_eq!((&answer["status"], &answer["requestId"]), (&json!("success"), &sample["requestId"]));
-    assert_eq!(properties(&answer["fragment"], "HelloOrders")["FunctionName"], json!({"Fn::Sub": "${Hello.Arn}:live"}));
+    assert_eq!(
+        (&answer["status"], &answer["requestId"]),
+        (&json!("success"), &sample["requestId"])
+    );
+    assert_eq!(
+        properties(&answer["fragment"], "HelloOrders")["FunctionName"],
+        json!({"Fn::Sub": "${Hello.Arn}:live"})
+    );
     assert!(bed.calls().is_empty());
 }
 
@@ -28,13 +34,19 @@ async fn the_sample_event_is_transformed() {
 async fn each_resource_gets_its_token_unless_it_has_one() {
     let bed = Testbed::start().await;
     let kinds = ["Version", "Alias", "Invoke", "Release"];
-    let mut resources: Value =
-        kinds.iter().map(|kind| (*kind, json!({"Type": format!("Custom::Lambda{kind}")}))).collect();
-    resources["Own"] = json!({"Type": "Custom::LambdaVersion", "Properties": {"ServiceToken": "mine"}});
+    let mut resources: Value = kinds
+        .iter()
+        .map(|kind| (*kind, json!({"Type": format!("Custom::Lambda{kind}")})))
+        .collect();
+    resources["Own"] =
+        json!({"Type": "Custom::LambdaVersion", "Properties": {"ServiceToken": "mine"}});
     resources["Other"] = json!({"Type": "Custom::Other"});
     let after = process(&bed, resources.clone()).await;
     for kind in kinds {
-        assert_eq!(properties(&after, kind)["ServiceToken"], bed.backend().output(&format!("{kind}Token")));
+        assert_eq!(
+            properties(&after, kind)["ServiceToken"],
+            bed.backend().output(&format!("{kind}Token"))
+        );
     }
     assert_eq!(after["Resources"]["Own"], resources["Own"]);
     assert_eq!(after["Resources"]["Other"], resources["Other"]);
@@ -53,20 +65,31 @@ async fn every_way_to_name_a_function_is_followed_and_own_triggers_are_kept() {
         name.clone(),
     ];
     let version = |name: &Value, own: Value| json!({"Type": "Custom::LambdaVersion", "Properties": {"FunctionName": name, "Triggers": own}});
-    let mut resources: Value =
-        names.iter().enumerate().map(|(n, name)| (format!("V{n}"), version(name, json!({"Build": 7})))).collect();
+    let mut resources: Value = names
+        .iter()
+        .enumerate()
+        .map(|(n, name)| (format!("V{n}"), version(name, json!({"Build": 7}))))
+        .collect();
     resources["Listed"] = version(&names[0], json!(["a", "b"]));
     resources["Escaped"] = version(&json!({"Fn::Sub": ["${!F}${F}", {"F": "other"}]}), json!(1));
-    resources["F"] =
-        function(json!({"FunctionName": name, "MemorySize": 512, "ReservedConcurrentExecutions": 1, "Tags": []}));
+    resources["F"] = function(
+        json!({"FunctionName": name, "MemorySize": 512, "ReservedConcurrentExecutions": 1, "Tags": []}),
+    );
 
     let after = process(&bed, resources.clone()).await;
     for id in (0..names.len()).map(|n| format!("V{n}")) {
-        assert_eq!(copied(&after, &id)["F"], function(json!({"MemorySize": 512}))["Properties"], "{id}");
+        assert_eq!(
+            copied(&after, &id)["F"],
+            function(json!({"MemorySize": 512}))["Properties"],
+            "{id}"
+        );
         assert_eq!(properties(&after, &id)["Triggers"]["Build"], 7);
     }
     assert_eq!(after["Resources"]["V5"]["DependsOn"], json!(["F"]));
-    assert_eq!(properties(&after, "Listed")["Triggers"]["Own"], json!(["a", "b"]));
+    assert_eq!(
+        properties(&after, "Listed")["Triggers"]["Own"],
+        json!(["a", "b"])
+    );
     assert_eq!(properties(&after, "Escaped")["Triggers"], 1);
     assert_eq!(after["Resources"]["F"], resources["F"]);
 }
@@ -99,13 +122,25 @@ async fn no_secret_reference_or_no_echo_parameter_is_copied_yet_another_secret_i
             "Resources": {"F": function(json!({"Environment": {"Variables": variables}})), "Live": alias("F", "live")},
         });
         let values = json!({"Password": password, "Token": password, "Reference": reference, "Stage": "prod"});
-        copied(&transform(&bed, &template, &values).await, "Live")["F"]["Environment"]["Variables"].clone()
+        copied(&transform(&bed, &template, &values).await, "Live")["F"]["Environment"]["Variables"]
+            .clone()
     };
 
     let first = triggers("database", SECRET).await;
-    for withheld in ["secretsmanager", "ssm-secure", "database", "Password", "Token", "Reference", "FindInMap", SECRET]
-    {
-        assert!(!first.to_string().contains(withheld), "{withheld} is in {first:#}");
+    for withheld in [
+        "secretsmanager",
+        "ssm-secure",
+        "database",
+        "Password",
+        "Token",
+        "Reference",
+        "FindInMap",
+        SECRET,
+    ] {
+        assert!(
+            !first.to_string().contains(withheld),
+            "{withheld} is in {first:#}"
+        );
     }
     assert_eq!(first["ORDINARY"], "{{resolve:ssm:/shop/tier}}");
     for key in ["JOINED", "BY_MAPPING", "IN_TEXT"] {
@@ -123,10 +158,16 @@ async fn no_secret_reference_or_no_echo_parameter_is_copied_yet_another_secret_i
 async fn long_inline_code_is_hashed_and_its_parameters_still_count() {
     let bed = Testbed::start().await;
     let code = json!({"Fn::Sub": format!("${{Stage}}{}", "#".repeat(600))});
-    let after =
-        process(&bed, json!({"F": function(json!({"Code": {"ZipFile": code}})), "Live": alias("F", "live")})).await;
+    let after = process(
+        &bed,
+        json!({"F": function(json!({"Code": {"ZipFile": code}})), "Live": alias("F", "live")}),
+    )
+    .await;
     let hash = "sha256:778df955ab2e3babdd6f3b93077b5cf88f3bee6db3d900a390623abcc627db48";
-    assert_eq!(copied(&after, "Live")["F"]["Code"]["ZipFile"], json!([hash, {"Ref": "Stage"}]));
+    assert_eq!(
+        copied(&after, "Live")["F"]["Code"]["ZipFile"],
+        json!([hash, {"Ref": "Stage"}])
+    );
 }
 
 #[tokio::test]
@@ -154,7 +195,10 @@ async fn the_stack_name_becomes_its_functions_with_their_conditions_overrides_an
         "Optional": {"Fn::If": ["Prod", {"Ref": "Optional"}, {"Ref": "AWS::NoValue"}]},
     });
     assert_eq!(properties(&after, "R")["Functions"], expected);
-    assert!(properties(&after, "R").get("StackName").is_none() && properties(&after, "R").get("Exclude").is_none());
+    assert!(
+        properties(&after, "R").get("StackName").is_none()
+            && properties(&after, "R").get("Exclude").is_none()
+    );
     assert_eq!(copied(&after, "R").as_object().unwrap().len(), 4);
     assert_valid(&bed, &after);
 }
@@ -162,10 +206,16 @@ async fn the_stack_name_becomes_its_functions_with_their_conditions_overrides_an
 #[tokio::test]
 async fn nested_stacks_stay_in_the_release_and_trigger_it() {
     let bed = Testbed::start().await;
-    let nested =
-        json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "https://example.com/1a2b"}});
-    let after = process(&bed, json!({"F": function(json!({})), "Nested": nested, "R": release_of_the_stack()})).await;
-    assert_eq!(properties(&after, "R")["StackName"], json!({"Ref": "AWS::StackName"}));
+    let nested = json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "https://example.com/1a2b"}});
+    let after = process(
+        &bed,
+        json!({"F": function(json!({})), "Nested": nested, "R": release_of_the_stack()}),
+    )
+    .await;
+    assert_eq!(
+        properties(&after, "R")["StackName"],
+        json!({"Ref": "AWS::StackName"})
+    );
     assert_eq!(after["Resources"]["R"]["DependsOn"], json!(["Nested"]));
     assert_eq!(copied(&after, "R")["Nested"], nested["Properties"]);
 }
@@ -173,22 +223,33 @@ async fn nested_stacks_stay_in_the_release_and_trigger_it() {
 #[tokio::test]
 async fn beside_a_nested_stack_an_excluded_function_need_not_exist_yet() {
     let bed = Testbed::start().await;
-    let nested =
-        json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "https://example.com/1a2b"}});
+    let nested = json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "https://example.com/1a2b"}});
     let (mut release, mut later) = (release_of_the_stack(), function(json!({})));
     release["Properties"]["Exclude"] = json!(["Later"]);
     later["DependsOn"] = json!("R");
-    let after = process(&bed, json!({"Later": later, "Nested": nested, "R": release})).await;
+    let after = process(
+        &bed,
+        json!({"Later": later, "Nested": nested, "R": release}),
+    )
+    .await;
     assert_valid(&bed, &after);
 
     let mut resolved = properties(&after, "R").clone();
     resolved["StackName"] = "shop".into();
-    let selection = manifest::read_release(&manifest::Document::from_properties(&resolved)).unwrap().selection;
-    let home = model::Place { account: testbed::ACCOUNT.into(), region: testbed::REGION.into() };
+    let selection = manifest::read_release(&manifest::Document::from_properties(&resolved))
+        .unwrap()
+        .selection;
+    let home = model::Place {
+        account: testbed::ACCOUNT.into(),
+        region: testbed::REGION.into(),
+    };
     let in_stack = ["Inner", "Later"].map(|key| (key.to_owned(), key.to_lowercase()));
     for existing in [&in_stack[..1], &in_stack] {
-        let keys: Vec<_> =
-            manifest::resolve(&selection, &home, existing).unwrap().into_iter().map(|it| it.key).collect();
+        let keys: Vec<_> = manifest::resolve(&selection, &home, existing)
+            .unwrap()
+            .into_iter()
+            .map(|it| it.key)
+            .collect();
         assert_eq!(keys, ["Inner"]);
     }
 }

@@ -8,7 +8,9 @@ use crate::refusal::{malformed, wrong_state};
 use crate::{LATEST, Refusal, Routing, Switches, conflict, invalid, refuse};
 
 pub fn check_name(name: &str) -> Result<(), Refusal> {
-    let allowed = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let allowed = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if name.len() > 128 || !allowed || name.chars().all(|c| c.is_ascii_digit()) {
         return malformed("name");
     }
@@ -16,7 +18,11 @@ pub fn check_name(name: &str) -> Result<(), Refusal> {
 }
 
 /// The routing that a CreateAlias or UpdateAlias asks for. What it leaves out is kept from `current`.
-pub fn requested(request: &Value, current: Option<&Routing>, switches: &Switches) -> Result<Routing, Refusal> {
+pub fn requested(
+    request: &Value,
+    current: Option<&Routing>,
+    switches: &Switches,
+) -> Result<Routing, Refusal> {
     let mut routing = Routing::of(request);
     let weights = request["RoutingConfig"]["AdditionalVersionWeights"].as_object();
     if let Some(current) = current {
@@ -56,19 +62,29 @@ pub fn check_versions(
     }
     for (version, configuration) in routing.versions().zip(found) {
         let Some(configuration) = configuration else {
-            return refuse(404, "ResourceNotFoundException", format!("Function not found: {arn}:{version}"));
+            return refuse(
+                404,
+                "ResourceNotFoundException",
+                format!("Function not found: {arn}:{version}"),
+            );
         };
         match configuration["State"].as_str() {
             Some(state @ ("Pending" | "Failed")) => return wrong_state(state),
-            Some(state @ "Inactive") if switches.inactive_refuses_alias => return wrong_state(state),
+            Some(state @ "Inactive") if switches.inactive_refuses_alias => {
+                return wrong_state(state);
+            }
             _ => {}
         }
     }
-    let (Some((extra, _)), [Some(first), Some(second)]) = (&routing.extra, found) else { return Ok(()) };
+    let (Some((extra, _)), [Some(first), Some(second)]) = (&routing.extra, found) else {
+        return Ok(());
+    };
     if routing.version == LATEST {
         invalid("$LATEST is not supported for an alias pointing to more than 1 version")
     } else if *extra == routing.version {
-        invalid(&format!("Function version {extra} is already included in routing configuration"))
+        invalid(&format!(
+            "Function version {extra} is already included in routing configuration"
+        ))
     } else if first["Role"] != second["Role"] {
         invalid("The versions of a weighted alias must have the same execution role")
     } else if first["DeadLetterConfig"]["TargetArn"] != second["DeadLetterConfig"]["TargetArn"] {
@@ -93,14 +109,21 @@ pub struct StaleReads(HashMap<String, (Option<Value>, u32)>);
 impl StaleReads {
     /// `before` is `None` if the write made the alias.
     pub fn note_write(&mut self, alias: &str, before: Option<Value>, switches: &Switches) {
-        self.0.insert(alias.to_owned(), (before, switches.stale_reads));
+        self.0
+            .insert(alias.to_owned(), (before, switches.stale_reads));
     }
 
     /// The answer to a GetAlias, if it is to be a stale one.
     pub fn read(&mut self, alias: &str) -> Option<Result<Value, Refusal>> {
         let (before, left) = self.0.get_mut(alias)?;
         *left = left.checked_sub(1)?;
-        let missing = || refuse(404, "ResourceNotFoundException", format!("Cannot find alias {alias}"));
+        let missing = || {
+            refuse(
+                404,
+                "ResourceNotFoundException",
+                format!("Cannot find alias {alias}"),
+            )
+        };
         Some(before.clone().map_or_else(missing, Ok))
     }
 }

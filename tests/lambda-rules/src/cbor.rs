@@ -20,9 +20,10 @@ fn from_cbor(value: Cbor) -> Value {
     match value {
         Cbor::Tag(TIME, seconds) => from_cbor(*seconds),
         Cbor::Array(items) => items.into_iter().map(from_cbor).collect(),
-        Cbor::Map(members) => {
-            members.into_iter().map(|(name, it)| (name.into_text().expect("a name"), from_cbor(it))).collect()
-        }
+        Cbor::Map(members) => members
+            .into_iter()
+            .map(|(name, it)| (name.into_text().expect("a name"), from_cbor(it)))
+            .collect(),
         scalar => scalar.deserialized().expect("a scalar"),
     }
 }
@@ -33,9 +34,12 @@ fn to_cbor(name: &str, value: &Value) -> Cbor {
             Cbor::Tag(TIME, Box::new(seconds.as_f64().expect("a time").into()))
         }
         Value::Array(items) => Cbor::Array(items.iter().map(|item| to_cbor(name, item)).collect()),
-        Value::Object(members) => {
-            Cbor::Map(members.iter().map(|(name, it)| (name.as_str().into(), to_cbor(name, it))).collect())
-        }
+        Value::Object(members) => Cbor::Map(
+            members
+                .iter()
+                .map(|(name, it)| (name.as_str().into(), to_cbor(name, it)))
+                .collect(),
+        ),
         scalar => Cbor::serialized(scalar).expect("a scalar"),
     }
 }

@@ -40,29 +40,56 @@ pub struct Request<'a> {
 }
 
 /// `configuration` is that of the version that would run.
-pub fn check(request: &Request, configuration: &Value, switches: &mut Switches) -> Result<(), Refusal> {
+pub fn check(
+    request: &Request,
+    configuration: &Value,
+    switches: &mut Switches,
+) -> Result<(), Refusal> {
     if request.log_type == Some("Tail") && configuration["CapacityProviderConfig"].is_object() {
-        return invalid("Tail logs are not supported for functions configured with capacity provider");
+        return invalid(
+            "Tail logs are not supported for functions configured with capacity provider",
+        );
     }
-    match (configuration["TenancyConfig"].is_object(), request.tenant_id) {
-        (true, None) => return invalid("The invoked function is enabled with tenancy configuration. Add a tenant ID"),
-        (false, Some(_)) => return invalid("The invoked function is not enabled with tenancy configuration"),
+    match (
+        configuration["TenancyConfig"].is_object(),
+        request.tenant_id,
+    ) {
+        (true, None) => {
+            return invalid(
+                "The invoked function is enabled with tenancy configuration. Add a tenant ID",
+            );
+        }
+        (false, Some(_)) => {
+            return invalid("The invoked function is not enabled with tenancy configuration");
+        }
         _ => {}
     }
     if let Some(timeout) = configuration["DurableConfig"]["ExecutionTimeout"].as_u64() {
         if request.qualifier.is_none() {
             return invalid("You cannot invoke a durable function using an unqualified ARN");
         }
-        if timeout > 900 && request.invocation_type.is_none_or(|kind| kind == "RequestResponse") {
+        if timeout > 900
+            && request
+                .invocation_type
+                .is_none_or(|kind| kind == "RequestResponse")
+        {
             return invalid(
                 "A durable function with an ExecutionTimeout over 15 minutes cannot be invoked synchronously",
             );
         }
     }
-    if let Some(state) = configuration["State"].as_str().filter(|state| *state != "Active") {
+    if let Some(state) = configuration["State"]
+        .as_str()
+        .filter(|state| *state != "Active")
+    {
         return wrong_state(state);
     }
-    let Some(code) = switches.start_errors.pop_front() else { return Ok(()) };
-    let (_, status) = START_ERRORS.iter().find(|(known, _)| *known == code).expect("a code out of START_ERRORS");
+    let Some(code) = switches.start_errors.pop_front() else {
+        return Ok(());
+    };
+    let (_, status) = START_ERRORS
+        .iter()
+        .find(|(known, _)| *known == code)
+        .expect("a code out of START_ERRORS");
     refuse(*status, code, "Lambda could not start the function")
 }

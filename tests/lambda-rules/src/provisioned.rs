@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::refusal::malformed;
 use crate::{LATEST, Refusal, Routing, Switches, conflict, invalid};
 
-const UNPUBLISHED: &str = "Provisioned Concurrency Configs cannot be applied to unpublished function versions";
+const UNPUBLISHED: &str =
+    "Provisioned Concurrency Configs cannot be applied to unpublished function versions";
 
 /// How a warm-up that began now would go.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +35,10 @@ pub struct HeldBack {
 
 impl Allocation {
     pub fn new(warm_up: WarmUp) -> Self {
-        Self { warm_up, held: None }
+        Self {
+            warm_up,
+            held: None,
+        }
     }
 
     pub fn status(&self, now: Duration) -> &'static str {
@@ -65,32 +69,49 @@ impl Allocation {
         if requested.version == LATEST {
             return invalid(UNPUBLISHED);
         }
-        let warm = self.held.as_ref().map_or(&current.version, |held| &held.warm).clone();
+        let warm = self
+            .held
+            .as_ref()
+            .map_or(&current.version, |held| &held.warm)
+            .clone();
         if self.status(now) == "FAILED" && *requested != Routing::to(&warm) {
             return invalid("Invalid alias configuration for Provisioned Concurrency");
         }
         let shown = match &requested.extra {
             None if requested.version != warm => {
-                let share = if switches.interim_weights { current.share(&warm) } else { 1.0 };
+                let share = if switches.interim_weights {
+                    current.share(&warm)
+                } else {
+                    1.0
+                };
                 requested.clone().and(&warm, share)
             }
-            Some((extra, weight)) if switches.interim_weights => {
-                requested.clone().and(extra, (current.share(extra) + weight) / 2.0)
-            }
+            Some((extra, weight)) if switches.interim_weights => requested
+                .clone()
+                .and(extra, (current.share(extra) + weight) / 2.0),
             _ => requested.clone(),
         };
         *self = match shown == *requested {
             true => Self::default(),
-            false => {
-                Self { warm_up, held: Some(HeldBack { warm, shown: shown.clone(), requested: requested.clone() }) }
-            }
+            false => Self {
+                warm_up,
+                held: Some(HeldBack {
+                    warm,
+                    shown: shown.clone(),
+                    requested: requested.clone(),
+                }),
+            },
         };
         Ok(shown)
     }
 
     /// The write that was held back, once, when the warm-up has succeeded.
     pub fn finish(&mut self, now: Duration) -> Option<HeldBack> {
-        if self.status(now) == "READY" { self.held.take() } else { None }
+        if self.status(now) == "READY" {
+            self.held.take()
+        } else {
+            None
+        }
     }
 }
 
@@ -111,7 +132,11 @@ pub fn check_put(
     aliases: &BTreeMap<String, Routing>,
     provisioned: &[String],
 ) -> Result<(), Refusal> {
-    if request["ProvisionedConcurrentExecutions"].as_u64().unwrap_or_default() == 0 {
+    if request["ProvisionedConcurrentExecutions"]
+        .as_u64()
+        .unwrap_or_default()
+        == 0
+    {
         return malformed("provisionedConcurrentExecutions");
     }
     let mut provisioned_aliases = provisioned.iter().filter_map(|name| aliases.get(name));

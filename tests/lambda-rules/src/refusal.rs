@@ -7,8 +7,16 @@ pub struct Refusal {
     pub message: String,
 }
 
-pub fn refuse<T>(status: u16, code: &'static str, message: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal { status, code, message: message.into() })
+pub fn refuse<T>(
+    status: u16,
+    code: &'static str,
+    message: impl Into<String>,
+) -> Result<T, Refusal> {
+    Err(Refusal {
+        status,
+        code,
+        message: message.into(),
+    })
 }
 
 pub fn invalid<T>(message: &str) -> Result<T, Refusal> {
@@ -21,9 +29,15 @@ pub fn conflict<T>(message: &str) -> Result<T, Refusal> {
 
 /// A value outside the pattern or range of the API's model.
 pub(crate) fn malformed<T>(field: &str) -> Result<T, Refusal> {
-    refuse(400, "ValidationException", format!("Value at '{field}' failed to satisfy constraint"))
+    refuse(
+        400,
+        "ValidationException",
+        format!("Value at '{field}' failed to satisfy constraint"),
+    )
 }
 
 pub(crate) fn wrong_state<T>(state: &str) -> Result<T, Refusal> {
-    conflict(&format!("The operation cannot be performed at this time. The function is in the state {state}"))
+    conflict(&format!(
+        "The operation cannot be performed at this time. The function is in the state {state}"
+    ))
 }

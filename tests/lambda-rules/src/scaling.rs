@@ -22,7 +22,11 @@ struct Change {
 
 impl Scaling {
     pub fn set(&mut self, version: &str, requested: Value, now: Duration, takes: Duration) {
-        let change = Change { before: self.applied(version, now), requested, applied_at: now + takes };
+        let change = Change {
+            before: self.applied(version, now),
+            requested,
+            applied_at: now + takes,
+        };
         self.0.insert(version.to_owned(), change);
     }
 
@@ -43,7 +47,12 @@ impl Scaling {
     }
 
     /// Answers GetFunctionScalingConfig for the version that has this configuration.
-    pub fn get(&self, qualifier: Option<&str>, configuration: &Value, now: Duration) -> Result<Value, Refusal> {
+    pub fn get(
+        &self,
+        qualifier: Option<&str>,
+        configuration: &Value,
+        now: Duration,
+    ) -> Result<Value, Refusal> {
         let version = scalable(qualifier, configuration)?;
         Ok(json!({
             "FunctionArn": configuration["FunctionArn"],
@@ -61,9 +70,15 @@ impl Scaling {
         now: Duration,
         switches: &Switches,
     ) -> Result<Value, Refusal> {
-        let (version, requested) = (scalable(qualifier, configuration)?, &request["FunctionScalingConfig"]);
-        if matches!(LIMITS.map(|limit| requested[limit].as_u64()), [Some(least), Some(most)] if least > most) {
-            return invalid("MinExecutionEnvironments cannot be greater than MaxExecutionEnvironments");
+        let (version, requested) = (
+            scalable(qualifier, configuration)?,
+            &request["FunctionScalingConfig"],
+        );
+        if matches!(LIMITS.map(|limit| requested[limit].as_u64()), [Some(least), Some(most)] if least > most)
+        {
+            return invalid(
+                "MinExecutionEnvironments cannot be greater than MaxExecutionEnvironments",
+            );
         }
         self.set(version, requested.clone(), now, switches.scaling_takes);
         Ok(json!({"FunctionState": configuration["State"]}))

@@ -49,7 +49,14 @@ impl Switches {
     /// Lays the switches over one of the function's configurations.
     pub fn show(&self, configuration: &mut Value) {
         if self.config_sha256 {
-            let settings = ["Environment", "Role", "DeadLetterConfig", "Handler", "MemorySize", "Timeout"];
+            let settings = [
+                "Environment",
+                "Role",
+                "DeadLetterConfig",
+                "Handler",
+                "MemorySize",
+                "Timeout",
+            ];
             let settings = json!(settings.map(|name| &configuration[name])).to_string();
             configuration["ConfigSha256"] = BASE64_STANDARD.encode(Sha256::digest(settings)).into();
         }
@@ -59,9 +66,11 @@ impl Switches {
         }
         if self.managed_instances {
             let function = configuration["FunctionArn"].as_str().unwrap_or_default();
-            let arn = format!("{}capacity-provider:shared", function.split("function:").next().unwrap_or_default());
-            configuration["CapacityProviderConfig"] =
-                json!({"LambdaManagedInstancesCapacityProviderConfig": {"CapacityProviderArn": arn}});
+            let arn = format!(
+                "{}capacity-provider:shared",
+                function.split("function:").next().unwrap_or_default()
+            );
+            configuration["CapacityProviderConfig"] = json!({"LambdaManagedInstancesCapacityProviderConfig": {"CapacityProviderArn": arn}});
         }
         if self.tenant_isolation {
             configuration["TenancyConfig"] = json!({"TenantIsolationMode": "PER_TENANT"});

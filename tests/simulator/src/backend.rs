@@ -22,7 +22,8 @@ pub const HUB: &str = "111111111111";
 pub const REGION: &str = "eu-west-1";
 pub const SPOKE_ROLE: &str = "spoke";
 pub(crate) const STACK_ID: &str = "arn:aws:cloudformation:eu-west-1:111111111111:stack/backend/1";
-pub(crate) const STATE_MACHINE: &str = "arn:aws:states:eu-west-1:111111111111:stateMachine:backend-releases";
+pub(crate) const STATE_MACHINE: &str =
+    "arn:aws:states:eu-west-1:111111111111:stateMachine:backend-releases";
 
 /// Simulated time after which a scenario is taken to hang.
 const FOR_EVER: Duration = Duration::from_secs(3 * 24 * 3600);
@@ -48,9 +49,15 @@ pub(crate) struct Shared {
 pub fn simulate<T>(scenario: impl AsyncFnOnce(Backend) -> T) -> T {
     // The retries' jitter draws on this.
     fastrand::seed(1);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build();
     LocalSet::new().block_on(&runtime.expect("a runtime"), async {
-        let backend = Backend { cloud: Cloud::new(place(HUB, REGION)), shared: Rc::default() };
+        let backend = Backend {
+            cloud: Cloud::new(place(HUB, REGION)),
+            shared: Rc::default(),
+        };
         backend.spawn(backend.clone().run_machine());
         let outcome = tokio::time::timeout(FOR_EVER, Box::pin(scenario(backend.clone()))).await;
         outcome.expect("the scenario ends")
@@ -70,7 +77,10 @@ impl Backend {
     /// What a function of the backend reaches every account with.
     pub fn aws(&self, config: &SdkConfig) -> Aws {
         let external_id = self.world().roles.external_id.clone().unwrap_or_default();
-        Aws::new(config.clone(), operations::Backend::new(STACK_ID, SPOKE_ROLE, &external_id).expect("a stack id"))
+        Aws::new(
+            config.clone(),
+            operations::Backend::new(STACK_ID, SPOKE_ROLE, &external_id).expect("a stack id"),
+        )
     }
 
     /// What a front door in a process of its own holds.
@@ -86,25 +96,44 @@ impl Backend {
     /// An order with a new id. Ids repeat from one simulation to the next.
     pub fn order_plan(&self, plan: Plan) -> StartRequest {
         self.shared.orders.update(|count| count + 1);
-        StartRequest::new(rollout::release_id(&[&self.shared.orders.get().to_string()]), plan, "a test".to_owned())
+        StartRequest::new(
+            rollout::release_id(&[&self.shared.orders.get().to_string()]),
+            plan,
+            "a test".to_owned(),
+        )
     }
 
     pub fn order(&self, manifest: &str) -> StartRequest {
-        let manifest = Document::parse(manifest.as_bytes()).and_then(|document| manifest::read_release(&document));
-        self.order_plan(Plan::Release(Box::new(manifest.unwrap_or_else(|error| panic!("{error}")))))
+        let manifest = Document::parse(manifest.as_bytes())
+            .and_then(|document| manifest::read_release(&document));
+        self.order_plan(Plan::Release(Box::new(
+            manifest.unwrap_or_else(|error| panic!("{error}")),
+        )))
     }
 
     /// Gives the release's id.
     pub async fn start(&self, order: StartRequest) -> String {
-        self.releases().await.start(order).await.expect("the release starts").id
+        self.releases()
+            .await
+            .start(order)
+            .await
+            .expect("the release starts")
+            .id
     }
 
     /// Waits until nothing runs any more, and gives the release as it was answered.
     pub async fn finish(&self, id: &str) -> Release {
         self.fall_quiet().await;
         let answers = self.answers(id);
-        let first = answers.first().unwrap_or_else(|| panic!("release {id} was never answered")).release.clone();
-        assert!(answers.iter().all(|answer| answer.release == first), "one release got different answers");
+        let first = answers
+            .first()
+            .unwrap_or_else(|| panic!("release {id} was never answered"))
+            .release
+            .clone();
+        assert!(
+            answers.iter().all(|answer| answer.release == first),
+            "one release got different answers"
+        );
         first
     }
 
@@ -117,14 +146,25 @@ impl Backend {
     }
 
     pub async fn fall_quiet(&self) {
-        let running = |world: &World| world.executions.all.iter().any(|execution| execution.status == Status::Running);
-        self.until(|world| !running(world) && self.shared.deliveries.get() == 0 && self.shared.workers.are_idle())
-            .await;
+        let running = |world: &World| {
+            world
+                .executions
+                .all
+                .iter()
+                .any(|execution| execution.status == Status::Running)
+        };
+        self.until(|world| {
+            !running(world) && self.shared.deliveries.get() == 0 && self.shared.workers.are_idle()
+        })
+        .await;
     }
 
     pub async fn until(&self, mut reached: impl FnMut(&mut World) -> bool) {
         while !reached(&mut self.world()) {
-            assert!(!self.shared.panicked.get(), "the engine or the fake panicked");
+            assert!(
+                !self.shared.panicked.get(),
+                "the engine or the fake panicked"
+            );
             sleep(Duration::from_millis(250)).await;
         }
     }
@@ -145,7 +185,10 @@ impl Backend {
 
     /// Lets the hub assume the spoke role in `account`.
     pub fn add_spoke(&self, account: &str) {
-        self.world().roles.trusting.insert(format!("arn:aws:iam::{account}:role/{SPOKE_ROLE}"));
+        self.world()
+            .roles
+            .trusting
+            .insert(format!("arn:aws:iam::{account}:role/{SPOKE_ROLE}"));
     }
 
     /// Runs `task` in the background. Its panic fails the scenario.

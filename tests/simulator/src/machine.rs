@@ -16,7 +16,8 @@ pub const PAYLOAD_LIMIT: usize = 256 * 1024;
 
 /// The `Retry` entries of the worker's task in template.yaml.
 static RETRIERS: LazyLock<Vec<Retrier>> = LazyLock::new(|| {
-    let template: Value = serde_saphyr::from_str(include_str!("../../../template.yaml")).expect("the template is YAML");
+    let template: Value = serde_saphyr::from_str(include_str!("../../../template.yaml"))
+        .expect("the template is YAML");
     let work = &template["Resources"]["Releases"]["Properties"]["Definition"]["States"]["Work"];
     serde_json::from_value(work["Retry"].clone()).expect("the task has its retry settings")
 });
@@ -58,22 +59,35 @@ impl Backend {
     }
 
     async fn execute(self, index: usize) {
-        let mut state: Value =
-            self.with(index, |execution| serde_json::from_str(&execution.input).expect("JSON input"));
+        let mut state: Value = self.with(index, |execution| {
+            serde_json::from_str(&execution.input).expect("JSON input")
+        });
         let status = loop {
-            let Some(output) = self.task(index, &state).await else { break Status::Failed };
+            let Some(output) = self.task(index, &state).await else {
+                break Status::Failed;
+            };
             state = output;
             let size = state.to_string().len();
-            self.with(index, |execution| execution.largest_payload = execution.largest_payload.max(size));
+            self.with(index, |execution| {
+                execution.largest_payload = execution.largest_payload.max(size)
+            });
             if size > PAYLOAD_LIMIT || !self.record(index, 1, 3) {
                 break Status::Failed;
             }
-            if state["done"].as_bool().expect("the Choice state needs $.done") {
+            if state["done"]
+                .as_bool()
+                .expect("the Choice state needs $.done")
+            {
                 self.record(index, 1, 3);
                 break Status::Succeeded;
             }
             self.record(index, 1, 2);
-            sleep(Duration::from_secs(state["wait"].as_u64().expect("SecondsPath needs a whole number"))).await;
+            sleep(Duration::from_secs(
+                state["wait"]
+                    .as_u64()
+                    .expect("SecondsPath needs a whole number"),
+            ))
+            .await;
         };
         self.close(index, status);
     }
@@ -91,13 +105,24 @@ impl Backend {
                 Err(Failure::Transient) => "Transient",
                 Err(Failure::Crashed) => "Lambda.Unknown",
             };
-            let catches = |retrier: &Retrier| retrier.error_equals.iter().any(|it| it == error || it == "States.ALL");
-            let (retrier, retries) = RETRIERS.iter().zip(&mut retries).find(|(retrier, _)| catches(retrier))?;
+            let catches = |retrier: &Retrier| {
+                retrier
+                    .error_equals
+                    .iter()
+                    .any(|it| it == error || it == "States.ALL")
+            };
+            let (retrier, retries) = RETRIERS
+                .iter()
+                .zip(&mut retries)
+                .find(|(retrier, _)| catches(retrier))?;
             if *retries == retrier.max_attempts {
                 return None;
             }
             let delay = retrier.interval_seconds * retrier.backoff_rate.powi(*retries);
-            sleep(Duration::from_secs_f64(delay.min(retrier.max_delay_seconds.unwrap_or(delay)))).await;
+            sleep(Duration::from_secs_f64(
+                delay.min(retrier.max_delay_seconds.unwrap_or(delay)),
+            ))
+            .await;
             *retries += 1;
         }
     }
@@ -124,7 +149,9 @@ impl Backend {
                 })
             })
         });
-        if let Some(detail) = detail.filter(|_| status != Status::Succeeded && !self.shared.rule_is_off.get()) {
+        if let Some(detail) =
+            detail.filter(|_| status != Status::Succeeded && !self.shared.rule_is_off.get())
+        {
             self.deliver(json!({
                 "version": "0",
                 "source": "aws.states",

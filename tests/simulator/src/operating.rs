@@ -14,7 +14,10 @@ impl Backend {
     /// One patrol, to its end. `retention_days` is the template's parameter.
     pub async fn patrol(&self, retention_days: &str) {
         let event = json!({"patrol": {"payload_retention_days": retention_days}});
-        assert!(self.invoke_worker(event).await.is_ok(), "a patrol never fails");
+        assert!(
+            self.invoke_worker(event).await.is_ok(),
+            "a patrol never fails"
+        );
     }
 
     /// What the command line holds, beside [`Self::releases`].
@@ -33,7 +36,11 @@ impl Backend {
         loop {
             match releases.status(id).await {
                 Ok(release) if wanted(&release) => return release,
-                Ok(release) => assert!(!release.is_over(), "it ended first: {}", model::Summary::of(&release)),
+                Ok(release) => assert!(
+                    !release.is_over(),
+                    "it ended first: {}",
+                    model::Summary::of(&release)
+                ),
                 Err(_) => {}
             }
             sleep(Duration::from_secs(1)).await;
@@ -49,10 +56,15 @@ impl Backend {
                 {
                     let mut world = backend.world();
                     let sites = world.sites.iter();
-                    let all: Vec<_> =
-                        sites.flat_map(|(at, it)| it.functions.keys().map(|name| (at.clone(), name.clone()))).collect();
+                    let all: Vec<_> = sites
+                        .flat_map(|(at, it)| {
+                            it.functions.keys().map(|name| (at.clone(), name.clone()))
+                        })
+                        .collect();
                     for (place, name) in all {
-                        world.call_live(&place, &name, calls / 3, |version| behaviour(&name, version));
+                        world.call_live(&place, &name, calls / 3, |version| {
+                            behaviour(&name, version)
+                        });
                     }
                 }
                 sleep(Duration::from_secs(20)).await;

@@ -53,17 +53,34 @@ pub fn measure(accounts: usize, count: usize) -> Figures {
         let manifest = build_fleet(&backend, accounts, count);
         let cpu_before = cpu_time();
         let release = backend.release(&manifest).await;
-        let cpu_time = cpu_time().zip(cpu_before).map(|(after, before)| after - before);
-        assert_eq!(release.ending, Some(Ending::Released), "{}", model::Summary::of(&release));
+        let cpu_time = cpu_time()
+            .zip(cpu_before)
+            .map(|(after, before)| after - before);
+        assert_eq!(
+            release.ending,
+            Some(Ending::Released),
+            "{}",
+            model::Summary::of(&release)
+        );
 
         let (world, workers) = (backend.world(), &backend.shared.workers);
-        let functions = world.sites.values().flat_map(|site| site.functions.values());
-        let moves = functions.filter(|function| function.routing("live") == Some(Routing::to(2))).count();
+        let functions = world
+            .sites
+            .values()
+            .flat_map(|site| site.functions.values());
+        let moves = functions
+            .filter(|function| function.routing("live") == Some(Routing::to(2)))
+            .count();
         assert_eq!(moves, accounts * REGIONS.len() * count);
         let (table, executions) = (&world.table, &world.executions.all);
         let billed = workers.time_spent.get() + cpu_time.unwrap_or_default();
         let calls_to = |prefix| {
-            world.call_counts.iter().filter(|(action, _)| action.starts_with(prefix)).map(|(_, count)| count).sum()
+            world
+                .call_counts
+                .iter()
+                .filter(|(action, _)| action.starts_with(prefix))
+                .map(|(_, count)| count)
+                .sum()
         };
         Figures {
             moves,
@@ -74,8 +91,16 @@ pub fn measure(accounts: usize, count: usize) -> Figures {
             journal_bytes: table.bytes_written + table.bytes_read,
             largest_item_bytes: table.largest_item,
             largest_record_bytes: table.largest_record,
-            largest_payload_bytes: executions.iter().map(|execution| execution.largest_payload).max().unwrap_or(0),
-            history_events: executions.iter().map(|execution| execution.history_events).max().unwrap_or(0),
+            largest_payload_bytes: executions
+                .iter()
+                .map(|execution| execution.largest_payload)
+                .max()
+                .unwrap_or(0),
+            history_events: executions
+                .iter()
+                .map(|execution| execution.history_events)
+                .max()
+                .unwrap_or(0),
             worker_invocations: workers.invocations.get(),
             longest_invocation: workers.longest.get(),
             simulated_time: backend.answers(&release.id)[0].at,
@@ -83,7 +108,11 @@ pub fn measure(accounts: usize, count: usize) -> Figures {
             peak_memory_bytes: peak_memory(),
             dollars: table.write_units as f64 * PER_WRITE_UNIT
                 + table.read_units as f64 * PER_READ_UNIT
-                + executions.iter().map(|execution| execution.transitions).sum::<usize>() as f64 * PER_TRANSITION
+                + executions
+                    .iter()
+                    .map(|execution| execution.transitions)
+                    .sum::<usize>() as f64
+                    * PER_TRANSITION
                 + workers.invocations.get() as f64 * PER_INVOCATION
                 + billed.as_secs_f64() * WORKER_GB * PER_GB_SECOND,
         }
@@ -92,30 +121,55 @@ pub fn measure(accounts: usize, count: usize) -> Figures {
 
 /// Gives the manifest, as JSON.
 pub fn build_fleet(backend: &Backend, accounts: usize, count: usize) -> String {
-    let names: Vec<_> = (0..count).map(|index| format!("function-{index:02}")).collect();
-    let accounts: Vec<_> = (0..accounts).map(|index| format!("2000000{index:05}")).collect();
+    let names: Vec<_> = (0..count)
+        .map(|index| format!("function-{index:02}"))
+        .collect();
+    let accounts: Vec<_> = (0..accounts)
+        .map(|index| format!("2000000{index:05}"))
+        .collect();
     for account in &accounts {
         backend.add_spoke(account);
         for region in REGIONS {
-            let functions = names.iter().map(|name| (name.clone(), Function::with_versions(1)));
-            backend.world().site(&place(account, region)).functions.extend(functions);
+            let functions = names
+                .iter()
+                .map(|name| (name.clone(), Function::with_versions(1)));
+            backend
+                .world()
+                .site(&place(account, region))
+                .functions
+                .extend(functions);
         }
     }
     let mut world = backend.world();
     (world.latency, world.keep_logs) = (LATENCY, false);
-    let accounts: Vec<_> =
-        accounts.iter().map(|id| json!({"AccountId": id, "Tags": "all", "Regions": REGIONS})).collect();
-    json!({"Alias": "live", "Functions": names, "Accounts": accounts, "Targets": [{"Tag": "all"}]}).to_string()
+    let accounts: Vec<_> = accounts
+        .iter()
+        .map(|id| json!({"AccountId": id, "Tags": "all", "Regions": REGIONS}))
+        .collect();
+    json!({"Alias": "live", "Functions": names, "Accounts": accounts, "Targets": [{"Tag": "all"}]})
+        .to_string()
 }
 
 /// Of this thread, which runs the whole simulation.
 fn cpu_time() -> Option<Duration> {
     let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").ok()?;
-    statistics.split(' ').next()?.parse().ok().map(Duration::from_nanos)
+    statistics
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()
+        .map(Duration::from_nanos)
 }
 
 fn peak_memory() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
-    kilobytes.parse::<u64>().ok().map(|kilobytes| kilobytes * 1024)
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .trim()
+        .strip_suffix(" kB")?;
+    kilobytes
+        .parse::<u64>()
+        .ok()
+        .map(|kilobytes| kilobytes * 1024)
 }

@@ -35,9 +35,20 @@ pub struct Sent {
 
 impl Stack {
     pub fn new(backend: &Backend) -> Self {
-        backend.world().home_site().stacks.entry(NAME.to_owned()).or_default();
+        backend
+            .world()
+            .home_site()
+            .stacks
+            .entry(NAME.to_owned())
+            .or_default();
         let (backend, properties) = (backend.clone(), Value::Null);
-        Self { backend, sent: Vec::new(), properties, old_properties: None, updated_at: None }
+        Self {
+            backend,
+            sent: Vec::new(),
+            properties,
+            old_properties: None,
+            updated_at: None,
+        }
     }
 
     /// `properties` are YAML.
@@ -55,7 +66,9 @@ impl Stack {
 
     /// Another resource has failed, whether or not this one has answered yet.
     pub fn roll_back(&mut self) -> Sent {
-        let Some(old) = &mut self.old_properties else { return self.send("ROLLBACK_IN_PROGRESS", "Delete") };
+        let Some(old) = &mut self.old_properties else {
+            return self.send("ROLLBACK_IN_PROGRESS", "Delete");
+        };
         std::mem::swap(old, &mut self.properties);
         self.send("UPDATE_ROLLBACK_IN_PROGRESS", "Update")
     }
@@ -66,10 +79,18 @@ impl Stack {
 
     fn send(&mut self, status: &'static str, kind: &str) -> Sent {
         let mut world = self.backend.world();
-        let status = StackStatus { status, updated_at: self.updated_at.map(World::timestamp) };
-        world.home_site().stack_statuses.insert(NAME.to_owned(), status);
-        let sent =
-            Sent { request_id: format!("request-{}", self.sent.len()), answer_by: world.now() + SERVICE_TIMEOUT };
+        let status = StackStatus {
+            status,
+            updated_at: self.updated_at.map(World::timestamp),
+        };
+        world
+            .home_site()
+            .stack_statuses
+            .insert(NAME.to_owned(), status);
+        let sent = Sent {
+            request_id: format!("request-{}", self.sent.len()),
+            answer_by: world.now() + SERVICE_TIMEOUT,
+        };
         let signed_at = World::timestamp(world.now()).strftime("%Y%m%dT%H%M%SZ");
         let mut request = json!({
             "RequestType": kind,
@@ -82,13 +103,17 @@ impl Stack {
         });
         if let Some(create) = self.sent.first() {
             // For a Create that has not answered, CloudFormation makes an id up.
-            let issued = create.replies(&world).first().map(|(_, reply)| reply["PhysicalResourceId"].clone());
+            let issued = create
+                .replies(&world)
+                .first()
+                .map(|(_, reply)| reply["PhysicalResourceId"].clone());
             request["PhysicalResourceId"] = issued.unwrap_or(json!("shop-Release-1K2J3H4G5F6D"));
         }
         if kind == "Update" {
             request["OldResourceProperties"] = json!(self.old_properties);
         }
-        self.backend.invoke_later(async move |backend| invoke_front_door(backend, request.clone()).await);
+        self.backend
+            .invoke_later(async move |backend| invoke_front_door(backend, request.clone()).await);
         self.sent.push(sent.clone());
         sent
     }
@@ -102,7 +127,12 @@ impl Sent {
 
     /// Every reply to it that has arrived, and when.
     pub fn replies(&self, world: &World) -> Vec<(Duration, Value)> {
-        world.replies.iter().filter(|(_, reply)| reply["RequestId"] == self.request_id).cloned().collect()
+        world
+            .replies
+            .iter()
+            .filter(|(_, reply)| reply["RequestId"] == self.request_id)
+            .cloned()
+            .collect()
     }
 
     /// Waits until nothing runs any more and the next request would be signed later. Gives the reply's time.
@@ -120,9 +150,14 @@ impl Sent {
 async fn invoke_front_door(backend: &Backend, request: Value) -> bool {
     let process = Process::new(&backend.cloud);
     let (config, sender) = (process.sdk_config_apart().await, process.reply_sender());
-    let provider = Ok(ReleaseResource(FrontDoor { aws: backend.aws(&config), releases: releases(&config) }));
+    let provider = Ok(ReleaseResource(FrontDoor {
+        aws: backend.aws(&config),
+        releases: releases(&config),
+    }));
     let now = World::timestamp(backend.world().now());
-    let answered = Box::pin(custom_resource::answer(&provider, &sender, request, now, TIMEOUT));
+    let answered = Box::pin(custom_resource::answer(
+        &provider, &sender, request, now, TIMEOUT,
+    ));
     tokio::select! {
         biased;
         () = process.death() => false,

@@ -45,12 +45,19 @@ struct Asker {
 }
 
 impl Responder for Asker {
-    async fn validate(&self, release: &Release, first: &Target) -> Result<Option<model::Failure>, Error> {
+    async fn validate(
+        &self,
+        release: &Release,
+        first: &Target,
+    ) -> Result<Option<model::Failure>, Error> {
         self.stacks.validate(release, first).await
     }
 
     async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {
-        self.answers.borrow_mut().push(Answered { at: self.cloud.world().now(), release: release.clone() });
+        self.answers.borrow_mut().push(Answered {
+            at: self.cloud.world().now(),
+            release: release.clone(),
+        });
         self.stacks.reply(release, first).await
     }
 }
@@ -61,7 +68,12 @@ impl Workers {
     }
 
     pub fn answers(&self, id: &str) -> Vec<Answered> {
-        self.answers.borrow().iter().filter(|answer| answer.release.id == id).cloned().collect()
+        self.answers
+            .borrow()
+            .iter()
+            .filter(|answer| answer.release.id == id)
+            .cloned()
+            .collect()
     }
 }
 
@@ -86,16 +98,29 @@ impl Backend {
         workers.longest.update(|time| time.max(began.elapsed()));
         let outcome = outcome.ok_or(Failure::Crashed)?;
         workers.warm.borrow_mut().push((worker, process));
-        outcome.map_err(|error| if error.is_transient() { Failure::Transient } else { Failure::Crashed })
+        outcome.map_err(|error| {
+            if error.is_transient() {
+                Failure::Transient
+            } else {
+                Failure::Crashed
+            }
+        })
     }
 
     async fn cold_start(&self) -> (Worker<Asker>, Process) {
         let process = Process::new(&self.cloud);
         let config = process.sdk_config_apart().await;
         let (aws, releases) = (self.aws(&config), releases(&config));
-        let stacks =
-            StackResponder { aws: aws.clone(), journal: releases.journal().clone(), sender: process.reply_sender() };
-        let asker = Asker { stacks, cloud: self.cloud.clone(), answers: self.shared.workers.answers.clone() };
+        let stacks = StackResponder {
+            aws: aws.clone(),
+            journal: releases.journal().clone(),
+            sender: process.reply_sender(),
+        };
+        let asker = Asker {
+            stacks,
+            cloud: self.cloud.clone(),
+            answers: self.shared.workers.answers.clone(),
+        };
         (Worker::new(aws, releases, asker), process)
     }
 }

@@ -42,12 +42,17 @@ impl Backend {
     }
 
     pub fn output(&self, key: &str) -> &str {
-        self.outputs.get(key).unwrap_or_else(|| panic!("the backend has no output {key}"))
+        self.outputs
+            .get(key)
+            .unwrap_or_else(|| panic!("the backend has no output {key}"))
     }
 
     /// The name of the function that runs `binary`.
     pub fn function(&self, binary: &str) -> String {
-        assert!(BINARIES.contains(&binary), "there is no binary named {binary}");
+        assert!(
+            BINARIES.contains(&binary),
+            "there is no binary named {binary}"
+        );
         format!("{}-{binary}", self.name)
     }
 
@@ -63,7 +68,9 @@ impl Backend {
 
     /// Each binary, the command line too, with each action that it is allowed on anything.
     pub fn grants(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.policies.iter().flat_map(|(binary, policy)| policy.actions().map(move |action| (*binary, action)))
+        self.policies
+            .iter()
+            .flat_map(|(binary, policy)| policy.actions().map(move |action| (*binary, action)))
     }
 
     pub(crate) async fn deploy(
@@ -73,8 +80,13 @@ impl Backend {
         name: &str,
         overrides: &[(&str, &str)],
     ) -> Self {
-        let project =
-            stage(emulator.folder(), proxy, name, &repository().join("template.yaml"), &emulator.folder().join("bin"));
+        let project = stage(
+            emulator.folder(),
+            proxy,
+            name,
+            &repository().join("template.yaml"),
+            &emulator.folder().join("bin"),
+        );
         Self::deploy_staged(emulator, project, home, name, overrides).await
     }
 
@@ -86,48 +98,89 @@ impl Backend {
         overrides: &[(&str, &str)],
     ) -> Self {
         // The emulator has no AWS::CloudFormation::Macro.
-        let defaults = [("MacroName", ""), ("SpokeRoleName", SPOKE_ROLE), ("ExternalId", EXTERNAL_ID)];
-        let parameters: BTreeMap<_, _> =
-            defaults.iter().chain(overrides).map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        let defaults = [
+            ("MacroName", ""),
+            ("SpokeRoleName", SPOKE_ROLE),
+            ("ExternalId", EXTERNAL_ID),
+        ];
+        let parameters: BTreeMap<_, _> = defaults
+            .iter()
+            .chain(overrides)
+            .map(|(key, value)| (key.to_string(), value.to_string()))
+            .collect();
         let (stack, emulator) = (name.to_owned(), emulator.clone());
         let deploy = move || {
-            let parameters: Vec<_> = parameters.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+            let parameters: Vec<_> = parameters
+                .iter()
+                .map(|(key, value)| (key.as_str(), value.as_str()))
+                .collect();
             emulator.sam_deploy(&project, &stack, &parameters);
         };
-        tokio::task::spawn_blocking(deploy).await.expect("the backend to deploy");
+        tokio::task::spawn_blocking(deploy)
+            .await
+            .expect("the backend to deploy");
 
         let outputs = home.stack_named(name).outputs().await;
-        let mut policies = BTreeMap::from([(CLI, Policy::managed(home, &outputs["OperatorPolicy"]).await)]);
+        let mut policies =
+            BTreeMap::from([(CLI, Policy::managed(home, &outputs["OperatorPolicy"]).await)]);
         // An earlier commit's template has neither the viewer nor the patrol.
         if let Some(viewer) = outputs.get("ViewerPolicy") {
             policies.insert(VIEWER, Policy::managed(home, viewer).await);
             // A patrol would act on the releases of every test. `Testbed::patrol` runs one.
-            home.call_json("events", "AWSEvents.DisableRule", &json!({"Name": format!("{name}-patrol")})).await;
+            home.call_json(
+                "events",
+                "AWSEvents.DisableRule",
+                &json!({"Name": format!("{name}-patrol")}),
+            )
+            .await;
         }
         for binary in BINARIES {
-            let function = home.function_named(&format!("{name}-{binary}")).configuration().await;
-            let role = function.role().and_then(|arn| arn.rsplit('/').next()).expect("a role");
+            let function = home
+                .function_named(&format!("{name}-{binary}"))
+                .configuration()
+                .await;
+            let role = function
+                .role()
+                .and_then(|arn| arn.rsplit('/').next())
+                .expect("a role");
             policies.insert(binary, Policy::of_role(home, role).await);
         }
-        Self { name: name.to_owned(), outputs, policies }
+        Self {
+            name: name.to_owned(),
+            outputs,
+            policies,
+        }
     }
 }
 
 /// Links the binaries into the run's folder, so that a build cannot change them under a test.
 pub(crate) fn link_binaries(run: &Path) {
     let program = std::env::current_exe().expect("the path of this program");
-    let built = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).expect("a profile's folder");
+    let built = program
+        .ancestors()
+        .skip(1)
+        .find(|folder| !folder.ends_with("deps"))
+        .expect("a profile's folder");
     for binary in BINARIES.into_iter().chain([CLI]) {
         let (from, to) = (built.join(binary), run.join("bin").join(binary));
         if let Err(error) = fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)) {
-            eprintln!("testbed: cannot use {}: {error}. `cargo xtask test` builds it.", from.display());
+            eprintln!(
+                "testbed: cannot use {}: {error}. `cargo xtask test` builds it.",
+                from.display()
+            );
         }
     }
 }
 
 /// Copies template.yaml, unchanged, to where its `CodeUri` values find a script in place of each bootstrap. The
 /// script names its process to the proxy, and then becomes the binary.
-pub(crate) fn stage(run: &Path, proxy: &str, stack: &str, template: &Path, binaries: &Path) -> PathBuf {
+pub(crate) fn stage(
+    run: &Path,
+    proxy: &str,
+    stack: &str,
+    template: &Path,
+    binaries: &Path,
+) -> PathBuf {
     // Each deployment has new code, so that a second one replaces the running processes as an upgrade does.
     let build = uuid::Uuid::new_v4();
     let project = run.join("tmp").join(build.to_string());
@@ -143,7 +196,8 @@ pub(crate) fn stage(run: &Path, proxy: &str, stack: &str, template: &Path, binar
         );
         fs::create_dir_all(&folder).expect("a writable target folder");
         fs::write(folder.join("bootstrap"), script).expect("a writable target folder");
-        fs::set_permissions(folder.join("bootstrap"), fs::Permissions::from_mode(0o755)).expect("our own file");
+        fs::set_permissions(folder.join("bootstrap"), fs::Permissions::from_mode(0o755))
+            .expect("our own file");
     }
     fs::copy(template, project.join("template.yaml")).expect("template.yaml");
     project

@@ -37,9 +37,18 @@ pub struct CliOutput {
 impl Testbed {
     /// The command with these arguments. After [`Testbed::deploy_backend`] they must include `--backend`.
     pub fn cli(&self, arguments: &[&str]) -> Cli<'_> {
-        let mut command = self.emulator().command(self.emulator().folder().join("bin").join(CLI));
-        command.args(arguments).current_dir(self.folder()).env("AWS_ENDPOINT_URL", &self.proxy.url);
-        Cli { bed: self, role: CLI, command }
+        let mut command = self
+            .emulator()
+            .command(self.emulator().folder().join("bin").join(CLI));
+        command
+            .args(arguments)
+            .current_dir(self.folder())
+            .env("AWS_ENDPOINT_URL", &self.proxy.url);
+        Cli {
+            bed: self,
+            role: CLI,
+            command,
+        }
     }
 
     /// From now on the command's calls are judged by this role's policies, in place of the operator policy.
@@ -60,15 +69,26 @@ impl Testbed {
 impl<'a> Cli<'a> {
     /// Under the viewer policy, in place of the operator's.
     pub fn as_viewer(self) -> Self {
-        Self { role: VIEWER, ..self }
+        Self {
+            role: VIEWER,
+            ..self
+        }
     }
 
     /// With a terminal for both streams, which arrive as standard output.
     pub fn on_a_terminal(self) -> Self {
-        let spawn = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let spawn =
+            "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
         let mut command = self.bed.emulator().command("python3");
-        command.args(["-c", spawn]).arg(self.command.get_program()).args(self.command.get_args());
-        command.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command
+            .args(["-c", spawn])
+            .arg(self.command.get_program())
+            .args(self.command.get_args());
+        command.envs(
+            self.command
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         command.env("TERM", "xterm").current_dir(self.bed.folder());
         Self { command, ..self }
     }
@@ -80,19 +100,38 @@ impl<'a> Cli<'a> {
     pub fn spawn(mut self) -> RunningCli<'a> {
         let bed = self.bed;
         let id = format!("c{}", fastrand::u64(..));
-        let [stdout, stderr] = ["out", "err"].map(|stream| bed.folder().join(format!("{id}.{stream}")));
+        let [stdout, stderr] =
+            ["out", "err"].map(|stream| bed.folder().join(format!("{id}.{stream}")));
         let create = |path| File::create(path).expect("a writable target folder");
-        self.command.env("AWS_SDK_UA_APP_ID", &id).stdout(create(&stdout)).stderr(create(&stderr));
-        let child = bed.proxy.spawn_cli(&id, bed.backend().name(), self.role, &bed.scope, &mut self.command);
-        RunningCli { bed, child, stdout, stderr }
+        self.command
+            .env("AWS_SDK_UA_APP_ID", &id)
+            .stdout(create(&stdout))
+            .stderr(create(&stderr));
+        let child = bed.proxy.spawn_cli(
+            &id,
+            bed.backend().name(),
+            self.role,
+            &bed.scope,
+            &mut self.command,
+        );
+        RunningCli {
+            bed,
+            child,
+            stdout,
+            stderr,
+        }
     }
 }
 
 impl RunningCli<'_> {
     /// Waits until either stream holds `text`, and returns what it has printed so far.
     pub async fn wait_for(&self, text: &str) -> CliOutput {
-        let holds = |output: &CliOutput| output.stdout.contains(text) || output.stderr.contains(text);
-        eventually(&format!("the command to print {text:?}"), async || Some(self.printed(None)).filter(holds)).await
+        let holds =
+            |output: &CliOutput| output.stdout.contains(text) || output.stderr.contains(text);
+        eventually(&format!("the command to print {text:?}"), async || {
+            Some(self.printed(None)).filter(holds)
+        })
+        .await
     }
 
     /// Ctrl-C.
@@ -106,13 +145,22 @@ impl RunningCli<'_> {
     }
 
     pub async fn finish(mut self) -> CliOutput {
-        let status = eventually("the command to end", async || self.child.try_wait().expect("our own child")).await;
+        let status = eventually("the command to end", async || {
+            self.child.try_wait().expect("our own child")
+        })
+        .await;
         self.printed(status.code())
     }
 
     fn printed(&self, code: Option<i32>) -> CliOutput {
-        let read = |path| String::from_utf8_lossy(&fs::read(path).expect("the command's output")).into_owned();
-        CliOutput { code, stdout: read(&self.stdout), stderr: read(&self.stderr) }
+        let read = |path| {
+            String::from_utf8_lossy(&fs::read(path).expect("the command's output")).into_owned()
+        };
+        CliOutput {
+            code,
+            stdout: read(&self.stdout),
+            stderr: read(&self.stderr),
+        }
     }
 }
 
@@ -120,7 +168,10 @@ impl Drop for RunningCli<'_> {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
         let output = self.printed(None);
-        self.bed.scope.look_for_secrets("the command line's output", &(output.stdout + &output.stderr));
+        self.bed.scope.look_for_secrets(
+            "the command line's output",
+            &(output.stdout + &output.stderr),
+        );
     }
 }
 
@@ -134,6 +185,7 @@ impl CliOutput {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}\n{}", self.stdout, self.stderr))
     }
 }

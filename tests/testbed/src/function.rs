@@ -32,7 +32,10 @@ pub struct Alias {
 impl Alias {
     /// All traffic on one version.
     pub fn on(version: &str) -> Self {
-        Self { version: version.to_owned(), weights: BTreeMap::new() }
+        Self {
+            version: version.to_owned(),
+            weights: BTreeMap::new(),
+        }
     }
 
     /// With `weight`, from 0 to 1, of the traffic on `other`.
@@ -54,14 +57,21 @@ impl Site {
     /// `return plain("text")` for a result that is not JSON. Its environment holds a secret.
     pub async fn function(&self, short: &str, body: &str) -> Function {
         let function = self.function_named(&self.name(short));
-        let create = self.lambda().create_function().function_name(&function.name);
+        let create = self
+            .lambda()
+            .create_function()
+            .function_name(&function.name);
         create
             .runtime(Runtime::Python312)
             .handler("index.handler")
             .role(format!("arn:aws:iam::{}:role/target", self.account()))
             .timeout(120)
             .environment(environment(&[]))
-            .code(FunctionCode::builder().zip_file(function.package(body)).build())
+            .code(
+                FunctionCode::builder()
+                    .zip_file(function.package(body))
+                    .build(),
+            )
             .send()
             .await
             .expect("a new function");
@@ -71,7 +81,10 @@ impl Site {
 
     /// A handle on a function by its whole name, such as one that a stack made.
     pub fn function_named(&self, name: &str) -> Function {
-        Function { site: self.clone(), name: name.to_owned() }
+        Function {
+            site: self.clone(),
+            name: name.to_owned(),
+        }
     }
 }
 
@@ -81,7 +94,12 @@ impl Function {
     }
 
     pub fn arn(&self) -> String {
-        format!("arn:aws:lambda:{}:{}:function:{}", self.site.region(), self.site.account(), self.name)
+        format!(
+            "arn:aws:lambda:{}:{}:function:{}",
+            self.site.region(),
+            self.site.account(),
+            self.name
+        )
     }
 
     /// The whole module for a handler's body, for a template's `ZipFile`, with `index.handler` as the handler.
@@ -100,29 +118,63 @@ impl Function {
     /// Each time that the handler has started, in order.
     pub fn runs(&self) -> Vec<Run> {
         let lines = std::fs::read_to_string(self.runs_file()).unwrap_or_default();
-        lines.lines().map(|line| serde_json::from_str(line).expect("a recorded run")).collect()
+        lines
+            .lines()
+            .map(|line| serde_json::from_str(line).expect("a recorded run"))
+            .collect()
     }
 
     pub async fn set_code(&self, body: &str) {
-        self.site.proxy.keep_code(self.site.account(), self.site.region(), &self.name).await;
-        let update = self.site.lambda().update_function_code().function_name(&self.name);
-        update.zip_file(self.package(body)).send().await.expect("the code to change");
+        self.site
+            .proxy
+            .keep_code(self.site.account(), self.site.region(), &self.name)
+            .await;
+        let update = self
+            .site
+            .lambda()
+            .update_function_code()
+            .function_name(&self.name);
+        update
+            .zip_file(self.package(body))
+            .send()
+            .await
+            .expect("the code to change");
         self.settle().await;
     }
 
     pub async fn set_environment(&self, variables: &[(&str, &str)]) {
-        let update = self.site.lambda().update_function_configuration().function_name(&self.name);
-        update.environment(environment(variables)).send().await.expect("the environment to change");
+        let update = self
+            .site
+            .lambda()
+            .update_function_configuration()
+            .function_name(&self.name);
+        update
+            .environment(environment(variables))
+            .send()
+            .await
+            .expect("the environment to change");
         self.settle().await;
     }
 
     pub async fn configuration(&self) -> GetFunctionConfigurationOutput {
-        self.site.lambda().get_function_configuration().function_name(&self.name).send().await.expect("the function")
+        self.site
+            .lambda()
+            .get_function_configuration()
+            .function_name(&self.name)
+            .send()
+            .await
+            .expect("the function")
     }
 
     /// Publishes `$LATEST`, and returns the version.
     pub async fn publish(&self) -> String {
-        let published = self.site.lambda().publish_version().function_name(&self.name).send().await;
+        let published = self
+            .site
+            .lambda()
+            .publish_version()
+            .function_name(&self.name)
+            .send()
+            .await;
         published.expect("a version").version.expect("its number")
     }
 
@@ -130,40 +182,102 @@ impl Function {
     pub async fn publish_many(&self, count: usize) {
         let lambda = self.site.lambda();
         for _ in 0..count {
-            let update = lambda.update_function_configuration().function_name(&self.name);
-            update.description(fastrand::u64(..).to_string()).send().await.expect("the description to change");
-            lambda.publish_version().function_name(&self.name).send().await.expect("a version");
+            let update = lambda
+                .update_function_configuration()
+                .function_name(&self.name);
+            update
+                .description(fastrand::u64(..).to_string())
+                .send()
+                .await
+                .expect("the description to change");
+            lambda
+                .publish_version()
+                .function_name(&self.name)
+                .send()
+                .await
+                .expect("a version");
         }
         self.settle().await;
     }
 
     /// The numbers of the published versions, rising.
     pub async fn versions(&self) -> Vec<u64> {
-        let pages = self.site.lambda().list_versions_by_function().function_name(&self.name).into_paginator();
-        let listed = pages.items().send().try_collect().await.expect("the versions");
-        listed.iter().filter_map(|version| version.version()?.parse().ok()).collect()
+        let pages = self
+            .site
+            .lambda()
+            .list_versions_by_function()
+            .function_name(&self.name)
+            .into_paginator();
+        let listed = pages
+            .items()
+            .send()
+            .try_collect()
+            .await
+            .expect("the versions");
+        listed
+            .iter()
+            .filter_map(|version| version.version()?.parse().ok())
+            .collect()
     }
 
     pub async fn alias(&self, name: &str) -> Option<Alias> {
-        let alias = match self.site.lambda().get_alias().function_name(&self.name).name(name).send().await {
-            Err(error) if error.as_service_error().is_some_and(|e| e.is_resource_not_found_exception()) => return None,
+        let alias = match self
+            .site
+            .lambda()
+            .get_alias()
+            .function_name(&self.name)
+            .name(name)
+            .send()
+            .await
+        {
+            Err(error)
+                if error
+                    .as_service_error()
+                    .is_some_and(|e| e.is_resource_not_found_exception()) =>
+            {
+                return None;
+            }
             answer => answer.expect("the alias"),
         };
-        let weights = alias.routing_config.and_then(|routing| routing.additional_version_weights).unwrap_or_default();
-        Some(Alias { version: alias.function_version.expect("a version"), weights: weights.into_iter().collect() })
+        let weights = alias
+            .routing_config
+            .and_then(|routing| routing.additional_version_weights)
+            .unwrap_or_default();
+        Some(Alias {
+            version: alias.function_version.expect("a version"),
+            weights: weights.into_iter().collect(),
+        })
     }
 
     /// Creates or moves an alias, as someone other than the backend.
     pub async fn set_alias(&self, name: &str, to: Alias) {
         let weights: HashMap<_, _> = to.weights.into_iter().collect();
-        let routing = AliasRoutingConfiguration::builder().set_additional_version_weights(Some(weights)).build();
+        let routing = AliasRoutingConfiguration::builder()
+            .set_additional_version_weights(Some(weights))
+            .build();
         let lambda = self.site.lambda();
         if self.alias(name).await.is_some() {
-            let update = lambda.update_alias().function_name(&self.name).name(name).function_version(to.version);
-            update.routing_config(routing).send().await.expect("the alias to move");
+            let update = lambda
+                .update_alias()
+                .function_name(&self.name)
+                .name(name)
+                .function_version(to.version);
+            update
+                .routing_config(routing)
+                .send()
+                .await
+                .expect("the alias to move");
         } else {
-            let create = lambda.create_alias().function_name(&self.name).name(name).function_version(to.version);
-            create.routing_config(routing).send().await.expect("a new alias");
+            let create = lambda
+                .create_alias()
+                .function_name(&self.name)
+                .name(name)
+                .function_version(to.version);
+            create
+                .routing_config(routing)
+                .send()
+                .await
+                .expect("a new alias");
         }
     }
 
@@ -171,16 +285,41 @@ impl Function {
     /// Returns whether it failed.
     pub async fn call(&self, alias: &str, event: &Value) -> bool {
         let name = AppName::new(self.site.proxy.add_owner(&self.site.scope)).expect("a valid name");
-        let config = self.site.config().to_builder().endpoint_url(&self.site.proxy.url).app_name(name).build();
-        let invoke = aws_sdk_lambda::Client::new(&config).invoke().function_name(&self.name).qualifier(alias);
-        invoke.payload(Blob::new(event.to_string())).send().await.expect("an invocation").function_error.is_some()
+        let config = self
+            .site
+            .config()
+            .to_builder()
+            .endpoint_url(&self.site.proxy.url)
+            .app_name(name)
+            .build();
+        let invoke = aws_sdk_lambda::Client::new(&config)
+            .invoke()
+            .function_name(&self.name)
+            .qualifier(alias);
+        invoke
+            .payload(Blob::new(event.to_string()))
+            .send()
+            .await
+            .expect("an invocation")
+            .function_error
+            .is_some()
     }
 
     /// Invokes a version, an alias or `$LATEST`, past the proxy: an alias's weights do not route.
     pub async fn invoke(&self, qualifier: &str, event: &Value) -> Invoked {
-        let invoke = self.site.lambda().invoke().function_name(&self.name).qualifier(qualifier);
-        let output = invoke.payload(Blob::new(event.to_string())).send().await.expect("an invocation");
-        let result = serde_json::from_slice(output.payload().map_or(b"null", AsRef::as_ref)).expect("a JSON result");
+        let invoke = self
+            .site
+            .lambda()
+            .invoke()
+            .function_name(&self.name)
+            .qualifier(qualifier);
+        let output = invoke
+            .payload(Blob::new(event.to_string()))
+            .send()
+            .await
+            .expect("an invocation");
+        let result = serde_json::from_slice(output.payload().map_or(b"null", AsRef::as_ref))
+            .expect("a JSON result");
         Invoked {
             result,
             failed: output.function_error.is_some(),
@@ -189,8 +328,17 @@ impl Function {
     }
 
     pub(crate) async fn invoke_later(&self, event: &Value) {
-        let invoke = self.site.lambda().invoke().function_name(&self.name).invocation_type(InvocationType::Event);
-        invoke.payload(Blob::new(event.to_string())).send().await.expect("an invocation");
+        let invoke = self
+            .site
+            .lambda()
+            .invoke()
+            .function_name(&self.name)
+            .invocation_type(InvocationType::Event);
+        invoke
+            .payload(Blob::new(event.to_string()))
+            .send()
+            .await
+            .expect("an invocation");
     }
 
     /// For `time` after the backend first looks, an update is in progress and publishing gives 409.
@@ -232,13 +380,20 @@ impl Function {
     /// Sets the least and the most environments of a version on Managed Instances, at once. Two zeros deactivate it.
     pub fn scale(&self, version: &str, least: u64, most: u64) {
         let limits = json!({"MinExecutionEnvironments": least, "MaxExecutionEnvironments": most});
-        self.set(|condition| condition.scaling.set(version, limits, now(), Duration::ZERO));
+        self.set(|condition| {
+            condition
+                .scaling
+                .set(version, limits, now(), Duration::ZERO)
+        });
     }
 
     /// The least and the most environments that are applied to a version.
     pub fn scaling(&self, version: &str) -> [Option<u64>; 2] {
-        let applied = self.site.proxy.condition(&self.arn(), |condition| condition.scaling.applied(version, now()));
-        ["MinExecutionEnvironments", "MaxExecutionEnvironments"].map(|limit| applied[limit].as_u64())
+        let applied = self.site.proxy.condition(&self.arn(), |condition| {
+            condition.scaling.applied(version, now())
+        });
+        ["MinExecutionEnvironments", "MaxExecutionEnvironments"]
+            .map(|limit| applied[limit].as_u64())
     }
 
     fn set(&self, change: impl FnOnce(&mut Condition)) {
@@ -250,20 +405,28 @@ impl Function {
     }
 
     fn runs_file(&self) -> PathBuf {
-        self.site.scope.folder.join(format!("{}.runs", self.arn().replace(':', "_")))
+        self.site
+            .scope
+            .folder
+            .join(format!("{}.runs", self.arn().replace(':', "_")))
     }
 
     async fn settle(&self) {
         eventually("a function's update to end", async || {
             let now = self.configuration().await;
-            (now.state != Some(State::Pending) && now.last_update_status != Some(LastUpdateStatus::InProgress))
-                .then_some(())
+            (now.state != Some(State::Pending)
+                && now.last_update_status != Some(LastUpdateStatus::InProgress))
+            .then_some(())
         })
         .await;
     }
 }
 
 fn environment(variables: &[(&str, &str)]) -> Environment {
-    let secret = Environment::builder().variables("DATABASE_PASSWORD", format!("password-{SECRET}"));
-    variables.iter().fold(secret, |all, (name, value)| all.variables(*name, *value)).build()
+    let secret =
+        Environment::builder().variables("DATABASE_PASSWORD", format!("password-{SECRET}"));
+    variables
+        .iter()
+        .fold(secret, |all, (name, value)| all.variables(*name, *value))
+        .build()
 }

@@ -22,26 +22,41 @@ impl Testbed {
     /// A Create for `binary`, of a new resource in a stack that does not exist. Numbers and booleans in the
     /// properties become strings, as CloudFormation makes them.
     pub fn request(&self, binary: &str, properties: Value) -> Request<'_> {
-        let kind = binary.strip_suffix("-resource").expect("a resource's binary");
+        let kind = binary
+            .strip_suffix("-resource")
+            .expect("a resource's binary");
         let event = json!({
             "ServiceToken": self.function_named(&self.backend().function(binary)).arn(),
             "StackId": format!("arn:aws:cloudformation:{REGION}:{ACCOUNT}:stack/{}/{}", self.name("stack"), self.scope.id),
             "ResourceType": format!("Custom::Lambda{}{}", kind[..1].to_uppercase(), &kind[1..]),
             "LogicalResourceId": format!("Resource{}", fastrand::u32(..)),
         });
-        Request { bed: self, binary: binary.to_owned(), event }.next("Create", properties)
+        Request {
+            bed: self,
+            binary: binary.to_owned(),
+            event,
+        }
+        .next("Create", properties)
     }
 
     /// Every reply received for this test so far, those to real stacks too.
     pub fn replies(&self) -> Vec<Reply> {
-        self.scope.state().replies.iter().cloned().map(Reply).collect()
+        self.scope
+            .state()
+            .replies
+            .iter()
+            .cloned()
+            .map(Reply)
+            .collect()
     }
 }
 
 impl Request<'_> {
     /// The Update that follows this request, which `reply` answered.
     pub fn update(&self, reply: &Reply, properties: Value) -> Self {
-        let mut update = self.next("Update", properties).with("PhysicalResourceId", reply.physical_id());
+        let mut update = self
+            .next("Update", properties)
+            .with("PhysicalResourceId", reply.physical_id());
         update.event["OldResourceProperties"] = self.event["ResourceProperties"].clone();
         update
     }
@@ -53,7 +68,8 @@ impl Request<'_> {
 
     /// The Delete that follows this request, which `reply` answered.
     pub fn delete(&self, reply: &Reply) -> Self {
-        self.next("Delete", self.event["ResourceProperties"].clone()).with("PhysicalResourceId", reply.physical_id())
+        self.next("Delete", self.event["ResourceProperties"].clone())
+            .with("PhysicalResourceId", reply.physical_id())
     }
 
     /// Sets a top-level field, such as `LogicalResourceId` or `StackId`.
@@ -64,13 +80,19 @@ impl Request<'_> {
 
     /// As if CloudFormation had signed the reply address this long ago.
     pub fn issued_ago(self, age: Duration) -> Self {
-        let address = self.bed.proxy.reply_address(&self.bed.scope, &self.event, Some(age), None);
+        let address = self
+            .bed
+            .proxy
+            .reply_address(&self.bed.scope, &self.event, Some(age), None);
         self.with("ResponseURL", &address)
     }
 
     /// With a reply address that does not say when it was signed.
     pub fn undated(self) -> Self {
-        let address = self.bed.proxy.reply_address(&self.bed.scope, &self.event, None, None);
+        let address = self
+            .bed
+            .proxy
+            .reply_address(&self.bed.scope, &self.event, None, None);
         self.with("ResponseURL", &address)
     }
 
@@ -91,18 +113,30 @@ impl Request<'_> {
 
     /// Waits for its first reply.
     pub async fn reply(&self) -> Reply {
-        eventually(&format!("a reply from {}", self.binary), async || self.replies().into_iter().next()).await
+        eventually(&format!("a reply from {}", self.binary), async || {
+            self.replies().into_iter().next()
+        })
+        .await
     }
 
     /// Its replies so far.
     pub fn replies(&self) -> Vec<Reply> {
-        self.bed.replies().into_iter().filter(|reply| reply.0["RequestId"] == self.event["RequestId"]).collect()
+        self.bed
+            .replies()
+            .into_iter()
+            .filter(|reply| reply.0["RequestId"] == self.event["RequestId"])
+            .collect()
     }
 
     fn next(&self, request_type: &str, properties: Value) -> Self {
-        let mut next =
-            self.clone().with("RequestType", request_type).with("RequestId", &uuid::Uuid::new_v4().to_string());
-        next.event.as_object_mut().expect("an event").shift_remove("OldResourceProperties");
+        let mut next = self
+            .clone()
+            .with("RequestType", request_type)
+            .with("RequestId", &uuid::Uuid::new_v4().to_string());
+        next.event
+            .as_object_mut()
+            .expect("an event")
+            .shift_remove("OldResourceProperties");
         next.event["ResourceProperties"] = stringified(properties);
         next.event["ResourceProperties"]["ServiceToken"] = next.event["ServiceToken"].clone();
         next.issued_ago(Duration::ZERO)
@@ -122,7 +156,11 @@ impl Reply {
     pub fn failed_with(self, parts: &[&str]) -> Self {
         assert_eq!(self.0["Status"], "FAILED", "{:#}", self.0);
         for part in parts {
-            assert!(self.reason().contains(part), "the reason lacks {part:?}: {}", self.reason());
+            assert!(
+                self.reason().contains(part),
+                "the reason lacks {part:?}: {}",
+                self.reason()
+            );
         }
         self
     }
@@ -132,13 +170,17 @@ impl Reply {
     }
 
     pub fn physical_id(&self) -> &str {
-        self.0["PhysicalResourceId"].as_str().expect("a physical id")
+        self.0["PhysicalResourceId"]
+            .as_str()
+            .expect("a physical id")
     }
 
     /// What `Fn::GetAtt` would give.
     #[track_caller]
     pub fn attribute(&self, name: &str) -> &str {
-        self.0["Data"][name].as_str().unwrap_or_else(|| panic!("no attribute {name}: {:#}", self.0))
+        self.0["Data"][name]
+            .as_str()
+            .unwrap_or_else(|| panic!("no attribute {name}: {:#}", self.0))
     }
 }
 
@@ -146,7 +188,10 @@ fn stringified(value: Value) -> Value {
     match value {
         Value::Bool(_) | Value::Number(_) => value.to_string().into(),
         Value::Array(items) => items.into_iter().map(stringified).collect(),
-        Value::Object(entries) => entries.into_iter().map(|(key, value)| (key, stringified(value))).collect(),
+        Value::Object(entries) => entries
+            .into_iter()
+            .map(|(key, value)| (key, stringified(value)))
+            .collect(),
         Value::Null | Value::String(_) => value,
     }
 }

@@ -11,7 +11,10 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(240);
 
 /// The root of the checkout.
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the testbed is two folders deep")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .expect("the testbed is two folders deep")
 }
 
 /// Asks until the answer is `Some`. `what` completes "gave up waiting for".
@@ -22,7 +25,10 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
             return found;
         }
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
-        tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(50), Duration::from_millis(400))).await;
+        tokio::time::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(50), Duration::from_millis(400)),
+        )
+        .await;
     }
 }
 
@@ -44,17 +50,27 @@ pub fn unzip(bytes: &[u8]) -> Option<Vec<(String, Vec<u8>)>> {
         let mut file = archive.by_index(index).ok()?;
         let mut content = Vec::new();
         file.read_to_end(&mut content).ok()?;
-        Some((String::from_utf8_lossy(file.name_raw()).into_owned(), content))
+        Some((
+            String::from_utf8_lossy(file.name_raw()).into_owned(),
+            content,
+        ))
     };
-    (0..zip::ZipArchive::new(Cursor::new(bytes)).ok()?.len()).map(read).collect()
+    (0..zip::ZipArchive::new(Cursor::new(bytes)).ok()?.len())
+        .map(read)
+        .collect()
 }
 
 pub(crate) fn decode_percent(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 /// The text of each element with this tag. The emulator's XML has no attributes where this is used.
 pub(crate) fn elements<'a>(xml: &'a str, tag: &str) -> Vec<&'a str> {
     let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
-    xml.split(&open).skip(1).filter_map(|rest| Some(rest.split_once(&close)?.0)).collect()
+    xml.split(&open)
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once(&close)?.0))
+        .collect()
 }

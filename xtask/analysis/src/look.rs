@@ -29,8 +29,12 @@ pub fn measure() -> Look {
     before.settle();
     let stored = json(&before.carried());
     let queries: Vec<_> = before.functions.iter().map(Function::queries).collect();
-    let points: Vec<_> =
-        before.functions.iter().zip(&queries).map(|(function, queries)| points(function, queries)).collect();
+    let points: Vec<_> = before
+        .functions
+        .iter()
+        .zip(&queries)
+        .map(|(function, queries)| points(function, queries))
+        .collect();
 
     let start = ProcessTime::now();
     let mut evidence: Evidence = serde_json::from_str(&stored).expect("it was just written");
@@ -43,10 +47,25 @@ pub fn measure() -> Look {
     let carried_bytes = json(&evidence.carried()).len();
     let cpu = start.elapsed();
 
-    let new_calls = |evidence| judge::judge(evidence).functions.iter().map(|finding| finding.new.calls).sum::<u64>();
-    assert_eq!(new_calls(&evidence), new_calls(&before), "the look lost points");
+    let new_calls = |evidence| {
+        judge::judge(evidence)
+            .functions
+            .iter()
+            .map(|finding| finding.new.calls)
+            .sum::<u64>()
+    };
+    assert_eq!(
+        new_calls(&evidence),
+        new_calls(&before),
+        "the look lost points"
+    );
     let calls = queries.iter().flatten().count().div_ceil(QUERIES_A_CALL);
-    Look { cpu, calls, carried_bytes, evidence_bytes: json(&evidence).len() }
+    Look {
+        cpu,
+        calls,
+        carried_bytes,
+        evidence_bytes: json(&evidence).len(),
+    }
 }
 
 fn json(evidence: &Evidence) -> String {
@@ -55,20 +74,36 @@ fn json(evidence: &Evidence) -> String {
 
 /// What CloudWatch would answer, if the function's open minutes had happened.
 fn points<'a>(function: &Function, queries: &'a [Query]) -> Vec<(&'a Query, usize, f64)> {
-    let Some(Latency::Limits { old, new }) = function.latency else { unreachable!("every function has limits") };
-    let value = |query: &Query, counts: Counts, limits: [f64; 3]| match (&*query.metric, &*query.statistic) {
-        ("Errors", "SampleCount") => Some(counts.calls),
-        ("Errors", _) => Some(counts.errors),
-        ("Duration", "SampleCount") => Some(counts.timed),
-        ("Duration", statistic) => {
-            Some(counts.slow?[limits.iter().position(|limit| statistic == format!("TC({limit}:)"))?])
-        }
-        ("ConcurrentExecutions", _) => Some(function.environments.into()),
-        _ => None,
+    let Some(Latency::Limits { old, new }) = function.latency else {
+        unreachable!("every function has limits")
     };
-    let asked = queries.iter().flat_map(|query| function.minutes.iter().enumerate().map(move |minute| (query, minute)));
+    let value =
+        |query: &Query, counts: Counts, limits: [f64; 3]| match (&*query.metric, &*query.statistic)
+        {
+            ("Errors", "SampleCount") => Some(counts.calls),
+            ("Errors", _) => Some(counts.errors),
+            ("Duration", "SampleCount") => Some(counts.timed),
+            ("Duration", statistic) => Some(
+                counts.slow?[limits
+                    .iter()
+                    .position(|limit| statistic == format!("TC({limit}:)"))?],
+            ),
+            ("ConcurrentExecutions", _) => Some(function.environments.into()),
+            _ => None,
+        };
+    let asked = queries.iter().flat_map(|query| {
+        function
+            .minutes
+            .iter()
+            .enumerate()
+            .map(move |minute| (query, minute))
+    });
     let answered = asked.filter_map(|(query, (index, minute))| {
-        let (counts, limits) = if query.scope == Scope::New { (minute.new, new) } else { (minute.old, old) };
+        let (counts, limits) = if query.scope == Scope::New {
+            (minute.new, new)
+        } else {
+            (minute.old, old)
+        };
         Some((query, index, value(query, counts, limits)? as f64))
     });
     answered.collect()

@@ -41,22 +41,46 @@ pub struct Release {
 
 impl Case {
     pub fn new(functions: usize, calls: u32, error_rate: f64, minutes: usize) -> Self {
-        Self { functions, calls, error_rate, outage: false, minutes, share: 1.0 }
+        Self {
+            functions,
+            calls,
+            error_rate,
+            outage: false,
+            minutes,
+            share: 1.0,
+        }
     }
 
     /// Each case has a seed of its own, so that adding one changes no other's figures.
     pub fn random(&self) -> SmallRng {
         let mut seed = DefaultHasher::new();
-        (self.functions, self.calls, self.error_rate.to_bits(), self.outage, self.minutes).hash(&mut seed);
+        (
+            self.functions,
+            self.calls,
+            self.error_rate.to_bits(),
+            self.outage,
+            self.minutes,
+        )
+            .hash(&mut seed);
         SmallRng::seed_from_u64(seed.finish())
     }
 
     pub fn run(&self, runs: u32, fault: Fault) -> Undone {
-        let (mut random, mut undone) = (self.random(), Undone { runs, ..Undone::default() });
+        let (mut random, mut undone) = (
+            self.random(),
+            Undone {
+                runs,
+                ..Undone::default()
+            },
+        );
         for _ in 0..runs {
             let (judge, baselines) = self.run_once(fault, &mut random);
             undone.judge += u32::from(judge);
-            undone.baselines.iter_mut().zip(baselines).for_each(|(total, fired)| *total += u32::from(fired));
+            undone
+                .baselines
+                .iter_mut()
+                .zip(baselines)
+                .for_each(|(total, fired)| *total += u32::from(fired));
         }
         undone
     }
@@ -69,7 +93,9 @@ impl Case {
             release.look(minutes, random);
             if undone.is_none() {
                 let judgement = judge::judge(&release.evidence);
-                let named = judgement.functions[..watched].iter().any(|finding| finding.verdict == Verdict::Worse);
+                let named = judgement.functions[..watched]
+                    .iter()
+                    .any(|finding| finding.verdict == Verdict::Worse);
                 undone = (judgement.verdict == Verdict::Worse).then_some(named);
             }
             for (fired, rule) in baselines.iter_mut().zip(RULES) {
@@ -93,23 +119,43 @@ impl Release {
         let mut fault = fault.map(|fault| fault(&evidence, &sources));
         // The newest minute is never seen, so it is not drawn, and the outage ends before it.
         let minutes = case.minutes - 1;
-        let outage = if case.outage { random.random_range(0..minutes - 1) } else { minutes };
+        let outage = if case.outage {
+            random.random_range(0..minutes - 1)
+        } else {
+            minutes
+        };
         let happened = sources.iter_mut().map(|source| {
             let new = fault.take().unwrap_or(source.usual());
-            (0..minutes).map(|minute| source.minute(new, (outage..outage + 2).contains(&minute), random)).collect()
+            (0..minutes)
+                .map(|minute| source.minute(new, (outage..outage + 2).contains(&minute), random))
+                .collect()
         });
-        Self { happened: happened.collect(), seen: vec![Vec::new(); case.functions], evidence }
+        Self {
+            happened: happened.collect(),
+            seen: vec![Vec::new(); case.functions],
+            evidence,
+        }
     }
 
     /// Reads the metrics after this many minutes: the newest is invisible, and the one before is partial.
     pub fn look(&mut self, minutes: usize, random: &mut SmallRng) {
-        for ((function, happened), seen) in self.evidence.functions.iter_mut().zip(&self.happened).zip(&mut self.seen) {
+        for ((function, happened), seen) in self
+            .evidence
+            .functions
+            .iter_mut()
+            .zip(&self.happened)
+            .zip(&mut self.seen)
+        {
             seen.clear();
             seen.extend(&happened[..minutes - 2]);
             seen.push(happened[minutes - 2].map(|sample| sample.partial(random)));
             function.minutes.clear();
             function.minutes.extend(seen.iter().map(traffic::as_minute));
-            function.environments = seen.iter().map(|[_, new]| new.environments).max().unwrap_or(0);
+            function.environments = seen
+                .iter()
+                .map(|[_, new]| new.environments)
+                .max()
+                .unwrap_or(0);
         }
     }
 }

@@ -31,7 +31,10 @@ pub struct Run {
 
 impl Run {
     pub fn control_plane_calls(&self) -> usize {
-        self.calls.iter().filter(|call| is_control_plane(call)).count()
+        self.calls
+            .iter()
+            .filter(|call| is_control_plane(call))
+            .count()
     }
 }
 
@@ -45,9 +48,14 @@ impl Account {
     pub async fn with(authority: &Authority, count: usize, latency: Latency) -> Result<Self> {
         let endpoint = Endpoint::start(authority, latency).await?;
         let functions: Vec<_> = (0..count).map(|number| format!("f{number}")).collect();
-        let changed = functions.iter().map(|name| (name.clone(), Function::with_versions(1)));
+        let changed = functions
+            .iter()
+            .map(|name| (name.clone(), Function::with_versions(1)));
         endpoint.cloud.world().home_site().functions.extend(changed);
-        Ok(Self { endpoint, functions })
+        Ok(Self {
+            endpoint,
+            functions,
+        })
     }
 
     pub fn cloud(&self) -> &Cloud {
@@ -65,7 +73,9 @@ impl Account {
         properties["Alias"] = "live".into();
         properties["Functions"] = self.functions.clone().into();
         properties["Attributes"] = json!(["f0.Version"]);
-        let request = self.endpoint.create_request("Custom::LambdaRelease", properties);
+        let request = self
+            .endpoint
+            .create_request("Custom::LambdaRelease", properties);
         let began = Instant::now();
         let mut front_door = Instance::of("release-resource", &self.endpoint).await?;
         let deploy = async { tokio::try_join!(front_door.invoke(&request), self.endpoint.reply()) };
@@ -76,10 +86,19 @@ impl Account {
         let mut world = self.cloud().world();
         for name in &self.functions {
             let routing = world.function(name).routing("live");
-            ensure!(routing == Some(Routing::to(version)), "{name} should be on version {version}, not {routing:?}");
+            ensure!(
+                routing == Some(Routing::to(version)),
+                "{name} should be on version {version}, not {routing:?}"
+            );
         }
         let (calls, throttled) = (world.calls.clone(), world.throttled);
-        Ok(Run { time: replied - began, calls, throttled, cpu: worker.cpu_time()?, memory: worker.peak_memory()? })
+        Ok(Run {
+            time: replied - began,
+            calls,
+            throttled,
+            cpu: worker.cpu_time()?,
+            memory: worker.peak_memory()?,
+        })
     }
 
     /// The obvious script, paced so that it loses no time to throttling. The pace outlasts a round trip, so
@@ -90,9 +109,20 @@ impl Account {
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         for name in &self.functions {
             pace.tick().await;
-            let version = lambda.publish_version().function_name(name).send().await?.version;
+            let version = lambda
+                .publish_version()
+                .function_name(name)
+                .send()
+                .await?
+                .version;
             pace.tick().await;
-            lambda.update_alias().function_name(name).name("live").set_function_version(version).send().await?;
+            lambda
+                .update_alias()
+                .function_name(name)
+                .name("live")
+                .set_function_version(version)
+                .send()
+                .await?;
         }
         Ok(())
     }

@@ -26,7 +26,13 @@ pub async fn with_worker<T>(
 async fn run_executions(endpoint: &Endpoint, worker: &mut Option<Instance>) -> Result<Infallible> {
     let mut next = 0;
     loop {
-        let input = endpoint.cloud.world().executions.all.get(next).map(|execution| execution.input.clone());
+        let input = endpoint
+            .cloud
+            .world()
+            .executions
+            .all
+            .get(next)
+            .map(|execution| execution.input.clone());
         let Some(input) = input else {
             sleep(Duration::from_millis(5)).await;
             continue;
@@ -42,7 +48,10 @@ async fn run_executions(endpoint: &Endpoint, worker: &mut Option<Instance>) -> R
             if state["done"] == true {
                 break;
             }
-            sleep(Duration::from_secs(state["wait"].as_u64().unwrap_or_default())).await;
+            sleep(Duration::from_secs(
+                state["wait"].as_u64().unwrap_or_default(),
+            ))
+            .await;
         }
     }
 }

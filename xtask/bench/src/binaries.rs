@@ -43,7 +43,11 @@ struct Sample {
 
 impl Sample {
     fn of(instance: &Instance) -> Result<Self> {
-        Ok(Self { start_up: instance.start_up()?, cpu: instance.cpu_time()?, memory: instance.peak_memory()? })
+        Ok(Self {
+            start_up: instance.start_up()?,
+            cpu: instance.cpu_time()?,
+            memory: instance.peak_memory()?,
+        })
     }
 }
 
@@ -55,11 +59,20 @@ pub async fn measure(authority: &Authority, rounds: u16, report: &mut Report) ->
     for _ in 0..rounds {
         for ((binary, event), samples) in SAMPLES.into_iter().zip(&mut samples) {
             let endpoint = Endpoint::start(authority, Latency::default()).await?;
-            endpoint.cloud.world().home_site().functions.insert("hello".to_owned(), Function::with_versions(1));
-            let event: Value = serde_json::from_slice(&fs::read(format!("events/{binary}/{event}.json"))?)?;
+            endpoint
+                .cloud
+                .world()
+                .home_site()
+                .functions
+                .insert("hello".to_owned(), Function::with_versions(1));
+            let event: Value =
+                serde_json::from_slice(&fs::read(format!("events/{binary}/{event}.json"))?)?;
             let mut instance = Instance::of(binary, &endpoint).await?;
             let (result, worker) = with_worker(&endpoint, instance.invoke(&event)).await?;
-            ensure!(succeeded(&result), "{binary} failed on its sample: {result}");
+            ensure!(
+                succeeded(&result),
+                "{binary} failed on its sample: {result}"
+            );
             samples.push(Sample::of(&instance)?);
             if let Some(worker) = worker.filter(|_| binary == STARTS_THE_WORKER) {
                 worker_samples.push(Sample::of(&worker)?);
@@ -67,7 +80,11 @@ pub async fn measure(authority: &Authority, rounds: u16, report: &mut Report) ->
         }
     }
 
-    let binaries = SAMPLES.iter().map(|(binary, _)| *binary).zip(&samples).chain([("release-worker", &worker_samples)]);
+    let binaries = SAMPLES
+        .iter()
+        .map(|(binary, _)| *binary)
+        .zip(&samples)
+        .chain([("release-worker", &worker_samples)]);
     let rows = binaries.map(|(binary, samples)| {
         Ok([
             format!("`{binary}`"),
@@ -77,14 +94,22 @@ pub async fn measure(authority: &Authority, rounds: u16, report: &mut Report) ->
             megabytes(zip_size(binary)?),
         ])
     });
-    let table = table(["Binary", "Start-up", "CPU time", "Peak memory", "Zip"], rows.collect::<Result<Vec<_>>>()?);
-    report.section("Every binary", format!("Medians of {rounds} starts.\n\n{table}"));
+    let table = table(
+        ["Binary", "Start-up", "CPU time", "Peak memory", "Zip"],
+        rows.collect::<Result<Vec<_>>>()?,
+    );
+    report.section(
+        "Every binary",
+        format!("Medians of {rounds} starts.\n\n{table}"),
+    );
     Ok(())
 }
 
 /// Resources, actions and the macro each spell success their own way.
 fn succeeded(result: &Value) -> bool {
-    result["Status"] == "SUCCESS" || result["status"] == "Succeeded" || result["status"] == "success"
+    result["Status"] == "SUCCESS"
+        || result["status"] == "Succeeded"
+        || result["status"] == "success"
 }
 
 fn zip_size(binary: &str) -> Result<u64> {

@@ -18,12 +18,24 @@ struct Deployment {
 
 pub fn measure(report: &mut Report) {
     let (changed, unchanged) = create_and_update(100);
-    for (kind, deployment, most) in [("a changed", &changed, 4.0), ("an unchanged", &unchanged, 3.0)] {
-        let (work, each) =
-            (format!("Control-plane calls for {kind} function"), deployment.in_the_quota() as f64 / 100.0);
-        report.goal(&work, &format!("at most {most}"), format!("{each:.2}"), each <= most);
+    for (kind, deployment, most) in [
+        ("a changed", &changed, 4.0),
+        ("an unchanged", &unchanged, 3.0),
+    ] {
+        let (work, each) = (
+            format!("Control-plane calls for {kind} function"),
+            deployment.in_the_quota() as f64 / 100.0,
+        );
+        report.goal(
+            &work,
+            &format!("at most {most}"),
+            format!("{each:.2}"),
+            each <= most,
+        );
     }
-    let ratio = changed.time.div_duration_f64(Duration::from_secs(changed.in_the_quota() as u64) / CALLS_A_SECOND);
+    let ratio = changed
+        .time
+        .div_duration_f64(Duration::from_secs(changed.in_the_quota() as u64) / CALLS_A_SECOND);
     report.goal(
         "100 functions, 50 ms to every service, simulated",
         "at most 1.10 times calls / 15 a second",
@@ -44,13 +56,19 @@ pub fn measure(report: &mut Report) {
 fn create_and_update(count: usize) -> (Deployment, Deployment) {
     simulate(async |backend| {
         let names: Vec<_> = (0..count).map(|number| format!("f{number}")).collect();
-        let changed = names.iter().map(|name| (name.clone(), Function::with_versions(1)));
+        let changed = names
+            .iter()
+            .map(|name| (name.clone(), Function::with_versions(1)));
         backend.world().home_site().functions.extend(changed);
         backend.world().latency = LATENCY;
         let properties = format!("Alias: live\nFunctions: {names:?}\nAttributes: [f0.Version]\n");
         let mut stack = Stack::new(&backend);
         let created = Deployment::of(&backend, stack.create(&properties)).await;
-        let updated = Deployment::of(&backend, stack.update(&format!("{properties}Triggers: again"))).await;
+        let updated = Deployment::of(
+            &backend,
+            stack.update(&format!("{properties}Triggers: again")),
+        )
+        .await;
         assert_eq!(backend.world().alias_writes.len(), count);
         (created, updated)
     })
@@ -61,12 +79,21 @@ impl Deployment {
         let began = backend.world().now();
         let time = request.succeeds(backend).await - began;
         let mut calls = std::mem::take(&mut backend.world().calls);
-        calls.truncate(calls.iter().position(|call| call.action == REPLY).expect("it has replied") + 1);
+        calls.truncate(
+            calls
+                .iter()
+                .position(|call| call.action == REPLY)
+                .expect("it has replied")
+                + 1,
+        );
         Self { time, calls }
     }
 
     fn in_the_quota(&self) -> usize {
-        self.calls.iter().filter(|call| is_control_plane(call)).count()
+        self.calls
+            .iter()
+            .filter(|call| is_control_plane(call))
+            .count()
     }
 
     /// The most calls of which each began only after the one before had ended. No chain of waits can be longer.

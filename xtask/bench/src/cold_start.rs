@@ -13,7 +13,11 @@ use crate::report::{Report, median, megabytes, milliseconds, table};
 use crate::runtime::{Instance, bootstrap};
 use crate::tls::Authority;
 
-const NAMES: [&str; 3] = ["`version-resource`", "crhelper and boto3", "cfn-lambda and the v3 SDK"];
+const NAMES: [&str; 3] = [
+    "`version-resource`",
+    "crhelper and boto3",
+    "cfn-lambda and the v3 SDK",
+];
 /// One run's ratio is noisy, so the median run is the one that counts.
 const RUNS: usize = 5;
 
@@ -27,8 +31,15 @@ struct Sample {
 /// The samples of each program, in the order of `NAMES`.
 struct Run([Vec<Sample>; 3]);
 
-pub async fn measure(authority: &Authority, baselines: &Baselines, rounds: u16, report: &mut Report) -> Result<()> {
-    eprintln!("Starting version-resource and the baselines in turn, in {RUNS} runs of {rounds} rounds");
+pub async fn measure(
+    authority: &Authority,
+    baselines: &Baselines,
+    rounds: u16,
+    report: &mut Report,
+) -> Result<()> {
+    eprintln!(
+        "Starting version-resource and the baselines in turn, in {RUNS} runs of {rounds} rounds"
+    );
     let mut runs = Vec::new();
     for _ in 0..RUNS {
         runs.push(Run::of(authority, baselines, rounds).await?);
@@ -43,11 +54,22 @@ pub async fn measure(authority: &Authority, baselines: &Baselines, rounds: u16, 
         format!("{faster:.0} times, the median of {RUNS} runs that gave {worst:.0} to {best:.0}"),
         faster >= 30.0,
     );
-    let (times, memory) = (run.medians(|sample| sample.to_reply), run.medians(|sample| sample.memory));
+    let (times, memory) = (
+        run.medians(|sample| sample.to_reply),
+        run.medians(|sample| sample.memory),
+    );
     let share = memory[0] as f64 / memory[1].min(memory[2]) as f64;
-    report.goal("Its peak memory", "at most 0.17 of the smaller baseline's", format!("{share:.2}"), share <= 0.17);
+    report.goal(
+        "Its peak memory",
+        "at most 0.17 of the smaller baseline's",
+        format!("{share:.2}"),
+        share <= 0.17,
+    );
 
-    let (cpu, calls) = (run.medians(|sample| sample.cpu), run.medians(|sample| sample.calls));
+    let (cpu, calls) = (
+        run.medians(|sample| sample.cpu),
+        run.medians(|sample| sample.calls),
+    );
     let rows = run.0.iter().enumerate().map(|(index, samples)| {
         let all = || samples.iter().map(|sample| sample.to_reply);
         let range = [all().min(), all().max()].map(|time| milliseconds(time.unwrap_or_default()));
@@ -60,8 +82,21 @@ pub async fn measure(authority: &Authority, baselines: &Baselines, rounds: u16, 
             calls[index].to_string(),
         ]
     });
-    let header = ["Program", "Start to reply", "Range", "CPU time", "Peak memory", "AWS calls"];
-    report.section("Cold start", format!("Medians of {rounds} starts, in the median run.\n\n{}", table(header, rows)));
+    let header = [
+        "Program",
+        "Start to reply",
+        "Range",
+        "CPU time",
+        "Peak memory",
+        "AWS calls",
+    ];
+    report.section(
+        "Cold start",
+        format!(
+            "Medians of {rounds} starts, in the median run.\n\n{}",
+            table(header, rows)
+        ),
+    );
     Ok(())
 }
 
@@ -69,7 +104,11 @@ impl Run {
     async fn of(authority: &Authority, baselines: &Baselines, rounds: u16) -> Result<Self> {
         let mut samples: [Vec<Sample>; 3] = Default::default();
         for round in 0..=rounds {
-            let programs = [Command::new(bootstrap("version-resource")), baselines.python(), baselines.node()];
+            let programs = [
+                Command::new(bootstrap("version-resource")),
+                baselines.python(),
+                baselines.node(),
+            ];
             for (program, samples) in programs.into_iter().zip(&mut samples) {
                 let sample = publish_once(authority, program).await?;
                 // The first round only brings every program's files into the page cache.
@@ -80,7 +119,9 @@ impl Run {
     }
 
     fn medians<T: Ord>(&self, figure: fn(&Sample) -> T) -> [T; 3] {
-        self.0.each_ref().map(|samples| median(samples.iter().map(figure)))
+        self.0
+            .each_ref()
+            .map(|samples| median(samples.iter().map(figure)))
     }
 
     /// Against the faster baseline.
@@ -92,13 +133,22 @@ impl Run {
 
 async fn publish_once(authority: &Authority, program: Command) -> Result<Sample> {
     let endpoint = Endpoint::start(authority, Latency::default()).await?;
-    endpoint.cloud.world().home_site().functions.insert("hello".to_owned(), Function::with_versions(1));
-    let request = endpoint.create_request("Custom::LambdaVersion", json!({"FunctionName": "hello"}));
+    endpoint
+        .cloud
+        .world()
+        .home_site()
+        .functions
+        .insert("hello".to_owned(), Function::with_versions(1));
+    let request =
+        endpoint.create_request("Custom::LambdaVersion", json!({"FunctionName": "hello"}));
 
     let mut instance = Instance::start(program, &endpoint).await?;
     instance.invoke(&request).await?;
     let (replied, reply) = endpoint.reply().await?;
-    ensure!(reply["Status"] == "SUCCESS" && reply["Data"]["Version"] == "2", "version 2 was not published: {reply}");
+    ensure!(
+        reply["Status"] == "SUCCESS" && reply["Data"]["Version"] == "2",
+        "version 2 was not published: {reply}"
+    );
     let calls = endpoint.cloud.world().calls.len();
     Ok(Sample {
         to_reply: replied - instance.started,

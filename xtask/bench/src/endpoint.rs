@@ -51,33 +51,57 @@ impl Endpoint {
         front: impl FnOnce(Router) -> Router,
     ) -> Result<Self> {
         let cloud = Cloud::new(place(ACCOUNT, REGION));
-        cloud.world().home_site().stacks.insert(STACK.to_owned(), Vec::new());
-        let api =
-            authority.serve(front(Router::new().fallback(forward).with_state((Process::new(&cloud), latency)))).await?;
+        cloud
+            .world()
+            .home_site()
+            .stacks
+            .insert(STACK.to_owned(), Vec::new());
+        let api = authority
+            .serve(front(
+                Router::new()
+                    .fallback(forward)
+                    .with_state((Process::new(&cloud), latency)),
+            ))
+            .await?;
         let (sender, replies) = mpsc::unbounded_channel();
-        let receive = put(move |body: Bytes| async move { _ = sender.send((Instant::now(), body)) });
-        let reply_url = authority.serve(Router::new().route("/reply", receive)).await? + "/reply";
-        Ok(Self { cloud, api, reply_url, bundle: authority.bundle.clone(), replies: Mutex::new(replies) })
+        let receive =
+            put(move |body: Bytes| async move { _ = sender.send((Instant::now(), body)) });
+        let reply_url = authority
+            .serve(Router::new().route("/reply", receive))
+            .await?
+            + "/reply";
+        Ok(Self {
+            cloud,
+            api,
+            reply_url,
+            bundle: authority.bundle.clone(),
+            replies: Mutex::new(replies),
+        })
     }
 
     /// Gives `command` a backend function's environment and nothing else, so that it can reach only this endpoint.
     pub fn configure(&self, command: &mut Command) {
-        let machine = format!("arn:aws:states:{REGION}:{ACCOUNT}:stateMachine:lambda-release-releases");
-        command.env_clear().env("SSL_CERT_FILE", &self.bundle).env("AWS_CA_BUNDLE", &self.bundle).envs([
-            ("HOME", "/nonexistent"),
-            ("AWS_ENDPOINT_URL", &self.api),
-            ("AWS_EC2_METADATA_DISABLED", "true"),
-            ("AWS_ACCESS_KEY_ID", "BENCH"),
-            ("AWS_SECRET_ACCESS_KEY", "secret"),
-            ("AWS_SESSION_TOKEN", "token"),
-            ("AWS_REGION", REGION),
-            ("AWS_DEFAULT_REGION", REGION),
-            ("BACKEND_STACK_ID", &stack_id("lambda-release")),
-            ("JOURNAL_TABLE", "journal"),
-            ("STATE_MACHINE", &machine),
-            ("SPOKE_ROLE_NAME", ""),
-            ("EXTERNAL_ID", ""),
-        ]);
+        let machine =
+            format!("arn:aws:states:{REGION}:{ACCOUNT}:stateMachine:lambda-release-releases");
+        command
+            .env_clear()
+            .env("SSL_CERT_FILE", &self.bundle)
+            .env("AWS_CA_BUNDLE", &self.bundle)
+            .envs([
+                ("HOME", "/nonexistent"),
+                ("AWS_ENDPOINT_URL", &self.api),
+                ("AWS_EC2_METADATA_DISABLED", "true"),
+                ("AWS_ACCESS_KEY_ID", "BENCH"),
+                ("AWS_SECRET_ACCESS_KEY", "secret"),
+                ("AWS_SESSION_TOKEN", "token"),
+                ("AWS_REGION", REGION),
+                ("AWS_DEFAULT_REGION", REGION),
+                ("BACKEND_STACK_ID", &stack_id("lambda-release")),
+                ("JOURNAL_TABLE", "journal"),
+                ("STATE_MACHINE", &machine),
+                ("SPOKE_ROLE_NAME", ""),
+                ("EXTERNAL_ID", ""),
+            ]);
     }
 
     /// CloudFormation's request to create a resource.
@@ -103,16 +127,30 @@ impl Endpoint {
 }
 
 pub fn stack_id(name: &str) -> String {
-    format!("arn:aws:cloudformation:{REGION}:{ACCOUNT}:stack/{name}/6f1c2a40-7b1e-11ee-9d3a-0a1b2c3d4e5f")
+    format!(
+        "arn:aws:cloudformation:{REGION}:{ACCOUNT}:stack/{name}/6f1c2a40-7b1e-11ee-9d3a-0a1b2c3d4e5f"
+    )
 }
 
 async fn forward(State((aws, latency)): State<(Process, Latency)>, request: Request) -> Response {
     let (mut head, body) = request.into_parts();
-    let is_lambda = head.headers["authorization"].to_str().is_ok_and(|signature| signature.contains("/lambda/"));
-    let one_way = if is_lambda { latency.lambda } else { latency.other_services } / 2;
-    head.uri = format!("https://127.0.0.1{}", head.uri).parse().expect("a path");
-    let body = axum::body::to_bytes(body, usize::MAX).await.expect("a whole request");
-    let request = Request::from_parts(head, SdkBody::from(body)).try_into().expect("headers that are text");
+    let is_lambda = head.headers["authorization"]
+        .to_str()
+        .is_ok_and(|signature| signature.contains("/lambda/"));
+    let one_way = if is_lambda {
+        latency.lambda
+    } else {
+        latency.other_services
+    } / 2;
+    head.uri = format!("https://127.0.0.1{}", head.uri)
+        .parse()
+        .expect("a path");
+    let body = axum::body::to_bytes(body, usize::MAX)
+        .await
+        .expect("a whole request");
+    let request = Request::from_parts(head, SdkBody::from(body))
+        .try_into()
+        .expect("headers that are text");
     let sent = Instant::now();
     wait_until(sent + one_way).await;
     let response = aws.call(request).await.expect("no fault is injected");

@@ -50,16 +50,36 @@ pub fn measure(report: &mut Report) -> Result<()> {
         row("AWS calls", |run| run.calls.to_string()),
         row("Of those, to Lambda", |run| run.lambda_calls.to_string()),
         row("Throttled", |run| run.throttled_calls.to_string()),
-        row("Most calls under way at once", |run| run.most_sockets.to_string()),
-        row("Journal, written and read", |run| megabytes(run.journal_bytes as u64)),
-        row("Largest journal item", |run| format!("{} bytes", run.largest_item_bytes)),
-        row("Largest state payload", |run| format!("{} bytes", run.largest_payload_bytes)),
-        row("Events in the longest execution", |run| run.history_events.to_string()),
-        row("Worker invocations", |run| run.worker_invocations.to_string()),
-        row("Longest invocation, simulated", |run| seconds(run.longest_invocation)),
-        row("Whole release, simulated", |run| seconds(run.simulated_time)),
-        row("CPU time, unoptimised, with the fake", |run| seconds(run.cpu_time.unwrap_or_default())),
-        row("Peak memory, with the fake", |run| megabytes(run.peak_memory_bytes.unwrap_or_default())),
+        row("Most calls under way at once", |run| {
+            run.most_sockets.to_string()
+        }),
+        row("Journal, written and read", |run| {
+            megabytes(run.journal_bytes as u64)
+        }),
+        row("Largest journal item", |run| {
+            format!("{} bytes", run.largest_item_bytes)
+        }),
+        row("Largest state payload", |run| {
+            format!("{} bytes", run.largest_payload_bytes)
+        }),
+        row("Events in the longest execution", |run| {
+            run.history_events.to_string()
+        }),
+        row("Worker invocations", |run| {
+            run.worker_invocations.to_string()
+        }),
+        row("Longest invocation, simulated", |run| {
+            seconds(run.longest_invocation)
+        }),
+        row("Whole release, simulated", |run| {
+            seconds(run.simulated_time)
+        }),
+        row("CPU time, unoptimised, with the fake", |run| {
+            seconds(run.cpu_time.unwrap_or_default())
+        }),
+        row("Peak memory, with the fake", |run| {
+            megabytes(run.peak_memory_bytes.unwrap_or_default())
+        }),
         row("Projected price", |run| format!("${:.4}", run.dollars)),
     ];
     report.section("Fleets", table(["", "1,000 moves", "10,000 moves"], rows));
@@ -75,14 +95,27 @@ fn side_by_side() -> Result<(Figures, Figures)> {
     while !large.is_finished() {
         times.push(in_a_new_process(25)?.cpu_time);
     }
-    small.cpu_time = times.iter().copied().sum::<Option<Duration>>().map(|total| total / times.len() as u32);
-    Ok((small, large.join().expect("starting a process does not panic")?))
+    small.cpu_time = times
+        .iter()
+        .copied()
+        .sum::<Option<Duration>>()
+        .map(|total| total / times.len() as u32);
+    Ok((
+        small,
+        large.join().expect("starting a process does not panic")?,
+    ))
 }
 
 /// Peak memory can only be read for a whole process.
 fn in_a_new_process(accounts: usize) -> Result<Figures> {
     let mut bench = Command::new("/proc/self/exe");
-    let output = bench.args(["--one-fleet", &accounts.to_string()]).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "the release to {accounts} accounts failed");
+    let output = bench
+        .args(["--one-fleet", &accounts.to_string()])
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "the release to {accounts} accounts failed"
+    );
     Ok(serde_json::from_slice(&output.stdout)?)
 }

@@ -27,7 +27,10 @@ use crate::baselines::Baselines;
 use crate::report::Report;
 
 #[derive(Parser)]
-#[command(bin_name = "cargo xtask bench", about = "Measures the release binaries against their goals")]
+#[command(
+    bin_name = "cargo xtask bench",
+    about = "Measures the release binaries against their goals"
+)]
 struct Arguments {
     /// What to measure [default: everything]
     parts: Vec<Part>,
@@ -54,9 +57,16 @@ enum Part {
 }
 
 fn main() -> Result<()> {
-    let Arguments { parts, rounds, one_fleet } = Arguments::parse();
+    let Arguments {
+        parts,
+        rounds,
+        one_fleet,
+    } = Arguments::parse();
     if let Some(accounts) = one_fleet {
-        return Ok(serde_json::to_writer(std::io::stdout(), &simulator::scale::measure(accounts, 20))?);
+        return Ok(serde_json::to_writer(
+            std::io::stdout(),
+            &simulator::scale::measure(accounts, 20),
+        )?);
     }
     let wanted = |part| parts.is_empty() || parts.contains(&part);
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
@@ -64,28 +74,40 @@ fn main() -> Result<()> {
 
     // The other parts run on the simulator, and need neither the binaries nor the baselines.
     let mut machine = String::new();
-    if [Part::ColdStart, Part::Releases, Part::Binaries, Part::Macro, Part::Upload].into_iter().any(wanted) {
+    if [
+        Part::ColdStart,
+        Part::Releases,
+        Part::Binaries,
+        Part::Macro,
+        Part::Upload,
+    ]
+    .into_iter()
+    .any(wanted)
+    {
         let baselines = Baselines::install()?;
         machine = baselines.describe_machine()? + "\n\n";
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let authority = tls::Authority::new(&baselines.usual_roots()?)?;
-            if wanted(Part::ColdStart) {
-                cold_start::measure(&authority, &baselines, rounds, &mut report).await?;
-            }
-            if wanted(Part::Releases) {
-                releases::measure(&authority, &mut report).await?;
-            }
-            if wanted(Part::Binaries) {
-                binaries::measure(&authority, rounds, &mut report).await?;
-            }
-            if wanted(Part::Macro) {
-                template_macro::measure(&authority, &mut report).await?;
-            }
-            if wanted(Part::Upload) {
-                upload::measure(&authority, &mut report).await?;
-            }
-            anyhow::Ok(())
-        })?;
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?
+            .block_on(async {
+                let authority = tls::Authority::new(&baselines.usual_roots()?)?;
+                if wanted(Part::ColdStart) {
+                    cold_start::measure(&authority, &baselines, rounds, &mut report).await?;
+                }
+                if wanted(Part::Releases) {
+                    releases::measure(&authority, &mut report).await?;
+                }
+                if wanted(Part::Binaries) {
+                    binaries::measure(&authority, rounds, &mut report).await?;
+                }
+                if wanted(Part::Macro) {
+                    template_macro::measure(&authority, &mut report).await?;
+                }
+                if wanted(Part::Upload) {
+                    upload::measure(&authority, &mut report).await?;
+                }
+                anyhow::Ok(())
+            })?;
     }
     if wanted(Part::Calls) {
         calls::measure(&mut report);
@@ -101,8 +123,16 @@ fn main() -> Result<()> {
     }
     if wanted(Part::Analysis) {
         // It is a program of its own, as it must be optimised, and prints its own tables.
-        let met = std::process::Command::new("cargo").args(["xtask", "bench", "analysis"]).status()?.success();
-        report.goal("Judging canaries", "every goal of docs/analysis.md", "in its own tables".to_owned(), met);
+        let met = std::process::Command::new("cargo")
+            .args(["xtask", "bench", "analysis"])
+            .status()?
+            .success();
+        report.goal(
+            "Judging canaries",
+            "every goal of docs/analysis.md",
+            "in its own tables".to_owned(),
+            met,
+        );
     }
 
     println!("{machine}{report}");

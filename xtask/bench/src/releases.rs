@@ -12,24 +12,50 @@ use crate::endpoint::Latency;
 use crate::report::{Report, megabytes, milliseconds, seconds, table};
 use crate::tls::Authority;
 
-const USUAL: Latency = Latency { lambda: Duration::from_millis(50), other_services: Duration::from_millis(10) };
-const SLOW_JOURNAL: Latency = Latency { other_services: USUAL.lambda, ..USUAL };
+const USUAL: Latency = Latency {
+    lambda: Duration::from_millis(50),
+    other_services: Duration::from_millis(10),
+};
+const SLOW_JOURNAL: Latency = Latency {
+    other_services: USUAL.lambda,
+    ..USUAL
+};
 
 pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     eprintln!("Releasing against a quota of {CALLS_A_SECOND} calls a second (about two minutes)");
     let runs = [
         ("100 changed functions", large(authority, report).await?),
-        ("100 changed functions, 50 ms to every service", large_with_slow_journal(authority, report).await?),
+        (
+            "100 changed functions, 50 ms to every service",
+            large_with_slow_journal(authority, report).await?,
+        ),
         ("10 unchanged functions", unchanged(authority).await?),
-        ("10 changed functions", write_window(authority, report).await?),
-        ("10 functions, undone by an alarm", alarm(authority, report).await?),
-        ("30 changed functions, beside another client", shared_quota(authority, report).await?),
+        (
+            "10 changed functions",
+            write_window(authority, report).await?,
+        ),
+        (
+            "10 functions, undone by an alarm",
+            alarm(authority, report).await?,
+        ),
+        (
+            "30 changed functions, beside another client",
+            shared_quota(authority, report).await?,
+        ),
     ];
     let rows = runs.map(|(name, run)| {
         let other_calls = run.calls.len() - run.control_plane_calls();
         let [control_plane, other, throttled] =
             [run.control_plane_calls(), other_calls, run.throttled].map(|n| n.to_string());
-        [name.to_owned(), seconds(run.time), control_plane, other, throttled, seconds(run.cpu), megabytes(run.memory)]
+        [
+            name.to_owned(),
+            seconds(run.time),
+            control_plane,
+            other,
+            throttled,
+            seconds(run.cpu),
+            megabytes(run.memory),
+        ]
     });
     let header = [
         "Release",
@@ -45,22 +71,38 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
 }
 
 async fn large(authority: &Authority, report: &mut Report) -> Result<Run> {
-    let run = Account::with(authority, 100, USUAL).await?.release(json!({}), "SUCCESS", 2).await?;
-    against_the_quota("100 functions, 50 ms to Lambda and 10 ms to other services", &run, report);
+    let run = Account::with(authority, 100, USUAL)
+        .await?
+        .release(json!({}), "SUCCESS", 2)
+        .await?;
+    against_the_quota(
+        "100 functions, 50 ms to Lambda and 10 ms to other services",
+        &run,
+        report,
+    );
     Ok(run)
 }
 
 async fn large_with_slow_journal(authority: &Authority, report: &mut Report) -> Result<Run> {
-    let run = Account::with(authority, 100, SLOW_JOURNAL).await?.release(json!({}), "SUCCESS", 2).await?;
+    let run = Account::with(authority, 100, SLOW_JOURNAL)
+        .await?
+        .release(json!({}), "SUCCESS", 2)
+        .await?;
     against_the_quota("100 functions, 50 ms to every service", &run, report);
     Ok(run)
 }
 
 fn against_the_quota(work: &str, run: &Run, report: &mut Report) {
-    let least = Duration::from_secs((run.control_plane_calls() - run.throttled) as u64) / CALLS_A_SECOND;
+    let least =
+        Duration::from_secs((run.control_plane_calls() - run.throttled) as u64) / CALLS_A_SECOND;
     let ratio = run.time.div_duration_f64(least);
     let goal = "at most 1.10 times calls / 15 a second, and no throttling error";
-    report.goal(work, goal, format!("{ratio:.2} times; released"), ratio <= 1.10);
+    report.goal(
+        work,
+        goal,
+        format!("{ratio:.2} times; released"),
+        ratio <= 1.10,
+    );
 }
 
 async fn unchanged(authority: &Authority) -> Result<Run> {
@@ -74,13 +116,20 @@ async fn write_window(authority: &Authority, report: &mut Report) -> Result<Run>
     let by_loop = Account::with(authority, 10, USUAL).await?;
     by_loop.move_each_in_turn().await?;
     let (loop_window, _) = window(&by_loop.cloud().world().calls)?;
-    let run = Account::with(authority, 10, USUAL).await?.release(json!({}), "SUCCESS", 2).await?;
+    let run = Account::with(authority, 10, USUAL)
+        .await?
+        .release(json!({}), "SUCCESS", 2)
+        .await?;
     let (window, between) = window(&run.calls)?;
     let share = window.div_duration_f64(loop_window);
     report.goal(
         "First to last alias write, 10 functions",
         "at most 0.20 of a loop's time, with no other Lambda call between",
-        format!("{share:.2} ({} against {}); {between} calls between", milliseconds(window), milliseconds(loop_window)),
+        format!(
+            "{share:.2} ({} against {}); {between} calls between",
+            milliseconds(window),
+            milliseconds(loop_window)
+        ),
         share <= 0.2 && between == 0,
     );
     Ok(run)
@@ -88,35 +137,66 @@ async fn write_window(authority: &Authority, report: &mut Report) -> Result<Run>
 
 /// The time from the first alias write to the last, and how many other Lambda calls fell in it.
 fn window(calls: &[Call]) -> Result<(Duration, usize)> {
-    let first = calls.iter().position(Call::writes_alias).context("no alias was written")?;
+    let first = calls
+        .iter()
+        .position(Call::writes_alias)
+        .context("no alias was written")?;
     let last = calls.iter().rposition(Call::writes_alias).unwrap_or(first);
-    let others = calls[first..last].iter().filter(|call| call.service() == "lambda" && !call.writes_alias());
+    let others = calls[first..last]
+        .iter()
+        .filter(|call| call.service() == "lambda" && !call.writes_alias());
     Ok((calls[last].at - calls[first].at, others.count()))
 }
 
 async fn alarm(authority: &Authority, report: &mut Report) -> Result<Run> {
     let account = Account::with(authority, 10, USUAL).await?;
     let cloud = account.cloud();
-    cloud.world().home_site().alarms.insert("errors".to_owned(), Alarm::OK);
+    cloud
+        .world()
+        .home_site()
+        .alarms
+        .insert("errors".to_owned(), Alarm::OK);
     // The worst moment to fire is just after a poll. The second after the shift is one of the steady ones.
     let fire = async {
         let polls_since_shift = || {
             let world = cloud.world();
-            let since = world.calls.iter().rev().take_while(|call| !call.writes_alias());
-            if world.alias_writes.len() < 10 { 0 } else { since.filter(|call| call.service() == "cloudwatch").count() }
+            let since = world
+                .calls
+                .iter()
+                .rev()
+                .take_while(|call| !call.writes_alias());
+            if world.alias_writes.len() < 10 {
+                0
+            } else {
+                since.filter(|call| call.service() == "cloudwatch").count()
+            }
         };
         while polls_since_shift() < 2 {
             sleep(Duration::from_millis(2)).await;
         }
         let mut world = cloud.world();
-        world.home_site().alarms.insert("errors".to_owned(), Alarm::FIRING);
+        world
+            .home_site()
+            .alarms
+            .insert("errors".to_owned(), Alarm::FIRING);
         Ok(world.now())
     };
     let canary = json!({"Steps": [{"Weight": "10%", "Wait": "60s"}], "Alarms": ["errors"]});
     let (run, fired) = tokio::try_join!(account.release(canary, "FAILED", 1), fire)?;
-    let delay = run.calls.iter().rfind(|call| call.writes_alias()).context("no alias was written")?.at - fired;
+    let delay = run
+        .calls
+        .iter()
+        .rfind(|call| call.writes_alias())
+        .context("no alias was written")?
+        .at
+        - fired;
     let met = delay <= Duration::from_secs(10);
-    report.goal("Alarm fires, to 10 aliases restored", "at most 10 s, plus the writes", seconds(delay), met);
+    report.goal(
+        "Alarm fires, to 10 aliases restored",
+        "at most 10 s, plus the writes",
+        seconds(delay),
+        met,
+    );
     Ok(run)
 }
 
@@ -138,7 +218,11 @@ async fn shared_quota(authority: &Authority, report: &mut Report) -> Result<Run>
     report.goal(
         "30 functions, while another client makes 8 calls a second",
         "slows down and finishes",
-        format!("released in {}, after {} throttled calls", seconds(run.time), run.throttled),
+        format!(
+            "released in {}, after {} throttled calls",
+            seconds(run.time),
+            run.throttled
+        ),
         run.throttled > 0,
     );
     Ok(run)

@@ -18,7 +18,12 @@ struct Goal {
 
 impl Report {
     pub fn goal(&mut self, work: &str, goal: &str, measured: String, met: bool) {
-        self.goals.push(Goal { work: work.to_owned(), goal: goal.to_owned(), measured, met });
+        self.goals.push(Goal {
+            work: work.to_owned(),
+            goal: goal.to_owned(),
+            measured,
+            met,
+        });
     }
 
     pub fn section(&mut self, title: &'static str, body: String) {
@@ -33,18 +38,41 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.goals.is_empty() {
-            let rows = self.goals.iter().map(|Goal { work, goal, measured, met }| {
-                [work.clone(), goal.clone(), measured.clone(), if *met { "yes" } else { "**no**" }.to_owned()]
-            });
-            writeln!(f, "### Goals\n\n{}", table(["Work", "Goal", "Measured", "Met"], rows))?;
+            let rows = self.goals.iter().map(
+                |Goal {
+                     work,
+                     goal,
+                     measured,
+                     met,
+                 }| {
+                    [
+                        work.clone(),
+                        goal.clone(),
+                        measured.clone(),
+                        if *met { "yes" } else { "**no**" }.to_owned(),
+                    ]
+                },
+            );
+            writeln!(
+                f,
+                "### Goals\n\n{}",
+                table(["Work", "Goal", "Measured", "Met"], rows)
+            )?;
         }
-        self.sections.iter().try_for_each(|(title, body)| writeln!(f, "### {title}\n\n{body}"))
+        self.sections
+            .iter()
+            .try_for_each(|(title, body)| writeln!(f, "### {title}\n\n{body}"))
     }
 }
 
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let head = format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(N));
-    rows.into_iter().fold(head, |table, row| format!("{table}| {} |\n", row.join(" | ")))
+    rows.into_iter().fold(head, |table, row| {
+        format!("{table}| {} |\n", row.join(" | "))
+    })
 }
 
 pub fn median<T: Ord>(samples: impl IntoIterator<Item = T>) -> T {

@@ -47,8 +47,14 @@ pub fn bootstrap(binary: &str) -> String {
 /// The most resident memory that a process has had, in bytes.
 pub fn peak_memory(process: u32) -> Result<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    Ok(peak.context("the process has exited")?.trim().parse::<u64>()? * 1024)
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(peak
+        .context("the process has exited")?
+        .trim()
+        .parse::<u64>()?
+        * 1024)
 }
 
 impl Instance {
@@ -59,43 +65,80 @@ impl Instance {
     pub async fn start(mut command: Command, endpoint: &Endpoint) -> Result<Self> {
         let (events, pending) = mpsc::unbounded_channel();
         let (finished, results) = mpsc::unbounded_channel();
-        let api = Arc::new(Api { first_poll: OnceLock::new(), events: Mutex::new(pending), results: finished });
+        let api = Arc::new(Api {
+            first_poll: OnceLock::new(),
+            events: Mutex::new(pending),
+            results: finished,
+        });
         let router = Router::new()
             .route("/2018-06-01/runtime/invocation/next", get(next))
-            .route("/2018-06-01/runtime/invocation/request/{ending}", post(finish))
+            .route(
+                "/2018-06-01/runtime/invocation/request/{ending}",
+                post(finish),
+            )
             .with_state(api.clone());
         let socket = TcpListener::bind("127.0.0.1:0").await?;
 
         let log = File::options().create(true).append(true).open(LOG)?;
         endpoint.configure(&mut command);
         command.stdout(log.try_clone()?).stderr(log).envs([
-            ("AWS_LAMBDA_RUNTIME_API", socket.local_addr()?.to_string().as_str()),
+            (
+                "AWS_LAMBDA_RUNTIME_API",
+                socket.local_addr()?.to_string().as_str(),
+            ),
             ("AWS_LAMBDA_FUNCTION_NAME", "measured"),
             ("AWS_LAMBDA_FUNCTION_VERSION", "$LATEST"),
             ("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "1769"),
         ]);
-        let server =
-            tokio::spawn(axum::serve(socket.tap_io(|stream| _ = stream.set_nodelay(true)), router).into_future());
+        let server = tokio::spawn(
+            axum::serve(socket.tap_io(|stream| _ = stream.set_nodelay(true)), router).into_future(),
+        );
         let started = Instant::now();
-        let process = command.spawn().with_context(|| format!("cannot start {:?}", command.get_program()))?;
-        Ok(Self { started, process, server, api, events, results })
+        let process = command
+            .spawn()
+            .with_context(|| format!("cannot start {:?}", command.get_program()))?;
+        Ok(Self {
+            started,
+            process,
+            server,
+            api,
+            events,
+            results,
+        })
     }
 
     pub async fn invoke(&mut self, event: &Value) -> Result<Value> {
         self.events.send(event.to_string())?;
         loop {
-            if let Ok(Some((ending, body))) = tokio::time::timeout(Duration::from_secs(1), self.results.recv()).await {
-                ensure!(ending == "response", "the function failed: {}", String::from_utf8_lossy(&body));
+            if let Ok(Some((ending, body))) =
+                tokio::time::timeout(Duration::from_secs(1), self.results.recv()).await
+            {
+                ensure!(
+                    ending == "response",
+                    "the function failed: {}",
+                    String::from_utf8_lossy(&body)
+                );
                 return Ok(serde_json::from_slice(&body)?);
             }
-            ensure!(self.process.try_wait()?.is_none(), "the function exited; see {LOG}");
-            ensure!(self.started.elapsed() < TIMEOUT, "the function timed out; see {LOG}");
+            ensure!(
+                self.process.try_wait()?.is_none(),
+                "the function exited; see {LOG}"
+            );
+            ensure!(
+                self.started.elapsed() < TIMEOUT,
+                "the function timed out; see {LOG}"
+            );
         }
     }
 
     /// From the start of the process until it first asked for an event.
     pub fn start_up(&self) -> Result<Duration> {
-        Ok(*self.api.first_poll.get().context("the function has not been invoked")? - self.started)
+        Ok(*self
+            .api
+            .first_poll
+            .get()
+            .context("the function has not been invoked")?
+            - self.started)
     }
 
     /// The most resident memory so far, in bytes.
@@ -127,13 +170,25 @@ async fn next(State(api): State<Arc<Api>>) -> impl IntoResponse {
     let event = api.events.lock().await.recv().await.unwrap_or_default();
     let headers = [
         ("lambda-runtime-aws-request-id", "request".to_owned()),
-        ("lambda-runtime-deadline-ms", (jiff::Timestamp::now() + TIMEOUT).as_millisecond().to_string()),
-        ("lambda-runtime-invoked-function-arn", "arn:aws:lambda:us-east-1:123456789012:function:measured".to_owned()),
+        (
+            "lambda-runtime-deadline-ms",
+            (jiff::Timestamp::now() + TIMEOUT)
+                .as_millisecond()
+                .to_string(),
+        ),
+        (
+            "lambda-runtime-invoked-function-arn",
+            "arn:aws:lambda:us-east-1:123456789012:function:measured".to_owned(),
+        ),
     ];
     (headers, event)
 }
 
-async fn finish(State(api): State<Arc<Api>>, Path(ending): Path<String>, body: Bytes) -> StatusCode {
+async fn finish(
+    State(api): State<Arc<Api>>,
+    Path(ending): Path<String>,
+    body: Bytes,
+) -> StatusCode {
     _ = api.results.send((ending, body));
     StatusCode::ACCEPTED
 }

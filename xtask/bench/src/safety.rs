@@ -37,20 +37,50 @@ enum Cause {
     Abort,
 }
 
-const SMALL: Fleet = Fleet { accounts: 2, first_wave: 1, ranks: &[5, 5, 5] };
-const WIDE: Fleet = Fleet { accounts: 1, first_wave: 1, ranks: &[10, 290] };
-const MANY: Fleet = Fleet { accounts: 201, first_wave: 1, ranks: &[1] };
-const LARGE: Fleet = Fleet { accounts: 250, first_wave: 250, ranks: &[20] };
+const SMALL: Fleet = Fleet {
+    accounts: 2,
+    first_wave: 1,
+    ranks: &[5, 5, 5],
+};
+const WIDE: Fleet = Fleet {
+    accounts: 1,
+    first_wave: 1,
+    ranks: &[10, 290],
+};
+const MANY: Fleet = Fleet {
+    accounts: 201,
+    first_wave: 1,
+    ranks: &[1],
+};
+const LARGE: Fleet = Fleet {
+    accounts: 250,
+    first_wave: 250,
+    ranks: &[20],
+};
 
 /// In each, the sick are those that would go back first.
 const CASES: [(&str, Fleet, Sick); 7] = [
-    ("One alias of 60", SMALL, |account, region, function| (account, region, function) == (1, 0, 14)),
+    ("One alias of 60", SMALL, |account, region, function| {
+        (account, region, function) == (1, 0, 14)
+    }),
     ("Two ranks of three", SMALL, |_, _, function| function >= 5),
     ("One Region of two", SMALL, |_, region, _| region == 1),
     ("One wave of two", SMALL, |account, _, _| account == 1),
-    ("A wave of 200 accounts, after one of 1", MANY, |account, _, _| account > 0),
-    ("One Region of two, in 201 accounts", MANY, |_, region, _| region == 1),
-    ("A rank of 290, beside 10 in each Region", WIDE, |_, _, function| function >= 10),
+    (
+        "A wave of 200 accounts, after one of 1",
+        MANY,
+        |account, _, _| account > 0,
+    ),
+    (
+        "One Region of two, in 201 accounts",
+        MANY,
+        |_, region, _| region == 1,
+    ),
+    (
+        "A rank of 290, beside 10 in each Region",
+        WIDE,
+        |_, _, function| function >= 10,
+    ),
 ];
 
 pub fn measure(report: &mut Report) -> Result<()> {
@@ -58,11 +88,16 @@ pub fn measure(report: &mut Report) -> Result<()> {
     let (mut rows, mut worst) = (Vec::new(), Duration::ZERO);
     for (name, fleet, sick) in CASES {
         for (cause, from) in [(Cause::Alarm, "an alarm"), (Cause::Abort, "an abort")] {
-            let [throttled, hanging, denied] = FAULTS.map(|fault| time_to_safety(fleet, cause, sick, fault));
+            let [throttled, hanging, denied] =
+                FAULTS.map(|fault| time_to_safety(fleet, cause, sick, fault));
             let times = [throttled?, hanging?, denied?];
-            let healthy = (0..fleet.functions()).filter(|function| !sick(0, 0, *function)).count();
+            let healthy = (0..fleet.functions())
+                .filter(|function| !sick(0, 0, *function))
+                .count();
             let writes = Duration::from_secs(healthy as u64) / CALLS_A_SECOND;
-            worst = times.iter().fold(worst, |worst, time| worst.max(time.saturating_sub(writes)));
+            worst = times
+                .iter()
+                .fold(worst, |worst, time| worst.max(time.saturating_sub(writes)));
             let [throttled, hanging, denied] = times.map(seconds);
             rows.push([name.to_owned(), from.to_owned(), throttled, hanging, denied]);
         }
@@ -75,13 +110,20 @@ pub fn measure(report: &mut Report) -> Result<()> {
     );
 
     eprintln!("Simulating four undos of 10,000 moves (some minutes)");
-    let undo = |sick: Sick, fault| std::thread::spawn(move || time_to_safety(LARGE, Cause::Abort, sick, fault));
+    let undo = |sick: Sick, fault| {
+        std::thread::spawn(move || time_to_safety(LARGE, Cause::Abort, sick, fault))
+    };
     let faultless = undo(|_, _, _| false, Fault::Hangs);
     let sick = FAULTS.map(|fault| undo(|account, _, _| account < LARGE.accounts / 10, fault));
-    let [throttled, hanging, denied] = sick.map(|undo| undo.join().expect("the simulation does not panic"));
-    let (faultless, times) =
-        (faultless.join().expect("the simulation does not panic")?, [throttled?, hanging?, denied?]);
-    let ratio = times.iter().fold(0.0, |ratio, time| time.div_duration_f64(faultless).max(ratio));
+    let [throttled, hanging, denied] =
+        sick.map(|undo| undo.join().expect("the simulation does not panic"));
+    let (faultless, times) = (
+        faultless.join().expect("the simulation does not panic")?,
+        [throttled?, hanging?, denied?],
+    );
+    let ratio = times.iter().fold(0.0, |ratio, time| {
+        time.div_duration_f64(faultless).max(ratio)
+    });
     report.goal(
         "10,000 moves undone, with a tenth of the accounts sick",
         "the rest are back within 1.25 times the faultless undo",
@@ -89,9 +131,21 @@ pub fn measure(report: &mut Report) -> Result<()> {
         ratio <= 1.25,
     );
     let [throttled, hanging, denied] = times.map(seconds);
-    rows.push(["25 accounts of 250".to_owned(), "an abort".to_owned(), throttled, hanging, denied]);
-    let table = table(["Sick for good", "From", "Throttled", "Hanging", "Denied"], rows);
-    report.section("Time to safety", format!("Simulated, until the last healthy alias is back.\n\n{table}"));
+    rows.push([
+        "25 accounts of 250".to_owned(),
+        "an abort".to_owned(),
+        throttled,
+        hanging,
+        denied,
+    ]);
+    let table = table(
+        ["Sick for good", "From", "Throttled", "Hanging", "Denied"],
+        rows,
+    );
+    report.section(
+        "Time to safety",
+        format!("Simulated, until the last healthy alias is back.\n\n{table}"),
+    );
     Ok(())
 }
 
@@ -101,7 +155,9 @@ fn time_to_safety(fleet: Fleet, cause: Cause, sick: Sick, fault: Fault) -> Resul
         let manifest = fleet.build(&backend, cause);
         let id = backend.start(backend.order(&manifest.to_string())).await;
         let moves = fleet.places().count() * fleet.functions();
-        backend.until(|world| world.alias_writes.len() == moves).await;
+        backend
+            .until(|world| world.alias_writes.len() == moves)
+            .await;
         // The quota recovers.
         sleep(Duration::from_secs(2)).await;
         if cause == Cause::Alarm {
@@ -110,22 +166,46 @@ fn time_to_safety(fleet: Fleet, cause: Cause, sick: Sick, fault: Fault) -> Resul
 
         let fired = Arc::new(AtomicBool::new(false));
         let hit = fired.clone();
-        backend
-            .cloud
-            .intercept(move |call, _| fleet.is_sick(sick, call).then(|| hit.store(true, Relaxed)).map(|()| fault));
+        backend.cloud.intercept(move |call, _| {
+            fleet
+                .is_sick(sick, call)
+                .then(|| hit.store(true, Relaxed))
+                .map(|()| fault)
+        });
         let began = backend.world().now();
         match cause {
-            Cause::Alarm => backend.world().set_alarm(&place(&account(0), REGIONS[0]), "errors", "ALARM"),
-            Cause::Abort => backend.releases().await.stop(&id, Stop::asked("the benchmark")).await?,
+            Cause::Alarm => {
+                backend
+                    .world()
+                    .set_alarm(&place(&account(0), REGIONS[0]), "errors", "ALARM")
+            }
+            Cause::Abort => {
+                backend
+                    .releases()
+                    .await
+                    .stop(&id, Stop::asked("the benchmark"))
+                    .await?
+            }
         }
-        let healthy = fleet.places().map(|(a, r)| (0..fleet.functions()).filter(|f| !sick(a, r, *f)).count());
+        let healthy = fleet
+            .places()
+            .map(|(a, r)| (0..fleet.functions()).filter(|f| !sick(a, r, *f)).count());
         let healthy: usize = healthy.sum();
-        backend.until(|world| world.alias_writes.len() >= moves + healthy).await;
+        backend
+            .until(|world| world.alias_writes.len() >= moves + healthy)
+            .await;
 
         let world = backend.world();
         let undone = &world.alias_writes[moves..];
-        ensure!(undone.iter().all(|write| write.before != write.after && write.after == Some(Routing::to(1))));
-        ensure!(healthy == moves || fired.load(Relaxed), "the fault never fired");
+        ensure!(
+            undone
+                .iter()
+                .all(|write| write.before != write.after && write.after == Some(Routing::to(1)))
+        );
+        ensure!(
+            healthy == moves || fired.load(Relaxed),
+            "the fault never fired"
+        );
         Ok(undone[healthy - 1].at - began)
     })
 }
@@ -149,7 +229,8 @@ impl Fleet {
     }
 
     fn places(self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.accounts).flat_map(|account| (0..REGIONS.len()).map(move |region| (account, region)))
+        (0..self.accounts)
+            .flat_map(|account| (0..REGIONS.len()).map(move |region| (account, region)))
     }
 
     /// Gives the manifest.
@@ -158,18 +239,24 @@ impl Fleet {
             backend.add_spoke(&account(number));
             let mut world = backend.world();
             let site = world.site(&place(&account(number), REGIONS[region]));
-            site.functions.extend((0..self.functions()).map(|number| (function(number), Function::with_versions(1))));
+            site.functions.extend(
+                (0..self.functions()).map(|number| (function(number), Function::with_versions(1))),
+            );
             site.alarms.insert("errors".to_owned(), Alarm::OK);
         }
         backend.world().latency = LATENCY;
         let (mut functions, mut first, mut needs) = (json!({}), 0, Vec::new());
         for count in self.ranks {
-            (first..first + count).for_each(|number| functions[function(number)] = json!({"DependsOn": needs}));
+            (first..first + count)
+                .for_each(|number| functions[function(number)] = json!({"DependsOn": needs}));
             (first, needs) = (first + count, vec![function(first)]);
         }
-        let targets =
-            Vec::from_iter((0..self.accounts).map(|it| json!({"AccountId": account(it), "Regions": REGIONS})));
-        let waves = <[_; 2]>::from(targets.split_at(self.first_wave)).into_iter().filter(|wave| !wave.is_empty());
+        let targets = Vec::from_iter(
+            (0..self.accounts).map(|it| json!({"AccountId": account(it), "Regions": REGIONS})),
+        );
+        let waves = <[_; 2]>::from(targets.split_at(self.first_wave))
+            .into_iter()
+            .filter(|wave| !wave.is_empty());
         let waves = Vec::from_iter(waves.map(|it| json!({"Targets": it})));
         let alarms = Vec::from_iter((cause == Cause::Alarm).then_some("errors"));
         json!({"Alias": "live", "Functions": functions, "Waves": waves, "Alarms": alarms, "Bake": "30s"})
@@ -177,16 +264,27 @@ impl Fleet {
 
     /// Where every function is sick, so are the alarms. Where every Region is, so is the spoke role.
     fn is_sick(self, sick: Sick, call: &Call) -> bool {
-        let number = |text: &str| text[1..].parse::<usize>().expect("a name that is made here");
-        let all_in = |account, region| (0..self.functions()).all(|function| sick(account, region, function));
+        let number = |text: &str| {
+            text[1..]
+                .parse::<usize>()
+                .expect("a name that is made here")
+        };
+        let all_in =
+            |account, region| (0..self.functions()).all(|function| sick(account, region, function));
         let Place { account, region } = &call.place;
-        let region = REGIONS.iter().position(|it| it == region).expect("one of the two");
-        match (call.service(), call.text("FunctionName"), call.text("RoleArn")) {
+        let region = REGIONS
+            .iter()
+            .position(|it| it == region)
+            .expect("one of the two");
+        match (
+            call.service(),
+            call.text("FunctionName"),
+            call.text("RoleArn"),
+        ) {
             ("lambda", Some(function), _) => sick(number(account), region, number(function)),
             ("cloudwatch", ..) => all_in(number(account), region),
-            ("sts", _, Some(role)) => {
-                (0..REGIONS.len()).all(|region| all_in(number(role.split(':').nth(4).unwrap_or_default()), region))
-            }
+            ("sts", _, Some(role)) => (0..REGIONS.len())
+                .all(|region| all_in(number(role.split(':').nth(4).unwrap_or_default()), region)),
             _ => false,
         }
     }

@@ -39,18 +39,34 @@ pub fn measure(report: &mut Report) -> Result<()> {
 fn status_of_stack(count: usize) -> Result<(Duration, usize)> {
     simulate(async |backend| {
         release_stack(&backend, count).await;
-        let (aws, releases, every_alias) = (backend.operator().await, backend.releases().await, BTreeSet::new());
+        let (aws, releases, every_alias) = (
+            backend.operator().await,
+            backend.releases().await,
+            BTreeSet::new(),
+        );
         backend.world().latency = Duration::from_millis(50);
         backend.world().calls.clear();
         let (home, began) = (&aws.backend().home, backend.world().now());
 
         let functions = aws.stack_functions(home, "shop").await?;
-        let reads =
-            stream::iter(&functions).map(|(_, name)| rollout::status_of(&aws, &releases, (home, name), &every_alias));
+        let reads = stream::iter(&functions)
+            .map(|(_, name)| rollout::status_of(&aws, &releases, (home, name), &every_alias));
         let aliases = reads.buffered(SIDE_BY_SIDE).try_concat().await?;
-        ensure!(aliases.len() == count && aliases.iter().all(|it| it.expected.is_some() && !it.has_drifted()));
+        ensure!(
+            aliases.len() == count
+                && aliases
+                    .iter()
+                    .all(|it| it.expected.is_some() && !it.has_drifted())
+        );
         let world = backend.world();
-        Ok((world.now() - began, world.calls.iter().filter(|call| is_control_plane(call)).count()))
+        Ok((
+            world.now() - began,
+            world
+                .calls
+                .iter()
+                .filter(|call| is_control_plane(call))
+                .count(),
+        ))
     })
 }
 
@@ -61,17 +77,30 @@ fn list_among(count: usize) -> Result<(usize, usize)> {
         backend.patrol("").await;
         let items = Vec::from_iter(backend.world().table.items());
         // Its trail and its targets are left out to save memory: a query cannot reach another release's partition.
-        let is_copied = |pk: &str, sk: &str| (pk.ends_with(&id) && sk == "head") || sk.contains(&id);
-        for item in items.iter().filter(|it| is_copied(&text(&it["pk"]), &text(&it["sk"]))) {
+        let is_copied =
+            |pk: &str, sk: &str| (pk.ends_with(&id) && sk == "head") || sk.contains(&id);
+        for item in items
+            .iter()
+            .filter(|it| is_copied(&text(&it["pk"]), &text(&it["sk"])))
+        {
             let item = item.to_string();
             for number in 1..count {
-                backend.world().table.insert(&item.replace(&id, &format!("{number:020x}")).parse()?);
+                backend
+                    .world()
+                    .table
+                    .insert(&item.replace(&id, &format!("{number:020x}")).parse()?);
             }
         }
 
-        let (releases, cost) = (backend.releases().await, |world: &World| (world.calls.len(), world.table.bytes_read));
+        let (releases, cost) = (backend.releases().await, |world: &World| {
+            (world.calls.len(), world.table.bytes_read)
+        });
         let before = cost(&backend.world());
-        ensure!(releases.list_earlier_releases(World::timestamp(Duration::from_hours(1))).await?);
+        ensure!(
+            releases
+                .list_earlier_releases(World::timestamp(Duration::from_hours(1)))
+                .await?
+        );
         ensure!(releases.list(Listing::Newest(LIMIT)).await?.len() == LIMIT);
         ensure!(releases.list(Listing::Open).await?.is_empty());
         let after = cost(&backend.world());
@@ -87,9 +116,20 @@ async fn release_stack(backend: &Backend, count: usize) -> String {
         kind: "AWS::Lambda::Function",
         physical_id: name.clone(),
     };
-    backend.world().home_site().stacks.insert("shop".to_owned(), names.iter().map(resource).collect());
-    backend.world().home_site().functions.extend(names.iter().map(|it| (it.clone(), Function::with_versions(1))));
-    let id = backend.release(&format!("Alias: live\nFunctions: {names:?}")).await.id;
+    backend
+        .world()
+        .home_site()
+        .stacks
+        .insert("shop".to_owned(), names.iter().map(resource).collect());
+    backend.world().home_site().functions.extend(
+        names
+            .iter()
+            .map(|it| (it.clone(), Function::with_versions(1))),
+    );
+    let id = backend
+        .release(&format!("Alias: live\nFunctions: {names:?}"))
+        .await
+        .id;
     // The quota recovers.
     tokio::time::sleep(Duration::from_secs(2)).await;
     id

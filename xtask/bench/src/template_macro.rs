@@ -19,20 +19,45 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
         let template = build();
         let size = template.to_string().len() as u64;
         let mut instance = Instance::of("template-macro", &endpoint).await?;
-        let answer = instance.invoke(&json!({"requestId": "1", "fragment": template})).await?;
+        let answer = instance
+            .invoke(&json!({"requestId": "1", "fragment": template}))
+            .await?;
         let reason = answer["errorMessage"].as_str();
-        ensure!(reason.is_none_or(|reason| reason.contains("with what the macro adds")), "{name}: {reason:?}");
+        ensure!(
+            reason.is_none_or(|reason| reason.contains("with what the macro adds")),
+            "{name}: {reason:?}"
+        );
         let (cpu, memory) = (instance.cpu_time()?, instance.peak_memory()?);
         (slowest, largest) = (slowest.max(cpu), largest.max(memory));
-        let outcome = if reason.is_none() { "processed" } else { "refused: over 1 MB" };
-        rows.push([name.to_owned(), megabytes(size), outcome.to_owned(), milliseconds(cpu), megabytes(memory)]);
+        let outcome = if reason.is_none() {
+            "processed"
+        } else {
+            "refused: over 1 MB"
+        };
+        rows.push([
+            name.to_owned(),
+            megabytes(size),
+            outcome.to_owned(),
+            milliseconds(cpu),
+            megabytes(memory),
+        ]);
     }
     report.goal(
         "The macro, on a template at CloudFormation's limits",
         "under 1 s and 100 MB",
-        format!("at most {} and {}", milliseconds(slowest), megabytes(largest)),
+        format!(
+            "at most {} and {}",
+            milliseconds(slowest),
+            megabytes(largest)
+        ),
         slowest < Duration::from_secs(1) && largest < 100 << 20,
     );
-    report.section("The macro", table(["Template", "Size", "Outcome", "CPU time", "Peak memory"], rows));
+    report.section(
+        "The macro",
+        table(
+            ["Template", "Size", "Outcome", "CPU time", "Peak memory"],
+            rows,
+        ),
+    );
     Ok(())
 }

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, KeyUsagePurpose};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, KeyUsagePurpose,
+};
 use rustls::ServerConfig;
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::PrivatePkcs8KeyDer;
@@ -23,7 +25,8 @@ pub struct Authority {
 impl Authority {
     pub fn new(usual_roots: &str) -> Result<Self> {
         let mut root = CertificateParams::default();
-        root.distinguished_name.push(DnType::CommonName, "lambda-release benchmark root");
+        root.distinguished_name
+            .push(DnType::CommonName, "lambda-release benchmark root");
         root.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let root = CertifiedIssuer::self_signed(root, KeyPair::generate()?)?;
@@ -35,21 +38,36 @@ impl Authority {
         server.use_authority_key_identifier_extension = true;
         let chain = vec![server.signed_by(&key, &root)?.der().clone()];
         // One key exchange for all, so that this unoptimised server does the same work for every client.
-        let provider = CryptoProvider { kx_groups: vec![aws_lc_rs::kx_group::X25519], ..aws_lc_rs::default_provider() };
+        let provider = CryptoProvider {
+            kx_groups: vec![aws_lc_rs::kx_group::X25519],
+            ..aws_lc_rs::default_provider()
+        };
         let mut config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
         // On AWS the API and the reply address are different hosts, so no session is resumed from one to the other.
         config.send_tls13_tickets = 0;
-        Ok(Self { bundle, acceptor: Arc::new(config).into() })
+        Ok(Self {
+            bundle,
+            acceptor: Arc::new(config).into(),
+        })
     }
 
     /// Serves `router` on a port of its own, and gives its address.
     pub async fn serve(&self, router: axum::Router) -> Result<String> {
         let socket = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("https://{}", socket.local_addr()?);
-        tokio::spawn(axum::serve(Listener { socket, acceptor: self.acceptor.clone() }, router).into_future());
+        tokio::spawn(
+            axum::serve(
+                Listener {
+                    socket,
+                    acceptor: self.acceptor.clone(),
+                },
+                router,
+            )
+            .into_future(),
+        );
         Ok(url)
     }
 }

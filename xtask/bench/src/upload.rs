@@ -46,28 +46,54 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
         most = most.max(peak);
     }
     fs::remove_dir_all(FOLDER)?;
-    report.goal("Uploading zips of 50 MB", "at most 250 MB of memory", megabytes(most), most <= MOST_MEMORY);
+    report.goal(
+        "Uploading zips of 50 MB",
+        "at most 250 MB of memory",
+        megabytes(most),
+        most <= MOST_MEMORY,
+    );
     let table = table(["Zips of 50 MB", "Peak memory"], rows);
-    report.section("Uploading code", format!("`lambda-release apply`, built in the dev profile.\n\n{table}"));
+    report.section(
+        "Uploading code",
+        format!("`lambda-release apply`, built in the dev profile.\n\n{table}"),
+    );
     Ok(())
 }
 
 async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
     let received = Received::default();
     let layer = from_fn_with_state(received.clone(), stand_in);
-    let endpoint = Endpoint::start_behind(authority, Latency::default(), |api| api.layer(layer)).await?;
+    let endpoint =
+        Endpoint::start_behind(authority, Latency::default(), |api| api.layer(layer)).await?;
     let mut entries = Vec::new();
     for number in 0..functions {
         let name = format!("f{number}");
-        fs::write(Path::new(FOLDER).join(format!("{name}.zip")), largest_zip(number)?)?;
-        endpoint.cloud.world().home_site().functions.insert(name.clone(), Function::with_versions(1));
+        fs::write(
+            Path::new(FOLDER).join(format!("{name}.zip")),
+            largest_zip(number)?,
+        )?;
+        endpoint
+            .cloud
+            .world()
+            .home_site()
+            .functions
+            .insert(name.clone(), Function::with_versions(1));
         entries.push(json!({"FunctionName": name, "Code": format!("{name}.zip")}));
     }
     let manifest = Path::new(FOLDER).join("release.json");
-    fs::write(&manifest, json!({"Alias": "live", "Functions": entries}).to_string())?;
+    fs::write(
+        &manifest,
+        json!({"Alias": "live", "Functions": entries}).to_string(),
+    )?;
 
     let mut command = Command::new(std::env::current_exe()?.with_file_name("lambda-release"));
-    endpoint.configure(command.arg("apply").arg(manifest).arg("--detach").stdout(Stdio::null()));
+    endpoint.configure(
+        command
+            .arg("apply")
+            .arg(manifest)
+            .arg("--detach")
+            .stdout(Stdio::null()),
+    );
     let (mut process, mut peak) = (command.spawn()?, 0);
     // The figure only rises, and the command still has a release to start after its last upload.
     let status = loop {
@@ -78,14 +104,20 @@ async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
         }
     };
     let uploads = received.lock().expect("no holder panics").len();
-    ensure!(status.success() && uploads == usize::from(functions), "apply ended with {status} after {uploads} uploads");
+    ensure!(
+        status.success() && uploads == usize::from(functions),
+        "apply ended with {status} after {uploads} uploads"
+    );
     Ok(peak)
 }
 
 fn largest_zip(filling: u8) -> Result<Vec<u8>> {
     let zip_of = |bytes: usize| {
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-        zip.start_file("data", SimpleFileOptions::default().compression_method(CompressionMethod::Stored))?;
+        zip.start_file(
+            "data",
+            SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
+        )?;
         zip.write_all(&vec![filling; bytes])?;
         anyhow::Ok(zip.finish()?.into_inner())
     };
@@ -103,15 +135,28 @@ async fn stand_in(State(received): State<Received>, request: Request, simulator:
     if body.starts_with(b"Action=GetCallerIdentity&") {
         return Response::new(CALLER.into());
     }
-    if let Some(function) = path.strip_suffix("/code").filter(|_| head.method == Method::PUT) {
+    if let Some(function) = path
+        .strip_suffix("/code")
+        .filter(|_| head.method == Method::PUT)
+    {
         if let Some(zip) = document(&body)["ZipFile"].as_str() {
             let hash = Sha256::digest(BASE64_STANDARD.decode(zip).expect("base64"));
-            received.lock().expect("no holder panics").insert(function.to_owned(), BASE64_STANDARD.encode(hash));
+            received
+                .lock()
+                .expect("no holder panics")
+                .insert(function.to_owned(), BASE64_STANDARD.encode(hash));
         }
         return Response::new(json!({"RevisionId": "uploaded"}).to_string().into());
     }
     let answer = simulator.run(Request::from_parts(head, body.into())).await;
-    let Some(hash) = received.lock().expect("no holder panics").get(&path).cloned() else { return answer };
+    let Some(hash) = received
+        .lock()
+        .expect("no holder panics")
+        .get(&path)
+        .cloned()
+    else {
+        return answer;
+    };
     let mut function = document(&whole(answer.into_body()).await);
     function["Configuration"]["CodeSha256"] = hash.into();
     function["Configuration"]["RevisionId"] = "uploaded".into();
@@ -124,8 +169,9 @@ fn document(body: &Bytes) -> Value {
 
 fn backend_stack() -> String {
     let machine = "arn:aws:states:us-east-1:123456789012:stateMachine:lambda-release-releases";
-    let outputs = [("JournalTable", "journal"), ("StateMachine", machine)]
-        .map(|(key, value)| format!("<member><OutputKey>{key}</OutputKey><OutputValue>{value}</OutputValue></member>"));
+    let outputs = [("JournalTable", "journal"), ("StateMachine", machine)].map(|(key, value)| {
+        format!("<member><OutputKey>{key}</OutputKey><OutputValue>{value}</OutputValue></member>")
+    });
     format!(
         "<DescribeStacksResponse><DescribeStacksResult><Stacks><member><StackId>{}</StackId><Outputs>{}</Outputs>\
          </member></Stacks></DescribeStacksResult></DescribeStacksResponse>",

@@ -13,27 +13,63 @@ pub async fn show(bed: &Testbed) {
     println!("\nTwo functions released as one (examples/canary)");
     let shop = bed.stack("shop");
     let deploy = async |template: &str, revision, wait| {
-        shop.deploy(template, &[("Revision", revision), ("StepWait", wait)]).await
+        shop.deploy(template, &[("Revision", revision), ("StepWait", wait)])
+            .await
     };
-    step("Creating the stack", deploy(TEMPLATE, "first", "3s")).await.expect("the stack to be created");
+    step("Creating the stack", deploy(TEMPLATE, "first", "3s"))
+        .await
+        .expect("the stack to be created");
     let orders = bed.function_named(&shop.output("Orders").await);
     let billing = bed.function_named(&shop.output("Billing").await);
     let functions = [("Billing", &billing), ("Orders", &orders)];
 
     let operator = async {
-        let waiting = async || bed.events().into_iter().find(|event| event["State"] == "AwaitingApproval");
-        println!("    The bus says: {}", eventually("the gate", waiting).await["Message"].as_str().expect("a message"));
+        let waiting = async || {
+            bed.events()
+                .into_iter()
+                .find(|event| event["State"] == "AwaitingApproval")
+        };
+        println!(
+            "    The bus says: {}",
+            eventually("the gate", waiting).await["Message"]
+                .as_str()
+                .expect("a message")
+        );
         command(bed, &["status", "--stack", shop.name()]).await;
-        assert_eq!(orders.alias("live").await, Some(Alias::on("1").with("2", 0.1)));
-        command(bed, &["approve", orders.name(), "--reason", "The dashboards look fine"]).await;
-        command(bed, &["promote", orders.name(), "--reason", "This is only a demo"]).await;
+        assert_eq!(
+            orders.alias("live").await,
+            Some(Alias::on("1").with("2", 0.1))
+        );
+        command(
+            bed,
+            &[
+                "approve",
+                orders.name(),
+                "--reason",
+                "The dashboards look fine",
+            ],
+        )
+        .await;
+        command(
+            bed,
+            &["promote", orders.name(), "--reason", "This is only a demo"],
+        )
+        .await;
     };
-    let good = watching(&functions, async { tokio::join!(deploy(TEMPLATE, "good", "3s"), operator).0 });
-    step("Releasing a good revision", good).await.expect("the release to land");
+    let good = watching(&functions, async {
+        tokio::join!(deploy(TEMPLATE, "good", "3s"), operator).0
+    });
+    step("Releasing a good revision", good)
+        .await
+        .expect("the release to land");
     assert_eq!(orders.alias("live").await, Some(Alias::on("2")));
 
     // It passes its health check, and fails on a real order.
-    let broken = edited(TEMPLATE, r#"return {"statusCode": 201, "body": "ordered"}"#, r#"raise KeyError("price")"#);
+    let broken = edited(
+        TEMPLATE,
+        r#"return {"statusCode": 201, "body": "ordered"}"#,
+        r#"raise KeyError("price")"#,
+    );
     let customers = async {
         loop {
             orders.call("live", &json!({"path": "/orders"})).await;
@@ -45,19 +81,39 @@ pub async fn show(bed: &Testbed) {
         tokio::select! { outcome = deploy(&broken, "bad", "3m") => outcome, never = customers => never }
     };
     let what = "Releasing a bad revision while customers call, with no alarm";
-    let failure = step(what, watching(&functions, bad)).await.expect_err("the release to fail");
+    let failure = step(what, watching(&functions, bad))
+        .await
+        .expect_err("the release to fail");
     println!("    {}", failure.replace('\n', "\n    "));
-    assert!(failure.starts_with("UPDATE_ROLLBACK_COMPLETE") && failure.contains("Orders: version 3 failed"));
-    assert_eq!([orders.alias("live").await, billing.alias("live").await], [Some(Alias::on("2")), Some(Alias::on("2"))]);
+    assert!(
+        failure.starts_with("UPDATE_ROLLBACK_COMPLETE")
+            && failure.contains("Orders: version 3 failed")
+    );
+    assert_eq!(
+        [orders.alias("live").await, billing.alias("live").await],
+        [Some(Alias::on("2")), Some(Alias::on("2"))]
+    );
     command(bed, &["list", "--limit", "4"]).await;
 }
 
 /// Runs the command line, and shows it as a terminal would.
 async fn command(bed: &Testbed, arguments: &[&str]) {
-    let words: Vec<_> =
-        arguments.iter().map(|it| if it.contains(' ') { format!("'{it}'") } else { it.to_string() }).collect();
+    let words: Vec<_> = arguments
+        .iter()
+        .map(|it| {
+            if it.contains(' ') {
+                format!("'{it}'")
+            } else {
+                it.to_string()
+            }
+        })
+        .collect();
     let printed = bed.cli(arguments).run().await.succeeded().stdout;
-    println!("    $ lambda-release {}\n      {}", words.join(" "), printed.trim_end().replace('\n', "\n      "));
+    println!(
+        "    $ lambda-release {}\n      {}",
+        words.join(" "),
+        printed.trim_end().replace('\n', "\n      ")
+    );
 }
 
 /// Prints where `live` points, each time that changes while `work` runs.
@@ -67,8 +123,18 @@ async fn watching<T>(functions: &[(&str, &Function)], work: impl Future<Output =
         let mut now = String::new();
         for (key, function) in functions {
             let alias = function.alias("live").await.expect("the alias");
-            let canary = alias.weights.iter().map(|(version, weight)| format!(", {:.0}% on {version}", weight * 100.0));
-            now += &format!("{:<40}", format!("{key}:live on version {}{}", alias.version, canary.collect::<String>()));
+            let canary = alias
+                .weights
+                .iter()
+                .map(|(version, weight)| format!(", {:.0}% on {version}", weight * 100.0));
+            now += &format!(
+                "{:<40}",
+                format!(
+                    "{key}:live on version {}{}",
+                    alias.version,
+                    canary.collect::<String>()
+                )
+            );
         }
         if now != shown {
             println!("    {}", now.trim_end());

@@ -11,18 +11,36 @@ use testbed::{ACCOUNT, REGION, Testbed};
 #[tokio::main]
 async fn main() {
     println!("\nThe backend");
-    let bed = step("Starting the emulator, and deploying template.yaml with the SAM CLI", Testbed::start()).await;
+    let bed = step(
+        "Starting the emulator, and deploying template.yaml with the SAM CLI",
+        Testbed::start(),
+    )
+    .await;
     let app = stack::show(&bed).await;
     pipeline::show(&bed, &app).await;
     canary::show(&bed).await;
 
     if std::env::args().any(|argument| argument == "--keep") {
         println!("\nThe emulator stays up until you press Ctrl-C. In another terminal:\n");
-        println!("  export AWS_ENDPOINT_URL={} AWS_REGION={REGION} AWS_DEFAULT_REGION={REGION}", bed.emulator().url());
-        println!("  export AWS_ACCESS_KEY_ID={ACCOUNT} AWS_SECRET_ACCESS_KEY=dummy AWS_EC2_METADATA_DISABLED=true");
-        let cli = std::env::current_exe().expect("this program's path").with_file_name("lambda-release");
-        println!("  {} history {}", cli.display(), app.output("Function").await);
-        println!("\nThe backend's logs are in {}/logs", bed.emulator().folder().display());
+        println!(
+            "  export AWS_ENDPOINT_URL={} AWS_REGION={REGION} AWS_DEFAULT_REGION={REGION}",
+            bed.emulator().url()
+        );
+        println!(
+            "  export AWS_ACCESS_KEY_ID={ACCOUNT} AWS_SECRET_ACCESS_KEY=dummy AWS_EC2_METADATA_DISABLED=true"
+        );
+        let cli = std::env::current_exe()
+            .expect("this program's path")
+            .with_file_name("lambda-release");
+        println!(
+            "  {} history {}",
+            cli.display(),
+            app.output("Function").await
+        );
+        println!(
+            "\nThe backend's logs are in {}/logs",
+            bed.emulator().folder().display()
+        );
         std::future::pending::<()>().await;
     }
     println!("\nDone. The emulator stops now; `cargo xtask demo --keep` leaves it up.");

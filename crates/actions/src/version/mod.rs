@@ -33,12 +33,17 @@ struct Token {
 
 impl VersionAction {
     pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self { aws: Aws::new(config, Backend::from_env()?) })
+        Ok(Self {
+            aws: Aws::new(config, Backend::from_env()?),
+        })
     }
 
     /// Finds a missing function or the wrong code before anything is published.
     async fn check(&self, chosen: &Chosen) -> operations::Result<Function> {
-        let function = self.aws.function(&chosen.function, &self.aws.backend().home).await?;
+        let function = self
+            .aws
+            .function(&chosen.function, &self.aws.backend().home)
+            .await?;
         let deployed = function.describe(None).await?;
         if !deployed.is_changing() {
             function.check_deployed(&deployed, chosen.settings.code_sha256.as_deref())?;
@@ -54,20 +59,34 @@ impl VersionAction {
                  See their state in Lambda, then retry the action"
             )));
         }
-        Ok(continuation::proceed(token, format!("Waiting for Lambda to get ready: {unready}."), None))
+        Ok(continuation::proceed(
+            token,
+            format!("Waiting for Lambda to get ready: {unready}."),
+            None,
+        ))
     }
 }
 
 impl Action for VersionAction {
     async fn run(&self, job: &Job) -> Result<Progress, Failure> {
-        let token = continuation::token(job)?.unwrap_or(Token { waiting_since: self.aws.clock().now() });
+        let token = continuation::token(job)?.unwrap_or(Token {
+            waiting_since: self.aws.clock().now(),
+        });
         let chosen = selection::choose(&self.aws, job).await?;
-        let functions = try_join_all(chosen.iter().map(|it| self.check(it))).await.map_err(failure_of)?;
+        let functions = try_join_all(chosen.iter().map(|it| self.check(it)))
+            .await
+            .map_err(failure_of)?;
 
         let patience = JOB_PATIENCE.min(continuation::time_to_wait(job));
-        let publishing = functions.iter().zip(&chosen).map(|(function, chosen)| async move {
-            tokio::time::timeout(patience, publish(function, chosen)).await.ok().transpose()
-        });
+        let publishing = functions
+            .iter()
+            .zip(&chosen)
+            .map(|(function, chosen)| async move {
+                tokio::time::timeout(patience, publish(function, chosen))
+                    .await
+                    .ok()
+                    .transpose()
+            });
         let versions = try_join_all(publishing).await.map_err(failure_of)?;
 
         let (mut entries, mut variables, mut unready) = (Vec::new(), Vec::new(), Vec::new());
@@ -77,13 +96,23 @@ impl Action for VersionAction {
                 continue;
             };
             entries.push(entry(&chosen.keys[0], function, &version));
-            variables.extend(chosen.keys.into_iter().map(|key| (key, version.id().to_owned())));
+            variables.extend(
+                chosen
+                    .keys
+                    .into_iter()
+                    .map(|key| (key, version.id().to_owned())),
+            );
         }
         if !unready.is_empty() {
             return self.keep_waiting(&token, &unready);
         }
         let output = version_list::write(&entries);
-        Ok(Progress::Done(Done { summary: summary(&entries), execution_id: None, variables, output }))
+        Ok(Progress::Done(Done {
+            summary: summary(&entries),
+            execution_id: None,
+            variables,
+            output,
+        }))
     }
 }
 
@@ -93,7 +122,9 @@ async fn publish(function: &Function, chosen: &Chosen) -> operations::Result<Ver
         description: chosen.settings.version_description.as_deref(),
         prove_new: false,
     };
-    function.wait_until_active(function.publish(request).await?.version).await
+    function
+        .wait_until_active(function.publish(request).await?.version)
+        .await
 }
 
 fn entry(key: &str, function: &Function, version: &Version) -> Entry {
@@ -111,11 +142,27 @@ fn summary(entries: &[Entry]) -> String {
     if entries.is_empty() {
         return "Found no function to publish.".to_owned();
     }
-    let versions: Vec<_> = entries.iter().map(|it| format!("{}:{}", it.function_name, it.version)).collect();
-    let noun = if entries.len() == 1 { "function" } else { "functions" };
-    format!("Published {} {noun}: {}.", entries.len(), versions.join(", "))
+    let versions: Vec<_> = entries
+        .iter()
+        .map(|it| format!("{}:{}", it.function_name, it.version))
+        .collect();
+    let noun = if entries.len() == 1 {
+        "function"
+    } else {
+        "functions"
+    };
+    format!(
+        "Published {} {noun}: {}.",
+        entries.len(),
+        versions.join(", ")
+    )
 }
 
 fn failure_of(error: operations::Error) -> Failure {
-    Failure::new(error.fault().map_or(FailureKind::JobFailed, FailureKind::from), error)
+    Failure::new(
+        error
+            .fault()
+            .map_or(FailureKind::JobFailed, FailureKind::from),
+        error,
+    )
 }

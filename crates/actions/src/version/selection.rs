@@ -21,9 +21,16 @@ pub(super) struct Chosen {
 
 pub(super) async fn choose(aws: &Aws, job: &Job) -> Result<Vec<Chosen>, Failure> {
     let mut parameters = Parameters::parse(settings_text(&job.user_parameters()), job)?;
-    let exclude = parameters.settings.take("Exclude").map(excluded_keys).transpose()?.unwrap_or_default();
-    let PublishSettings { mut selection, description } =
-        PublishSettings::read(&parameters.settings).map_err(bad_parameters)?;
+    let exclude = parameters
+        .settings
+        .take("Exclude")
+        .map(excluded_keys)
+        .transpose()?
+        .unwrap_or_default();
+    let PublishSettings {
+        mut selection,
+        description,
+    } = PublishSettings::read(&parameters.settings).map_err(bad_parameters)?;
     let inputs = parameters.inputs(job).await?;
     if inputs.is_empty() && selection.functions.is_empty() && selection.stack.is_none() {
         return Err(Failure::configuration(
@@ -34,26 +41,59 @@ pub(super) async fn choose(aws: &Aws, job: &Job) -> Result<Vec<Chosen>, Failure>
 
     let home = &aws.backend().home;
     let in_stack = match &selection.stack {
-        Some(stack) => Box::pin(aws.stack_functions(home, &stack.name)).await.map_err(failure_of)?,
+        Some(stack) => Box::pin(aws.stack_functions(home, &stack.name))
+            .await
+            .map_err(failure_of)?,
         None => Vec::new(),
     };
-    let mut named = inputs.iter().map(functions_in).collect::<Result<Vec<_>, _>>()?.concat();
+    let mut named = inputs
+        .iter()
+        .map(functions_in)
+        .collect::<Result<Vec<_>, _>>()?
+        .concat();
     // The selection checks the excluded keys, but does not know those of the outputs.
-    selection.exclude = exclude.iter().filter(|&key| named.iter().all(|(output, _)| output != key)).cloned().collect();
+    selection.exclude = exclude
+        .iter()
+        .filter(|&key| named.iter().all(|(output, _)| output != key))
+        .cloned()
+        .collect();
     let selected = manifest::resolve(&selection, home, &in_stack).map_err(bad_parameters)?;
-    named.extend(selection.functions.into_iter().filter_map(|entry| Some((entry.key, entry.function?))));
-    named.extend(selected.iter().map(|it| (it.key.clone(), it.function.clone())));
-    let overridden = |key: &str, name: &str| selected.iter().any(|it| it.key == key && it.function.name != name);
+    named.extend(
+        selection
+            .functions
+            .into_iter()
+            .filter_map(|entry| Some((entry.key, entry.function?))),
+    );
+    named.extend(
+        selected
+            .iter()
+            .map(|it| (it.key.clone(), it.function.clone())),
+    );
+    let overridden = |key: &str, name: &str| {
+        selected
+            .iter()
+            .any(|it| it.key == key && it.function.name != name)
+    };
     let in_stack = in_stack.iter().filter(|(key, name)| !overridden(key, name));
     named.extend(in_stack.map(|(key, name)| (key.clone(), FunctionRef::named(name))));
 
-    let mut chosen = merge(named, home, &AliasSettings { version_description: description, ..Default::default() });
+    let mut chosen = merge(
+        named,
+        home,
+        &AliasSettings {
+            version_description: description,
+            ..Default::default()
+        },
+    );
     for it in selected {
         chosen[&identity(&it.function, home)].settings = it.settings;
     }
     chosen.retain(|_, it| !it.keys.iter().any(|key| exclude.contains(key)));
     if chosen.len() > limits::FUNCTIONS {
-        return Err(Failure::configuration(format!("over the limit of {} functions: Exclude some", limits::FUNCTIONS)));
+        return Err(Failure::configuration(format!(
+            "over the limit of {} functions: Exclude some",
+            limits::FUNCTIONS
+        )));
     }
     Ok(chosen.into_values().collect())
 }
@@ -83,10 +123,13 @@ fn excluded_keys(exclude: Document) -> Result<Vec<String>, Failure> {
 
 /// The outputs that are unqualified function ARNs.
 fn functions_in(input: &Input) -> Result<Vec<(String, FunctionRef)>, Failure> {
-    let expected = "expected a stack's outputs as a JSON map, the OutputFileName of a CloudFormation action";
-    let outputs =
-        serde_json::from_str(&input.text).map_err(|error| bad_input(input, format!("{expected}: {error}")))?;
-    let Value::Object(outputs) = outputs else { return Err(bad_input(input, expected)) };
+    let expected =
+        "expected a stack's outputs as a JSON map, the OutputFileName of a CloudFormation action";
+    let outputs = serde_json::from_str(&input.text)
+        .map_err(|error| bad_input(input, format!("{expected}: {error}")))?;
+    let Value::Object(outputs) = outputs else {
+        return Err(bad_input(input, expected));
+    };
     let function = |(key, value): (String, Value)| match manifest::parse_function(value.as_str()?) {
         Ok((function, None)) if function.region.is_some() => Some((key, function)),
         _ => None,
@@ -101,13 +144,23 @@ fn merge(
 ) -> IndexMap<(Place, String), Chosen> {
     let (mut chosen, mut taken) = (IndexMap::new(), HashSet::new());
     for (key, function) in named {
-        let fresh = || Chosen { function: function.clone(), keys: Vec::new(), settings: settings.clone() };
-        let Chosen { keys, .. } = chosen.entry(identity(&function, home)).or_insert_with(fresh);
+        let fresh = || Chosen {
+            function: function.clone(),
+            keys: Vec::new(),
+            settings: settings.clone(),
+        };
+        let Chosen { keys, .. } = chosen
+            .entry(identity(&function, home))
+            .or_insert_with(fresh);
         if taken.insert(key.clone()) {
             keys.push(key);
         } else if keys.is_empty() {
             // Two stacks may well have an output of the same name.
-            keys.extend((2..).map(|number| format!("{key}-{number}")).find(|key| taken.insert(key.clone())));
+            keys.extend(
+                (2..)
+                    .map(|number| format!("{key}-{number}"))
+                    .find(|key| taken.insert(key.clone())),
+            );
         }
     }
     chosen

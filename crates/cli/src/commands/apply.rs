@@ -53,23 +53,36 @@ pub async fn apply(
         };
         let shipment = match shipped.await {
             Ok(shipment) => shipment,
-            Err(error) => bail!(Unreleased { cause: format!("{error:#}"), uploaded }),
+            Err(error) => bail!(Unreleased {
+                cause: format!("{error:#}"),
+                uploaded
+            }),
         };
 
         let plan = Plan::Release(Box::new(shipment.pin(&file.manifest)));
         let request = release::request(plan, &format!("apply {}", file.name), why, backend).await;
-        let request = StartRequest { source: Some(file.text.clone()), ..request };
+        let request = StartRequest {
+            source: Some(file.text.clone()),
+            ..request
+        };
         let report = release::start(request, following, &mut signals, backend).await;
         let was_beaten = report.as_ref().is_ok_and(|it| {
-            matches!(it.exit, Exit::RolledBack) && it.json["FailureCode"] == serde_json::json!(FailureCode::Locked)
+            matches!(it.exit, Exit::RolledBack)
+                && it.json["FailureCode"] == serde_json::json!(FailureCode::Locked)
         });
-        if let Some(next) = queue.as_mut().filter(|_| was_beaten).and_then(Queue::next_pause) {
+        if let Some(next) = queue
+            .as_mut()
+            .filter(|_| was_beaten)
+            .and_then(Queue::next_pause)
+        {
             note("Another release took an alias first. Trying again.");
             pause = next;
             continue;
         }
 
-        let failed = report.as_ref().map_or(true, |it| matches!(it.exit, Exit::RolledBack | Exit::Stuck));
+        let failed = report
+            .as_ref()
+            .map_or(true, |it| matches!(it.exit, Exit::RolledBack | Exit::Stuck));
         if let Some(names) = uploaded.names(true).filter(|_| failed) {
             note(&format!("These keep their new code on $LATEST: {names}."));
         }
@@ -79,7 +92,10 @@ pub async fn apply(
     }
 }
 
-async fn unless_interrupted<T>(signals: &mut Signals, work: impl Future<Output = Result<T>>) -> Result<T> {
+async fn unless_interrupted<T>(
+    signals: &mut Signals,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     tokio::select! {
         biased;
         () = signals.next() => Err(anyhow!("interrupted before the release started")),
@@ -98,7 +114,12 @@ async fn ready<'a>(
         return Shipment::prepare(&backend.aws, manifest, sources).await;
     }
     loop {
-        let (shipment, Preview { holders, problems, .. }) = plan::look(manifest, sources, backend).await?;
+        let (
+            shipment,
+            Preview {
+                holders, problems, ..
+            },
+        ) = plan::look(manifest, sources, backend).await?;
         if let (Some(queue), Some(holder)) = (queue, holders.values().next()) {
             queue.wait_for(holder, backend).await?;
             continue;

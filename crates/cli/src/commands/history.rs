@@ -14,14 +14,24 @@ const SIDE_BY_SIDE: usize = 10;
 
 pub async fn history(named: &str, limit: u32, backend: &Backend) -> Result<Report> {
     let (place, function, alias) = backend.locate(named)?;
-    let read = if alias.is_some() { usize::MAX } else { limit as usize };
-    let mut entries = backend.releases.journal().list_last(&keys::history(&place, &function), read).await?;
+    let read = if alias.is_some() {
+        usize::MAX
+    } else {
+        limit as usize
+    };
+    let mut entries = backend
+        .releases
+        .journal()
+        .list_last(&keys::history(&place, &function), read)
+        .await?;
     if entries.is_empty() {
         check_exists(&place, &function, backend).await?;
     }
     entries.retain(|entry| alias.as_ref().is_none_or(|alias| entry.alias == *alias));
     entries.truncate(limit as usize);
-    let releases = stream::iter(&entries).map(|entry| backend.releases.status(&entry.release)).buffered(SIDE_BY_SIDE);
+    let releases = stream::iter(&entries)
+        .map(|entry| backend.releases.status(&entry.release))
+        .buffered(SIDE_BY_SIDE);
     let releases: Vec<_> = releases.try_collect().await?;
 
     let json = entries.iter().zip(&releases).map(|(entry, release)| {
@@ -46,15 +56,28 @@ pub async fn history(named: &str, limit: u32, backend: &Backend) -> Result<Repor
     let text = if entries.is_empty() {
         format!("No finished release has moved an alias of {named} in {place}.")
     } else {
-        table(["STARTED", "RELEASE", "ALIAS", "FROM", "TO", "STATUS", "BY"], rows)
+        table(
+            ["STARTED", "RELEASE", "ALIAS", "FROM", "TO", "STATUS", "BY"],
+            rows,
+        )
     };
     Ok(Report::new(text, json.collect()))
 }
 
 /// A caller who may not ask Lambda still gets the journal's answer.
 async fn check_exists(place: &Place, function: &str, backend: &Backend) -> Result<()> {
-    let listed = async { backend.aws.function(&FunctionRef::named(function), place).await?.aliases().await };
-    if listed.await.is_err_and(|error| error.fault() == Some(Fault::NotFound)) {
+    let listed = async {
+        backend
+            .aws
+            .function(&FunctionRef::named(function), place)
+            .await?
+            .aliases()
+            .await
+    };
+    if listed
+        .await
+        .is_err_and(|error| error.fault() == Some(Fault::NotFound))
+    {
         bail!("there is no function {function} in {place}");
     }
     Ok(())

@@ -54,7 +54,8 @@ Alias: {alias}
 #KeepVersions: 10
 "
     );
-    let checked = Document::parse(text.as_bytes()).and_then(|document| manifest::read_release(&document));
+    let checked =
+        Document::parse(text.as_bytes()).and_then(|document| manifest::read_release(&document));
     checked.map_err(|error| anyhow!(error.without_location()))?;
     Ok(Report::new(&text, json!({"Manifest": text})))
 }
@@ -71,18 +72,28 @@ fn of_functions(given: &[String]) -> Result<Selected> {
         }
     }
     let alias_of = |named: &Option<String>| named.clone().unwrap_or(USUAL_ALIAS.to_owned());
-    let (first, alias) =
-        functions.first().map(|(it, alias)| (it.name.clone(), alias_of(alias))).context("no function")?;
+    let (first, alias) = functions
+        .first()
+        .map(|(it, alias)| (it.name.clone(), alias_of(alias)))
+        .context("no function")?;
     let mut lines = "# These are released as one: all of their aliases move, or none does.\n\
                      # With Code, apply first uploads that zip or folder. Without it, what is deployed is released.\n\
                      Functions:\n"
         .to_owned();
     for (index, (function, own)) in functions.iter().enumerate() {
-        let key = match functions[..index].iter().filter(|(earlier, _)| earlier.name == function.name).count() {
+        let key = match functions[..index]
+            .iter()
+            .filter(|(earlier, _)| earlier.name == function.name)
+            .count()
+        {
             0 => function.name.clone(),
             earlier => format!("{}-{}", function.name, earlier + 1),
         };
-        lines += &format!("  {}:\n    FunctionName: {}\n", scalar(&key), scalar(&function.to_string()));
+        lines += &format!(
+            "  {}:\n    FunctionName: {}\n",
+            scalar(&key),
+            scalar(&function.to_string())
+        );
         if alias_of(own) != alias {
             lines += &format!("    Alias: {}\n", scalar(&alias_of(own)));
         }
@@ -94,30 +105,50 @@ fn of_functions(given: &[String]) -> Result<Selected> {
 /// It needs no backend: the stack's own id says where it is.
 async fn of_stack(name: &str, access: &Access) -> Result<Selected> {
     let config = backend::load(access).await?;
-    let found = aws_sdk_cloudformation::Client::new(&config).describe_stacks().stack_name(name).send().await;
+    let found = aws_sdk_cloudformation::Client::new(&config)
+        .describe_stacks()
+        .stack_name(name)
+        .send()
+        .await;
     let found = found.map_err(|error| AwsError::new("cloudformation:DescribeStacks", &error));
     let found = found.with_context(|| format!("cannot read stack {name}"))?;
-    let id = found.stacks().first().and_then(|stack| stack.stack_id()).unwrap_or(name);
+    let id = found
+        .stacks()
+        .first()
+        .and_then(|stack| stack.stack_id())
+        .unwrap_or(name);
     let stack = operations::Backend::new(id, "", "").map_err(Error::msg)?;
-    let functions = Aws::new(config, stack.clone()).stack_functions(&stack.home, id).await?;
-    ensure!(!functions.is_empty(), "stack {name} has no Lambda functions, nor have its nested stacks");
+    let functions = Aws::new(config, stack.clone())
+        .stack_functions(&stack.home, id)
+        .await?;
+    ensure!(
+        !functions.is_empty(),
+        "stack {name} has no Lambda functions, nor have its nested stacks"
+    );
 
     let first = functions[0].0.clone();
-    let listed: String = functions.iter().map(|(key, function)| format!("#   {key} is {function}\n")).collect();
+    let listed: String = functions
+        .iter()
+        .map(|(key, function)| format!("#   {key} is {function}\n"))
+        .collect();
     let lines = format!(
         "# The functions of this stack and its nested stacks are released as one. Their keys are their logical ids:\n\
          {listed}StackName: {}\n\n\
          # Leave out functions by key or pattern, such as the helpers of custom resources.\n\
          #Exclude: {}\n",
         scalar(&stack.name),
-        functions.get(1..).and_then(<[_]>::last).map_or("[]".to_owned(), |(key, _)| format!("[{}]", scalar(key))),
+        functions
+            .get(1..)
+            .and_then(<[_]>::last)
+            .map_or("[]".to_owned(), |(key, _)| format!("[{}]", scalar(key))),
     );
     Ok((USUAL_ALIAS.to_owned(), lines, first))
 }
 
 /// In quotes, unless every reader of YAML takes it for text.
 fn scalar(text: &str) -> String {
-    let is_word = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"].contains(&&*text.to_lowercase());
+    let is_word = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"]
+        .contains(&&*text.to_lowercase());
     if text.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_word {
         text.to_owned()
     } else {

@@ -23,22 +23,45 @@ pub async fn list(running: bool, stuck: bool, limit: u32, backend: &Backend) -> 
     backend.require(Feature::List)?;
     complete_lists(backend).await?;
     let all = !running && !stuck;
-    let mut releases = backend.releases.list(if all { Listing::Newest(limit as usize) } else { Listing::Open }).await?;
-    releases.retain(|it| all || (running && !it.is_over()) || (stuck && it.ending == Some(Ending::Stuck)));
-    let lines = stream::iter(releases).map(|release| Line::of(release, backend)).buffered(SIDE_BY_SIDE);
+    let mut releases = backend
+        .releases
+        .list(if all {
+            Listing::Newest(limit as usize)
+        } else {
+            Listing::Open
+        })
+        .await?;
+    releases.retain(|it| {
+        all || (running && !it.is_over()) || (stuck && it.ending == Some(Ending::Stuck))
+    });
+    let lines = stream::iter(releases)
+        .map(|release| Line::of(release, backend))
+        .buffered(SIDE_BY_SIDE);
     let mut lines: Vec<_> = lines.try_collect().await?;
     lines.retain(|line| all || !line.mended);
     if lines.len() > limit as usize {
-        note(&format!("These are the newest {limit} of {}. Raise --limit to see more.", lines.len()));
+        note(&format!(
+            "These are the newest {limit} of {}. Raise --limit to see more.",
+            lines.len()
+        ));
         lines.truncate(limit as usize);
     }
-    let json = lines.iter().map(|Line { release, mended, lost }| {
-        let mut json = view::release_json(release);
-        (json["Mended"], json["Lost"]) = ((*mended).into(), (*lost).into());
-        json
-    });
+    let json = lines.iter().map(
+        |Line {
+             release,
+             mended,
+             lost,
+         }| {
+            let mut json = view::release_json(release);
+            (json["Mended"], json["Lost"]) = ((*mended).into(), (*lost).into());
+            json
+        },
+    );
     let text = match (lines.is_empty(), running, stuck) {
-        (false, ..) => table(["STARTED", "RELEASE", "KIND", "STATUS", "BY"], lines.iter().map(Line::row)),
+        (false, ..) => table(
+            ["STARTED", "RELEASE", "KIND", "STATUS", "BY"],
+            lines.iter().map(Line::row),
+        ),
         (true, false, false) => "There has been no release yet.".to_owned(),
         (true, true, false) => "No release is running.".to_owned(),
         (true, false, true) => "No release is stuck.".to_owned(),
@@ -52,9 +75,17 @@ impl Line {
         let releases = &backend.releases;
         // The patrol takes a stuck release off the open list once it has found it mended.
         let mended = release.ending == Some(Ending::Stuck)
-            && (releases.journal().get(&keys::open(&release.id)).await?.is_none()
+            && (releases
+                .journal()
+                .get(&keys::open(&release.id))
+                .await?
+                .is_none()
                 || rollout::is_mended(&backend.aws, releases, &release).await?);
-        Ok(Self { lost: releases.is_lost(&release).await?, mended, release })
+        Ok(Self {
+            lost: releases.is_lost(&release).await?,
+            mended,
+            release,
+        })
     }
 
     fn row(&self) -> [String; 5] {
@@ -70,6 +101,12 @@ impl Line {
             (_, true) => "Lost".to_owned(),
             _ => view::status_in_words(release),
         };
-        [view::time(release.started), release.id.clone(), kind.to_owned(), status, view::asker(release)]
+        [
+            view::time(release.started),
+            release.id.clone(),
+            kind.to_owned(),
+            status,
+            view::asker(release),
+        ]
     }
 }

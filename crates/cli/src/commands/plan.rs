@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use manifest::Code;
-use model::{AliasChange, AliasId, Hook, Manifest, Plan, Release, Step, Traffic, in_words, percent};
+use model::{
+    AliasChange, AliasId, Hook, Manifest, Plan, Release, Step, Traffic, in_words, percent,
+};
 use rollout::{Bypass, Preview, PreviewedChange};
 use serde_json::{Value, json};
 use shipping::{Parcel, Shipment, Sources};
@@ -16,14 +18,27 @@ use crate::output::{Exit, Report, table};
 use crate::{pinning, uploads, view};
 
 /// What would be uploaded, and what a release would do after that. The preview has the problems of both.
-pub async fn look<'a>(manifest: &Manifest, sources: &'a Sources, backend: &Backend) -> Result<(Shipment<'a>, Preview)> {
+pub async fn look<'a>(
+    manifest: &Manifest,
+    sources: &'a Sources,
+    backend: &Backend,
+) -> Result<(Shipment<'a>, Preview)> {
     let shipment = Shipment::prepare(&backend.aws, manifest, sources).await?;
     let busy = busy_sources(&shipment, backend).await?;
-    let mut preview =
-        rollout::preview(&backend.aws, &backend.releases, &shipment.pin(manifest), &shipment.hashes()).await?;
+    let mut preview = rollout::preview(
+        &backend.aws,
+        &backend.releases,
+        &shipment.pin(manifest),
+        &shipment.hashes(),
+    )
+    .await?;
     // Both find a function that is missing.
-    preview.problems.retain(|problem| !shipment.problems.contains(problem));
-    preview.problems.splice(..0, shipment.problems.iter().cloned());
+    preview
+        .problems
+        .retain(|problem| !shipment.problems.contains(problem));
+    preview
+        .problems
+        .splice(..0, shipment.problems.iter().cloned());
     for (parcel, holder) in busy {
         preview.problems.push(format!(
             "{}: release {} is still trying the code at {}, and may yet undo it. Wait for it to end",
@@ -35,37 +50,83 @@ pub async fn look<'a>(manifest: &Manifest, sources: &'a Sources, backend: &Backe
 }
 
 /// The parcels whose `CodeFrom` names an alias that a running release holds, each with that release.
-async fn busy_sources<'a>(shipment: &'a Shipment<'_>, backend: &Backend) -> Result<Vec<(&'a Parcel, Release)>> {
+async fn busy_sources<'a>(
+    shipment: &'a Shipment<'_>,
+    backend: &Backend,
+) -> Result<Vec<(&'a Parcel, Release)>> {
     let mut busy = Vec::new();
     for parcel in &shipment.parcels {
-        let Code::From { function, qualifier } = &parcel.code else { continue };
+        let Code::From {
+            function,
+            qualifier,
+        } = &parcel.code
+        else {
+            continue;
+        };
         let place = function.place(&backend.aws.backend().home);
-        let alias = AliasId { place, function: function.name.clone(), name: qualifier.clone() };
-        busy.extend(rollout::running_holder(backend.releases.journal(), &alias).await?.map(|holder| (parcel, holder)));
+        let alias = AliasId {
+            place,
+            function: function.name.clone(),
+            name: qualifier.clone(),
+        };
+        busy.extend(
+            rollout::running_holder(backend.releases.journal(), &alias)
+                .await?
+                .map(|holder| (parcel, holder)),
+        );
     }
     Ok(busy)
 }
 
 pub async fn plan(file: ManifestFile, out: Option<&Path>, backend: &Backend) -> Result<Report> {
     let sources = Sources::gather(&file.code, file.folder())?;
-    let (shipment, Preview { changes, mut problems, analysis, .. }) = look(&file.manifest, &sources, backend).await?;
+    let (
+        shipment,
+        Preview {
+            changes,
+            mut problems,
+            analysis,
+            ..
+        },
+    ) = look(&file.manifest, &sources, backend).await?;
     let features = Plan::Release(Box::new(file.manifest.clone())).features();
-    problems.extend(backend.check_features(&features).err().map(|error| error.to_string()));
+    problems.extend(
+        backend
+            .check_features(&features)
+            .err()
+            .map(|error| error.to_string()),
+    );
     let mut parts = Vec::new();
     if !changes.is_empty() {
         let rows = changes.iter().map(|it| row(it, backend));
-        parts.push(table(["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", "NOTES"], rows));
+        parts.push(table(
+            ["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", "NOTES"],
+            rows,
+        ));
     }
     parts.push(uploads::planned(&shipment));
-    let warnings =
-        changes.iter().flat_map(|it| it.effects.bypasses.iter().map(|bypass| warning(bypass, &it.change, backend)));
-    let noted: Vec<_> = changes.iter().filter_map(|it| it.change.warning.as_ref()).collect();
-    parts.push(warnings.chain(noted.iter().map(|it| format!("Warning: {it}"))).collect::<Vec<_>>().join("\n"));
-    parts.extend(
-        analysis
+    let warnings = changes.iter().flat_map(|it| {
+        it.effects
+            .bypasses
             .iter()
-            .map(|it| format!("What Analysis can see, going by the last hour:\n{}", it.to_string().trim_end())),
+            .map(|bypass| warning(bypass, &it.change, backend))
+    });
+    let noted: Vec<_> = changes
+        .iter()
+        .filter_map(|it| it.change.warning.as_ref())
+        .collect();
+    parts.push(
+        warnings
+            .chain(noted.iter().map(|it| format!("Warning: {it}")))
+            .collect::<Vec<_>>()
+            .join("\n"),
     );
+    parts.extend(analysis.iter().map(|it| {
+        format!(
+            "What Analysis can see, going by the last hour:\n{}",
+            it.to_string().trim_end()
+        )
+    }));
     parts.push(if problems.is_empty() {
         totals(&changes, &file.manifest.traffic)
     } else {
@@ -73,22 +134,35 @@ pub async fn plan(file: ManifestFile, out: Option<&Path>, backend: &Backend) -> 
     });
     if let Some(out) = out.filter(|_| problems.is_empty()) {
         pinning::write(out, &file, &shipment, &changes)?;
-        parts.push(format!("To release exactly this code: {}", backend.command(&format!("apply {}", out.display()))));
+        parts.push(format!(
+            "To release exactly this code: {}",
+            backend.command(&format!("apply {}", out.display()))
+        ));
     }
     parts.retain(|part| !part.is_empty());
 
-    let aliases = changes.iter().map(|PreviewedChange { wave, change, effects }| {
-        let mut alias = view::change_json(*wave, change);
-        alias["Publishes"] = json!(effects.publishes);
-        alias["Prunes"] = json!(effects.prunes);
-        alias["Bypasses"] = json!(effects.bypasses);
-        alias
-    });
+    let aliases = changes.iter().map(
+        |PreviewedChange {
+             wave,
+             change,
+             effects,
+         }| {
+            let mut alias = view::change_json(*wave, change);
+            alias["Publishes"] = json!(effects.publishes);
+            alias["Prunes"] = json!(effects.prunes);
+            alias["Bypasses"] = json!(effects.bypasses);
+            alias
+        },
+    );
     let uploads = Value::from_iter(shipment.uploads().map(uploads::to_json));
     let analysis = analysis.as_ref().map(prediction_json);
     let json = json!({"Aliases": Value::from_iter(aliases), "Uploads": uploads, "Problems": problems, "Warnings": noted, "Analysis": analysis});
     let report = Report::new(parts.join("\n\n"), json);
-    Ok(report.exit(if problems.is_empty() { Exit::Done } else { Exit::Failed }))
+    Ok(report.exit(if problems.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    }))
 }
 
 fn prediction_json(prediction: &judge::Prediction) -> Value {
@@ -106,18 +180,44 @@ fn prediction_json(prediction: &judge::Prediction) -> Value {
     json!({"Functions": Value::from_iter(functions), "Dollars": prediction.dollars, "MostDollars": prediction.most_dollars})
 }
 
-fn row(PreviewedChange { wave, change, effects }: &PreviewedChange, backend: &Backend) -> [String; 6] {
-    let described = change.tracked.before.as_ref().map_or("", |found| &found.description);
-    let concurrency = change.settings.provisioned_concurrency.filter(|wanted| *wanted != change.concurrency.found);
-    let description = change.settings.description.as_ref().filter(|wanted| *wanted != described);
+fn row(
+    PreviewedChange {
+        wave,
+        change,
+        effects,
+    }: &PreviewedChange,
+    backend: &Backend,
+) -> [String; 6] {
+    let described = change
+        .tracked
+        .before
+        .as_ref()
+        .map_or("", |found| &found.description);
+    let concurrency = change
+        .settings
+        .provisioned_concurrency
+        .filter(|wanted| *wanted != change.concurrency.found);
+    let description = change
+        .settings
+        .description
+        .as_ref()
+        .filter(|wanted| *wanted != described);
     let left_alone = change.settings.create_only && change.tracked.before.is_some();
     let notes = [
         effects.publishes.then(|| "publishes".to_owned()),
-        change.tracked.before.is_none().then(|| "creates the alias".to_owned()),
+        change
+            .tracked
+            .before
+            .is_none()
+            .then(|| "creates the alias".to_owned()),
         (!change.moves_traffic()).then(|| "stays".to_owned()),
         (change.splits() && change.settings.no_canary).then(|| "no canary".to_owned()),
-        concurrency.filter(|_| !left_alone).map(|wanted| format!("sets provisioned concurrency to {wanted}")),
-        description.filter(|_| !left_alone).map(|_| "sets the description".to_owned()),
+        concurrency
+            .filter(|_| !left_alone)
+            .map(|wanted| format!("sets provisioned concurrency to {wanted}")),
+        description
+            .filter(|_| !left_alone)
+            .map(|_| "sets the description".to_owned()),
         (!effects.prunes.is_empty()).then(|| format!("prunes {}", ranges(&effects.prunes))),
     ];
     [
@@ -141,20 +241,44 @@ fn ranges(rising: &[u64]) -> String {
 
 fn warning(bypass: &Bypass, change: &AliasChange, backend: &Backend) -> String {
     let what = match bypass {
-        Bypass::EventSource { source, version } => format!("the event source {source} calls version {version}"),
-        Bypass::Permission { statement, principal, version } => {
+        Bypass::EventSource { source, version } => {
+            format!("the event source {source} calls version {version}")
+        }
+        Bypass::Permission {
+            statement,
+            principal,
+            version,
+        } => {
             format!("the permission {statement} lets {principal} call version {version}")
         }
     };
-    format!("Warning: {}: {what}, bypassing the alias", view::function(change, backend))
+    format!(
+        "Warning: {}: {what}, bypassing the alias",
+        view::function(change, backend)
+    )
 }
 
 fn totals(changes: &[PreviewedChange], traffic: &Traffic) -> String {
-    let moving: Vec<_> = changes.iter().map(|it| &it.change).filter(|change| change.moves_traffic()).collect();
-    let mut lines = vec![format!("{} of {} would move.", moving.len(), counted(changes.len(), "alias", "aliases"))];
-    match changes.iter().map(|it| it.effects.prunes.len()).sum::<usize>() {
+    let moving: Vec<_> = changes
+        .iter()
+        .map(|it| &it.change)
+        .filter(|change| change.moves_traffic())
+        .collect();
+    let mut lines = vec![format!(
+        "{} of {} would move.",
+        moving.len(),
+        counted(changes.len(), "alias", "aliases")
+    )];
+    match changes
+        .iter()
+        .map(|it| it.effects.prunes.len())
+        .sum::<usize>()
+    {
         0 => {}
-        pruned => lines.push(format!("{} would be pruned.", counted(pruned, "version", "versions"))),
+        pruned => lines.push(format!(
+            "{} would be pruned.",
+            counted(pruned, "version", "versions")
+        )),
     }
     if !moving.is_empty() {
         // A new alias has no traffic to split.
@@ -175,16 +299,33 @@ fn course(traffic: &Traffic, splits: bool) -> Vec<String> {
         } else {
             format!(" for {}", in_words(step.wait))
         };
-        let approval = step.approval.map(|time| format!(" until approved (at most {})", in_words(time)));
-        let joint = if !wait.is_empty() && approval.is_some() { " and" } else { "" };
-        format!("{}{wait}{joint}{}, ", percent(step.weight), approval.unwrap_or_default())
+        let approval = step
+            .approval
+            .map(|time| format!(" until approved (at most {})", in_words(time)));
+        let joint = if !wait.is_empty() && approval.is_some() {
+            " and"
+        } else {
+            ""
+        };
+        format!(
+            "{}{wait}{joint}{}, ",
+            percent(step.weight),
+            approval.unwrap_or_default()
+        )
     };
     let partial: String = steps.iter().map(step).collect();
-    let gates = traffic
-        .wave_approvals
+    let gates = traffic.wave_approvals.iter().map(|(wave, time)| {
+        format!(
+            "Approval: before wave {}, within {}.",
+            wave + 1,
+            in_words(*time)
+        )
+    });
+    let alarms: Vec<_> = traffic
+        .alarms
         .iter()
-        .map(|(wave, time)| format!("Approval: before wave {}, within {}.", wave + 1, in_words(*time)));
-    let alarms: Vec<_> = traffic.alarms.iter().map(|alarm| alarm.name.as_str()).collect();
+        .map(|alarm| alarm.name.as_str())
+        .collect();
     let waits = !steps.is_empty() || !traffic.bake.is_zero();
     let lines = [
         hooks("BeforeTraffic", &traffic.before_traffic),

@@ -28,16 +28,25 @@ pub async fn selftest(options: &Options, access: &Access) -> Result<Report> {
     let config = load(access).await?;
     let backend = describe(&config, &access.backend).await?;
     if options.clean {
-        return clean(&Leftovers::find(&config, &backend).await.map_err(Error::msg)?, options).await;
+        return clean(
+            &Leftovers::find(&config, &backend)
+                .await
+                .map_err(Error::msg)?,
+            options,
+        )
+        .await;
     }
-    let test = Selftest::new(&config, &backend, options.provisioned_concurrency).map_err(Error::msg)?;
+    let test =
+        Selftest::new(&config, &backend, options.provisioned_concurrency).map_err(Error::msg)?;
     confirm(&test.notice(), options)?;
 
     let signals = count_signals().context("cannot listen for Ctrl-C")?;
     let signal = async |count: u32| drop(signals.clone().wait_for(|seen| *seen >= count).await);
     let interrupt = async {
         signal(1).await;
-        note("Interrupted. Deleting the scratch stacks takes a few minutes; interrupt again to leave them.");
+        note(
+            "Interrupted. Deleting the scratch stacks takes a few minutes; interrupt again to leave them.",
+        );
     };
     let findings = tokio::select! {
         findings = test.run(interrupt, |finding| note(&format!("{}: {}", finding.name, finding.outcome))) => findings,
@@ -46,13 +55,25 @@ pub async fn selftest(options: &Options, access: &Access) -> Result<Report> {
         }
     };
     let interrupted = *signals.borrow() > 0;
-    Ok(report(&findings, if interrupted { Exit::Detached } else { Exit::Done }))
+    Ok(report(
+        &findings,
+        if interrupted {
+            Exit::Detached
+        } else {
+            Exit::Done
+        },
+    ))
 }
 
 async fn clean(leftovers: &Leftovers, options: &Options) -> Result<Report> {
     if !leftovers.stacks.is_empty() {
         let stacks = leftovers.stacks.join("\n  ");
-        confirm(&format!("This deletes these stacks, even if a selftest is still using them:\n  {stacks}"), options)?;
+        confirm(
+            &format!(
+                "This deletes these stacks, even if a selftest is still using them:\n  {stacks}"
+            ),
+            options,
+        )?;
     }
     Ok(report(&[leftovers.remove().await], Exit::Done))
 }
@@ -64,7 +85,9 @@ fn confirm(notice: &str, options: &Options) -> Result<()> {
     }
     note("Go on? Type yes or no.");
     let mut answer = String::new();
-    io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    io::stdin()
+        .read_line(&mut answer)
+        .context("cannot read the answer")?;
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),
         _ => bail!("nothing was changed: answer yes, or pass --yes"),
@@ -77,12 +100,22 @@ fn count_signals() -> io::Result<watch::Receiver<u32>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let (count, counted) = watch::channel(0);
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    for kind in [
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+    ] {
         let (mut signals, count) = (signal(kind)?, count.clone());
         tokio::spawn(async move {
             while signals.recv().await.is_some() {
                 // A closing terminal may hang up twice, which is no request to leave the stacks.
-                count.send_modify(|seen| *seen = if kind == SignalKind::hangup() { 1.max(*seen) } else { *seen + 1 });
+                count.send_modify(|seen| {
+                    *seen = if kind == SignalKind::hangup() {
+                        1.max(*seen)
+                    } else {
+                        *seen + 1
+                    }
+                });
             }
         });
     }
@@ -101,10 +134,22 @@ fn count_signals() -> io::Result<watch::Receiver<u32>> {
 }
 
 fn report(findings: &[Finding], unless_failed: Exit) -> Report {
-    let rows = findings.iter().map(|it| [it.name.to_owned(), it.outcome.to_string(), it.detail.clone()]);
+    let rows = findings.iter().map(|it| {
+        [
+            it.name.to_owned(),
+            it.outcome.to_string(),
+            it.detail.clone(),
+        ]
+    });
     let as_json = |[name, outcome, detail]: [String; 3]| json!({"Name": name, "Outcome": outcome, "Detail": detail});
     let checks: Vec<_> = rows.clone().map(as_json).collect();
-    let failed = findings.iter().any(|finding| finding.outcome == Outcome::Failed);
+    let failed = findings
+        .iter()
+        .any(|finding| finding.outcome == Outcome::Failed);
     let exit = if failed { Exit::Failed } else { unless_failed };
-    Report::new(table(["CHECK", "OUTCOME", "DETAIL"], rows), json!({"Checks": checks})).exit(exit)
+    Report::new(
+        table(["CHECK", "OUTCOME", "DETAIL"], rows),
+        json!({"Checks": checks}),
+    )
+    .exit(exit)
 }

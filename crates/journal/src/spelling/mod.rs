@@ -24,11 +24,17 @@ impl<T> Codec<T> {
     where
         T: Serialize + DeserializeOwned,
     {
-        Self { encode: |value| json(value), decode: |body| serde_json::from_str(body) }
+        Self {
+            encode: |value| json(value),
+            decode: |body| serde_json::from_str(body),
+        }
     }
 
     pub fn through<S: Serialize + DeserializeOwned + for<'a> From<&'a T> + Into<T>>() -> Self {
-        Self { encode: |value| json(&S::from(value)), decode: |body| serde_json::from_str::<S>(body).map(Into::into) }
+        Self {
+            encode: |value| json(&S::from(value)),
+            decode: |body| serde_json::from_str::<S>(body).map(Into::into),
+        }
     }
 }
 
@@ -51,7 +57,11 @@ pub(crate) struct Lines(String);
 impl Lines {
     fn new(text: &impl ToString, output: Option<&Output>) -> Self {
         Self(
-            [Some(&*text.to_string()), output.map(Output::expose)].into_iter().flatten().collect::<Vec<_>>().join("\n"),
+            [Some(&*text.to_string()), output.map(Output::expose)]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("\n"),
         )
     }
 
@@ -60,12 +70,19 @@ impl Lines {
     }
 
     fn split(&self) -> (&str, Option<Output>) {
-        self.0.split_once('\n').map_or((&self.0, None), |(text, output)| (text, Some(Output::new(output))))
+        self.0
+            .split_once('\n')
+            .map_or((&self.0, None), |(text, output)| {
+                (text, Some(Output::new(output)))
+            })
     }
 
     fn failure(&self, code: FailureCode) -> Failure {
         let (message, output) = self.split();
-        Failure { output, ..Failure::new(code, message) }
+        Failure {
+            output,
+            ..Failure::new(code, message)
+        }
     }
 }
 

@@ -1,7 +1,10 @@
 //! A release's head, and the events of its trail.
 
 use jiff::Timestamp;
-use model::{Actor, Counts, Ending, Event, FailureCode, Happening, Judged, Kind, Owner, Phase, Release, Watch, Wave};
+use model::{
+    Actor, Counts, Ending, Event, FailureCode, Happening, Judged, Kind, Owner, Phase, Release,
+    Watch, Wave,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -132,15 +135,30 @@ impl From<StoredRelease> for Release {
 
 impl From<&Event> for StoredEvent {
     fn from(Event { at, phase, what }: &Event) -> Self {
-        Self { at: *at, phase: *phase, text: Lines::new(what, what.output()), what: json!(what) }
+        Self {
+            at: *at,
+            phase: *phase,
+            text: Lines::new(what, what.output()),
+            what: json!(what),
+        }
     }
 }
 
 impl From<StoredEvent> for Event {
-    fn from(StoredEvent { at, phase, text, what }: StoredEvent) -> Self {
+    fn from(
+        StoredEvent {
+            at,
+            phase,
+            text,
+            what,
+        }: StoredEvent,
+    ) -> Self {
         let what = serde_json::from_value(what).unwrap_or_else(|_| {
             let (text, output) = text.split();
-            Happening::Said { text: text::one_line(text), output }
+            Happening::Said {
+                text: text::one_line(text),
+                output,
+            }
         });
         Self { at, phase, what }
     }

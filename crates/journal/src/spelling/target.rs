@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use model::{
-    AliasChange, AliasId, AliasSettings, AliasState, Attempt, Certainty, Choice, Concurrency, Destination, FailureCode,
-    Parameters, Place, Pruning, Purpose, Routing, Setting, Target, Tracked, UndoResult,
+    AliasChange, AliasId, AliasSettings, AliasState, Attempt, Certainty, Choice, Concurrency,
+    Destination, FailureCode, Parameters, Place, Pruning, Purpose, Routing, Setting, Target,
+    Tracked, UndoResult,
 };
 use serde::{Deserialize, Serialize};
 use text::cut;
@@ -92,9 +93,14 @@ struct Move {
 pub fn largest_size(target: &Target) -> usize {
     let growth = |change: &AliasChange| {
         let size = |description: &String| json(description).len();
-        let states = [&change.tracked.before, &change.tracked.current].into_iter().flatten();
-        let held: Vec<_> =
-            states.map(|state| &state.description).chain(&change.settings.description).map(size).collect();
+        let states = [&change.tracked.before, &change.tracked.current]
+            .into_iter()
+            .flatten();
+        let held: Vec<_> = states
+            .map(|state| &state.description)
+            .chain(&change.settings.description)
+            .map(size)
+            .collect();
         // The longest description may end up in all three places.
         GROWTH_PER_ALIAS + 3 * held.iter().max().unwrap_or(&0) - held.iter().sum::<usize>()
     };
@@ -113,7 +119,11 @@ impl StoredTarget {
             wave: target.wave,
             place: target.place.clone(),
             parameters: target.parameters.clone(),
-            moves: target.changes.iter().map(|change| Move::of(change.clone(), target.prepared)).collect(),
+            moves: target
+                .changes
+                .iter()
+                .map(|change| Move::of(change.clone(), target.prepared))
+                .collect(),
             surveyed: target.prepared,
             alarms_read_at: target.alarms_read_at,
             muted: target.ignored_alarms.clone(),
@@ -145,7 +155,11 @@ impl From<StoredTarget> for Target {
             wave: it.wave,
             place: it.place,
             parameters: it.parameters,
-            changes: it.moves.into_iter().map(|stored| stored.into_change(it.surveyed)).collect(),
+            changes: it
+                .moves
+                .into_iter()
+                .map(|stored| stored.into_change(it.surveyed))
+                .collect(),
             prepared: it.surveyed,
             alarms_read_at: it.alarms_read_at,
             ignored_alarms: it.muted,
@@ -162,7 +176,8 @@ impl Move {
             Choice::Made(destination) => (Some(destination), true),
         };
         Self {
-            read: Some(it.tracked.is_read()).filter(|read| *read != (surveyed || it.tracked.before.is_some())),
+            read: Some(it.tracked.is_read())
+                .filter(|read| *read != (surveyed || it.tracked.before.is_some())),
             intents: it.tracked.unconfirmed().to_vec(),
             warming: it.tracked.is_warming_up(),
             key: it.key,
@@ -177,7 +192,10 @@ impl Move {
             ready,
             seen: it.tracked.current,
             concurrency_sent: it.concurrency.is_written(),
-            concurrency_ready: matches!(it.concurrency.setting, Setting::AlreadyThere | Setting::Ready),
+            concurrency_ready: matches!(
+                it.concurrency.setting,
+                Setting::AlreadyThere | Setting::Ready
+            ),
             fate: it.undo,
             pruned_below: it.pruning.below,
             pruned: it.pruning.deleted,
@@ -188,7 +206,11 @@ impl Move {
     }
 
     fn into_change(self, surveyed: bool) -> AliasChange {
-        let certainty = match (self.intents, self.warming, self.read.unwrap_or(surveyed || self.found.is_some())) {
+        let certainty = match (
+            self.intents,
+            self.warming,
+            self.read.unwrap_or(surveyed || self.found.is_some()),
+        ) {
             (writes, ..) if !writes.is_empty() => Certainty::Unconfirmed(writes),
             (_, true, _) => Certainty::WarmingUp,
             (_, false, true) => Certainty::Confirmed,
@@ -213,10 +235,20 @@ impl Move {
             purpose: self.purpose,
             choice,
             code_sha256: self.code_sha256,
-            tracked: Tracked { before: self.found, current: self.seen, certainty },
-            concurrency: Concurrency { found: self.found_concurrency, setting },
+            tracked: Tracked {
+                before: self.found,
+                current: self.seen,
+                certainty,
+            },
+            concurrency: Concurrency {
+                found: self.found_concurrency,
+                setting,
+            },
             undo: self.fate,
-            pruning: Pruning { below: self.pruned_below, deleted: self.pruned },
+            pruning: Pruning {
+                below: self.pruned_below,
+                deleted: self.pruned,
+            },
             warning: self.warning,
             unlocked: self.unlocked,
             restrained: self.restrained,
@@ -229,10 +261,13 @@ impl Move {
             Some(UndoResult::Restored | UndoResult::TakenOver(_)) | None => None,
         };
         // A way back is never undone, so it can do without the description that it replaces.
-        let states =
-            [&mut self.found, &mut self.seen].into_iter().flatten().filter(|_| self.purpose != Purpose::Advance);
-        let replaced =
-            states.map(|state| &mut state.description).filter(|it| Some(&**it) != self.settings.description.as_ref());
+        let states = [&mut self.found, &mut self.seen]
+            .into_iter()
+            .flatten()
+            .filter(|_| self.purpose != Purpose::Advance);
+        let replaced = states
+            .map(|state| &mut state.description)
+            .filter(|it| Some(&**it) != self.settings.description.as_ref());
         for text in reason.into_iter().chain(&mut self.warning).chain(replaced) {
             *text = cut(text, 40);
         }

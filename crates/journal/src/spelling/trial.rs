@@ -18,7 +18,14 @@ pub(crate) const TRIAL: Codec<Trial> = Codec { encode, decode };
 fn encode(trial: &Trial) -> String {
     let whole = pack(trial);
     // The next look reads the open minutes again, so only their display is lost.
-    if whole.len() <= ITEM_BYTES { whole } else { pack(&Trial { evidence: trial.evidence.carried(), ..trial.clone() }) }
+    if whole.len() <= ITEM_BYTES {
+        whole
+    } else {
+        pack(&Trial {
+            evidence: trial.evidence.carried(),
+            ..trial.clone()
+        })
+    }
 }
 
 fn pack(trial: &Trial) -> String {
@@ -28,6 +35,9 @@ fn pack(trial: &Trial) -> String {
 }
 
 fn decode(body: &str) -> serde_json::Result<Trial> {
-    let text = std::io::read_to_string(ZlibDecoder::new(DecoderReader::new(body.as_bytes(), &STANDARD)));
+    let text = std::io::read_to_string(ZlibDecoder::new(DecoderReader::new(
+        body.as_bytes(),
+        &STANDARD,
+    )));
     serde_json::from_str(&text.map_err(serde_json::Error::io)?)
 }

@@ -64,30 +64,73 @@ pub struct Reach {
 
 /// `evidence` is what the release would start with, and `histories` has one entry for each of its functions.
 pub fn predict(evidence: &Evidence, histories: &[History], canary: &Canary) -> Prediction {
-    assert_eq!(evidence.functions.len(), histories.len(), "every function needs a history");
+    assert_eq!(
+        evidence.functions.len(),
+        histories.len(),
+        "every function needs a history"
+    );
     let functions = evidence.functions.iter().zip(histories);
-    let per_look: usize = evidence.functions.iter().map(|function| function.queries().len()).sum();
+    let per_look: usize = evidence
+        .functions
+        .iter()
+        .map(|function| function.queries().len())
+        .sum();
     let dollars = |delay: Duration| {
-        let time = canary.steps.iter().map(|step| step.wait).sum::<Duration>() + LAST_LOOK_DELAY + delay;
+        let time =
+            canary.steps.iter().map(|step| step.wait).sum::<Duration>() + LAST_LOOK_DELAY + delay;
         let looks = (time.as_secs_f64() / 60.0).ceil();
         let queries = (History::queries().len() * histories.len()) as f64 + looks * per_look as f64;
         queries * f64::from(canary.targets) * DOLLARS_A_QUERY
     };
     Prediction {
-        functions: functions.map(|(function, history)| reach(evidence, function, history, canary.steps)).collect(),
+        functions: functions
+            .map(|(function, history)| reach(evidence, function, history, canary.steps))
+            .collect(),
         dollars: dollars(Duration::ZERO),
         most_dollars: dollars(canary.longest_delay),
     }
 }
 
 fn reach(evidence: &Evidence, function: &Function, history: &History, steps: &[Step]) -> Reach {
-    let trial = Trial { evidence, function, history, steps };
+    let trial = Trial {
+        evidence,
+        function,
+        history,
+        steps,
+    };
     let enough = trial.is_enough();
-    let helps = |steps: Vec<Step>| !enough && Trial { steps: &steps, ..trial }.is_enough();
-    let heavier =
-        |least: &f64| helps(steps.iter().map(|step| Step { weight: step.weight.max(*least), ..*step }).collect());
+    let helps = |steps: Vec<Step>| {
+        !enough
+            && Trial {
+                steps: &steps,
+                ..trial
+            }
+            .is_enough()
+    };
+    let heavier = |least: &f64| {
+        helps(
+            steps
+                .iter()
+                .map(|step| Step {
+                    weight: step.weight.max(*least),
+                    ..*step
+                })
+                .collect(),
+        )
+    };
     let longer = |wait: &Duration| {
-        steps.split_last().is_some_and(|(last, rest)| helps([rest, &[Step { wait: *wait, ..*last }]].concat()))
+        steps.split_last().is_some_and(|(last, rest)| {
+            helps(
+                [
+                    rest,
+                    &[Step {
+                        wait: *wait,
+                        ..*last
+                    }],
+                ]
+                .concat(),
+            )
+        })
     };
     Reach {
         key: function.key.clone(),
@@ -96,17 +139,32 @@ fn reach(evidence: &Evidence, function: &Function, history: &History, steps: &[S
         error_rate: trial.least_error_rate(),
         slowdown: trial.least_slowdown(),
         enough,
-        suggested_weight: SUGGESTED_PERCENTS.map(|percent| f64::from(percent) / 100.0).into_iter().find(heavier),
-        suggested_wait: SUGGESTED_MINUTES.map(Duration::from_mins).into_iter().find(longer),
+        suggested_weight: SUGGESTED_PERCENTS
+            .map(|percent| f64::from(percent) / 100.0)
+            .into_iter()
+            .find(heavier),
+        suggested_wait: SUGGESTED_MINUTES
+            .map(Duration::from_mins)
+            .into_iter()
+            .find(longer),
     }
 }
 
 impl Display for Reach {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: the new version can expect about {}.", self.key, count(self.calls, "call"))?;
+        write!(
+            f,
+            "{}: the new version can expect about {}.",
+            self.key,
+            count(self.calls, "call")
+        )?;
         let usual = percent(self.usual_error_rate);
-        let errors = self.error_rate.map(|rate| format!("{} of calls failing (now {usual})", percent(rate)));
-        let slowdown = self.slowdown.map(|factor| format!("calls taking {factor:.1} times as long"));
+        let errors = self
+            .error_rate
+            .map(|rate| format!("{} of calls failing (now {usual})", percent(rate)));
+        let slowdown = self
+            .slowdown
+            .map(|factor| format!("calls taking {factor:.1} times as long"));
         let caught: Vec<_> = errors.into_iter().chain(slowdown).collect();
         if !caught.is_empty() {
             write!(f, " That would catch {}.", caught.join(", or "))?;
@@ -114,24 +172,43 @@ impl Display for Reach {
         if self.enough {
             return Ok(());
         }
-        let weight = self.suggested_weight.map(|weight| format!("a weight of at least {:.0}%", weight * 100.0));
-        let wait = self.suggested_wait.map(|wait| format!("a last wait of {} minutes", wait.as_secs() / 60));
+        let weight = self
+            .suggested_weight
+            .map(|weight| format!("a weight of at least {:.0}%", weight * 100.0));
+        let wait = self
+            .suggested_wait
+            .map(|wait| format!("a last wait of {} minutes", wait.as_secs() / 60));
         let remedies: Vec<_> = weight.into_iter().chain(wait).collect();
         if remedies.is_empty() {
             return f
                 .write_str(" It is too few to rely on, and neither more weight nor a longer wait would be enough.");
         }
-        write!(f, " It is too few to rely on: try {}.", remedies.join(", or "))
+        write!(
+            f,
+            " It is too few to rely on: try {}.",
+            remedies.join(", or ")
+        )
     }
 }
 
 impl Display for Prediction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.functions.iter().try_for_each(|reach| writeln!(f, "{reach}"))?;
-        let [cents, most_cents] = [self.dollars, self.most_dollars].map(|dollars| (dollars * 100.0).ceil());
-        write!(f, "Reading the metrics will cost up to ${:.2}", cents / 100.0)?;
+        self.functions
+            .iter()
+            .try_for_each(|reach| writeln!(f, "{reach}"))?;
+        let [cents, most_cents] =
+            [self.dollars, self.most_dollars].map(|dollars| (dollars * 100.0).ceil());
+        write!(
+            f,
+            "Reading the metrics will cost up to ${:.2}",
+            cents / 100.0
+        )?;
         if most_cents > cents {
-            write!(f, ", or ${:.2} if the release waits as long as it may", most_cents / 100.0)?;
+            write!(
+                f,
+                ", or ${:.2} if the release waits as long as it may",
+                most_cents / 100.0
+            )?;
         }
         writeln!(f, ".")
     }

@@ -26,13 +26,18 @@ pub(super) struct Trial<'a> {
 
 impl Trial<'_> {
     pub fn new_calls(&self) -> f64 {
-        self.steps.iter().map(|step| self.calls(step)[1] * minutes(step)).sum()
+        self.steps
+            .iter()
+            .map(|step| self.calls(step)[1] * minutes(step))
+            .sum()
     }
 
     pub fn is_enough(&self) -> bool {
         let calls = self.new_calls();
-        let bad = (self.history.error_rate() * self.function.error_tolerance + WORTH_CATCHING).min(1.0);
-        calls - NINE_IN_TEN * calls.sqrt() >= self.function.minimum_calls as f64 && self.catches_errors(bad)
+        let bad =
+            (self.history.error_rate() * self.function.error_tolerance + WORTH_CATCHING).min(1.0);
+        calls - NINE_IN_TEN * calls.sqrt() >= self.function.minimum_calls as f64
+            && self.catches_errors(bad)
     }
 
     pub fn least_error_rate(&self) -> Option<f64> {
@@ -41,12 +46,15 @@ impl Trial<'_> {
 
     /// Rounded up to a tenth.
     pub fn least_slowdown(&self) -> Option<f64> {
-        let Some(Latency::Limits { old, new }) = self.function.latency else { return None };
+        let Some(Latency::Limits { old, new }) = self.function.latency else {
+            return None;
+        };
         // Durations are taken to be log-normal.
         let spread = ((old[1] / old[0]).ln() / NINE_IN_TEN).max(0.01);
         let catches = |factor: f64| {
             (0..USUALLY_SLOW.len()).any(|limit| {
-                let slow = libm::erfc((new[limit] / (old[0] * factor)).ln() / spread / SQRT_2) / 2.0;
+                let slow =
+                    libm::erfc((new[limit] / (old[0] * factor)).ln() / spread / SQRT_2) / 2.0;
                 self.catches_slowness(limit, slow)
             })
         };
@@ -58,7 +66,8 @@ impl Trial<'_> {
         let repeats = if asynchronous { 3.0 } else { 1.0 };
         (0..ERROR_BETS).any(|bet| {
             self.wins(Signal::Errors, rate > 0.5, |step| {
-                let odds = bets::on_errors(step.weight, self.function.error_tolerance, asynchronous)[bet];
+                let odds =
+                    bets::on_errors(step.weight, self.function.error_tolerance, asynchronous)[bet];
                 let [old, new] = self.calls(step);
                 let errors = [old * self.history.error_rate(), new * rate];
                 // The number of calls varies too, so errors are Poisson counts.
@@ -68,7 +77,11 @@ impl Trial<'_> {
     }
 
     fn catches_slowness(&self, limit: usize, rate: f64) -> bool {
-        let heaviest = self.steps.iter().map(|step| step.weight).fold(0.0, f64::max);
+        let heaviest = self
+            .steps
+            .iter()
+            .map(|step| step.weight)
+            .fold(0.0, f64::max);
         let load = self.history.environments * heaviest;
         let cold = COLD_CALLS as f64 * (load + load.sqrt()).ceil().max(1.0);
         let forgiven = (cold / self.new_calls()).min(rate);
@@ -78,7 +91,14 @@ impl Trial<'_> {
                 let [old, new] = self.calls(step);
                 let odds = bets::on_slowness(limit, old, new * (1.0 - forgiven))[bet];
                 let slow = [old * usual, new * (rate - forgiven)];
-                moments(odds, slow, [slow[0] * (1.0 - usual), new * rate * (1.0 - rate) + slow[1] / 2.0])
+                moments(
+                    odds,
+                    slow,
+                    [
+                        slow[0] * (1.0 - usual),
+                        new * rate * (1.0 - rate) + slow[1] / 2.0,
+                    ],
+                )
             })
         })
     }
@@ -110,7 +130,10 @@ fn minutes(step: &Step) -> f64 {
 
 /// The mean and variance of a log payout, from those of the old and the new version's bad calls.
 fn moments(odds: Odds, means: [f64; 2], variances: [f64; 2]) -> (f64, f64) {
-    (odds.log_payout(means[0], means[1]), odds.per_old.powi(2) * variances[0] + odds.per_new.powi(2) * variances[1])
+    (
+        odds.log_payout(means[0], means[1]),
+        odds.per_old.powi(2) * variances[0] + odds.per_new.powi(2) * variances[1],
+    )
 }
 
 /// The least value in a range for which `holds`, to about a thousandth of itself.

@@ -15,7 +15,10 @@ fn a_verdict_as_json_gives_each_functions_reason_and_counts() {
         "Old": {"Calls": 540, "Errors": 1, "Timed": 540, "Slow": [268, 55, 5]},
         "New": {"Calls": 61, "Errors": 4, "Timed": 61, "Slow": [22, 6, 3]},
     }]});
-    assert_eq!(serde_json::to_value(judge::judge(&evidence[0])).unwrap(), expected);
+    assert_eq!(
+        serde_json::to_value(judge::judge(&evidence[0])).unwrap(),
+        expected
+    );
 }
 
 #[test]
@@ -23,32 +26,96 @@ fn a_file_reads_the_same_however_it_was_saved() {
     let line = EXAMPLE.replace('\n', "");
     let expected = read(format!("{line}\n{line}").as_bytes()).unwrap();
     assert_eq!(expected.len(), 2);
-    let windows = format!("\u{feff}{line}\r\n\r\n{}\r\n", EXAMPLE.replace('\n', "\r\n"));
+    let windows = format!(
+        "\u{feff}{line}\r\n\r\n{}\r\n",
+        EXAMPLE.replace('\n', "\r\n")
+    );
     assert_eq!(read(windows.as_bytes()).unwrap(), expected);
-    assert_eq!(read(&windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), expected);
+    assert_eq!(
+        read(
+            &windows
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>()
+        )
+        .unwrap(),
+        expected
+    );
 }
 
 #[test]
 fn bad_evidence_is_refused_with_its_place() {
     for (from, to, expected) in [
-        ("0.1", "10", "line 4: Orders: minute 1: Weight must be from 0 to 1"),
-        (r#""Errors": 4"#, r#""Errors": 62"#, "line 4: Orders: minute 1: New has more Errors (62) than Calls (61)"),
-        ("268", "541", "Old has more Slow calls (541) than Timed ones (540)"),
-        (r#""Environments": 3"#, r#""ErrorTolerance": 0.5"#, "Orders: ErrorTolerance must be from 1"),
-        (r#"{"Functions""#, r#"{"Share": 0, "Functions""#, "line 4: Share must be above 0"),
-        (r#""Errors": 4"#, r#""Erors": 4"#, "missing field `Errors` at line 6"),
+        (
+            "0.1",
+            "10",
+            "line 4: Orders: minute 1: Weight must be from 0 to 1",
+        ),
+        (
+            r#""Errors": 4"#,
+            r#""Errors": 62"#,
+            "line 4: Orders: minute 1: New has more Errors (62) than Calls (61)",
+        ),
+        (
+            "268",
+            "541",
+            "Old has more Slow calls (541) than Timed ones (540)",
+        ),
+        (
+            r#""Environments": 3"#,
+            r#""ErrorTolerance": 0.5"#,
+            "Orders: ErrorTolerance must be from 1",
+        ),
+        (
+            r#"{"Functions""#,
+            r#"{"Share": 0, "Functions""#,
+            "line 4: Share must be above 0",
+        ),
+        (
+            r#""Errors": 4"#,
+            r#""Erors": 4"#,
+            "missing field `Errors` at line 6",
+        ),
         (r#""Calls": 61"#, r#""Calls": -61"#, "`-61`"),
-        ("[22, 6, 3]", "[22, 6]", "expected an array of length 3 at line 6"),
+        (
+            "[22, 6, 3]",
+            "[22, 6]",
+            "expected an array of length 3 at line 6",
+        ),
         ("}]}]}", "}]}", "EOF while parsing"),
-        ("}]}]}", r#"}]}, {"Key": "Orders", "Minutes": []}]}"#, "Orders is listed twice"),
-        (EXAMPLE, r#"{"Functions": []}"#, "line 4: Functions is empty"),
-        (EXAMPLE, "[]", "line 4: expected an object with Functions, not a list"),
+        (
+            "}]}]}",
+            r#"}]}, {"Key": "Orders", "Minutes": []}]}"#,
+            "Orders is listed twice",
+        ),
+        (
+            EXAMPLE,
+            r#"{"Functions": []}"#,
+            "line 4: Functions is empty",
+        ),
+        (
+            EXAMPLE,
+            "[]",
+            "line 4: expected an object with Functions, not a list",
+        ),
     ] {
-        let error = read(format!("{EXAMPLE}\n{}", EXAMPLE.replace(from, to)).as_bytes()).unwrap_err().to_string();
+        let error = read(format!("{EXAMPLE}\n{}", EXAMPLE.replace(from, to)).as_bytes())
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(expected), "{error}");
     }
-    assert!(read(b" \r\n").unwrap_err().to_string().contains("no evidence"));
-    assert!(read(b"{\xff}").unwrap_err().to_string().contains("not valid UTF-8"));
+    assert!(
+        read(b" \r\n")
+            .unwrap_err()
+            .to_string()
+            .contains("no evidence")
+    );
+    assert!(
+        read(b"{\xff}")
+            .unwrap_err()
+            .to_string()
+            .contains("not valid UTF-8")
+    );
 }
 
 #[test]
@@ -57,5 +124,8 @@ fn the_largest_counts_overflow_nothing() {
     let counts = |errors| json!({"Calls": most, "Errors": errors, "Timed": most, "Slow": [errors, errors, errors]});
     let minute = json!({"Weight": 0.5, "Old": counts(0), "New": counts(most)});
     let file = json!({"Functions": [{"Key": "Orders", "Environments": u32::MAX, "Minutes": [minute, minute]}]});
-    assert_eq!(crate::verdict(&read(file.to_string().as_bytes()).unwrap()[0]), judge::Verdict::Worse);
+    assert_eq!(
+        crate::verdict(&read(file.to_string().as_bytes()).unwrap()[0]),
+        judge::Verdict::Worse
+    );
 }

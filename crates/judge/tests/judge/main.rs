@@ -9,14 +9,31 @@ use judge::{Counts, Evidence, Function, Minute, Verdict};
 
 /// A minute of a 10% canary at 600 calls, with these errors.
 fn failing(old: u64, new: u64) -> Minute {
-    let counts = |calls, errors| Counts { calls, errors, ..Counts::default() };
-    Minute { weight: 0.1, old: counts(540, old), new: counts(60, new) }
+    let counts = |calls, errors| Counts {
+        calls,
+        errors,
+        ..Counts::default()
+    };
+    Minute {
+        weight: 0.1,
+        old: counts(540, old),
+        new: counts(60, new),
+    }
 }
 
 /// The same with no errors, and these calls over each limit.
 fn slow(old: [u64; 3], new: [u64; 3]) -> Minute {
-    let counts = |calls, slow| Counts { calls, errors: 0, timed: calls, slow: Some(slow) };
-    Minute { weight: 0.1, old: counts(540, old), new: counts(60, new) }
+    let counts = |calls, slow| Counts {
+        calls,
+        errors: 0,
+        timed: calls,
+        slow: Some(slow),
+    };
+    Minute {
+        weight: 0.1,
+        old: counts(540, old),
+        new: counts(60, new),
+    }
 }
 
 /// The old version's slow calls on an ordinary day.
@@ -24,7 +41,8 @@ const USUAL: [u64; 3] = [270, 54, 5];
 
 fn function(key: &str, minutes: &[Minute]) -> Function {
     let mut function = Function::new(key);
-    (function.old_version, function.new_version, function.minutes) = (Some(11), Some(12), minutes.to_vec());
+    (function.old_version, function.new_version, function.minutes) =
+        (Some(11), Some(12), minutes.to_vec());
     function
 }
 
@@ -35,9 +53,9 @@ fn alone(minutes: &[Minute]) -> Evidence {
 /// `orders` with these minutes, and then 99 healthy functions.
 fn among_100(minutes: &[Minute]) -> Evidence {
     let mut evidence = alone(minutes);
-    evidence
-        .functions
-        .extend((1..100).map(|index| function(&format!("f{index}"), &vec![failing(1, 0); minutes.len()])));
+    evidence.functions.extend(
+        (1..100).map(|index| function(&format!("f{index}"), &vec![failing(1, 0); minutes.len()])),
+    );
     evidence
 }
 

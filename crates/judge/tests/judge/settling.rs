@@ -9,7 +9,8 @@ fn watch(minutes: &[Minute]) -> (Evidence, String) {
     let mut stored = serde_json::to_string(&evidence).unwrap();
     for now in 1..=minutes.len() {
         evidence = serde_json::from_str(&stored).unwrap();
-        evidence.functions[0].minutes = minutes[evidence.first_open_minute() as usize..now].to_vec();
+        evidence.functions[0].minutes =
+            minutes[evidence.first_open_minute() as usize..now].to_vec();
         evidence.settle();
         stored = serde_json::to_string(&evidence.carried()).unwrap();
     }
@@ -19,12 +20,18 @@ fn watch(minutes: &[Minute]) -> (Evidence, String) {
 #[test]
 fn settling_changes_no_verdict_and_no_count() {
     let healthy = [slow(USUAL, [25, 5, 1]), failing(2, 0), failing(1, 1)].repeat(15);
-    for (ending, expected) in [(failing(1, 0), Verdict::NoWorse), (slow(USUAL, [55, 30, 9]), Verdict::Worse)] {
+    for (ending, expected) in [
+        (failing(1, 0), Verdict::NoWorse),
+        (slow(USUAL, [55, 30, 9]), Verdict::Worse),
+    ] {
         let minutes = [&healthy[..], &[ending; 4]].concat();
         let mut whole = alone(&minutes);
         whole.functions[0].environments = 4;
         let (watched, _) = watch(&minutes);
-        assert_eq!((watched.functions[0].minutes.len(), verdict(&watched)), (OPEN_MINUTES, expected));
+        assert_eq!(
+            (watched.functions[0].minutes.len(), verdict(&watched)),
+            (OPEN_MINUTES, expected)
+        );
         let json = |evidence| serde_json::to_string(&judge::judge(evidence)).unwrap();
         assert_eq!(json(&watched), json(&whole));
     }
@@ -41,6 +48,9 @@ fn what_is_carried_stays_small_and_readable_for_a_day() {
     for minute in [slow(USUAL, [25, 5, 1]), failing(0, 60)] {
         let (evidence, stored) = watch(&[minute; 1440]);
         assert!(stored.len() < 1000, "{stored}");
-        assert_eq!(judge::read(&serde_json::to_vec(&evidence).unwrap()).unwrap(), [evidence]);
+        assert_eq!(
+            judge::read(&serde_json::to_vec(&evidence).unwrap()).unwrap(),
+            [evidence]
+        );
     }
 }

@@ -5,11 +5,30 @@ use crate::{USUAL, among_100, slow};
 fn drawn(plots: bool) -> String {
     let minute = |errors| {
         let minute = slow(USUAL, [30, 6, 0]);
-        Minute { new: Counts { errors, ..minute.new }, ..minute }
+        Minute {
+            new: Counts {
+                errors,
+                ..minute.new
+            },
+            ..minute
+        }
     };
-    let mut evidence = among_100(&[minute(3), minute(12), minute(21), Minute { new: Counts::default(), ..minute(0) }]);
+    let mut evidence = among_100(&[
+        minute(3),
+        minute(12),
+        minute(21),
+        Minute {
+            new: Counts::default(),
+            ..minute(0)
+        },
+    ]);
     evidence.functions.rotate_left(1);
-    Comparison { judgement: &judge::judge(&evidence), most_functions: 2, plots }.to_string()
+    Comparison {
+        judgement: &judge::judge(&evidence),
+        most_functions: 2,
+        plots,
+    }
+    .to_string()
 }
 
 #[test]
@@ -28,5 +47,9 @@ f1: no worse
 
 #[test]
 fn without_plots_the_comparison_is_plain_ascii() {
-    assert!(drawn(false).is_ascii() && drawn(false).contains("180 calls     20% failed"), "{}", drawn(false));
+    assert!(
+        drawn(false).is_ascii() && drawn(false).contains("180 calls     20% failed"),
+        "{}",
+        drawn(false)
+    );
 }

@@ -7,7 +7,10 @@ use crate::{USUAL, alone, among_100, failing, function, said, slow, verdict};
 fn a_failing_function_is_named_with_its_counts_and_no_other_is() {
     let evidence = among_100(&[failing(1, 6); 4]);
     assert_eq!(verdict(&evidence), Worse);
-    assert_eq!(said(&evidence), "orders: version 12 failed 24 of 240 calls, version 11 failed 4 of 2,160.");
+    assert_eq!(
+        said(&evidence),
+        "orders: version 12 failed 24 of 240 calls, version 11 failed 4 of 2,160."
+    );
 }
 
 #[test]
@@ -19,7 +22,12 @@ fn an_outage_that_hits_both_versions_undoes_nothing() {
 
 #[test]
 fn a_regression_is_still_caught_after_an_outage() {
-    assert_eq!(verdict(&alone(&[[failing(162, 18); 4], [failing(0, 3); 4]].concat())), Worse);
+    assert_eq!(
+        verdict(&alone(
+            &[[failing(162, 18); 4], [failing(0, 3); 4]].concat()
+        )),
+        Worse
+    );
 }
 
 #[test]
@@ -48,10 +56,20 @@ fn the_retries_of_an_asynchronous_event_count_once() {
 #[test]
 fn a_slower_version_is_worse_and_the_reason_gives_the_limits() {
     let mut evidence = alone(&[slow(USUAL, [55, 10, 1]); 3]);
-    evidence.functions[0].latency = Some(Latency::Limits { old: [100.0, 200.0, 400.0], new: [120.0, 240.0, 480.0] });
-    assert_eq!(judge::judge(&evidence).functions[0].worse_at, Some(Signal::Latency));
-    let reason = "it took over 120 ms in 165 of 180 calls, version 11 took over 100 ms in 810 of 1,620.";
-    assert_eq!(said(&evidence), format!("orders: version 12 is slower: {reason}"));
+    evidence.functions[0].latency = Some(Latency::Limits {
+        old: [100.0, 200.0, 400.0],
+        new: [120.0, 240.0, 480.0],
+    });
+    assert_eq!(
+        judge::judge(&evidence).functions[0].worse_at,
+        Some(Signal::Latency)
+    );
+    let reason =
+        "it took over 120 ms in 165 of 180 calls, version 11 took over 100 ms in 810 of 1,620.";
+    assert_eq!(
+        said(&evidence),
+        format!("orders: version 12 is slower: {reason}")
+    );
 }
 
 #[test]
@@ -61,7 +79,14 @@ fn cold_starts_are_forgiven_once() {
         evidence.functions[0].environments = environments;
         verdict(&evidence)
     };
-    assert_eq!([with_environments(0, 2), with_environments(6, 2), with_environments(6, 6)], [Worse, NoWorse, Worse]);
+    assert_eq!(
+        [
+            with_environments(0, 2),
+            with_environments(6, 2),
+            with_environments(6, 6)
+        ],
+        [Worse, NoWorse, Worse]
+    );
 }
 
 #[test]
@@ -74,13 +99,20 @@ fn a_fault_too_small_to_see_in_any_one_function_is_caught_in_all_together() {
     assert_eq!(verdict(&Evidence::new(vec![spread(0)], 1.0)), NoWorse);
     let all = Evidence::new((0..20).map(spread).collect(), 1.0);
     assert_eq!(verdict(&all), Worse);
-    assert!(said(&all).ends_with("The same verdict holds for 17 more functions."), "{}", said(&all));
+    assert!(
+        said(&all).ends_with("The same verdict holds for 17 more functions."),
+        "{}",
+        said(&all)
+    );
 }
 
 #[test]
 fn the_shares_of_all_targets_add_up_to_one_bound() {
     let waves = [1, 49, 4950];
-    let total: f64 = waves.iter().map(|&targets| f64::from(targets) * judge::share(3, targets)).sum();
+    let total: f64 = waves
+        .iter()
+        .map(|&targets| f64::from(targets) * judge::share(3, targets))
+        .sum();
     assert!((total - 1.0).abs() < 1e-12, "{total}");
 }
 
@@ -91,7 +123,10 @@ fn a_target_in_a_large_wave_needs_more_evidence() {
         evidence.share = judge::share(3, targets);
         verdict(&evidence)
     };
-    assert_eq!([in_wave(1, 2), in_wave(4950, 2), in_wave(4950, 5)], [Worse, NoWorse, Worse]);
+    assert_eq!(
+        [in_wave(1, 2), in_wave(4950, 2), in_wave(4950, 5)],
+        [Worse, NoWorse, Worse]
+    );
 }
 
 #[test]
@@ -100,7 +135,10 @@ fn too_few_calls_never_passes_for_no_worse() {
     assert_eq!(verdict(&evidence), NoWorse);
     evidence.functions[0].minutes.pop();
     assert_eq!(verdict(&evidence), TooFewCalls);
-    assert_eq!(said(&evidence), "orders: too few calls to tell: version 12 had 60 calls, and needs 100.");
+    assert_eq!(
+        said(&evidence),
+        "orders: too few calls to tell: version 12 had 60 calls, and needs 100."
+    );
 }
 
 #[test]
@@ -113,16 +151,35 @@ fn no_calls_at_all_are_too_few_whatever_the_minimum() {
 
 #[test]
 fn calls_with_nothing_to_compare_them_with_prove_nothing() {
-    let evidence = alone(&[Minute { old: Counts::default(), ..failing(0, 60) }; 5]);
+    let evidence = alone(
+        &[Minute {
+            old: Counts::default(),
+            ..failing(0, 60)
+        }; 5],
+    );
     assert_eq!(verdict(&evidence), TooFewCalls);
     assert!(said(&evidence).ends_with("It had 300 more while version 11 had none to compare."));
-    assert_eq!(verdict(&alone(&[Minute { weight: 1.0, ..failing(0, 0) }; 5])), TooFewCalls);
+    assert_eq!(
+        verdict(&alone(
+            &[Minute {
+                weight: 1.0,
+                ..failing(0, 0)
+            }; 5]
+        )),
+        TooFewCalls
+    );
 }
 
 #[test]
 fn no_worse_says_when_latency_was_not_judged() {
     let mut evidence = alone(&[failing(0, 0); 2]);
     evidence.functions[0].latency = Some(Latency::NoHistory);
-    assert!(said(&evidence).ends_with("Latency was not judged, as the alias had no calls in the hour before."));
-    assert!(said(&among_100(&[slow(USUAL, [20, 3, 0]); 2])).ends_with("Latency was not judged for 99 of them."));
+    assert!(
+        said(&evidence)
+            .ends_with("Latency was not judged, as the alias had no calls in the hour before.")
+    );
+    assert!(
+        said(&among_100(&[slow(USUAL, [20, 3, 0]); 2]))
+            .ends_with("Latency was not judged for 99 of them.")
+    );
 }

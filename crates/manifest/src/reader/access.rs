@@ -16,15 +16,23 @@ pub(super) struct Items<'a> {
 
 impl<'a> Items<'a> {
     pub fn new(list: &'a Reader<'a>, items: &'a [Node]) -> Self {
-        Self { list, rest: items.iter().enumerate() }
+        Self {
+            list,
+            rest: items.iter().enumerate(),
+        }
     }
 }
 
 impl<'de> SeqAccess<'de> for Items<'_> {
     type Error = Error;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        let Some((index, node)) = self.rest.next() else { return Ok(None) };
+    fn next_element_seed<T: DeserializeSeed<'de>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Error> {
+        let Some((index, node)) = self.rest.next() else {
+            return Ok(None);
+        };
         let item = self.list.child(Step::Index(index), node);
         item.located(seed.deserialize(item)).map(Some)
     }
@@ -40,27 +48,43 @@ pub(super) struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     pub fn new(map: &'a Reader<'a>, known: Option<&'static [&'static str]>) -> Self {
-        Self { map, known, rest: map.node.entries().iter(), value: None }
+        Self {
+            map,
+            known,
+            rest: map.node.entries().iter(),
+            value: None,
+        }
     }
 }
 
 impl<'de> MapAccess<'de> for Entries<'_> {
     type Error = Error;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Error> {
         let next = self.rest.find_map(|entry| match self.known {
             Some(known) => Some((entry, spelling(&entry.key, known)?)),
             None => Some((entry, &*entry.key)),
         });
-        let Some((entry, key)) = next else { return Ok(None) };
+        let Some((entry, key)) = next else {
+            return Ok(None);
+        };
         self.value = Some(self.map.child(Step::Key(key), &entry.value));
-        let node = Node { position: entry.position, content: Content::Text(key.into()) };
+        let node = Node {
+            position: entry.position,
+            content: Content::Text(key.into()),
+        };
         let key = self.map.child(Step::Key(key), &node);
         key.located(seed.deserialize(key)).map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        let value = self.value.take().expect("serde asks for a key before its value");
+        let value = self
+            .value
+            .take()
+            .expect("serde asks for a key before its value");
         value.located(seed.deserialize(value))
     }
 }

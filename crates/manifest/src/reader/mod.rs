@@ -38,22 +38,35 @@ enum Step<'a> {
 
 impl<'a> Reader<'a> {
     fn child(&'a self, step: Step<'a>, node: &'a Node) -> Self {
-        Self { node, step: Some((self, step)), top_keys: self.top_keys }
+        Self {
+            node,
+            step: Some((self, step)),
+            top_keys: self.top_keys,
+        }
     }
 
     fn path(&self) -> String {
-        let Some((parent, step)) = self.step else { return String::new() };
+        let Some((parent, step)) = self.step else {
+            return String::new();
+        };
         let parent = parent.path();
         match step {
             Step::Index(index) => format!("{parent}[{index}]"),
             Step::Key(key) => {
-                format!("{parent}{}{}", if parent.is_empty() { "" } else { "." }, shortened(key).escape_debug())
+                format!(
+                    "{parent}{}{}",
+                    if parent.is_empty() { "" } else { "." },
+                    shortened(key).escape_debug()
+                )
             }
         }
     }
 
     fn origin(&self) -> Origin {
-        Origin { path: self.path(), position: self.node.position }
+        Origin {
+            path: self.path(),
+            position: self.node.position,
+        }
     }
 
     fn located<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
@@ -72,16 +85,30 @@ impl<'a> Reader<'a> {
     }
 
     fn refuse_unknown_keys(&self, known: &[&'static str]) -> Result<(), Error> {
-        let Some(entry) = self.node.entries().iter().find(|entry| spelling(&entry.key, known).is_none()) else {
+        let Some(entry) = self
+            .node
+            .entries()
+            .iter()
+            .find(|entry| spelling(&entry.key, known).is_none())
+        else {
             return Ok(());
         };
         // A key that is nearly one of this map's is more likely a slip than a key in the wrong place.
-        let is_slip = matches!(nearest(&entry.key, known.iter().copied()), Some((_, 0.95..)));
+        let is_slip = matches!(
+            nearest(&entry.key, known.iter().copied()),
+            Some((_, 0.95..))
+        );
         let advice = match spelling(&entry.key, self.top_keys) {
             Some(key) if !is_slip => format!(" here; {key} belongs at the top"),
-            _ => suggestion(&entry.key, known.iter().copied().filter(|key| !key.starts_with('$'))),
+            _ => suggestion(
+                &entry.key,
+                known.iter().copied().filter(|key| !key.starts_with('$')),
+            ),
         };
-        let origin = Origin { path: self.path(), position: entry.position };
+        let origin = Origin {
+            path: self.path(),
+            position: entry.position,
+        };
         let key: String = entry.key.chars().take(40).collect();
         Err(origin.error(format!("unknown key {key:?}{advice}")))
     }
@@ -96,11 +123,22 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.located(self.node.to_json().deserialize_any(visitor).map_err(serde::de::Error::custom))
+        self.located(
+            self.node
+                .to_json()
+                .deserialize_any(visitor)
+                .map_err(serde::de::Error::custom),
+        )
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.located(visitor.visit_str(self.node.text().ok_or_else(|| self.expected("a single value"))?))
+        self.located(
+            visitor.visit_str(
+                self.node
+                    .text()
+                    .ok_or_else(|| self.expected("a single value"))?,
+            ),
+        )
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -111,7 +149,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         })
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         self.located(match Answer::to(name, self) {
             Some(answer) => visitor.visit_seq(answer),
             None => visitor.visit_newtype_struct(self),

@@ -28,7 +28,10 @@ pub(crate) trait FromFact: Sized {
     fn read<'de, D: Deserializer<'de>>(fact: Self::Fact, value: D) -> Result<Self, D::Error>;
 }
 
-fn request<'de, D: Deserializer<'de>, T: FromFact>(fact: &'static str, reader: D) -> Result<T, D::Error> {
+fn request<'de, D: Deserializer<'de>, T: FromFact>(
+    fact: &'static str,
+    reader: D,
+) -> Result<T, D::Error> {
     struct Asking<T>(PhantomData<T>);
     struct Knowing<T: FromFact>(T::Fact);
 
@@ -40,8 +43,12 @@ fn request<'de, D: Deserializer<'de>, T: FromFact>(fact: &'static str, reader: D
         }
 
         fn visit_seq<A: SeqAccess<'de>>(self, mut answer: A) -> Result<T, A::Error> {
-            let fact = answer.next_element()?.ok_or_else(|| A::Error::invalid_length(0, &self))?;
-            answer.next_element_seed(Knowing(fact))?.ok_or_else(|| A::Error::invalid_length(1, &self))
+            let fact = answer
+                .next_element()?
+                .ok_or_else(|| A::Error::invalid_length(0, &self))?;
+            answer
+                .next_element_seed(Knowing(fact))?
+                .ok_or_else(|| A::Error::invalid_length(1, &self))
         }
     }
 
@@ -71,14 +78,20 @@ impl<'a> Answer<'a> {
             JSON_TEXT => value.node.to_json_text().into(),
             _ => return None,
         };
-        Some(Self { fact: Some(fact), value })
+        Some(Self {
+            fact: Some(fact),
+            value,
+        })
     }
 }
 
 impl<'de> SeqAccess<'de> for Answer<'_> {
     type Error = Error;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+    fn next_element_seed<T: DeserializeSeed<'de>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Error> {
         match self.fact.take() {
             Some(fact) => seed.deserialize(fact).map_err(Error::custom),
             None => seed.deserialize(self.value),
@@ -96,8 +109,14 @@ pub(crate) struct At<T> {
 impl<T: DeserializeOwned> FromFact for At<T> {
     type Fact = (String, Option<Position>);
 
-    fn read<'de, D: Deserializer<'de>>((path, position): Self::Fact, value: D) -> Result<Self, D::Error> {
-        Ok(Self { origin: Origin { path, position }, value: T::deserialize(value)? })
+    fn read<'de, D: Deserializer<'de>>(
+        (path, position): Self::Fact,
+        value: D,
+    ) -> Result<Self, D::Error> {
+        Ok(Self {
+            origin: Origin { path, position },
+            value: T::deserialize(value)?,
+        })
     }
 }
 
@@ -155,7 +174,9 @@ impl Shape {
             Content::Null => Self::Nothing,
             Content::Bare(text) | Content::Text(text) => Self::Text(quoted(text)),
             Content::List(_) => Self::List,
-            Content::Map(entries) => Self::Map(entries.iter().map(|entry| entry.key.to_string()).collect()),
+            Content::Map(entries) => {
+                Self::Map(entries.iter().map(|entry| entry.key.to_string()).collect())
+            }
         }
     }
 
@@ -174,7 +195,9 @@ impl Shape {
         format!("expected {expected}, found {found}")
     }
 
-    pub fn request<'de, D: Deserializer<'de>, T: FromFact<Fact = Self>>(reader: D) -> Result<T, D::Error> {
+    pub fn request<'de, D: Deserializer<'de>, T: FromFact<Fact = Self>>(
+        reader: D,
+    ) -> Result<T, D::Error> {
         request(SHAPE, reader)
     }
 }
@@ -204,6 +227,8 @@ pub(crate) use by_shape;
 
 /// For `deserialize_with`, where a key with no value must not be taken for an absent key: `Version: $UNSET` must
 /// not publish.
-pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(reader: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    reader: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(reader).map(Some)
 }

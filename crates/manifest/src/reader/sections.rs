@@ -16,14 +16,20 @@ pub(crate) struct Sections<'a> {
 impl<'a> Sections<'a> {
     /// Refuses any key that none of the sections has.
     pub fn of(document: &'a Document, sections: &[&[&'static str]]) -> Result<Self, Error> {
-        let this = Self { keys: sections.concat(), ..Self::open(document)? };
+        let this = Self {
+            keys: sections.concat(),
+            ..Self::open(document)?
+        };
         this.reader().refuse_unknown_keys(&this.keys)?;
         Ok(this)
     }
 
     /// Allows any other key.
     pub fn open(document: &'a Document) -> Result<Self, Error> {
-        let this = Self { document, keys: Vec::new() };
+        let this = Self {
+            document,
+            keys: Vec::new(),
+        };
         this.reader().require_map()?;
         document.check_depth()?;
         Ok(this)
@@ -38,7 +44,11 @@ impl<'a> Sections<'a> {
     }
 
     fn reader(&self) -> Reader<'_> {
-        Reader { node: &self.document.root, step: None, top_keys: &self.keys }
+        Reader {
+            node: &self.document.root,
+            step: None,
+            top_keys: &self.keys,
+        }
     }
 }
 

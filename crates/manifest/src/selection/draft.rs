@@ -6,7 +6,9 @@ use super::{Exclusion, Fate, Resolution, unknown_key};
 use crate::error::{Blame, Error, Origin};
 use crate::reader::At;
 use crate::written::scalars::code_hash;
-use crate::{AliasSettings, Code, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source};
+use crate::{
+    AliasSettings, Code, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source,
+};
 
 pub(crate) struct Draft {
     pub selection: Selection,
@@ -26,11 +28,19 @@ pub(crate) struct Origins {
 impl Origins {
     /// What can still be said once a selection has been stored.
     pub(super) fn paths(selection: &Selection) -> Self {
-        let list =
-            |path: &str, keys: &[String]| (0..keys.len()).map(|at| Origin::path(format!("{path}[{at}]"))).collect();
-        let dependencies = |it: &FunctionEntry| list(&format!("Functions.{}.DependsOn", it.key), &it.depends_on);
+        let list = |path: &str, keys: &[String]| {
+            (0..keys.len())
+                .map(|at| Origin::path(format!("{path}[{at}]")))
+                .collect()
+        };
+        let dependencies =
+            |it: &FunctionEntry| list(&format!("Functions.{}.DependsOn", it.key), &it.depends_on);
         Self {
-            entries: selection.functions.iter().map(|entry| Origin::path(format!("Functions.{}", entry.key))).collect(),
+            entries: selection
+                .functions
+                .iter()
+                .map(|entry| Origin::path(format!("Functions.{}", entry.key)))
+                .collect(),
             dependencies: selection.functions.iter().map(dependencies).collect(),
             exclude: list("Exclude", &selection.exclude),
         }
@@ -46,18 +56,31 @@ pub(crate) struct Keys {
 
 impl Keys {
     pub fn only(key: &str) -> Self {
-        Self { released_as: [(key.to_owned(), Some(key.to_owned()))].into(), stack_unknown: false }
+        Self {
+            released_as: [(key.to_owned(), Some(key.to_owned()))].into(),
+            stack_unknown: false,
+        }
     }
 
     pub fn released(&self, key: &str, origin: &Origin) -> Result<String, Error> {
         match self.released_as.get(key) {
             Some(Some(released)) => Ok(released.clone()),
-            Some(None) => Err(origin.error(format!("{key} is in Exclude, so it has no new version"))),
-            None if self.released_as.iter().any(|(it, fate)| fate.is_none() && Exclusion::new(it).covers(key)) => {
+            Some(None) => {
+                Err(origin.error(format!("{key} is in Exclude, so it has no new version")))
+            }
+            None if self
+                .released_as
+                .iter()
+                .any(|(it, fate)| fate.is_none() && Exclusion::new(it).covers(key)) =>
+            {
                 Err(origin.error(format!("{key} is in Exclude, so it has no new version")))
             }
             None if self.stack_unknown => Ok(key.to_owned()),
-            None => Err(unknown_key(key, self.released_as.keys().map(String::as_str), origin)),
+            None => Err(unknown_key(
+                key,
+                self.released_as.keys().map(String::as_str),
+                origin,
+            )),
         }
     }
 }
@@ -69,15 +92,28 @@ impl Draft {
 
     /// Finds all that can be found without asking AWS.
     pub fn check(&self) -> Result<Keys, Error> {
-        let anywhere = Place { account: String::new(), region: String::new() };
+        let anywhere = Place {
+            account: String::new(),
+            region: String::new(),
+        };
         let resolution = Resolution::new(&self.selection, &self.origins, &anywhere, None)?;
         resolution.ranks()?;
-        let released = resolution.candidates.iter().enumerate().map(|(index, candidate)| {
-            let released = &resolution.candidates[resolution.representative(index)];
-            (candidate.key.to_owned(), (released.fate == Fate::Released).then(|| released.key.to_owned()))
-        });
+        let released = resolution
+            .candidates
+            .iter()
+            .enumerate()
+            .map(|(index, candidate)| {
+                let released = &resolution.candidates[resolution.representative(index)];
+                (
+                    candidate.key.to_owned(),
+                    (released.fate == Fate::Released).then(|| released.key.to_owned()),
+                )
+            });
         let excluded = self.selection.exclude.iter().map(|key| (key.clone(), None));
-        Ok(Keys { released_as: released.chain(excluded).collect(), stack_unknown: resolution.stack_unknown })
+        Ok(Keys {
+            released_as: released.chain(excluded).collect(),
+            stack_unknown: resolution.stack_unknown,
+        })
     }
 
     pub fn require_plain_names(&self) -> Result<(), Error> {
@@ -90,14 +126,25 @@ impl Draft {
     }
 
     /// With a stack, pinning waits until its functions are known.
-    pub fn pin(&mut self, versions: &[PinnedVersion], home: &Place, keys: &Keys) -> Result<(), Error> {
+    pub fn pin(
+        &mut self,
+        versions: &[PinnedVersion],
+        home: &Place,
+        keys: &Keys,
+    ) -> Result<(), Error> {
         if let Some(stack) = &mut self.selection.stack {
             stack.versions = Some(versions.to_vec());
             return Ok(());
         }
-        for (entry, origin) in self.selection.functions.iter_mut().zip(&self.origins.entries) {
+        for (entry, origin) in self
+            .selection
+            .functions
+            .iter_mut()
+            .zip(&self.origins.entries)
+        {
             if let (Some(function), Ok(_)) = (&entry.function, keys.released(&entry.key, origin)) {
-                pin(&mut entry.settings, function, versions, home).map_err(|cause| origin.error(cause))?;
+                pin(&mut entry.settings, function, versions, home)
+                    .map_err(|cause| origin.error(cause))?;
             }
         }
         Ok(())
@@ -117,23 +164,37 @@ pub(super) fn pin(
     }
     // Each account and Region numbers its versions by itself, so the name alone says nothing.
     let place = function.place(home);
-    let namesakes = versions.iter().filter(|it| it.function.name == function.name);
-    let (listed, elsewhere): (Vec<_>, Vec<_>) = namesakes.partition(|it| it.function.place(home) == place);
+    let namesakes = versions
+        .iter()
+        .filter(|it| it.function.name == function.name);
+    let (listed, elsewhere): (Vec<_>, Vec<_>) =
+        namesakes.partition(|it| it.function.place(home) == place);
     let Some(first) = listed.first() else {
         let advice = match elsewhere.first() {
-            Some(other) => format!("it is in {place}, and the list has {}; name that one by its ARN", other.function),
-            None => "publish it in the same action, give it a Version or FromAlias, or Exclude it".to_owned(),
+            Some(other) => format!(
+                "it is in {place}, and the list has {}; name that one by its ARN",
+                other.function
+            ),
+            None => "publish it in the same action, give it a Version or FromAlias, or Exclude it"
+                .to_owned(),
         };
-        return Err(format!("{function} is not in the list of versions: {advice}"));
+        return Err(format!(
+            "{function} is not in the list of versions: {advice}"
+        ));
     };
     if listed.iter().any(|other| other.version != first.version) {
-        return Err(format!("the list of versions gives more than one version of {function}"));
+        return Err(format!(
+            "the list of versions gives more than one version of {function}"
+        ));
     }
     for hash in listed.iter().filter_map(|it| it.code_sha256.as_deref()) {
-        let hash = code_hash(hash.trim()).map_err(|cause| format!("CodeSha256 in the list of versions: {cause}"))?;
+        let hash = code_hash(hash.trim())
+            .map_err(|cause| format!("CodeSha256 in the list of versions: {cause}"))?;
         let wanted = settings.code_sha256.get_or_insert_with(|| hash.clone());
         if *wanted != hash {
-            return Err(format!("{function} must have CodeSha256 {wanted}, but the list of versions gives {hash}"));
+            return Err(format!(
+                "{function} must have CodeSha256 {wanted}, but the list of versions gives {hash}"
+            ));
         }
     }
     settings.source = Source::Version(first.version.clone());

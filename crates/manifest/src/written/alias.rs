@@ -4,7 +4,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::scalars::{self, AliasName, CodeHash, Count, Description, Flag, Fraction, Function, Version};
+use super::scalars::{
+    self, AliasName, CodeHash, Count, Description, Flag, Fraction, Function, Version,
+};
 use super::traffic::TrafficKeys;
 use crate::error::Blame;
 use crate::error::Error;
@@ -35,7 +37,9 @@ pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
     let sections = Sections::of(document, &[keys::<AliasKeys>(), keys::<TrafficKeys>()])?;
     let written: AliasKeys = sections.read()?;
     let mut traffic: TrafficKeys = sections.read()?;
-    let source = written.function_version.map_or(Source::Publish, |version| Source::Version(version.0));
+    let source = written
+        .function_version
+        .map_or(Source::Publish, |version| Source::Version(version.0));
     let settings = AliasSettings {
         alias: written.name.0,
         extra: extra_share(written.routing_config, &source)?,
@@ -43,17 +47,32 @@ pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
         code_sha256: written.code_sha256.map(|hash| hash.0),
         version_description: written.version_description.map(|description| description.0),
         description: written.description.map(|description| description.0),
-        provisioned_concurrency: written.provisioned_concurrency_config.map(|config| config.executions()),
+        provisioned_concurrency: written
+            .provisioned_concurrency_config
+            .map(|config| config.executions()),
         create_only: written.create_only.is_some_and(|flag| flag.0),
         no_canary: false,
         analysis: traffic.take_analysis()?,
     };
     let Function(function) = written.function_name;
     let keys = Keys::only(&function.name);
-    let entry = FunctionEntry { key: function.name.clone(), function: Some(function), depends_on: vec![], settings };
-    let selection = Selection { functions: vec![entry], ..Selection::default() };
+    let entry = FunctionEntry {
+        key: function.name.clone(),
+        function: Some(function),
+        depends_on: vec![],
+        settings,
+    };
+    let selection = Selection {
+        functions: vec![entry],
+        ..Selection::default()
+    };
     let traffic = traffic.normalise(&selection, &keys)?;
-    Ok(Manifest { selection, traffic, adopt: written.adopt.is_some_and(|flag| flag.0), ..Manifest::default() })
+    Ok(Manifest {
+        selection,
+        traffic,
+        adopt: written.adopt.is_some_and(|flag| flag.0),
+        ..Manifest::default()
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -99,8 +118,13 @@ struct VersionWeight {
     function_weight: Fraction,
 }
 
-pub(super) fn extra_share(routing: Option<At<RoutingConfig>>, source: &Source) -> Result<Option<Share>, Error> {
-    let Some(At { origin, value }) = routing else { return Ok(None) };
+pub(super) fn extra_share(
+    routing: Option<At<RoutingConfig>>,
+    source: &Source,
+) -> Result<Option<Share>, Error> {
+    let Some(At { origin, value }) = routing else {
+        return Ok(None);
+    };
     let pair = |it: VersionWeight| (it.function_version.0, it.function_weight);
     let mut weights: Vec<_> = match value.additional_version_weights {
         None => Vec::new(),
@@ -108,15 +132,23 @@ pub(super) fn extra_share(routing: Option<At<RoutingConfig>>, source: &Source) -
         Some(Weights::One(weight)) => vec![pair(weight)],
         Some(Weights::ByVersion(weights)) => weights.into_iter().collect(),
     };
-    let Some((version, Fraction(weight))) = weights.pop() else { return Ok(None) };
+    let Some((version, Fraction(weight))) = weights.pop() else {
+        return Ok(None);
+    };
     let version = scalars::version(&version).map_err(|cause| origin.error(cause))?;
-    let main = if let Source::Version(main) = source { Some(main) } else { None };
+    let main = if let Source::Version(main) = source {
+        Some(main)
+    } else {
+        None
+    };
     if !weights.is_empty() {
         Err(origin.error("Lambda allows one additional version only"))
     } else if !is_digits(&version) || main.is_some_and(|main| !is_digits(main)) {
         Err(origin.error("Lambda splits traffic between published versions only, not $LATEST"))
     } else if main == Some(&version) {
-        Err(origin.error(format!("version {version} is already the alias's main version")))
+        Err(origin.error(format!(
+            "version {version} is already the alias's main version"
+        )))
     } else {
         Ok(Some(Share { version, weight }))
     }

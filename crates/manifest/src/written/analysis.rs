@@ -57,12 +57,27 @@ impl WrittenAnalysis {
             Self::Tuned(keys) => keys,
         };
         Ok(Some(Analysis {
-            error_tolerance: keys.error_tolerance.map(|it| it.0).or(inherited.error_tolerance),
-            latency_tolerance: keys.latency_tolerance.map(|it| it.0).or(inherited.latency_tolerance),
-            minimum_calls: keys.minimum_calls.map(|it| it.0).or(inherited.minimum_calls),
-            when_too_few_calls: keys.when_too_few_calls.map_or(inherited.when_too_few_calls, |it| it.0),
+            error_tolerance: keys
+                .error_tolerance
+                .map(|it| it.0)
+                .or(inherited.error_tolerance),
+            latency_tolerance: keys
+                .latency_tolerance
+                .map(|it| it.0)
+                .or(inherited.latency_tolerance),
+            minimum_calls: keys
+                .minimum_calls
+                .map(|it| it.0)
+                .or(inherited.minimum_calls),
+            when_too_few_calls: keys
+                .when_too_few_calls
+                .map_or(inherited.when_too_few_calls, |it| it.0),
             max_wait: keys.max_wait.map(|it| it.0).or(inherited.max_wait),
-            failures: keys.failures.map(counters).transpose()?.unwrap_or(inherited.failures),
+            failures: keys
+                .failures
+                .map(counters)
+                .transpose()?
+                .unwrap_or(inherited.failures),
         }))
     }
 }
@@ -70,13 +85,23 @@ impl WrittenAnalysis {
 fn counters(written: Many<At<CounterKeys>>) -> Result<Vec<Counter>, Error> {
     at_most(limits::COUNTERS, "counters", &written.0)?;
     let mut counters = Vec::new();
-    for At { origin, value: CounterKeys { namespace: Label(namespace), metric_name: Label(metric_name) } } in written.0
+    for At {
+        origin,
+        value:
+            CounterKeys {
+                namespace: Label(namespace),
+                metric_name: Label(metric_name),
+            },
+    } in written.0
     {
         if namespace.len().max(metric_name.len()) > 255 {
             return Err(origin.error("CloudWatch's names have at most 255 characters"));
         }
         // Listed twice, its failures would count twice.
-        let counter = Counter { namespace, metric_name };
+        let counter = Counter {
+            namespace,
+            metric_name,
+        };
         if !counters.contains(&counter) {
             counters.push(counter);
         }

@@ -84,12 +84,17 @@ struct TargetKeys {
 impl FleetKeys {
     pub fn approvals(&self) -> BTreeMap<u32, Duration> {
         let waves = self.waves.iter().flat_map(|waves| &waves.value.0);
-        (0..).zip(waves).filter_map(|(index, wave)| Some((index, wave.value.approval.as_ref()?.0))).collect()
+        (0..)
+            .zip(waves)
+            .filter_map(|(index, wave)| Some((index, wave.value.approval.as_ref()?.0)))
+            .collect()
     }
 
     pub fn normalise(self) -> Result<Option<Fleet>, Error> {
         let waves = match (self.waves, self.targets) {
-            (Some(_), Some(targets)) => return Err(targets.origin.error("give Waves or Targets, not both")),
+            (Some(_), Some(targets)) => {
+                return Err(targets.origin.error("give Waves or Targets, not both"));
+            }
             (Some(waves), None) => {
                 at_most(limits::WAVES, "waves", &waves.value.0)?;
                 each(waves, |wave| each(wave.value.targets, target))?
@@ -98,30 +103,51 @@ impl FleetKeys {
             (None, None) if self.accounts.is_none() => return Ok(None),
             (None, None) => Vec::new(),
         };
-        let accounts = self.accounts.map(|accounts| each(accounts, group)).transpose()?.unwrap_or_default();
+        let accounts = self
+            .accounts
+            .map(|accounts| each(accounts, group))
+            .transpose()?
+            .unwrap_or_default();
         crate::fleet::checked(accounts, waves).map(Some)
     }
 }
 
-fn each<T, U>(list: At<Many<T>>, normalise: impl FnMut(T) -> Result<U, Error>) -> Result<Vec<U>, Error> {
+fn each<T, U>(
+    list: At<Many<T>>,
+    normalise: impl FnMut(T) -> Result<U, Error>,
+) -> Result<Vec<U>, Error> {
     if list.value.0.is_empty() {
         return Err(list.origin.error("is empty: list at least one"));
     }
     list.value.map(normalise)
 }
 
-fn group(At { origin, value: keys }: At<AccountKeys>) -> Result<AccountGroup, Error> {
+fn group(
+    At {
+        origin,
+        value: keys,
+    }: At<AccountKeys>,
+) -> Result<AccountGroup, Error> {
     let members = match (keys.account_id, keys.organizational_unit, keys.exclude) {
         (Some(account), None, None) => Members::Account(account.0),
-        (Some(_), None, Some(exclude)) => return Err(exclude.origin.error("goes with OrganizationalUnit only")),
-        (None, Some(Unit(id)), exclude) => {
-            Members::Unit { id, exclude: exclude.map(|it| it.value.map(|account| account.0)).unwrap_or_default() }
+        (Some(_), None, Some(exclude)) => {
+            return Err(exclude.origin.error("goes with OrganizationalUnit only"));
         }
+        (None, Some(Unit(id)), exclude) => Members::Unit {
+            id,
+            exclude: exclude
+                .map(|it| it.value.map(|account| account.0))
+                .unwrap_or_default(),
+        },
         _ => return Err(origin.error("give either AccountId or OrganizationalUnit")),
     };
-    let parameters = keys.parameters.map(ParameterKeys::normalise).unwrap_or_default();
+    let parameters = keys
+        .parameters
+        .map(ParameterKeys::normalise)
+        .unwrap_or_default();
     if serde_json::to_vec(&parameters).is_ok_and(|json| json.len() > limits::PARAMETER_BYTES) {
-        return Err(origin.error("its Parameters are over the limit of 16 KiB: move shared values to the top"));
+        return Err(origin
+            .error("its Parameters are over the limit of 16 KiB: move shared values to the top"));
     }
     Ok(AccountGroup {
         origin,
@@ -133,15 +159,33 @@ fn group(At { origin, value: keys }: At<AccountKeys>) -> Result<AccountGroup, Er
     })
 }
 
-fn target(At { origin, value: keys }: At<TargetKeys>) -> Result<WaveEntry, Error> {
-    let selector = match (keys.tag, keys.name, keys.account_id, keys.organizational_unit) {
+fn target(
+    At {
+        origin,
+        value: keys,
+    }: At<TargetKeys>,
+) -> Result<WaveEntry, Error> {
+    let selector = match (
+        keys.tag,
+        keys.name,
+        keys.account_id,
+        keys.organizational_unit,
+    ) {
         (Some(tag), None, None, None) => Selector::Tag(tag.0),
         (None, Some(name), None, None) => Selector::Name(name.0),
         (None, None, Some(account), None) => Selector::Account(account.0),
         (None, None, None, Some(unit)) => Selector::Unit(unit.0),
-        _ => return Err(origin.error("give exactly one of Tag, Name, AccountId and OrganizationalUnit")),
+        _ => {
+            return Err(
+                origin.error("give exactly one of Tag, Name, AccountId and OrganizationalUnit")
+            );
+        }
     };
-    Ok(WaveEntry { origin, selector, regions: keys.regions.map(|region| region.0) })
+    Ok(WaveEntry {
+        origin,
+        selector,
+        regions: keys.regions.map(|region| region.0),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -176,10 +220,19 @@ impl ParameterKeys {
     pub fn normalise(self) -> Parameters {
         let normalise = |value| match value {
             ParameterValue::Literal(value) => Parameter::Literal(value),
-            ParameterValue::Stored(SsmKeys { ssm, account_id, region }) => {
-                Parameter::Ssm { name: ssm.0, account: account_id.map(|it| it.0), region: region.map(|it| it.0) }
-            }
+            ParameterValue::Stored(SsmKeys {
+                ssm,
+                account_id,
+                region,
+            }) => Parameter::Ssm {
+                name: ssm.0,
+                account: account_id.map(|it| it.0),
+                region: region.map(|it| it.0),
+            },
         };
-        self.0.into_iter().map(|(name, value)| (name, normalise(value))).collect()
+        self.0
+            .into_iter()
+            .map(|(name, value)| (name, normalise(value)))
+            .collect()
     }
 }

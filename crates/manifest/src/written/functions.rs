@@ -8,13 +8,17 @@ use serde::Deserialize;
 
 use super::alias::{ProvisionedConcurrencyConfig, RoutingConfig, extra_share};
 use super::analysis::WrittenAnalysis;
-use super::scalars::{self, AliasName, CodeHash, CodeOrigin, CodeSource, Description, Flag, Function, Label, Version};
+use super::scalars::{
+    self, AliasName, CodeHash, CodeOrigin, CodeSource, Description, Flag, Function, Label, Version,
+};
 use super::{Many, at_most};
 use crate::error::Blame;
 use crate::error::{Error, Origin};
 use crate::reader::{At, Shape, by_shape, present};
 use crate::selection::{Draft, Origins};
-use crate::{AliasSettings, Code, FunctionEntry, FunctionRef, Selection, Source, StackSelection, limits};
+use crate::{
+    AliasSettings, Code, FunctionEntry, FunctionRef, Selection, Source, StackSelection, limits,
+};
 
 #[derive(JsonSchema)]
 #[schemars(untagged)]
@@ -32,7 +36,10 @@ by_shape!(Functions {
 
 #[derive(JsonSchema)]
 #[schemars(untagged, inline)]
-#[expect(dead_code, reason = "only describes: a map is never a list of one here")]
+#[expect(
+    dead_code,
+    reason = "only describes: a map is never a list of one here"
+)]
 enum NameOrList {
     Name(Function),
     List(Vec<Entry>),
@@ -106,8 +113,14 @@ impl Functions {
 
     pub fn entries(self) -> Result<Vec<Keyed>, Error> {
         let written: Vec<_> = match self {
-            Self::ByKey(map) => map.into_iter().map(|(key, entry)| (Some(key), entry.origin, entry.value)).collect(),
-            Self::Listed(list) => list.into_iter().map(|entry| (None, entry.origin, Some(entry.value))).collect(),
+            Self::ByKey(map) => map
+                .into_iter()
+                .map(|(key, entry)| (Some(key), entry.origin, entry.value))
+                .collect(),
+            Self::Listed(list) => list
+                .into_iter()
+                .map(|entry| (None, entry.origin, Some(entry.value)))
+                .collect(),
         };
         let keyed = written.into_iter().map(|(key, origin, entry)| {
             let keys = match entry {
@@ -115,10 +128,17 @@ impl Functions {
                 Some(Entry::Settings(keys)) => *keys,
                 None => EntryKeys::default(),
             };
-            let key = key.or_else(|| keys.function_name.as_ref().map(|function| function.0.name.clone()));
+            let key = key.or_else(|| {
+                keys.function_name
+                    .as_ref()
+                    .map(|function| function.0.name.clone())
+            });
             let key = key.ok_or_else(|| origin.error("FunctionName is required"))?;
             let key = scalars::label(key.trim()).map_err(|cause| origin.error(cause))?;
-            Ok(At { origin, value: (key, keys) })
+            Ok(At {
+                origin,
+                value: (key, keys),
+            })
         });
         keyed.collect()
     }
@@ -126,12 +146,16 @@ impl Functions {
 
 impl EntryKeys {
     pub fn of(function: FunctionRef) -> Self {
-        Self { function_name: Some(Function(function)), ..Self::default() }
+        Self {
+            function_name: Some(Function(function)),
+            ..Self::default()
+        }
     }
 
     pub fn concerns_an_alias(&self) -> bool {
         let sources = self.version.is_some() || self.from_alias.is_some();
-        let configs = self.routing_config.is_some() || self.provisioned_concurrency_config.is_some();
+        let configs =
+            self.routing_config.is_some() || self.provisioned_concurrency_config.is_some();
         let traffic = self.canary.is_some() || self.analysis.is_some();
         sources
             || configs
@@ -144,29 +168,41 @@ impl EntryKeys {
     fn new_code(&self) -> Result<Option<At<Code>>, Error> {
         let code = self.code.iter().map(|it| (&it.origin, &it.value.0));
         let mut given = code.chain(self.code_from.iter().map(|it| (&it.origin, &it.value.0)));
-        let Some((origin, code)) = given.next() else { return Ok(None) };
+        let Some((origin, code)) = given.next() else {
+            return Ok(None);
+        };
         if given.next().is_some() || self.version.is_some() || self.from_alias.is_some() {
             return Err(origin.error("give only one of Code, CodeFrom, Version and FromAlias"));
         }
-        Ok(Some(At { origin: origin.clone(), value: code.clone() }))
+        Ok(Some(At {
+            origin: origin.clone(),
+            value: code.clone(),
+        }))
     }
 
     fn settings(self, defaults: &AliasSettings) -> Result<AliasSettings, Error> {
         let defaults = defaults.clone();
-        let create_only = self.create_only.as_ref().map_or(defaults.create_only, |flag| flag.0);
+        let create_only = self
+            .create_only
+            .as_ref()
+            .map_or(defaults.create_only, |flag| flag.0);
         if let Some(code) = self.new_code()?.filter(|_| create_only) {
-            return Err(code
-                .origin
-                .error("with CreateOnly, the alias would never move to this code. Remove one of them"));
+            return Err(code.origin.error(
+                "with CreateOnly, the alias would never move to this code. Remove one of them",
+            ));
         }
         let source = match (self.version, self.from_alias) {
-            (Some(version), Some(_)) => return Err(version.origin.error("give Version or FromAlias, not both")),
+            (Some(version), Some(_)) => {
+                return Err(version.origin.error("give Version or FromAlias, not both"));
+            }
             (Some(version), None) => Source::Version(version.value.0),
             (None, Some(alias)) => Source::FromAlias(alias.0),
             (None, None) if self.code.is_some() || self.code_from.is_some() => Source::Publish,
             (None, None) => defaults.source,
         };
-        let provisioned = self.provisioned_concurrency_config.map(|config| config.executions());
+        let provisioned = self
+            .provisioned_concurrency_config
+            .map(|config| config.executions());
         let analysis = match self.analysis {
             Some(own) => own.normalise(defaults.analysis)?,
             None => defaults.analysis,
@@ -179,7 +215,10 @@ impl EntryKeys {
             extra: extra_share(self.routing_config, &source)?,
             source,
             code_sha256: self.code_sha256.map(|hash| hash.0),
-            version_description: self.version_description.map(|it| it.0).or(defaults.version_description),
+            version_description: self
+                .version_description
+                .map(|it| it.0)
+                .or(defaults.version_description),
             description: self.description.map(|it| it.0).or(defaults.description),
             provisioned_concurrency: provisioned.or(defaults.provisioned_concurrency),
             create_only,
@@ -197,21 +236,34 @@ pub(super) fn draft(
     at_most(limits::FUNCTIONS, "functions", &entries)?;
     let (mut functions, mut origins) = (Vec::<FunctionEntry>::new(), Origins::default());
     let (mut indexes, mut code) = (HashMap::<String, usize>::new(), Vec::new());
-    for At { origin, value: (key, mut keys) } in entries {
+    for At {
+        origin,
+        value: (key, mut keys),
+    } in entries
+    {
         code.extend(keys.new_code()?.map(|given| (key.clone(), given)));
         let function = match keys.function_name.take() {
             Some(function) => Some(function.0),
             None if stack.is_some() => None,
-            None => Some(scalars::unqualified(&key).map_err(|_| origin.error("FunctionName is required"))?),
+            None => Some(
+                scalars::unqualified(&key).map_err(|_| origin.error("FunctionName is required"))?,
+            ),
         };
         let (depends_on, dependency_origins) = labels(std::mem::take(&mut keys.depends_on));
-        let entry = FunctionEntry { key, function, depends_on, settings: keys.settings(defaults)? };
+        let entry = FunctionEntry {
+            key,
+            function,
+            depends_on,
+            settings: keys.settings(defaults)?,
+        };
         match indexes.get(&entry.key) {
             Some(&first) if functions[first] == entry => continue,
             Some(&first) => {
                 let (key, other) = (&entry.key, &origins.entries[first]);
                 let advice = "remove one, or write Functions as a map with a key for each";
-                return Err(origin.error(format!("collides with {other}, which also has the key {key}: {advice}")));
+                return Err(origin.error(format!(
+                    "collides with {other}, which also has the key {key}: {advice}"
+                )));
             }
             None => indexes.insert(entry.key.clone(), functions.len()),
         };
@@ -221,8 +273,20 @@ pub(super) fn draft(
     }
     let (exclude, exclude_origins) = labels(exclude);
     origins.exclude = exclude_origins;
-    let stack = stack.map(|name| StackSelection { name: name.0, settings: defaults.clone(), versions: None });
-    Ok(Draft { selection: Selection { functions, stack, exclude }, origins, code })
+    let stack = stack.map(|name| StackSelection {
+        name: name.0,
+        settings: defaults.clone(),
+        versions: None,
+    });
+    Ok(Draft {
+        selection: Selection {
+            functions,
+            stack,
+            exclude,
+        },
+        origins,
+        code,
+    })
 }
 
 fn labels(written: Many<At<Label>>) -> (Vec<String>, Vec<Origin>) {

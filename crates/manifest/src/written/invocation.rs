@@ -16,7 +16,13 @@ use crate::reader::{At, JsonText, Sections, Shape, by_shape, keys};
 use crate::{Document, Expect, FunctionRef, Invocation, InvocationType, Lifecycle, RunIn};
 
 /// What every invocation returns, so no output may be called that.
-const ATTRIBUTES: [&str; 5] = ["Result", "ResultTruncated", "StatusCode", "ExecutedVersion", "ReleaseId"];
+const ATTRIBUTES: [&str; 5] = [
+    "Result",
+    "ResultTruncated",
+    "StatusCode",
+    "ExecutedVersion",
+    "ReleaseId",
+];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -40,53 +46,101 @@ pub fn read_invocation(document: &Document) -> Result<Invocation, Error> {
     let written: InvocationKeys = sections.read()?;
     let fleet: FleetKeys = sections.read()?;
     if !fleet.approvals().is_empty() {
-        return Err(sections.origin().error("a wave's Approval is for releases: an invocation cannot wait for one"));
+        return Err(sections
+            .origin()
+            .error("a wave's Approval is for releases: an invocation cannot wait for one"));
     }
     let fleet = fleet.normalise()?;
     written.check(fleet.is_some())?;
     let (function, qualifier) = callee(written.function_name.value, written.qualifier)?;
-    let outputs = written.outputs.into_iter().flat_map(|outputs| outputs.value);
+    let outputs = written
+        .outputs
+        .into_iter()
+        .flat_map(|outputs| outputs.value);
     Ok(Invocation {
         function,
         qualifier,
         tenant_id: written.tenant_id.map(|tenant| tenant.0),
         payload: written.payload.map(|payload| payload.value.json()),
         invocation_type: written.invocation_type.unwrap_or_default(),
-        invoke_on: written.invoke_on.map_or(vec![Lifecycle::Create, Lifecycle::Update], |on| on.0),
+        invoke_on: written
+            .invoke_on
+            .map_or(vec![Lifecycle::Create, Lifecycle::Update], |on| on.0),
         lifecycle_key: written.lifecycle_key.map(|key| key.0),
-        expect: written.expect.map(|expect| expect.value.normalise()).unwrap_or_default(),
+        expect: written
+            .expect
+            .map(|expect| expect.value.normalise())
+            .unwrap_or_default(),
         outputs: outputs.map(|(name, pointer)| (name.0, pointer.0)).collect(),
         no_echo: written.no_echo.is_some_and(|flag| flag.0),
         fleet,
         may_be_gone: false,
-        run_in: written.run_in.map(|run_in| run_in.value).unwrap_or_default(),
-        parameters: written.parameters.map(|parameters| parameters.value.normalise()).unwrap_or_default(),
+        run_in: written
+            .run_in
+            .map(|run_in| run_in.value)
+            .unwrap_or_default(),
+        parameters: written
+            .parameters
+            .map(|parameters| parameters.value.normalise())
+            .unwrap_or_default(),
     })
 }
 
 impl InvocationKeys {
     /// Refuses keys that could have no effect together.
     fn check(&self, has_fleet: bool) -> Result<(), Error> {
-        let expect = self.expect.as_ref().filter(|it| !it.value.0.is_empty()).map(|it| &it.origin);
-        let outputs = self.outputs.as_ref().filter(|it| !it.value.is_empty()).map(|it| &it.origin);
+        let expect = self
+            .expect
+            .as_ref()
+            .filter(|it| !it.value.0.is_empty())
+            .map(|it| &it.origin);
+        let outputs = self
+            .outputs
+            .as_ref()
+            .filter(|it| !it.value.is_empty())
+            .map(|it| &it.origin);
         let kind = self.invocation_type.unwrap_or_default();
-        if let Some(origin) = expect.or(outputs).filter(|_| kind != InvocationType::RequestResponse) {
-            return Err(origin.error(format!("needs a result, and InvocationType {kind:?} returns none")));
+        if let Some(origin) = expect
+            .or(outputs)
+            .filter(|_| kind != InvocationType::RequestResponse)
+        {
+            return Err(origin.error(format!(
+                "needs a result, and InvocationType {kind:?} returns none"
+            )));
         }
-        if let Some(payload) = self.payload.as_ref().filter(|_| has_fleet || self.lifecycle_key.is_some())
+        if let Some(payload) = self
+            .payload
+            .as_ref()
+            .filter(|_| has_fleet || self.lifecycle_key.is_some())
             && !payload.value.is_object()
         {
-            let added = if has_fleet { "each target's details" } else { "LifecycleKey" };
-            return Err(payload.origin.error(format!("must be a map, so that {added} can be added to it")));
+            let added = if has_fleet {
+                "each target's details"
+            } else {
+                "LifecycleKey"
+            };
+            return Err(payload
+                .origin
+                .error(format!("must be a map, so that {added} can be added to it")));
         }
         if !has_fleet {
-            let stray = self.run_in.as_ref().map(|it| &it.origin).or(self.parameters.as_ref().map(|it| &it.origin));
-            return stray.map_or(Ok(()), |origin| Err(origin.error("has no effect without Accounts or Targets")));
+            let stray = self
+                .run_in
+                .as_ref()
+                .map(|it| &it.origin)
+                .or(self.parameters.as_ref().map(|it| &it.origin));
+            return stray.map_or(Ok(()), |origin| {
+                Err(origin.error("has no effect without Accounts or Targets"))
+            });
         }
         if let Some(origin) = outputs {
-            return Err(origin.error("cannot be used with Accounts or Targets: each target has its own result"));
+            return Err(origin
+                .error("cannot be used with Accounts or Targets: each target has its own result"));
         }
-        let in_target = self.run_in.as_ref().is_none_or(|run_in| run_in.value == RunIn::Target);
+        let in_target = self
+            .run_in
+            .as_ref()
+            .is_none_or(|run_in| run_in.value == RunIn::Target);
         if in_target && !self.function_name.value.0.0.is_plain_name() {
             let cause = "an ARN is in one account: give the plain name to call it in each target, or set RunIn: Hub";
             return Err(self.function_name.origin.error(cause));
@@ -101,9 +155,9 @@ pub(super) fn callee(
     beside: Option<At<Qualifier>>,
 ) -> Result<(FunctionRef, Option<String>), Error> {
     match (in_name, beside) {
-        (Some(in_name), Some(beside)) if in_name != beside.value.0 => {
-            Err(beside.origin.error(format!("FunctionName ends in :{in_name}, which differs: remove one of them")))
-        }
+        (Some(in_name), Some(beside)) if in_name != beside.value.0 => Err(beside.origin.error(
+            format!("FunctionName ends in :{in_name}, which differs: remove one of them"),
+        )),
         (in_name, beside) => Ok((function, in_name.or(beside.map(|beside| beside.value.0)))),
     }
 }
@@ -146,11 +200,16 @@ impl Payload {
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Expect", extend("propertyNames" = {"pattern": "^(/|$)"}))]
-pub(super) struct ExpectKeys(#[schemars(with = "IndexMap<String, Value>")] IndexMap<Pointer, Value>);
+pub(super) struct ExpectKeys(
+    #[schemars(with = "IndexMap<String, Value>")] IndexMap<Pointer, Value>,
+);
 
 impl ExpectKeys {
     pub fn normalise(self) -> Expect {
-        self.0.into_iter().map(|(pointer, value)| (pointer.0, value)).collect()
+        self.0
+            .into_iter()
+            .map(|(pointer, value)| (pointer.0, value))
+            .collect()
     }
 }
 
@@ -165,7 +224,10 @@ impl TryFrom<String> for Pointer {
         if text.is_empty() || text.starts_with('/') {
             return Ok(Self(text));
         }
-        Err(format!("{} is not a JSON Pointer: write it like /body/id, or \"\" for the whole result", quoted(&text)))
+        Err(format!(
+            "{} is not a JSON Pointer: write it like /body/id, or \"\" for the whole result",
+            quoted(&text)
+        ))
     }
 }
 
@@ -178,7 +240,9 @@ impl TryFrom<String> for OutputName {
 
     fn try_from(name: String) -> Result<Self, String> {
         if ATTRIBUTES.contains(&name.as_str()) {
-            Err(format!("{name} is the name of a built-in attribute: choose another"))
+            Err(format!(
+                "{name} is the name of a built-in attribute: choose another"
+            ))
         } else if is_name(&name, 128, "-_.@") {
             Ok(Self(name))
         } else {

@@ -22,13 +22,19 @@ use crate::reader::At;
 
 /// The JSON Schema of a manifest file.
 pub fn schema() -> serde_json::Value {
-    SchemaSettings::draft07().into_generator().into_root_schema_for::<WholeManifest>().to_value()
+    SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<WholeManifest>()
+        .to_value()
 }
 
 /// Which Lambda aliases to move, to which versions, and how carefully.
 #[derive(JsonSchema)]
 #[schemars(title = "lambda-release manifest", deny_unknown_fields)]
-#[expect(dead_code, reason = "only describes: a manifest is read section by section")]
+#[expect(
+    dead_code,
+    reason = "only describes: a manifest is read section by section"
+)]
 struct WholeManifest {
     #[schemars(flatten)]
     release: release::ReleaseKeys,
@@ -71,7 +77,9 @@ impl<T: JsonSchema> JsonSchema for Many<T> {
 
 fn at_most<T>(limit: usize, what: &str, items: &[At<T>]) -> Result<(), Error> {
     match items.get(limit) {
-        Some(extra) => Err(extra.origin.error(format!("over the limit of {limit} {what}"))),
+        Some(extra) => Err(extra
+            .origin
+            .error(format!("over the limit of {limit} {what}"))),
         None => Ok(()),
     }
 }

@@ -9,9 +9,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use crate::error::quoted;
-use crate::function::{MOVING_VERSIONS, is_account, is_digits, is_name, is_partition, is_qualifier, is_region};
+use crate::function::{
+    MOVING_VERSIONS, is_account, is_digits, is_name, is_partition, is_qualifier, is_region,
+};
 use crate::reader::At;
-use crate::{AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenTooFewCalls, limits, property, strategy};
+use crate::{
+    AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenTooFewCalls, limits, property,
+    strategy,
+};
 
 /// A type that is parsed from a value's text, without the spaces around it.
 macro_rules! scalar {
@@ -83,11 +88,19 @@ fn refuse<T>(text: &str, expected: &str) -> Result<T, String> {
 }
 
 fn accept(text: &str, valid: bool, expected: &str) -> Result<String, String> {
-    if valid { Ok(text.to_owned()) } else { refuse(text, expected) }
+    if valid {
+        Ok(text.to_owned())
+    } else {
+        refuse(text, expected)
+    }
 }
 
 fn tenant_id(text: &str) -> Result<String, String> {
-    accept(text, is_name(text, 256, "._:/=+-@ "), "1 to 256 letters, digits, spaces and marks out of . _ : / = + - @")
+    accept(
+        text,
+        is_name(text, 256, "._:/=+-@ "),
+        "1 to 256 letters, digits, spaces and marks out of . _ : / = + - @",
+    )
 }
 
 fn flag(text: &str) -> Result<bool, String> {
@@ -95,7 +108,10 @@ fn flag(text: &str) -> Result<bool, String> {
 }
 
 fn count(text: &str) -> Result<u32, String> {
-    text.strip_suffix(".0").unwrap_or(text).parse().or_else(|_| refuse(text, "a whole number"))
+    text.strip_suffix(".0")
+        .unwrap_or(text)
+        .parse()
+        .or_else(|_| refuse(text, "a whole number"))
 }
 
 fn kept(text: &str) -> Result<u32, String> {
@@ -117,7 +133,10 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     };
     match duration {
         Some(duration) if duration <= limits::WAIT => Ok(duration),
-        Some(_) => Err(format!("{} is longer than the limit of 7 days", quoted(text))),
+        Some(_) => Err(format!(
+            "{} is longer than the limit of 7 days",
+            quoted(text)
+        )),
         None => refuse(text, "a duration such as 90, 90s or 1m30s"),
     }
 }
@@ -141,7 +160,9 @@ fn tolerance(text: &str) -> Result<f64, String> {
 fn slowdown(text: &str) -> Result<LatencyTolerance, String> {
     match property::boolean(text) {
         Some(false) => Ok(LatencyTolerance::Off),
-        _ => tolerance(text).map(LatencyTolerance::Times).or_else(|_| refuse(text, "a factor from 1 to 1000, or off")),
+        _ => tolerance(text)
+            .map(LatencyTolerance::Times)
+            .or_else(|_| refuse(text, "a factor from 1 to 1000, or off")),
     }
 }
 
@@ -161,15 +182,26 @@ pub(crate) fn to_share(fraction: f64) -> f64 {
 
 /// `10` and `10%` both give 0.1.
 pub(crate) fn percentage(text: &str) -> Result<f64, String> {
-    match text.strip_suffix('%').unwrap_or(text).trim_end().parse().map(|percent: f64| to_share(percent / 100.0)) {
+    match text
+        .strip_suffix('%')
+        .unwrap_or(text)
+        .trim_end()
+        .parse()
+        .map(|percent: f64| to_share(percent / 100.0))
+    {
         Ok(share) if share > 0.0 && share <= 1.0 => Ok(share),
-        _ => refuse(text, "a percentage above 0 and up to 100, such as 10 or 2.5%"),
+        _ => refuse(
+            text,
+            "a percentage above 0 and up to 100, such as 10 or 2.5%",
+        ),
     }
 }
 
 /// As in AWS::Lambda::Alias, a bare number is a fraction.
 fn fraction(text: &str) -> Result<f64, String> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent.trim_end(), 100.0));
+    let (number, whole) = text
+        .strip_suffix('%')
+        .map_or((text, 1.0), |percent| (percent.trim_end(), 100.0));
     match number.parse().map(|number: f64| to_share(number / whole)) {
         Ok(share) if (0.0..=1.0).contains(&share) => Ok(share),
         _ => refuse(text, "a weight from 0 to 1, or a percentage with its sign"),
@@ -179,17 +211,28 @@ fn fraction(text: &str) -> Result<f64, String> {
 pub(crate) fn unqualified(text: &str) -> Result<FunctionRef, String> {
     match crate::parse_function(text)? {
         (function, None) => Ok(function),
-        (function, Some(qualifier)) => Err(format!("name the function {function} itself, without :{qualifier}")),
+        (function, Some(qualifier)) => Err(format!(
+            "name the function {function} itself, without :{qualifier}"
+        )),
     }
 }
 
 fn alias_name(text: &str) -> Result<String, String> {
     let valid = is_name(text, 128, "-_") && !is_digits(text);
-    accept(text, valid, "an alias name of up to 128 letters, digits, - and _, and not digits alone")
+    accept(
+        text,
+        valid,
+        "an alias name of up to 128 letters, digits, - and _, and not digits alone",
+    )
 }
 
 pub(crate) fn version(text: &str) -> Result<String, String> {
-    match (count(text), MOVING_VERSIONS.iter().find(|moving| moving.eq_ignore_ascii_case(text))) {
+    match (
+        count(text),
+        MOVING_VERSIONS
+            .iter()
+            .find(|moving| moving.eq_ignore_ascii_case(text)),
+    ) {
         (Ok(number @ 1..), _) => Ok(number.to_string()),
         (_, Some(&moving)) => Ok(moving.to_owned()),
         _ => refuse(text, "a version number or $LATEST"),
@@ -197,13 +240,25 @@ pub(crate) fn version(text: &str) -> Result<String, String> {
 }
 
 fn qualifier(text: &str) -> Result<String, String> {
-    version(text).or_else(|_| accept(text, is_qualifier(text), "a version number, $LATEST or an alias name"))
+    version(text).or_else(|_| {
+        accept(
+            text,
+            is_qualifier(text),
+            "a version number, $LATEST or an alias name",
+        )
+    })
 }
 
 pub(crate) fn code_hash(text: &str) -> Result<String, String> {
-    match hex::decode(text).ok().or_else(|| BASE64_STANDARD.decode(text).ok()) {
+    match hex::decode(text)
+        .ok()
+        .or_else(|| BASE64_STANDARD.decode(text).ok())
+    {
         Some(hash) if hash.len() == 32 => Ok(BASE64_STANDARD.encode(hash)),
-        _ => refuse(text, "a SHA-256 hash: 44 characters of base64, or 64 of hex"),
+        _ => refuse(
+            text,
+            "a SHA-256 hash: 44 characters of base64, or 64 of hex",
+        ),
     }
 }
 
@@ -219,16 +274,36 @@ pub(crate) fn label(text: &str) -> Result<String, String> {
 
 fn alarm(text: &str) -> Result<AlarmRef, String> {
     let (name, partition, place) = match text.splitn(7, ':').collect::<Vec<_>>()[..] {
-        ["arn", partition, "cloudwatch", region, account, "alarm", name]
-            if is_partition(partition) && is_region(region) && is_account(account) =>
-        {
-            (name, Some(partition.to_owned()), Some(Place { account: account.to_owned(), region: region.to_owned() }))
+        [
+            "arn",
+            partition,
+            "cloudwatch",
+            region,
+            account,
+            "alarm",
+            name,
+        ] if is_partition(partition) && is_region(region) && is_account(account) => (
+            name,
+            Some(partition.to_owned()),
+            Some(Place {
+                account: account.to_owned(),
+                region: region.to_owned(),
+            }),
+        ),
+        ["arn", _, ..] => {
+            return refuse(
+                text,
+                "an ARN like arn:aws:cloudwatch:REGION:ACCOUNT:alarm:NAME",
+            );
         }
-        ["arn", _, ..] => return refuse(text, "an ARN like arn:aws:cloudwatch:REGION:ACCOUNT:alarm:NAME"),
         _ => (text, None, None),
     };
     let valid = (1..=255).contains(&name.chars().count()) && !name.contains(char::is_control);
-    Ok(AlarmRef { name: accept(name, valid, "an alarm name of 1 to 255 characters")?, place, partition })
+    Ok(AlarmRef {
+        name: accept(name, valid, "an alarm name of 1 to 255 characters")?,
+        place,
+        partition,
+    })
 }
 
 fn region(text: &str) -> Result<String, String> {
@@ -239,7 +314,11 @@ fn region(text: &str) -> Result<String, String> {
 fn unit(text: &str) -> Result<String, String> {
     let text = text.to_ascii_lowercase();
     let valid = (text.starts_with("ou-") || text.starts_with("r-")) && is_name(&text, 68, "-");
-    accept(&text, valid, "the id of an organizational unit (ou-…) or of a root (r-…)")
+    accept(
+        &text,
+        valid,
+        "the id of an organizational unit (ou-…) or of a root (r-…)",
+    )
 }
 
 /// Twelve digits.
@@ -258,7 +337,11 @@ impl TryFrom<At<String>> for AccountId {
     fn try_from(At { origin, value }: At<String>) -> Result<Self, String> {
         let text = value.trim();
         let as_in_console = text.split('-').map(str::len).eq([4, 4, 4]);
-        let digits = if as_in_console { text.replace('-', "") } else { text.to_owned() };
+        let digits = if as_in_console {
+            text.replace('-', "")
+        } else {
+            text.to_owned()
+        };
         if is_account(&digits) {
             Ok(Self(digits))
         } else if origin.position.is_none() {

@@ -7,7 +7,9 @@ use serde::Deserialize;
 
 use super::analysis::WrittenAnalysis;
 use super::invocation::{ExpectKeys, Payload, callee};
-use super::scalars::{Alarm, Approval, Flag, Invocable, Kept, Label, Percentage, Qualifier, Strategy, TenantId, Wait};
+use super::scalars::{
+    Alarm, Approval, Flag, Invocable, Kept, Label, Percentage, Qualifier, Strategy, TenantId, Wait,
+};
 use super::{Many, at_most};
 use crate::error::Blame;
 use crate::error::Error;
@@ -77,33 +79,52 @@ struct HookKeys {
 impl TrafficKeys {
     /// The settings for each function that has none of its own.
     pub fn take_analysis(&mut self) -> Result<Option<Analysis>, Error> {
-        Ok(self.analysis.take().map(|written| written.normalise(None)).transpose()?.flatten())
+        Ok(self
+            .analysis
+            .take()
+            .map(|written| written.normalise(None))
+            .transpose()?
+            .flatten())
     }
 
     pub fn normalise(self, selection: &Selection, keys: &Keys) -> Result<Traffic, Error> {
         let (origin, (steps, full)) = match (self.strategy, self.steps) {
-            (Some(_), Some(steps)) => return Err(steps.origin.error("give Strategy or Steps, not both")),
+            (Some(_), Some(steps)) => {
+                return Err(steps.origin.error("give Strategy or Steps, not both"));
+            }
             (Some(strategy), None) => (strategy.origin, (strategy.value.0, None)),
             (None, Some(steps)) => (steps.origin, partial_steps(steps.value.0)?),
             (None, None) => Default::default(),
         };
-        let wait_for_calls =
-            selection.settings().filter_map(|it| it.analysis.as_ref()).map(Analysis::longest_wait).max();
+        let wait_for_calls = selection
+            .settings()
+            .filter_map(|it| it.analysis.as_ref())
+            .map(Analysis::longest_wait)
+            .max();
         if wait_for_calls.is_some() && steps.is_empty() {
             let advice = "give Steps, or a Strategy such as Canary10Percent5Minutes";
-            return Err(
-                origin.error(format!("Analysis compares two versions side by side, so it needs a canary: {advice}"))
-            );
+            return Err(origin.error(format!(
+                "Analysis compares two versions side by side, so it needs a canary: {advice}"
+            )));
         }
-        let split =
-            selection.functions.iter().find(|entry| entry.settings.extra.is_some() && !entry.settings.no_canary);
+        let split = selection
+            .functions
+            .iter()
+            .find(|entry| entry.settings.extra.is_some() && !entry.settings.no_canary);
         if let Some(entry) = split.filter(|_| !steps.is_empty()) {
             let why = "an alias can split its traffic between two versions only";
-            return Err(origin.error(format!("{} has a RoutingConfig, so it must move all at once: {why}", entry.key)));
+            return Err(origin.error(format!(
+                "{} has a RoutingConfig, so it must move all at once: {why}",
+                entry.key
+            )));
         }
         at_most(limits::ALARMS, "alarms", &self.alarms.0)?;
         let mut alarms = Vec::new();
-        for At { value: Alarm(alarm), .. } in self.alarms.0 {
+        for At {
+            value: Alarm(alarm),
+            ..
+        } in self.alarms.0
+        {
             if !alarms.contains(&alarm) {
                 alarms.push(alarm);
             }
@@ -128,7 +149,16 @@ impl TrafficKeys {
 fn partial_steps(written: Vec<At<StepKeys>>) -> Result<(Vec<Step>, Option<Step>), Error> {
     at_most(limits::STEPS, "steps", &written)?;
     let mut steps: Vec<Step> = Vec::new();
-    for At { origin, value: StepKeys { weight: Percentage(weight), wait, approval } } in written {
+    for At {
+        origin,
+        value:
+            StepKeys {
+                weight: Percentage(weight),
+                wait,
+                approval,
+            },
+    } in written
+    {
         if steps.last().is_some_and(|last| last.weight >= weight) {
             return Err(origin.error("each Weight must be higher than the one before it"));
         }
@@ -147,24 +177,39 @@ fn partial_steps(written: Vec<At<StepKeys>>) -> Result<(Vec<Step>, Option<Step>)
 
 fn hooks(written: Many<At<HookKeys>>, keys: &Keys) -> Result<Vec<Hook>, Error> {
     at_most(limits::HOOKS, "hooks", &written.0)?;
-    written.map(|At { origin, value: hook }| {
-        let callee = match (hook.function, hook.function_name, hook.qualifier) {
-            (Some(key), None, None) => Callee::Released(keys.released(&key.value.0, &key.origin)?),
-            (Some(_), None, Some(qualifier)) => {
-                return Err(qualifier.origin.error("goes with FunctionName: Function always means the new version"));
-            }
-            (None, Some(name), qualifier) => {
-                let (function, qualifier) = callee(name, qualifier)?;
-                Callee::Other { function, qualifier }
-            }
-            _ => return Err(origin.error("give either Function (a key of this release) or FunctionName (any other)")),
-        };
-        let expect = hook.expect.map(ExpectKeys::normalise).unwrap_or_default();
-        Ok(Hook {
-            callee,
-            tenant_id: hook.tenant_id.map(|tenant| tenant.0),
-            payload: hook.payload.map(Payload::json),
-            expect,
-        })
-    })
+    written.map(
+        |At {
+             origin,
+             value: hook,
+         }| {
+            let callee =
+                match (hook.function, hook.function_name, hook.qualifier) {
+                    (Some(key), None, None) => {
+                        Callee::Released(keys.released(&key.value.0, &key.origin)?)
+                    }
+                    (Some(_), None, Some(qualifier)) => {
+                        return Err(qualifier.origin.error(
+                            "goes with FunctionName: Function always means the new version",
+                        ));
+                    }
+                    (None, Some(name), qualifier) => {
+                        let (function, qualifier) = callee(name, qualifier)?;
+                        Callee::Other {
+                            function,
+                            qualifier,
+                        }
+                    }
+                    _ => return Err(origin.error(
+                        "give either Function (a key of this release) or FunctionName (any other)",
+                    )),
+                };
+            let expect = hook.expect.map(ExpectKeys::normalise).unwrap_or_default();
+            Ok(Hook {
+                callee,
+                tenant_id: hook.tenant_id.map(|tenant| tenant.0),
+                payload: hook.payload.map(Payload::json),
+                expect,
+            })
+        },
+    )
 }

@@ -43,7 +43,10 @@ impl VersionProperties {
         let Some(Function(function)) = written.function_name else {
             let given = document.root.entries().iter().map(|entry| &*entry.key);
             return Err(Error::new(match nearest("FunctionName", given) {
-                Some((near, 0.85..1.0)) => format!("FunctionName is required; is {} meant to be it?", quoted(near)),
+                Some((near, 0.85..1.0)) => format!(
+                    "FunctionName is required; is {} meant to be it?",
+                    quoted(near)
+                ),
                 _ => "FunctionName is required".to_owned(),
             }));
         };
@@ -79,15 +82,28 @@ impl PublishSettings {
     pub fn read(document: &Document) -> Result<Self, Error> {
         let written: PublishKeys = Sections::of(document, &[keys::<PublishKeys>()])?.read()?;
         let description = written.version_description.map(|description| description.0);
-        let defaults = AliasSettings { version_description: description.clone(), ..AliasSettings::default() };
-        let entries = written.functions.map(Functions::entries).transpose()?.unwrap_or_default();
-        if let Some(entry) = entries.iter().find(|entry| entry.value.1.concerns_an_alias()) {
+        let defaults = AliasSettings {
+            version_description: description.clone(),
+            ..AliasSettings::default()
+        };
+        let entries = written
+            .functions
+            .map(Functions::entries)
+            .transpose()?
+            .unwrap_or_default();
+        if let Some(entry) = entries
+            .iter()
+            .find(|entry| entry.value.1.concerns_an_alias())
+        {
             let cause = "this action only publishes: give FunctionName, CodeSha256 and VersionDescription at most";
             return Err(entry.origin.error(cause));
         }
         let draft = functions::draft(entries, written.stack_name, written.exclude, &defaults)?;
         draft.refuse_code()?;
         draft.check()?;
-        Ok(Self { selection: draft.selection, description })
+        Ok(Self {
+            selection: draft.selection,
+            description,
+        })
     }
 }

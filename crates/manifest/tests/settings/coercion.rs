@@ -84,11 +84,33 @@ proptest! {
 
 #[test]
 fn a_name_or_partial_arn_takes_the_rest_from_the_default() {
-    let place = |text| manifest::parse_function(text).unwrap().0.place(&home()).to_string();
+    let place = |text| {
+        manifest::parse_function(text)
+            .unwrap()
+            .0
+            .place(&home())
+            .to_string()
+    };
     assert_eq!(place("orders:live"), "999999999999/eu-north-1");
-    assert_eq!(place("111111111111:function:orders:7"), "111111111111/eu-north-1");
-    for wrong in ["", "a b", "a/b", "a:", "a:b:c", "1:function:a", "arn:aws:sqs:eu-west-1:111111111111:q"] {
-        assert!(manifest::parse_function(wrong).unwrap_err().contains("is not a Lambda function"), "{wrong}");
+    assert_eq!(
+        place("111111111111:function:orders:7"),
+        "111111111111/eu-north-1"
+    );
+    for wrong in [
+        "",
+        "a b",
+        "a/b",
+        "a:",
+        "a:b:c",
+        "1:function:a",
+        "arn:aws:sqs:eu-west-1:111111111111:q",
+    ] {
+        assert!(
+            manifest::parse_function(wrong)
+                .unwrap_err()
+                .contains("is not a Lambda function"),
+            "{wrong}"
+        );
     }
 }
 
@@ -109,7 +131,10 @@ fn values_out_of_range_are_refused() {
         ("FromAlias: 7", "not digits alone"),
         ("Targets: {AccountId: 1.2345678901e10}", "12 digits"),
         ("Targets: {AccountId: 1234567890123}", "12 digits"),
-        ("Targets: {AccountId: 1, Regions: europe}", "a Region such as"),
+        (
+            "Targets: {AccountId: 1, Regions: europe}",
+            "a Region such as",
+        ),
     ] {
         assert_refused(try_read(&with(keys)), words);
     }

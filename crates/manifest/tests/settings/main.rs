@@ -36,9 +36,16 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, words: &str) {
 }
 
 fn home() -> Place {
-    Place { account: "999999999999".into(), region: "eu-north-1".into() }
+    Place {
+        account: "999999999999".into(),
+        region: "eu-north-1".into(),
+    }
 }
 
 fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

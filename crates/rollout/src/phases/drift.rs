@@ -25,7 +25,9 @@ pub(crate) fn is_due(context: &Context<'_>) -> bool {
 
 pub(crate) async fn look(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
     let looks = managed(target).map(|change| async move {
-        let Ok(function) = context.aws.function_with(&change.alias, GLANCE).await else { return Ok(()) };
+        let Ok(function) = context.aws.function_with(&change.alias, GLANCE).await else {
+            return Ok(());
+        };
         match observe(&function, change).await {
             Err(moved) if moved.code == FailureCode::Moved => Err(moved.into()),
             Ok(_) | Err(_) => Ok(()),
@@ -41,7 +43,10 @@ pub(crate) async fn verify(context: &Context<'_>, target: &mut Target) -> Result
         observe(&function, change).await?;
         if change.moves_traffic()
             && (change.concurrency.found > 0 || change.concurrency.is_written())
-            && let Some(reason) = function.concurrency(&change.alias.name).await?.and_then(|it| it.failure)
+            && let Some(reason) = function
+                .concurrency(&change.alias.name)
+                .await?
+                .and_then(|it| it.failure)
         {
             return Err(warm_up_failure(&function, change, &reason).into());
         }
@@ -51,5 +56,8 @@ pub(crate) async fn verify(context: &Context<'_>, target: &mut Target) -> Result
 }
 
 fn managed(target: &mut Target) -> impl Iterator<Item = &mut AliasChange> {
-    target.changes.iter_mut().filter(|change| change.is_managed())
+    target
+        .changes
+        .iter_mut()
+        .filter(|change| change.is_managed())
 }

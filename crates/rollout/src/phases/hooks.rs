@@ -19,13 +19,37 @@ pub(crate) async fn check(aws: &Aws, traffic: &Traffic, target: &Target) -> Resu
     Ok(())
 }
 
-pub(crate) async fn before_traffic(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(), Halt> {
-    run(context, target, "BeforeTraffic", &context.traffic().before_traffic, 0).await
+pub(crate) async fn before_traffic(
+    context: &Context<'_>,
+    target: &mut Stored<Target>,
+) -> Result<(), Halt> {
+    run(
+        context,
+        target,
+        "BeforeTraffic",
+        &context.traffic().before_traffic,
+        0,
+    )
+    .await
 }
 
-pub(crate) async fn after_traffic(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(), Halt> {
-    let Traffic { before_traffic, after_traffic, .. } = context.traffic();
-    run(context, target, "AfterTraffic", after_traffic, before_traffic.len()).await
+pub(crate) async fn after_traffic(
+    context: &Context<'_>,
+    target: &mut Stored<Target>,
+) -> Result<(), Halt> {
+    let Traffic {
+        before_traffic,
+        after_traffic,
+        ..
+    } = context.traffic();
+    run(
+        context,
+        target,
+        "AfterTraffic",
+        after_traffic,
+        before_traffic.len(),
+    )
+    .await
 }
 
 /// `first` is the place of the first of `hooks` among the target's attempts.
@@ -58,20 +82,36 @@ async fn run(
             };
             Ok(function.invoke(call).await?.check(&hook.expect)?)
         };
-        let outcome = invocation::in_target(context, target, index, &function.to_string(), invoke).await?;
+        let outcome =
+            invocation::in_target(context, target, index, &function.to_string(), invoke).await?;
         outcome.map_err(|failure| failure.about(name).with_code(FailureCode::Hook))?;
     }
     Ok(())
 }
 
-async fn callee(aws: &Aws, hook: &Hook, target: &Target) -> Result<(Function, Option<String>), Failure> {
+async fn callee(
+    aws: &Aws,
+    hook: &Hook,
+    target: &Target,
+) -> Result<(Function, Option<String>), Failure> {
     match &hook.callee {
-        Callee::Other { function, qualifier } => Ok((aws.function(function, &target.place).await?, qualifier.clone())),
+        Callee::Other {
+            function,
+            qualifier,
+        } => Ok((
+            aws.function(function, &target.place).await?,
+            qualifier.clone(),
+        )),
         Callee::Released(key) => match target.changes.iter().find(|change| change.key == *key) {
-            Some(change) => Ok((aws.function_of(&change.alias).await?, change.version().map(str::to_owned))),
+            Some(change) => Ok((
+                aws.function_of(&change.alias).await?,
+                change.version().map(str::to_owned),
+            )),
             None => {
-                let message = format!("a hook names the Function {key}, which is no key of this release");
-                Err(Failure::new(FailureCode::Invalid, message).advise("For any other function, use FunctionName"))
+                let message =
+                    format!("a hook names the Function {key}, which is no key of this release");
+                Err(Failure::new(FailureCode::Invalid, message)
+                    .advise("For any other function, use FunctionName"))
             }
         },
     }

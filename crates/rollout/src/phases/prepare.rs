@@ -49,13 +49,22 @@ async fn prepare_release(
     // One at a time and in one order, so that of two racing releases one gets all its aliases.
     let mut order: Vec<_> = (0..target.changes.len()).collect();
     order.sort_by_key(|index| &target.changes[*index].alias);
-    let lock_keys: Vec<_> =
-        order.iter().take(READ_AHEAD).map(|index| keys::alias(&target.changes[*index].alias)).collect();
+    let lock_keys: Vec<_> = order
+        .iter()
+        .take(READ_AHEAD)
+        .map(|index| keys::alias(&target.changes[*index].alias))
+        .collect();
     let (listed, mut checked) = (Target::clone(target), Target::clone(target));
     let (saved, refusal, problems, records, resources) = tokio::join!(
         // Unlocking gives back the locks of the aliases that are saved.
         context.save(target),
-        async { if listed.index == 0 { responder.validate(context.release, &listed).await } else { Ok(None) } },
+        async {
+            if listed.index == 0 {
+                responder.validate(context.release, &listed).await
+            } else {
+                Ok(None)
+            }
+        },
         checks::check_target(context.aws, context.traffic(), &mut checked),
         try_join_all(lock_keys.iter().map(|key| context.journal().get(key))),
         native_aliases(context, manifest, &listed),
@@ -64,7 +73,8 @@ async fn prepare_release(
     if let Some(failure) = refusal?.into_iter().chain(problems).next() {
         return Err(failure.into());
     }
-    (target.alarms_read_at, target.ignored_alarms) = (checked.alarms_read_at, checked.ignored_alarms);
+    (target.alarms_read_at, target.ignored_alarms) =
+        (checked.alarms_read_at, checked.ignored_alarms);
     lock_and_check(context, target, records?).await?;
     check_not_native(context, target, resources)
 }
@@ -103,12 +113,21 @@ async fn native_aliases(
     target: &Target,
 ) -> operations::Result<Vec<StackResource>> {
     let home = &context.aws.backend().home;
-    let matters = !manifest.adopt && target.changes.iter().any(|change| change.alias.place == *home);
-    let Some(owner) = context.release.owner.as_ref().filter(|_| matters) else { return Ok(Vec::new()) };
+    let matters = !manifest.adopt
+        && target
+            .changes
+            .iter()
+            .any(|change| change.alias.place == *home);
+    let Some(owner) = context.release.owner.as_ref().filter(|_| matters) else {
+        return Ok(Vec::new());
+    };
     match context.aws.stack_resources(home, &owner.stack_id).await {
         // A manual invocation may name a stack that does not exist.
         Err(error) if error.fault() == Some(Fault::Rejected) => Ok(Vec::new()),
-        resources => Ok(resources?.into_iter().filter(|resource| resource.kind == "AWS::Lambda::Alias").collect()),
+        resources => Ok(resources?
+            .into_iter()
+            .filter(|resource| resource.kind == "AWS::Lambda::Alias")
+            .collect()),
     }
 }
 
@@ -117,20 +136,29 @@ fn check_not_native(
     target: &Target,
     natives: operations::Result<Vec<StackResource>>,
 ) -> Result<(), Halt> {
-    let existing: Vec<_> = target.changes.iter().filter(|change| change.before().is_some()).collect();
+    let existing: Vec<_> = target
+        .changes
+        .iter()
+        .filter(|change| change.before().is_some())
+        .collect();
     if existing.is_empty() {
         return Ok(());
     }
     for native in natives? {
-        if let Some(change) =
-            existing.iter().find(|it| context.aws.backend().alias_arn(&it.alias) == native.physical_id)
+        if let Some(change) = existing
+            .iter()
+            .find(|it| context.aws.backend().alias_arn(&it.alias) == native.physical_id)
         {
             let message = format!(
                 "alias {} is the AWS::Lambda::Alias {} of this stack, whose clean-up would delete it. \
                  Deploy DeletionPolicy: Retain on that resource first, then remove it and set Adopt: true here",
                 change.alias.name, native.logical_id,
             );
-            return Err(Halt::failed(FailureCode::Invalid, context.label(change), message));
+            return Err(Halt::failed(
+                FailureCode::Invalid,
+                context.label(change),
+                message,
+            ));
         }
     }
     Ok(())

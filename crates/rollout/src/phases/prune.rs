@@ -17,36 +17,61 @@ const FINISHED: u64 = u64::MAX;
 
 pub(crate) async fn prune(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
     let mut functions = HashSet::new();
-    let first_of_each =
-        target.changes.iter_mut().filter(|it| functions.insert((it.alias.place.clone(), it.alias.function.clone())));
-    let runs = first_of_each.filter(|change| change.pruning.below != FINISHED).map(|change| async move {
-        match prune_function(context, change).await {
-            Err(Halt::Failed(failure)) => warn(change, &failure),
-            other => other?,
-        }
-        change.pruning.below = FINISHED;
-        Ok(())
-    });
-    stream::iter(runs).buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>().await.into_iter().collect()
+    let first_of_each = target
+        .changes
+        .iter_mut()
+        .filter(|it| functions.insert((it.alias.place.clone(), it.alias.function.clone())));
+    let runs = first_of_each
+        .filter(|change| change.pruning.below != FINISHED)
+        .map(|change| async move {
+            match prune_function(context, change).await {
+                Err(Halt::Failed(failure)) => warn(change, &failure),
+                other => other?,
+            }
+            change.pruning.below = FINISHED;
+            Ok(())
+        });
+    stream::iter(runs)
+        .buffer_unordered(SIDE_BY_SIDE)
+        .collect::<Vec<_>>()
+        .await
+        .into_iter()
+        .collect()
 }
 
 async fn prune_function(context: &Context<'_>, change: &mut AliasChange) -> Result<(), Halt> {
     context.check_time()?;
-    let keep = context.traffic().keep_versions.map_or(usize::MAX, |keep| keep as usize);
+    let keep = context
+        .traffic()
+        .keep_versions
+        .map_or(usize::MAX, |keep| keep as usize);
     let function = context.aws.function_of(&change.alias).await?;
     let alias = change.alias.clone();
     let spared = async || {
         let spared = spared_versions(context.journal(), &alias.place, &alias.function).await?;
-        spared.ok_or_else(|| Halt::failed(FailureCode::Locked, &function, "not pruned, as another release holds it"))
+        spared.ok_or_else(|| {
+            Halt::failed(
+                FailureCode::Locked,
+                &function,
+                "not pruned, as another release holds it",
+            )
+        })
     };
     let mut old = function.old_versions(keep, &spared().await?).await?;
     old.retain(|version| *version >= change.pruning.below);
     let mut outages = 0;
     for version in old {
         // Another release may have started, or come and gone, since the listing.
-        match function.delete_version(version, async || Ok(spared().await?.contains(&version))).await {
-            Ok(deleted) => (change.pruning.deleted, outages) = (change.pruning.deleted + u32::from(deleted), 0),
-            Err(Halt::Failed(failure)) if failure.code != FailureCode::Locked && outages < OUTAGES => {
+        match function
+            .delete_version(version, async || Ok(spared().await?.contains(&version)))
+            .await
+        {
+            Ok(deleted) => {
+                (change.pruning.deleted, outages) = (change.pruning.deleted + u32::from(deleted), 0)
+            }
+            Err(Halt::Failed(failure))
+                if failure.code != FailureCode::Locked && outages < OUTAGES =>
+            {
                 outages += usize::from(failure.may_pass());
                 warn(change, &failure);
             }
@@ -60,12 +85,17 @@ async fn prune_function(context: &Context<'_>, change: &mut AliasChange) -> Resu
 
 /// The first warning stands.
 fn warn(change: &mut AliasChange, failure: &model::Failure) {
-    change.warning.get_or_insert_with(|| cut_words(&failure.to_string(), 250));
+    change
+        .warning
+        .get_or_insert_with(|| cut_words(&failure.to_string(), 250));
 }
 
 pub(crate) fn count(counts: &mut Counts, target: &Target) {
     for change in &target.changes {
         counts.pruned += change.pruning.deleted;
-        change.warning.iter().for_each(|warning| counts.warnings.push_new(warning.clone()));
+        change
+            .warning
+            .iter()
+            .for_each(|warning| counts.warnings.push_new(warning.clone()));
     }
 }

@@ -33,10 +33,21 @@ async fn make_ready(context: &Context<'_>, change: &mut AliasChange) -> Result<(
                 description: change.settings.version_description.as_deref(),
                 prove_new: false,
             };
-            function.try_publish(request).await?.map_err(|busy| Halt::NotReady(format!("{function}: {busy}")))?.version
+            function
+                .try_publish(request)
+                .await?
+                .map_err(|busy| Halt::NotReady(format!("{function}: {busy}")))?
+                .version
         }
     };
-    check_version(&function, context.traffic(), &restraint(context, change).await?, change, &version).await?;
+    check_version(
+        &function,
+        context.traffic(),
+        &restraint(context, change).await?,
+        change,
+        &version,
+    )
+    .await?;
     match change.choice.clone() {
         Choice::Made(_) => Ok(()),
         Choice::Starting(routing) if function.is_ready(&version)? => {
@@ -44,27 +55,49 @@ async fn make_ready(context: &Context<'_>, change: &mut AliasChange) -> Result<(
             change.choice = Choice::Made(Destination::Point(routing));
             Ok(())
         }
-        Choice::Open | Choice::Starting(_) => Err(Halt::NotReady(format!("{function}: its new version is Pending"))),
+        Choice::Open | Choice::Starting(_) => Err(Halt::NotReady(format!(
+            "{function}: its new version is Pending"
+        ))),
     }
 }
 
 async fn restraint(context: &Context<'_>, change: &AliasChange) -> Result<Restraint, Halt> {
-    let record = if change.restrained { context.journal().get(&keys::alias(&change.alias)).await? } else { None };
-    Ok(record.map(|record| Restraint::of(&record, Some(context.release), context.now())).unwrap_or_default())
+    let record = if change.restrained {
+        context.journal().get(&keys::alias(&change.alias)).await?
+    } else {
+        None
+    };
+    Ok(record
+        .map(|record| Restraint::of(&record, Some(context.release), context.now()))
+        .unwrap_or_default())
 }
 
 /// On Managed Instances a new version starts small, and would throttle the traffic that the live one has.
-async fn copy_scaling(function: &Function, change: &mut AliasChange, new: &str) -> Result<(), Halt> {
+async fn copy_scaling(
+    function: &Function,
+    change: &mut AliasChange,
+    new: &str,
+) -> Result<(), Halt> {
     let numbered = |version: &&str| version.parse::<u64>().is_ok();
-    let live = change.before().map(|before| before.version.as_str()).filter(numbered);
-    let Some(live) = live.filter(|_| numbered(&new)) else { return Ok(()) };
+    let live = change
+        .before()
+        .map(|before| before.version.as_str())
+        .filter(numbered);
+    let Some(live) = live.filter(|_| numbered(&new)) else {
+        return Ok(());
+    };
     match function.copy_scaling(live, new).await {
         Ok(true) => Ok(()),
-        Ok(false) => Err(Halt::NotReady(format!("{function}: version {new} is scaling up to match version {live}"))),
+        Ok(false) => Err(Halt::NotReady(format!(
+            "{function}: version {new} is scaling up to match version {live}"
+        ))),
         // The live version is not on Managed Instances.
         Err(error)
             if error.fault() == Some(Fault::Rejected)
-                && !function.describe(Some(live)).await?.is_on_managed_instances() =>
+                && !function
+                    .describe(Some(live))
+                    .await?
+                    .is_on_managed_instances() =>
         {
             Ok(())
         }

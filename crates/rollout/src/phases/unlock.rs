@@ -3,8 +3,8 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
 use model::{
-    AliasChange, AliasRecord, Choice, Counts, Destination, Expected, HistoryEntry, Kind, Purpose, Release, Routing,
-    Target, UndoResult,
+    AliasChange, AliasRecord, Choice, Counts, Destination, Expected, HistoryEntry, Kind, Purpose,
+    Release, Routing, Target, UndoResult,
 };
 
 use crate::context::{Context, Halt};
@@ -22,13 +22,18 @@ enum Claim {
 
 pub(crate) async fn unlock(context: &Context<'_>, target: &Target) -> Result<(), Halt> {
     let locked = stream::iter(target.changes.iter().filter(|change| !change.unlocked));
-    locked.map(|change| unlock_alias(context, change)).buffer_unordered(SIDE_BY_SIDE).try_collect().await
+    locked
+        .map(|change| unlock_alias(context, change))
+        .buffer_unordered(SIDE_BY_SIDE)
+        .try_collect()
+        .await
 }
 
 /// The lock goes last, so that while it is held the rest can be done again.
 pub(crate) async fn unlock_alias(context: &Context<'_>, change: &AliasChange) -> Result<(), Halt> {
     let (release, journal, alias) = (context.release, context.journal(), &change.alias);
-    let claim = if release.failure.is_some() || (release.is_way_back() && !is_back(release, change)) {
+    let claim = if release.failure.is_some() || (release.is_way_back() && !is_back(release, change))
+    {
         Claim::Leave
     } else if release.kind == Kind::Release {
         Claim::Add
@@ -39,7 +44,10 @@ pub(crate) async fn unlock_alias(context: &Context<'_>, change: &AliasChange) ->
     };
     let claimed = async {
         match (&release.owner, claim) {
-            (Some(owner), Claim::Add) => journal.put_once(&keys::claim(owner, alias), alias).await.map(drop),
+            (Some(owner), Claim::Add) => journal
+                .put_once(&keys::claim(owner, alias), alias)
+                .await
+                .map(drop),
             (Some(owner), Claim::Drop) => journal.delete(&keys::claim(owner, alias)).await,
             (None, _) | (_, Claim::Leave) => Ok(()),
         }
@@ -56,15 +64,28 @@ pub(crate) async fn unlock_alias(context: &Context<'_>, change: &AliasChange) ->
             from: change.before().cloned(),
             to: change.after().cloned(),
         };
-        journal.put_once(&keys::history_entry(alias, release.started, &release.id), &entry).await
+        journal
+            .put_once(
+                &keys::history_entry(alias, release.started, &release.id),
+                &entry,
+            )
+            .await
     };
     let key = keys::alias(alias);
     let ((), _, record) = tokio::try_join!(claimed, noted, journal.get(&key))?;
-    Ok(journal.modify_from(&key, record, |record| give_back(record, release, change, claim)).await?)
+    Ok(journal
+        .modify_from(&key, record, |record| {
+            give_back(record, release, change, claim)
+        })
+        .await?)
 }
 
 fn give_back(record: &mut AliasRecord, release: &Release, change: &AliasChange, claim: Claim) {
-    if record.holder.take_if(|holder| *holder == release.id).is_none() {
+    if record
+        .holder
+        .take_if(|holder| *holder == release.id)
+        .is_none()
+    {
         return;
     }
     if change.now() != change.before() || !change.tracked.unconfirmed().is_empty() {
@@ -85,16 +106,31 @@ fn give_back(record: &mut AliasRecord, release: &Release, change: &AliasChange, 
 
 /// Keeps what `status` compares with, and what later releases must respect.
 fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChange) {
-    let (now, landed) =
-        (change.now(), release.failure.is_none() && (!release.is_way_back() || is_back(release, change)));
-    let differs = record.expected.as_ref().is_none_or(|expected| expected.routing.as_ref() != now);
+    let (now, landed) = (
+        change.now(),
+        release.failure.is_none() && (!release.is_way_back() || is_back(release, change)),
+    );
+    let differs = record
+        .expected
+        .as_ref()
+        .is_none_or(|expected| expected.routing.as_ref() != now);
     // A release that wrote nothing and failed does not make the alias as it found it the expected one.
     if now != change.before() || change.undo.is_some() || (landed && differs) {
         let main = |routing: Option<&Routing>| routing.map(|routing| routing.version.clone());
-        let own = change.code_sha256.clone().filter(|_| main(change.after()) == main(now));
-        let earlier = record.expected.take().filter(|expected| main(expected.routing.as_ref()) == main(now));
+        let own = change
+            .code_sha256
+            .clone()
+            .filter(|_| main(change.after()) == main(now));
+        let earlier = record
+            .expected
+            .take()
+            .filter(|expected| main(expected.routing.as_ref()) == main(now));
         let code_sha256 = own.or(earlier.and_then(|expected| expected.code_sha256));
-        record.expected = Some(Expected { release: release.id.clone(), routing: now.cloned(), code_sha256 });
+        record.expected = Some(Expected {
+            release: release.id.clone(),
+            routing: now.cloned(),
+            code_sha256,
+        });
         record.unfrozen_by = None;
     }
     let is_rollback = matches!(change.purpose, Purpose::Restore { .. });
@@ -107,9 +143,14 @@ fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChang
         && release.is_way_back()
         && !change.is_taken_over()
     {
-        let left = from.iter().flatten().chain(change.before()).flat_map(Routing::versions);
+        let left = from
+            .iter()
+            .flatten()
+            .chain(change.before())
+            .flat_map(Routing::versions);
         // `$LATEST` is other code tomorrow.
-        left.filter(|version| version.parse::<u64>().is_ok()).for_each(|version| record.hold(version, &release.id));
+        left.filter(|version| version.parse::<u64>().is_ok())
+            .for_each(|version| record.hold(version, &release.id));
         to.iter().for_each(|to| record.lift_holds(to));
     }
     if let Some(now) = now.filter(|_| landed && !release.automatic) {
@@ -122,13 +163,26 @@ pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target)
     for change in &target.changes {
         let (function, alias) = (context.label(change), &change.alias.name);
         let went_back = release.failure.is_some() || release.is_way_back();
-        change.warning.iter().for_each(|warning| counts.warnings.push(warning.clone()));
+        change
+            .warning
+            .iter()
+            .for_each(|warning| counts.warnings.push(warning.clone()));
         if went_back && !is_back(release, change) {
-            counts.problems.push(format!("{function} alias {alias} {}", whereabouts(release, change)));
+            counts.problems.push(format!(
+                "{function} alias {alias} {}",
+                whereabouts(release, change)
+            ));
         } else if change.is_taken_over() {
             // The failure names the alias that it is about.
-            if release.failure.as_ref().is_none_or(|failure| failure.subject.as_ref() != Some(&function)) {
-                counts.warnings.push(format!("{function} alias {alias} {}", whereabouts(release, change)));
+            if release
+                .failure
+                .as_ref()
+                .is_none_or(|failure| failure.subject.as_ref() != Some(&function))
+            {
+                counts.warnings.push(format!(
+                    "{function} alias {alias} {}",
+                    whereabouts(release, change)
+                ));
             }
         } else if release.failure.is_none() && change.moves_traffic() {
             counts.moved += 1;
@@ -145,18 +199,26 @@ pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target)
 }
 
 fn whereabouts(release: &Release, change: &AliasChange) -> String {
-    let on = |routing: Option<&Routing>| routing.map_or("absent".to_owned(), |routing| format!("on {routing}"));
+    let on = |routing: Option<&Routing>| {
+        routing.map_or("absent".to_owned(), |routing| format!("on {routing}"))
+    };
     let cause = match &change.undo {
-        Some(UndoResult::TakenOver(theirs)) => return format!("is {}, as someone else left it", on(theirs.as_ref())),
+        Some(UndoResult::TakenOver(theirs)) => {
+            return format!("is {}, as someone else left it", on(theirs.as_ref()));
+        }
         Some(UndoResult::Refused(reason) | UndoResult::Retrying(reason)) => reason,
         Some(UndoResult::Restored) => "its provisioned concurrency is still warming up",
         None => "no attempt to put it back is on record",
     };
     let (mut states, was) = match &change.purpose {
         Purpose::Restore { from, to } if !change.tracked.is_read() => (from.clone(), to.as_ref()),
-        Purpose::Restore { to, .. } if release.is_way_back() => (change.tracked.possible(), to.as_ref()),
+        Purpose::Restore { to, .. } if release.is_way_back() => {
+            (change.tracked.possible(), to.as_ref())
+        }
         Purpose::Stay if release.is_way_back() => return format!("is still there ({cause})"),
-        Purpose::Advance | Purpose::Restore { .. } | Purpose::Stay => (change.tracked.possible(), change.before()),
+        Purpose::Advance | Purpose::Restore { .. } | Purpose::Stay => {
+            (change.tracked.possible(), change.before())
+        }
     };
     states.reverse();
     states.dedup();

@@ -59,24 +59,44 @@ pub async fn preview(
     uploads: &HashMap<String, String>,
 ) -> Result<Preview, Error> {
     let mut whole = Preview::default();
-    let waves = whole.note(expand::places(aws, manifest.fleet.as_ref()).await)?.unwrap_or_default();
+    let waves = whole
+        .note(expand::places(aws, manifest.fleet.as_ref()).await)?
+        .unwrap_or_default();
     let sizes: Vec<_> = waves.iter().map(|targets| targets.len() as u32).collect();
-    let places = (0..).zip(waves).flat_map(|(wave, targets)| targets.into_iter().map(move |it| (wave, it.place)));
-    let viewer = Viewer { aws, releases, traffic: &manifest.traffic, uploads, holders: Mutex::default() };
+    let places = (0..)
+        .zip(waves)
+        .flat_map(|(wave, targets)| targets.into_iter().map(move |it| (wave, it.place)));
+    let viewer = Viewer {
+        aws,
+        releases,
+        traffic: &manifest.traffic,
+        uploads,
+        holders: Mutex::default(),
+    };
     let mut parts = stream::iter((0..).zip(places))
         .map(|(index, (wave, at))| viewer.target(manifest, index, wave, at))
         .buffered(BATCH as usize);
     while let Some(part) = parts.try_next().await? {
-        if let Some(first) = part.changes.first().filter(|_| whole.analysis.is_none() && part.problems.is_empty()) {
+        if let Some(first) = part
+            .changes
+            .first()
+            .filter(|_| whole.analysis.is_none() && part.problems.is_empty())
+        {
             let share = judge::share(sizes.len() as u32, sizes[first.wave as usize]);
             let changes = part.changes.iter().map(|it| &it.change);
-            let predicted = analysis::predict(aws, &manifest.traffic, changes, share, sizes.iter().sum()).await;
+            let predicted =
+                analysis::predict(aws, &manifest.traffic, changes, share, sizes.iter().sum()).await;
             whole.analysis = whole.note(predicted.map_err(Halt::from))?.flatten();
         }
         whole.changes.extend(part.changes);
         whole.problems.extend(part.problems);
     }
-    whole.holders = std::mem::take(&mut viewer.holders.lock().expect("no holder of this lock panics"));
+    whole.holders = std::mem::take(
+        &mut viewer
+            .holders
+            .lock()
+            .expect("no holder of this lock panics"),
+    );
     Ok(whole)
 }
 
@@ -103,14 +123,27 @@ struct Viewer<'a> {
 }
 
 impl Viewer<'_> {
-    async fn target(&self, manifest: &Manifest, index: u32, wave: u32, place: Place) -> Result<Preview, Error> {
+    async fn target(
+        &self,
+        manifest: &Manifest,
+        index: u32,
+        wave: u32,
+        place: Place,
+    ) -> Result<Preview, Error> {
         let mut preview = Preview::default();
-        let Some(changes) = preview.note(checks::list_changes(self.aws, manifest, &place).await)? else {
+        let Some(changes) = preview.note(checks::list_changes(self.aws, manifest, &place).await)?
+        else {
             return Ok(preview);
         };
-        let mut target = Target { index, changes, ..Target::new(place) };
+        let mut target = Target {
+            index,
+            changes,
+            ..Target::new(place)
+        };
         let problems = checks::check_target(self.aws, self.traffic, &mut target).await;
-        preview.problems.extend(problems.iter().map(ToString::to_string));
+        preview
+            .problems
+            .extend(problems.iter().map(ToString::to_string));
 
         let mut functions = BTreeMap::<_, Vec<_>>::new();
         for (index, change) in target.changes.into_iter().enumerate() {
@@ -132,22 +165,39 @@ impl Viewer<'_> {
     }
 
     /// `changes` are those of one function, and at least one.
-    async fn function(&self, wave: u32, changes: Vec<AliasChange>) -> Result<Vec<PreviewedChange>, Halt> {
+    async fn function(
+        &self,
+        wave: u32,
+        changes: Vec<AliasChange>,
+    ) -> Result<Vec<PreviewedChange>, Halt> {
         let function = self.aws.function_of(&changes[0].alias).await?;
         let upload = self.uploads.get(function.arn());
         let function = function.after_upload(upload);
         let mut previewed = Vec::new();
         for mut change in changes {
             self.check_free(&change).await?;
-            let record = self.releases.journal().get(&keys::alias(&change.alias)).await?;
-            let restraint = record.map(|it| Restraint::of(&it, None, self.aws.clock().now())).unwrap_or_default();
+            let record = self
+                .releases
+                .journal()
+                .get(&keys::alias(&change.alias))
+                .await?;
+            let restraint = record
+                .map(|it| Restraint::of(&it, None, self.aws.clock().now()))
+                .unwrap_or_default();
             checks::check_alias(&function, self.traffic, &restraint, &mut change).await?;
             if upload.is_some() {
                 check_not_on_latest(&function, &change)?;
             }
             let publishes = change.choice == Choice::Open
                 && prediction::publish(&function, self.traffic, &restraint, &mut change).await?;
-            previewed.push(PreviewedChange { wave, change, effects: Effects { publishes, ..Effects::default() } });
+            previewed.push(PreviewedChange {
+                wave,
+                change,
+                effects: Effects {
+                    publishes,
+                    ..Effects::default()
+                },
+            });
         }
         if let Some(keep) = self.traffic.keep_versions {
             previewed[0].effects.prunes =
@@ -160,15 +210,27 @@ impl Viewer<'_> {
     /// A release waits for a holder that is on its way out, and fails on any other.
     async fn check_free(&self, change: &AliasChange) -> Result<(), Halt> {
         let journal = self.releases.journal();
-        let Some(holder) = locks::running_holder(journal, &change.alias).await? else { return Ok(()) };
+        let Some(holder) = locks::running_holder(journal, &change.alias).await? else {
+            return Ok(());
+        };
         let held = locks::held_by(self.aws, journal, &change.alias, &holder).await?;
-        self.holders.lock().expect("no holder of this lock panics").insert(holder.id.clone(), holder);
-        if held.leaving { Ok(()) } else { Err(held.into()) }
+        self.holders
+            .lock()
+            .expect("no holder of this lock panics")
+            .insert(holder.id.clone(), holder);
+        if held.leaving {
+            Ok(())
+        } else {
+            Err(held.into())
+        }
     }
 }
 
 fn check_not_on_latest(function: &Function, change: &AliasChange) -> Result<(), Failure> {
-    if !change.before().is_some_and(|before| before.versions().any(|version| version == "$LATEST")) {
+    if !change
+        .before()
+        .is_some_and(|before| before.versions().any(|version| version == "$LATEST"))
+    {
         return Ok(());
     }
     let message = format!(

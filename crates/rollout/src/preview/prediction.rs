@@ -27,18 +27,27 @@ pub(super) async fn publish(
         // A listing leaves out part of the configuration.
         let newest = function.describe(Some(&number.to_string())).await?;
         if deployed.same_as(&newest) && !is_redescribed(&deployed, &newest) {
-            return check_version(function, traffic, restraint, change, &newest).await.map(|()| false);
+            return check_version(function, traffic, restraint, change, &newest)
+                .await
+                .map(|()| false);
         }
     }
-    check_version(function, traffic, restraint, change, &deployed.numbered(newest.unwrap_or(0) + 1))
-        .await
-        .map(|()| true)
+    check_version(
+        function,
+        traffic,
+        restraint,
+        change,
+        &deployed.numbered(newest.unwrap_or(0) + 1),
+    )
+    .await
+    .map(|()| true)
 }
 
 /// A new description makes a new version. But a version may have been given its own, so a difference counts only
 /// if the function was updated afterwards. Lambda's times are all in UTC and sort as text.
 fn is_redescribed(deployed: &Version, newest: &Version) -> bool {
-    deployed.description() != newest.description() && deployed.last_modified() > newest.last_modified()
+    deployed.description() != newest.description()
+        && deployed.last_modified() > newest.last_modified()
 }
 
 /// The versions that pruning would delete once `changes`, all of one function, have landed.
@@ -49,20 +58,37 @@ pub(super) async fn prune(
     changes: &[PreviewedChange],
 ) -> Result<Vec<u64>, Halt> {
     let alias = &changes[0].change.alias;
-    let records = journal.list(&keys::aliases(&alias.place, &alias.function)).await?;
-    let mut left: Vec<&Routing> = records.iter().filter_map(|record| record.left.as_ref()).collect();
+    let records = journal
+        .list(&keys::aliases(&alias.place, &alias.function))
+        .await?;
+    let mut left: Vec<&Routing> = records
+        .iter()
+        .filter_map(|record| record.left.as_ref())
+        .collect();
     // An alias that moves forgets what it left before. What it leaves now is still in use, so needs no sparing here.
     for PreviewedChange { change, .. } in changes.iter().filter(|it| it.change.moves_traffic()) {
-        let forgotten = journal.get(&keys::alias(&change.alias)).await?.and_then(|record| record.left.clone());
-        if let Some(index) = left.iter().position(|routing| Some(*routing) == forgotten.as_ref()) {
+        let forgotten = journal
+            .get(&keys::alias(&change.alias))
+            .await?
+            .and_then(|record| record.left.clone());
+        if let Some(index) = left
+            .iter()
+            .position(|routing| Some(*routing) == forgotten.as_ref())
+        {
             left.swap_remove(index);
         }
     }
-    let spared = left.into_iter().chain(changes.iter().filter_map(|it| it.change.after())).flat_map(Routing::versions);
+    let spared = left
+        .into_iter()
+        .chain(changes.iter().filter_map(|it| it.change.after()))
+        .flat_map(Routing::versions);
     let spared: BTreeSet<u64> = spared.filter_map(|version| version.parse().ok()).collect();
     let unpublished = usize::from(changes.iter().any(|it| it.effects.publishes));
     let mut pruned = Vec::new();
-    for version in function.old_versions((keep as usize).saturating_sub(unpublished), &spared).await? {
+    for version in function
+        .old_versions((keep as usize).saturating_sub(unpublished), &spared)
+        .await?
+    {
         if !function.is_referenced(version).await? {
             pruned.push(version);
         }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use model::{
-    AliasChange, Choice, Destination, Failure, FailureCode, Goal, Phase, Release, Routing, Setting, UndoResult,
+    AliasChange, Choice, Destination, Failure, FailureCode, Goal, Phase, Release, Routing, Setting,
+    UndoResult,
 };
 use operations::{Function, Tries};
 use platform::Fault;
@@ -30,12 +31,27 @@ impl Errand {
     /// `None` while a rollback has not chosen where the alias goes.
     fn of(release: &Release, change: &AliasChange) -> Option<Self> {
         let (mut goal, concurrency) = if release.is_way_back() {
-            let Choice::Made(destination) = &change.choice else { return None };
-            let description = change.settings.description.clone().filter(|_| *destination != Destination::Keep);
-            (Goal { routing: change.after().cloned(), description }, change.pending_concurrency())
+            let Choice::Made(destination) = &change.choice else {
+                return None;
+            };
+            let description = change
+                .settings
+                .description
+                .clone()
+                .filter(|_| *destination != Destination::Keep);
+            (
+                Goal {
+                    routing: change.after().cloned(),
+                    description,
+                },
+                change.pending_concurrency(),
+            )
         } else {
             let written = change.concurrency.is_written() && change.before().is_some();
-            (change.undo_goal(), written.then_some(change.concurrency.found))
+            (
+                change.undo_goal(),
+                written.then_some(change.concurrency.found),
+            )
         };
         // Lambda refuses provisioned concurrency for an alias that has weights, so they go back last.
         if concurrency.is_some_and(|amount| amount > 0) {
@@ -47,14 +63,19 @@ impl Errand {
 
 /// Whether the way back has nothing more to do for this alias, and has left nothing of the release's in it.
 pub(crate) fn is_back(release: &Release, change: &AliasChange) -> bool {
-    let is_done =
-        |it: Errand| change.has_reached(&it.goal) && it.concurrency.is_none() && !change.tracked.is_warming_up();
-    (release.is_way_back() && change.is_taken_over()) || Errand::of(release, change).is_some_and(is_done)
+    let is_done = |it: Errand| {
+        change.has_reached(&it.goal) && it.concurrency.is_none() && !change.tracked.is_warming_up()
+    };
+    (release.is_way_back() && change.is_taken_over())
+        || Errand::of(release, change).is_some_and(is_done)
 }
 
 /// Whether its last try failed.
 pub(super) fn is_passed_over(change: &AliasChange) -> bool {
-    matches!(change.undo, Some(UndoResult::Refused(_) | UndoResult::Retrying(_)))
+    matches!(
+        change.undo,
+        Some(UndoResult::Refused(_) | UndoResult::Retrying(_))
+    )
 }
 
 /// What the alias is waiting for, unless it is back or its patience is spent.
@@ -65,16 +86,21 @@ pub(super) fn waits_for(context: &Context<'_>, change: &AliasChange) -> Option<S
         Some(UndoResult::Refused(reason)) => (reason.as_str(), REFUSAL),
         Some(UndoResult::Retrying(reason)) => (reason.as_str(), OUTAGE),
         // The phase's own limit ends this wait.
-        Some(UndoResult::Restored) | None => ("its provisioned concurrency is warming up", Duration::MAX),
+        Some(UndoResult::Restored) | None => {
+            ("its provisioned concurrency is warming up", Duration::MAX)
+        }
     };
     let (function, alias) = (context.label(change), &change.alias.name);
-    (waited(context) < patience).then(|| format!("{function}: alias {alias} is not back yet: {reason}"))
+    (waited(context) < patience)
+        .then(|| format!("{function}: alias {alias} is not back yet: {reason}"))
 }
 
 /// How long the later rounds have been going.
 fn waited(context: &Context<'_>) -> Duration {
     let since = (context.release.phase == Phase::FinishUndo).then_some(context.release.since);
-    since.and_then(|since| context.now().duration_since(since).try_into().ok()).unwrap_or_default()
+    since
+        .and_then(|since| context.now().duration_since(since).try_into().ok())
+        .unwrap_or_default()
 }
 
 /// Does what can be done for the alias now, and records what came of it.
@@ -91,7 +117,11 @@ pub(super) async fn run(context: &Context<'_>, change: &mut AliasChange, tries: 
 pub(super) fn record_failure(release: &Release, change: &mut AliasChange, failure: &Failure) {
     let reason = cut_words(&failure.message, 300);
     if !change.is_taken_over() && !is_back(release, change) {
-        change.undo = Some(if failure.may_pass() { UndoResult::Retrying(reason) } else { UndoResult::Refused(reason) });
+        change.undo = Some(if failure.may_pass() {
+            UndoResult::Retrying(reason)
+        } else {
+            UndoResult::Refused(reason)
+        });
     }
 }
 
@@ -112,33 +142,60 @@ async fn go(context: &Context<'_>, change: &mut AliasChange, tries: Tries) -> Re
         }
         if let Some(amount) = concurrency {
             function.set_concurrency(&change.alias.name, amount).await?;
-            change.concurrency.setting = if release.is_way_back() { Setting::Ready } else { Setting::Untouched };
+            change.concurrency.setting = if release.is_way_back() {
+                Setting::Ready
+            } else {
+                Setting::Untouched
+            };
         }
     }
     Ok(())
 }
 
-async fn write(context: &Context<'_>, change: &mut AliasChange, goal: Goal, tries: Tries) -> Result<(), Failure> {
+async fn write(
+    context: &Context<'_>,
+    change: &mut AliasChange,
+    goal: Goal,
+    tries: Tries,
+) -> Result<(), Failure> {
     let release = context.release;
-    if let Some(routing) =
-        goal.routing.as_ref().filter(|_| release.is_way_back() || context.now() > release.started + IDLE_AFTER)
+    if let Some(routing) = goal
+        .routing
+        .as_ref()
+        .filter(|_| release.is_way_back() || context.now() > release.started + IDLE_AFTER)
     {
-        check_versions(context, &context.aws.function_with(&change.alias, tries).await?, change, routing).await?;
+        check_versions(
+            context,
+            &context.aws.function_with(&change.alias, tries).await?,
+            change,
+            routing,
+        )
+        .await?;
     }
-    let may_warm_up = release.is_way_back() || change.concurrency.found > 0 || change.concurrency.is_written();
+    let may_warm_up =
+        release.is_way_back() || change.concurrency.found > 0 || change.concurrency.is_written();
     let (first, was_taken_over) = (change.tracked.intend(&goal.routing), change.is_taken_over());
     let wanted = goal.routing.clone();
-    match Write::new(change, goal, first).send(context.aws, tries, may_warm_up).await {
+    match Write::new(change, goal, first)
+        .send(context.aws, tries, may_warm_up)
+        .await
+    {
         Ok(Written::Confirmed) => change.undo = (!was_taken_over).then_some(UndoResult::Restored),
         Ok(Written::Unguarded) if waited(context) > LATE_WRITE => {
             change.tracked.confirm(false);
             change.undo = None;
         }
         Ok(Written::Unguarded) => {
-            return Err(Failure::new(FailureCode::Unavailable, "an earlier write got no answer, and may still arrive"));
+            return Err(Failure::new(
+                FailureCode::Unavailable,
+                "an earlier write got no answer, and may still arrive",
+            ));
         }
         Err(failure) if failure.code == FailureCode::NotFound && wanted.is_some() => {
-            return Err(Failure::new(failure.code, "the version that it was on has been deleted, or the function has"));
+            return Err(Failure::new(
+                failure.code,
+                "the version that it was on has been deleted, or the function has",
+            ));
         }
         Err(failure) => return Err(failure),
     }
@@ -157,8 +214,16 @@ async fn check_versions(
     to: &Routing,
 ) -> Result<(), Failure> {
     let release = context.release;
-    let serving: Vec<_> = change.now().into_iter().flat_map(Routing::versions).map(str::to_owned).collect();
-    for number in to.versions().filter(|version| !serving.iter().any(|serving| serving == version)) {
+    let serving: Vec<_> = change
+        .now()
+        .into_iter()
+        .flat_map(Routing::versions)
+        .map(str::to_owned)
+        .collect();
+    for number in to
+        .versions()
+        .filter(|version| !serving.iter().any(|serving| serving == version))
+    {
         let version = match function.describe(Some(number)).await {
             Ok(version) => version,
             Err(error) if error.fault() == Some(Fault::NotFound) => {
@@ -171,11 +236,17 @@ async fn check_versions(
             change.code_sha256 = Some(version.code_sha256().to_owned());
         }
         if !function.is_ready(&version)? {
-            return Err(Failure::new(FailureCode::Unavailable, format_args!("version {number} is Pending")));
+            return Err(Failure::new(
+                FailureCode::Unavailable,
+                format_args!("version {number} is Pending"),
+            ));
         }
         match function.check_awake(&version).map_err(Failure::from) {
             // A person can revive it first. A stack or an undo has nobody to ask, and calls revive it too.
-            Err(asleep) if release.phase != Phase::FinishUndo || (release.is_way_back() && release.owner.is_none()) => {
+            Err(asleep)
+                if release.phase != Phase::FinishUndo
+                    || (release.is_way_back() && release.owner.is_none()) =>
+            {
                 return Err(asleep);
             }
             Err(_) => {

@@ -19,7 +19,8 @@ pub(super) async fn in_order<F: Future>(
     jobs: impl Iterator<Item = (u32, F)>,
     was_in_vain: impl Fn(&F::Output) -> bool,
 ) -> Vec<F::Output> {
-    let (mut running, mut outcomes, mut put_off) = (FuturesUnordered::new(), Vec::new(), Vec::new());
+    let (mut running, mut outcomes, mut put_off) =
+        (FuturesUnordered::new(), Vec::new(), Vec::new());
     let (mut current, mut unfinished, mut in_vain, mut silence) = (None, 0, 0, SILENCE);
     for (group, job) in jobs {
         let job = job.map(move |outcome| (group, outcome));
@@ -39,19 +40,28 @@ pub(super) async fn in_order<F: Future>(
             };
             if current == Some(its_group) {
                 unfinished -= 1;
-                (in_vain, until) =
-                    if was_in_vain(&outcome) { (in_vain + 1, until) } else { (0, Instant::now() + silence) };
+                (in_vain, until) = if was_in_vain(&outcome) {
+                    (in_vain + 1, until)
+                } else {
+                    (0, Instant::now() + silence)
+                };
             }
             outcomes.push(outcome);
         }
-        (unfinished, in_vain) = if current == Some(group) { (unfinished + 1, in_vain) } else { (1, 0) };
+        (unfinished, in_vain) = if current == Some(group) {
+            (unfinished + 1, in_vain)
+        } else {
+            (1, 0)
+        };
         current = Some(group);
         running.push(job);
     }
     let mut put_off = put_off.into_iter();
     loop {
         running.extend(put_off.by_ref().take(at_once - running.len()));
-        let Some((_, outcome)) = running.next().await else { return outcomes };
+        let Some((_, outcome)) = running.next().await else {
+            return outcomes;
+        };
         outcomes.push(outcome);
     }
 }

@@ -67,25 +67,45 @@ pub(crate) async fn round(context: &Context<'_>, release: &mut Release) -> Resul
             true => Box::pin(visit(context, left[position].1, regions)).await,
             false => Ok(Turn::NoTime),
         };
-        let turns = positions.into_iter().map(|at| (left[at].0, turn(at).map(move |turn| (at, turn))));
-        in_order(TARGETS_AT_ONCE, turns, |(_, turn)| matches!(turn, Ok(Turn::Visited { in_vain: true, .. }))).await
+        let turns = positions
+            .into_iter()
+            .map(|at| (left[at].0, turn(at).map(move |turn| (at, turn))));
+        in_order(TARGETS_AT_ONCE, turns, |(_, turn)| {
+            matches!(turn, Ok(Turn::Visited { in_vain: true, .. }))
+        })
+        .await
     };
     let mut turns = take_turns((0..left.len()).collect(), Some(&Regions::default())).await;
-    let put_off = turns.iter().filter(|(_, turn)| matches!(turn, Ok(Turn::PutOff))).map(|(at, _)| *at);
+    let put_off = turns
+        .iter()
+        .filter(|(_, turn)| matches!(turn, Ok(Turn::PutOff)))
+        .map(|(at, _)| *at);
     turns.extend(take_turns(BTreeSet::from_iter(put_off).into_iter().collect(), None).await);
     // The next invocation begins with the first target that there was no time for.
-    let late = turns.iter().filter(|(_, turn)| matches!(turn, Ok(Turn::NoTime)));
+    let late = turns
+        .iter()
+        .filter(|(_, turn)| matches!(turn, Ok(Turn::NoTime)));
     let visited = late.map(|(at, _)| *at).min().unwrap_or(left.len());
     // An error waits until here, so that it holds no other target up.
     for (_, turn) in turns {
-        let Turn::Visited { waits_for: Some(reason), .. } = turn? else { continue };
+        let Turn::Visited {
+            waits_for: Some(reason),
+            ..
+        } = turn?
+        else {
+            continue;
+        };
         match release.phase {
             Phase::FinishUndo => _ = release.waiting_for.get_or_insert(reason),
             _ => release.counts.undo_unfinished = true,
         }
     }
     release.visited += visited as u32;
-    if visited < left.len() { Err(Halt::Yield) } else { Ok(()) }
+    if visited < left.len() {
+        Err(Halt::Yield)
+    } else {
+        Ok(())
+    }
 }
 
 /// The pause before the next round: short at first, as most trouble is.
@@ -96,21 +116,33 @@ pub(crate) fn pause(release: &Release, now: Timestamp) -> Duration {
 /// Each target's wave and index. An undo takes the last wave first; a rollback's waves are stored in that order.
 fn targets_in_order(release: &Release) -> Vec<(u32, u32)> {
     let end = schedule::targets(release).end;
-    let mut waves: Vec<_> = (0..).zip(&release.waves).filter(|(_, wave)| wave.end <= end).collect();
+    let mut waves: Vec<_> = (0..)
+        .zip(&release.waves)
+        .filter(|(_, wave)| wave.end <= end)
+        .collect();
     if !release.is_way_back() {
         waves.reverse();
     }
-    waves.into_iter().flat_map(|(number, wave)| wave.targets().map(move |index| (number, index))).collect()
+    waves
+        .into_iter()
+        .flat_map(|(number, wave)| wave.targets().map(move |index| (number, index)))
+        .collect()
 }
 
 async fn visit(context: &Context<'_>, index: u32, regions: Option<&Regions>) -> Result<Turn, Halt> {
     let key = keys::target(&context.release.id, index);
-    let mut target = context.journal().get(&key).await?.ok_or_else(|| journal::Error::Damaged(key.name()))?;
+    let mut target = context
+        .journal()
+        .get(&key)
+        .await?
+        .ok_or_else(|| journal::Error::Damaged(key.name()))?;
     if regions.is_some_and(|regions| regions.seems_down(&target)) {
         return Ok(Turn::PutOff);
     }
     let out_of_time = async {
-        let Some(cutoff) = schedule::cutoff(context.release) else { return pending().await };
+        let Some(cutoff) = schedule::cutoff(context.release) else {
+            return pending().await;
+        };
         tokio::time::sleep(context.aws.clock().until(cutoff)).await;
     };
     let outcome = tokio::select! {
@@ -120,11 +152,26 @@ async fn visit(context: &Context<'_>, index: u32, regions: Option<&Regions>) -> 
     };
     context.save(&mut target).await?;
     outcome?;
-    let unfinished = || target.changes.iter().find_map(|change| errand::waits_for(context, change));
-    let went_back = target.changes.iter().any(|change| change.undo == Some(UndoResult::Restored));
+    let unfinished = || {
+        target
+            .changes
+            .iter()
+            .find_map(|change| errand::waits_for(context, change))
+    };
+    let went_back = target
+        .changes
+        .iter()
+        .any(|change| change.undo == Some(UndoResult::Restored));
     let in_vain = !went_back && target.changes.iter().any(errand::is_passed_over);
     regions.inspect(|regions| regions.note(&target, went_back, in_vain));
-    Ok(Turn::Visited { waits_for: if context.release.phase == Phase::Prepare { None } else { unfinished() }, in_vain })
+    Ok(Turn::Visited {
+        waits_for: if context.release.phase == Phase::Prepare {
+            None
+        } else {
+            unfinished()
+        },
+        in_vain,
+    })
 }
 
 async fn work_on(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(), Halt> {
@@ -140,20 +187,37 @@ async fn work_on(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(
         // Where each alias was is recorded before it moves.
         context.save(target).await?;
     }
-    let (back, mut away): (Vec<_>, Vec<_>) = target.changes.iter_mut().partition(|change| is_back(release, change));
+    let (back, mut away): (Vec<_>, Vec<_>) = target
+        .changes
+        .iter_mut()
+        .partition(|change| is_back(release, change));
     // A hotfix must not have to wait for the aliases that are in trouble.
-    let free = back.into_iter().filter(|change| is_later && !change.unlocked);
-    let unlocked = try_join_all(
-        free.map(|change| async { unlock::unlock_alias(context, change).await.map(|()| change.unlocked = true) }),
-    );
+    let free = back
+        .into_iter()
+        .filter(|change| is_later && !change.unlocked);
+    let unlocked = try_join_all(free.map(|change| async {
+        unlock::unlock_alias(context, change)
+            .await
+            .map(|()| change.unlocked = true)
+    }));
     // A rollback's ranks are stored in the order of going back.
-    away.sort_by_key(|change| if release.is_way_back() { change.rank } else { u32::MAX - change.rank });
+    away.sort_by_key(|change| {
+        if release.is_way_back() {
+            change.rank
+        } else {
+            u32::MAX - change.rank
+        }
+    });
     let errands = away.into_iter().map(|change| {
         (change.rank, async move {
             errand::run(context, change, tries).await;
             errand::is_passed_over(change)
         })
     });
-    let (_, unlocked) = join(in_order(ALIASES_AT_ONCE, errands, |passed_over| *passed_over), unlocked).await;
+    let (_, unlocked) = join(
+        in_order(ALIASES_AT_ONCE, errands, |passed_over| *passed_over),
+        unlocked,
+    )
+    .await;
     chosen.and(unlocked.map(drop))
 }

@@ -2,7 +2,9 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
-use model::{AliasChange, Choice, Destination, Ending, Failure, Purpose, Release, RollbackOptions, Routing};
+use model::{
+    AliasChange, Choice, Destination, Ending, Failure, Purpose, Release, RollbackOptions, Routing,
+};
 use operations::Aws;
 
 use super::rollback::{look, refusal};
@@ -26,15 +28,23 @@ pub async fn preview_rollback(
     options: &RollbackOptions,
 ) -> Result<RollbackPreview, Error> {
     let targets = releases.targets(&undone.id, undone.targets()).await?;
-    let written = targets.iter().flat_map(|target| target.changes.iter().map(|change| (target.wave, change)));
-    let looks =
-        stream::iter(written.filter(|(_, it)| it.is_written() && options.covers(it))).map(async |(wave, it)| {
+    let written = targets
+        .iter()
+        .flat_map(|target| target.changes.iter().map(|change| (target.wave, change)));
+    let looks = stream::iter(written.filter(|(_, it)| it.is_written() && options.covers(it))).map(
+        async |(wave, it)| {
             let mut change = it.reversed(0);
-            let problem = foresee(aws, releases, undone, options.force, &mut change).await?.err();
+            let problem = foresee(aws, releases, undone, options.force, &mut change)
+                .await?
+                .err();
             Ok::<_, Error>(((wave, change), problem.map(|failure| failure.to_string())))
-        });
+        },
+    );
     let (changes, problems): (_, Vec<_>) = looks.buffered(SIDE_BY_SIDE).try_collect().await?;
-    Ok(RollbackPreview { changes, problems: problems.into_iter().flatten().collect() })
+    Ok(RollbackPreview {
+        changes,
+        problems: problems.into_iter().flatten().collect(),
+    })
 }
 
 /// The outer error is the journal's.
@@ -58,20 +68,43 @@ async fn foresee(
         Purpose::Restore { .. } | Purpose::Advance | Purpose::Stay => {
             change.choice = Choice::Made(Destination::Keep);
             let refused = undone.ending == Some(Ending::Released);
-            return Ok(if refused { Err(refusal(releases, &undone.id, &function, change).await?) } else { Ok(()) });
+            return Ok(if refused {
+                Err(refusal(releases, &undone.id, &function, change).await?)
+            } else {
+                Ok(())
+            });
         }
     };
-    let is_claimed = releases.journal().get(&keys::alias(&change.alias)).await?.is_some_and(|it| !it.claims.is_empty());
-    let otherwise = if is_claimed { Destination::Keep } else { Destination::Delete };
+    let is_claimed = releases
+        .journal()
+        .get(&keys::alias(&change.alias))
+        .await?
+        .is_some_and(|it| !it.claims.is_empty());
+    let otherwise = if is_claimed {
+        Destination::Keep
+    } else {
+        Destination::Delete
+    };
     change.choice = Choice::Made(to.clone().map_or(otherwise, Destination::Point));
     if !change.moves_traffic() {
         return Ok(Ok(()));
     }
     if let Some(holder) = locks::running_holder(releases.journal(), &change.alias).await? {
-        return Ok(Err(locks::held_by(aws, releases.journal(), &change.alias, &holder).await?.failure));
+        return Ok(Err(locks::held_by(
+            aws,
+            releases.journal(),
+            &change.alias,
+            &holder,
+        )
+        .await?
+        .failure));
     }
     for version in to.iter().flat_map(Routing::versions) {
-        if let Err(error) = function.describe(Some(version)).await.and_then(|it| function.check_awake(&it)) {
+        if let Err(error) = function
+            .describe(Some(version))
+            .await
+            .and_then(|it| function.check_awake(&it))
+        {
             return Ok(Err(error.into()));
         }
     }

@@ -28,8 +28,12 @@ impl Regions {
     /// Only beside a Region that works. Otherwise it may as well be the first accounts that are sick.
     pub fn seems_down(&self, target: &Target) -> bool {
         let regions = self.0.borrow();
-        regions.get(&group(target)).is_some_and(|tally| !tally.any_went_back && tally.in_vain >= IN_VAIN)
-            && regions.iter().any(|((wave, _), tally)| *wave == target.wave && tally.any_went_back)
+        regions
+            .get(&group(target))
+            .is_some_and(|tally| !tally.any_went_back && tally.in_vain >= IN_VAIN)
+            && regions
+                .iter()
+                .any(|((wave, _), tally)| *wave == target.wave && tally.any_went_back)
     }
 }
 

@@ -11,7 +11,10 @@ use crate::template::Template;
 const STEP: &str = "cancelled-create";
 
 pub(super) async fn cancelled_create(stack: &Scratch<'_>) -> Verdict {
-    stack.create(Template::Cancel, CREATE).await?.expect_success()?;
+    stack
+        .create(Template::Cancel, CREATE)
+        .await?
+        .expect_success()?;
     stack.function().create_alias().await?;
     let before = stack.function().expect_live(CREATE).await?;
     let update = stack.update(Template::Cancel, STEP).await?;
@@ -24,13 +27,23 @@ pub(super) async fn cancelled_create(stack: &Scratch<'_>) -> Verdict {
 fn judge(Update { ending, seen }: &Update, before: &str) -> Verdict {
     let skip = |reason: &str| Err(Stop::Skipped(reason.to_owned()));
     if !ending.failed_with("Release", "creation cancelled") {
-        ensure!(ending.failures.iter().all(|failure| failure.resource != "Release"), "{ending}");
-        return skip("CloudFormation did not cancel the release's Create when another resource failed");
+        ensure!(
+            ending
+                .failures
+                .iter()
+                .all(|failure| failure.resource != "Release"),
+            "{ending}"
+        );
+        return skip(
+            "CloudFormation did not cancel the release's Create when another resource failed",
+        );
     }
     if seen.iter().all(|routing| routing.version == before) {
         return skip("the Create was cancelled before its release had moved the alias");
     }
-    Ok(format!("a release moved the alias, its Create was cancelled, and the alias is back on version {before}"))
+    Ok(format!(
+        "a release moved the alias, its Create was cancelled, and the alias is back on version {before}"
+    ))
 }
 
 #[cfg(test)]
@@ -47,8 +60,17 @@ mod tests {
             reason: reason.into(),
         };
         let failures = release_failed_with.map(failure).into_iter().collect();
-        let ending = Ending { status: "UPDATE_ROLLBACK_COMPLETE".into(), failures };
-        let seen = versions.iter().map(|it| Routing { version: it.to_string(), weights: [].into() }).collect();
+        let ending = Ending {
+            status: "UPDATE_ROLLBACK_COMPLETE".into(),
+            failures,
+        };
+        let seen = versions
+            .iter()
+            .map(|it| Routing {
+                version: it.to_string(),
+                weights: [].into(),
+            })
+            .collect();
         Finding::new(STEP, judge(&Update { ending, seen }, "1")).outcome
     }
 
@@ -58,6 +80,9 @@ mod tests {
         assert_eq!(outcome(cancelled, &["1", "2", "1"]), Outcome::Held);
         assert_eq!(outcome(cancelled, &["1"]), Outcome::Skipped);
         assert_eq!(outcome(None, &["1", "2", "1"]), Outcome::Skipped);
-        assert_eq!(outcome(Some("lambda:UpdateAlias was denied"), &["1"]), Outcome::Failed);
+        assert_eq!(
+            outcome(Some("lambda:UpdateAlias was denied"), &["1"]),
+            Outcome::Failed
+        );
     }
 }

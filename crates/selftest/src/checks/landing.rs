@@ -12,36 +12,71 @@ const CANARY_WEIGHT: f64 = 0.25;
 const MAPPED_VERSION: u64 = 1;
 
 pub(super) async fn create(stack: &Scratch<'_>) -> Verdict {
-    stack.create(Template::Release, CREATE).await?.expect_success()?;
+    stack
+        .create(Template::Release, CREATE)
+        .await?
+        .expect_success()?;
     let version = stack.function().expect_live(CREATE).await?;
-    Ok(format!("a new stack published version {version}, ran its hook and created the alias"))
+    Ok(format!(
+        "a new stack published version {version}, ran its hook and created the alias"
+    ))
 }
 
 pub(super) async fn update(stack: &Scratch<'_>) -> Verdict {
-    stack.update(Template::Release, "update").await?.ending.expect_success()?;
+    stack
+        .update(Template::Release, "update")
+        .await?
+        .ending
+        .expect_success()?;
     let version = stack.function().expect_live("update").await?;
-    Ok(format!("an update moved the alias to version {version}, which answers with the change"))
+    Ok(format!(
+        "an update moved the alias to version {version}, which answers with the change"
+    ))
 }
 
 pub(super) async fn canary(stack: &Scratch<'_>) -> Verdict {
     let update = stack.update(Template::Release, "canary").await?;
     update.ending.expect_success()?;
     let version = stack.function().expect_live("canary").await?;
-    let split = update.seen.iter().any(|routing| (routing.share(&version) - CANARY_WEIGHT).abs() < 0.01);
-    ensure!(split, "version {version} never had 25% of the traffic: the alias was on {}", list(&update.seen));
-    Ok(format!("version {version} had 25% of the traffic, and then all of it"))
+    let split = update
+        .seen
+        .iter()
+        .any(|routing| (routing.share(&version) - CANARY_WEIGHT).abs() < 0.01);
+    ensure!(
+        split,
+        "version {version} never had 25% of the traffic: the alias was on {}",
+        list(&update.seen)
+    );
+    Ok(format!(
+        "version {version} had 25% of the traffic, and then all of it"
+    ))
 }
 
 /// Also shows whether Lambda lists the mappings of one version, which pruning relies on.
 pub(super) async fn pruning(stack: &Scratch<'_>) -> Verdict {
     let function = stack.function();
-    let (earlier, left) = (function.versions().await?, function.expect_live("canary").await?);
-    stack.update(Template::Release, "pruning").await?.ending.expect_success()?;
+    let (earlier, left) = (
+        function.versions().await?,
+        function.expect_live("canary").await?,
+    );
+    stack
+        .update(Template::Release, "pruning")
+        .await?
+        .ending
+        .expect_success()?;
     let live = function.expect_live("pruning").await?;
-    let wanted: Vec<u64> =
-        [MAPPED_VERSION].into_iter().chain([&left, &live].iter().flat_map(|it| it.parse())).collect();
-    let unused: Vec<_> = earlier.iter().filter(|version| !wanted.contains(version)).collect();
-    ensure!(!unused.is_empty(), "three releases should have left a version to prune, but there were only {earlier:?}");
+    let wanted: Vec<u64> = [MAPPED_VERSION]
+        .into_iter()
+        .chain([&left, &live].iter().flat_map(|it| it.parse()))
+        .collect();
+    let unused: Vec<_> = earlier
+        .iter()
+        .filter(|version| !wanted.contains(version))
+        .collect();
+    ensure!(
+        !unused.is_empty(),
+        "three releases should have left a version to prune, but there were only {earlier:?}"
+    );
     soon(async || {
         let kept = function.versions().await?;
         ensure!(kept == wanted, "the versions {wanted:?} (mapped, previous and live) should be left, but {kept:?} are");
@@ -54,18 +89,31 @@ pub(super) async fn pruning(stack: &Scratch<'_>) -> Verdict {
 pub(super) async fn provisioned_concurrency(stack: &Scratch<'_>) -> Verdict {
     let created = stack.create(Template::Release, "warm").await?;
     if created.failed_with("Release", "UnreservedConcurrentExecution") {
-        return Err(Stop::Skipped("the account's concurrency quota is too low to provision any".to_owned()));
+        return Err(Stop::Skipped(
+            "the account's concurrency quota is too low to provision any".to_owned(),
+        ));
     }
     created.expect_success()?;
     let update = stack.update(Template::Release, "warm-canary").await?;
     let seen = format!("the alias was on {}", list(&update.seen));
-    update.ending.expect_success().map_err(|problem| Stop::Failed(format!("{problem}. Meanwhile {seen}")))?;
+    update
+        .ending
+        .expect_success()
+        .map_err(|problem| Stop::Failed(format!("{problem}. Meanwhile {seen}")))?;
     let version = stack.function().expect_live("warm-canary").await?;
     let status = stack.function().concurrency_status().await?;
-    ensure!(status == "READY", "the release ended while its provisioned concurrency was {status}; {seen}");
-    Ok(format!("a canary ended with version {version} warm; {seen}"))
+    ensure!(
+        status == "READY",
+        "the release ended while its provisioned concurrency was {status}; {seen}"
+    );
+    Ok(format!(
+        "a canary ended with version {version} warm; {seen}"
+    ))
 }
 
 fn list(seen: &[Routing]) -> String {
-    seen.iter().map(Routing::to_string).collect::<Vec<_>>().join(", then ")
+    seen.iter()
+        .map(Routing::to_string)
+        .collect::<Vec<_>>()
+        .join(", then ")
 }

@@ -31,12 +31,21 @@ pub(crate) enum Check {
 
 /// The end of each stack's name, and its checks in order. Slow stacks come first, so that they start first.
 pub(crate) const STACKS: [(&str, &[Check]); 6] = [
-    ("land", &[Check::Create, Check::Update, Check::Canary, Check::Pruning]),
-    ("undo", &[Check::FailingHook, Check::Alarm, Check::StackRollback]),
+    (
+        "land",
+        &[Check::Create, Check::Update, Check::Canary, Check::Pruning],
+    ),
+    (
+        "undo",
+        &[Check::FailingHook, Check::Alarm, Check::StackRollback],
+    ),
     ("warm", &[Check::ProvisionedConcurrency]),
     ("cancel", &[Check::CancelledCreate]),
     ("macro", &[Check::Macro]),
-    ("invoke", &[Check::Invocation, Check::ChangeSet, Check::SsmReference]),
+    (
+        "invoke",
+        &[Check::Invocation, Check::ChangeSet, Check::SsmReference],
+    ),
 ];
 
 impl Check {

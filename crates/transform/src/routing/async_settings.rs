@@ -26,13 +26,23 @@ pub fn copy(template: &mut Template, routes: &Routes) -> Result<Vec<Rerouted>, R
             let cases: Vec<Vec<_>> = routes
                 .to(function)
                 .iter()
-                .map(|route| template.guard(id).into_iter().chain(route.guards.clone()).collect())
+                .map(|route| {
+                    template
+                        .guard(id)
+                        .into_iter()
+                        .chain(route.guards.clone())
+                        .collect()
+                })
                 .collect();
             if let Some(condition) = condition_for(template, &cases) {
                 resource["Condition"] = condition.into();
             }
             template.add_resource(&copy, resource)?;
-            rerouted.push(Rerouted { id: copy, function: function.clone(), is_first_tier: false });
+            rerouted.push(Rerouted {
+                id: copy,
+                function: function.clone(),
+                is_first_tier: false,
+            });
         }
     }
     Ok(rerouted)
@@ -41,8 +51,16 @@ pub fn copy(template: &mut Template, routes: &Routes) -> Result<Vec<Rerouted>, R
 /// Lambda refuses to write two of one function's settings at the same time.
 pub fn take_turns(template: &mut Template, dependencies: &mut Dependencies, routes: &Routes) {
     let all = with_functions(template);
-    for (index, (function, id)) in all.iter().enumerate().filter(|(_, (function, _))| !routes.to(function).is_empty()) {
-        for (_, earlier) in all[..index].iter().rev().filter(|(other, _)| other == function) {
+    for (index, (function, id)) in all
+        .iter()
+        .enumerate()
+        .filter(|(_, (function, _))| !routes.to(function).is_empty())
+    {
+        for (_, earlier) in all[..index]
+            .iter()
+            .rev()
+            .filter(|(other, _)| other == function)
+        {
             // One that always exists has waited for those before it.
             if dependencies.order(template, id, earlier) && template.guard(earlier).is_none() {
                 break;
@@ -53,6 +71,11 @@ pub fn take_turns(template: &mut Template, dependencies: &mut Dependencies, rout
 
 /// Each function's logical id, then that of its settings.
 fn with_functions(template: &Template) -> Vec<(String, String)> {
-    let function_of = |id: &String| function_named(template, &template.properties(id)["FunctionName"]);
-    template.ids_of(&[ASYNC_SETTINGS]).into_iter().filter_map(|id| Some((function_of(&id)?, id))).collect()
+    let function_of =
+        |id: &String| function_named(template, &template.properties(id)["FunctionName"]);
+    template
+        .ids_of(&[ASYNC_SETTINGS])
+        .into_iter()
+        .filter_map(|id| Some((function_of(&id)?, id)))
+        .collect()
 }

@@ -14,16 +14,24 @@ pub fn condition_for(template: &mut Template, cases: &[Vec<Guard>]) -> Option<St
         true => json!({"Condition": name}),
         false => json!({"Fn::Not": [{"Condition": name}]}),
     };
-    let cases = cases.iter().map(|guards| joined("Fn::And", guards.iter().map(test).collect()));
+    let cases = cases
+        .iter()
+        .map(|guards| joined("Fn::And", guards.iter().map(test).collect()));
     let definition = joined("Fn::Or", cases.collect());
     if let Some(name) = definition["Condition"].as_str() {
         return Some(name.to_owned());
     }
     let name = format!("LambdaRelease{}", &digest(&definition)[..8]);
-    template.section_mut("Conditions").insert(name.clone(), definition);
+    template
+        .section_mut("Conditions")
+        .insert(name.clone(), definition);
     Some(name)
 }
 
 fn joined(operator: &str, mut tests: Vec<Value>) -> Value {
-    if tests.len() == 1 { tests.remove(0) } else { json!({operator: tests}) }
+    if tests.len() == 1 {
+        tests.remove(0)
+    } else {
+        json!({operator: tests})
+    }
 }

@@ -40,7 +40,13 @@ pub fn report(
     let mut warnings = IndexMap::<_, IndexSet<&str>>::new();
     let mut explained = HashSet::new();
     for caller in callers {
-        left.extend(caller.uses.latest.iter().map(|function| call(&caller.id, function)));
+        left.extend(
+            caller
+                .uses
+                .latest
+                .iter()
+                .map(|function| call(&caller.id, function)),
+        );
         for function in &caller.uses.routed {
             report.rerouted.insert(call(&caller.id, function));
             let is_allowed = matches!(caller.access, None | Some(Access::Lambda | Access::Url))
@@ -50,10 +56,16 @@ pub fn report(
             let concerns = [
                 (caller.calls_as_its_user, CALLS_AS_ITS_USER),
                 (!caller.calls_as_its_user && !is_allowed, NOT_ALLOWED),
-                (deployments.are_elsewhere(template, &caller.id), NOT_DEPLOYED),
+                (
+                    deployments.are_elsewhere(template, &caller.id),
+                    NOT_DEPLOYED,
+                ),
             ];
             for (_, words) in concerns.into_iter().filter(|(applies, _)| *applies) {
-                warnings.entry((routes.owner(function), words)).or_default().insert(&caller.id);
+                warnings
+                    .entry((routes.owner(function), words))
+                    .or_default()
+                    .insert(&caller.id);
             }
         }
         for holder in grants.holders_of(caller) {
@@ -63,23 +75,36 @@ pub fn report(
 
     for permission in &grants.permissions {
         for function in &permission.uses.latest {
-            let mut hidden: Vec<_> =
-                permission.audience.sources.iter().filter(|source| hides_its_definition(template, source)).collect();
+            let mut hidden: Vec<_> = permission
+                .audience
+                .sources
+                .iter()
+                .filter(|source| hides_its_definition(template, source))
+                .collect();
             hidden.sort();
             left.extend(hidden.iter().map(|api| call(api, function)));
             let explains = |caller: &Caller| {
                 (caller.uses.latest.contains(function) || caller.uses.routed.contains(function))
                     && permission.audience.may_include(caller)
             };
-            if hidden.is_empty() && !callers.iter().any(explains) && !routes.may_stay(&permission.id, function) {
-                warnings.entry((routes.owner(function), UNKNOWN_CALLER)).or_default().insert(&permission.id);
+            if hidden.is_empty()
+                && !callers.iter().any(explains)
+                && !routes.may_stay(&permission.id, function)
+            {
+                warnings
+                    .entry((routes.owner(function), UNKNOWN_CALLER))
+                    .or_default()
+                    .insert(&permission.id);
             }
         }
     }
     for (holder, statements) in &grants.statements {
         for function in statements.uses.latest.difference(&statements.uses.routed) {
             if !explained.contains(&(holder, function)) && !routes.may_stay(holder, function) {
-                warnings.entry((routes.owner(function), UNKNOWN_CALLER)).or_default().insert(holder);
+                warnings
+                    .entry((routes.owner(function), UNKNOWN_CALLER))
+                    .or_default()
+                    .insert(holder);
             }
         }
     }
@@ -95,10 +120,16 @@ fn report_left(routes: &Routes, left: IndexSet<Call>, report: &mut Report) -> Re
         match routes.owner(&call.function) {
             _ if routes.may_stay(&call.caller, &call.function) => report.allowed.insert(call),
             _ if routes.takes_every_caller(&call.function) => refused.insert(call),
-            owner => report.left.entry(owner.to_owned()).or_default().insert(call),
+            owner => report
+                .left
+                .entry(owner.to_owned())
+                .or_default()
+                .insert(call),
         };
     }
-    let Some(first) = refused.first() else { return Ok(()) };
+    let Some(first) = refused.first() else {
+        return Ok(());
+    };
     Err(format!(
         "{} has RouteEvents: all, but the macro cannot point these at the alias: {}. \
          Name the alias in each yourself, or list them under AllowLatest",

@@ -49,7 +49,12 @@ pub fn route_events(
     routes.check_room()?;
 
     let mut dependencies = Dependencies::of(template);
-    ordering::wait_for_aliases(template, &mut dependencies, routes, rerouted.iter().chain(&permissions))?;
+    ordering::wait_for_aliases(
+        template,
+        &mut dependencies,
+        routes,
+        rerouted.iter().chain(&permissions),
+    )?;
     ordering::wait_for_written_aliases(template, &mut dependencies, finder, routes, &callers)?;
     async_settings::take_turns(template, &mut dependencies, routes);
     let grants = access::Grants::of(template, finder, routes);

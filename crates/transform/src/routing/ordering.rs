@@ -29,15 +29,28 @@ pub fn wait_for_aliases<'a>(
     rerouted: impl Iterator<Item = &'a Rerouted>,
 ) -> Result<(), Refusal> {
     let mut by_function = IndexMap::<&str, IndexSet<&str>>::new();
-    rerouted.for_each(|caller| _ = by_function.entry(&caller.function).or_default().insert(&caller.id));
-    by_function.keys().try_for_each(|function| routes.check_unambiguous(function))?;
+    rerouted.for_each(|caller| {
+        _ = by_function
+            .entry(&caller.function)
+            .or_default()
+            .insert(&caller.id)
+    });
+    by_function
+        .keys()
+        .try_for_each(|function| routes.check_unambiguous(function))?;
     for (function, callers) in by_function {
         for route in routes.to(function) {
-            let first = match callers.iter().any(|caller| dependencies.waits(&route.owner, caller)) {
+            let first = match callers
+                .iter()
+                .any(|caller| dependencies.waits(&route.owner, caller))
+            {
                 true => early_alias(template, dependencies, function, route)?,
                 false => route.owner.clone(),
             };
-            if let Some(caller) = callers.iter().find(|caller| !dependencies.order(template, caller, &first)) {
+            if let Some(caller) = callers
+                .iter()
+                .find(|caller| !dependencies.order(template, caller, &first))
+            {
                 return Err(format!(
                     "{caller} must wait for an alias of {function}, but that alias needs {caller} first: \
                      remove the reference that makes it so, or set RouteEvents: false on {}",
@@ -57,12 +70,29 @@ pub fn wait_for_written_aliases(
     routes: &Routes,
     callers: &[Caller],
 ) -> Result<(), Refusal> {
-    let others = template.ids_of(&[PERMISSION, ASYNC_SETTINGS, SCALING_TARGET, INVOKE]).into_iter().map(|id| {
-        let name = if template.kind(&id) == SCALING_TARGET { "ResourceId" } else { key::FUNCTION_NAME };
-        (Uses::of(with_qualifier(finder, template.properties(&id), name), routes), id)
-    });
+    let others = template
+        .ids_of(&[PERMISSION, ASYNC_SETTINGS, SCALING_TARGET, INVOKE])
+        .into_iter()
+        .map(|id| {
+            let name = if template.kind(&id) == SCALING_TARGET {
+                "ResourceId"
+            } else {
+                key::FUNCTION_NAME
+            };
+            (
+                Uses::of(
+                    with_qualifier(finder, template.properties(&id), name),
+                    routes,
+                ),
+                id,
+            )
+        });
     let others: Vec<_> = others.collect();
-    for (uses, id) in callers.iter().map(|it| (&it.uses, &it.id)).chain(others.iter().map(|(uses, id)| (uses, id))) {
+    for (uses, id) in callers
+        .iter()
+        .map(|it| (&it.uses, &it.id))
+        .chain(others.iter().map(|(uses, id)| (uses, id)))
+    {
         let kind = template.kind(id).to_owned();
         // These only hold the alias's name, and a hook of the release may need them.
         if matches!(kind.as_str(), FUNCTION | "AWS::SSM::Parameter") {
@@ -70,11 +100,17 @@ pub fn wait_for_written_aliases(
         }
         let awaited: IndexSet<_> = template.needs(id).into_iter().map(str::to_owned).collect();
         for (function, makers) in &uses.aliases {
-            if makers.iter().any(|route| route.guards.is_empty() && awaited.contains(&route.owner)) {
+            if makers
+                .iter()
+                .any(|route| route.guards.is_empty() && awaited.contains(&route.owner))
+            {
                 continue;
             }
             let takes_events = makers.iter().any(|route| route.takes_events);
-            for route in makers.iter().filter(|route| route.takes_events == takes_events) {
+            for route in makers
+                .iter()
+                .filter(|route| route.takes_events == takes_events)
+            {
                 let early = format!("{}{function}Alias", route.owner);
                 if awaited.iter().any(|first| *first == route.owner || first.starts_with(&early))
                     // A conditional order goes in Metadata, and no change there may risk running an invocation again.
@@ -84,9 +120,13 @@ pub fn wait_for_written_aliases(
                     continue;
                 }
                 let cannot_do_without = is_routed_kind(&kind) || kind == SCALING_TARGET;
-                let mut needs_of_alias = references(&route.alias).into_iter().chain([function.as_str()]);
+                let mut needs_of_alias = references(&route.alias)
+                    .into_iter()
+                    .chain([function.as_str()]);
                 if cannot_do_without
-                    && !makers.iter().any(|other| dependencies.waits(id, &other.owner))
+                    && !makers
+                        .iter()
+                        .any(|other| dependencies.waits(id, &other.owner))
                     && !needs_of_alias.any(|needed| needed == id || dependencies.waits(needed, id))
                 {
                     let first = early_alias(template, dependencies, function, route)?;
@@ -120,14 +160,24 @@ fn early_alias(
     if let Some(adopt) = owner.get(key::ADOPT) {
         resource["Properties"][key::ADOPT] = adopt.clone();
     }
-    let guards: Vec<_> = template.guard(function).into_iter().chain(route.guards.clone()).collect();
+    let guards: Vec<_> = template
+        .guard(function)
+        .into_iter()
+        .chain(route.guards.clone())
+        .collect();
     let condition = condition_for(template, &[guards]);
     if let Some(condition) = &condition {
         resource["Condition"] = condition.as_str().into();
     }
     // The name tells apart the branches of one entry, and gives a renamed alias a new resource.
-    let id = format!("{}{function}Alias{}", route.owner, &digest(&json!([route.alias, condition]))[..8]);
-    references(&resource).iter().for_each(|needed| dependencies.add(&id, needed));
+    let id = format!(
+        "{}{function}Alias{}",
+        route.owner,
+        &digest(&json!([route.alias, condition]))[..8]
+    );
+    references(&resource)
+        .iter()
+        .for_each(|needed| dependencies.add(&id, needed));
     if !is_early_alias(template, &id) {
         template.add_resource(&id, resource)?;
     }

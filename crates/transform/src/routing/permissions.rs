@@ -31,19 +31,27 @@ pub struct Audience {
 impl Audience {
     pub fn of(template: &Template, permission: &str) -> Self {
         let properties = template.properties(permission);
-        let principal = texts(&properties["Principal"]).chain(template.resolve(&properties["Principal"]).as_str());
+        let principal = texts(&properties["Principal"])
+            .chain(template.resolve(&properties["Principal"]).as_str());
         let sources = references(&properties["SourceArn"]).into_iter();
         Self {
             is_url: is_for_a_url(properties),
-            services: principal.filter_map(|text| Some(text.split_once('.')?.0.to_owned())).collect(),
-            sources: sources.filter(|id| !matches!(template.kind(id), "" | FUNCTION)).map(str::to_owned).collect(),
+            services: principal
+                .filter_map(|text| Some(text.split_once('.')?.0.to_owned()))
+                .collect(),
+            sources: sources
+                .filter(|id| !matches!(template.kind(id), "" | FUNCTION))
+                .map(str::to_owned)
+                .collect(),
         }
     }
 
     pub fn has_service_of(&self, caller: &Caller) -> bool {
         match caller.access {
             Some(Access::Url) => self.is_url,
-            Some(Access::Permission(service)) => !self.is_url && self.services.iter().any(|own| own == service),
+            Some(Access::Permission(service)) => {
+                !self.is_url && self.services.iter().any(|own| own == service)
+            }
             Some(Access::Role | Access::Lambda) => false,
             None => self.names_source_of(caller),
         }
@@ -71,11 +79,23 @@ pub fn reroute(
     let mut on_alias = Vec::new();
     for id in template.ids_of(&[PERMISSION]) {
         let copy = format!("{id}OnAlias");
-        if id.strip_suffix("OnLatest").is_some_and(|original| template.kind(original) == PERMISSION) {
+        if id
+            .strip_suffix("OnLatest")
+            .is_some_and(|original| template.kind(original) == PERMISSION)
+        {
             continue;
         }
-        let Some(Qualified { name, functions, can_move }) = qualified(template, finder, routes, &id) else { continue };
-        let source_names = references(&template.properties(&id)["SourceArn"]).into_iter().collect();
+        let Some(Qualified {
+            name,
+            functions,
+            can_move,
+        }) = qualified(template, finder, routes, &id)
+        else {
+            continue;
+        };
+        let source_names = references(&template.properties(&id)["SourceArn"])
+            .into_iter()
+            .collect();
         let follows = |caller: &Rerouted| {
             caller.is_first_tier
                 && functions.contains(&caller.function)
@@ -87,11 +107,16 @@ pub fn reroute(
                 // A stage goes on serving its snapshot until something deploys the API again.
                 let is_stale = deployments.are_elsewhere(template, &caller.id);
                 let calls = |function| {
-                    caller.uses.latest.contains(function) || is_stale && caller.uses.routed.contains(function)
+                    caller.uses.latest.contains(function)
+                        || is_stale && caller.uses.routed.contains(function)
                 };
                 functions.iter().any(calls) && audience.may_include(caller)
             };
-            if callers.iter().any(stays_behind) || audience.sources.iter().any(|it| hides_its_definition(template, it))
+            if callers.iter().any(stays_behind)
+                || audience
+                    .sources
+                    .iter()
+                    .any(|it| hides_its_definition(template, it))
             {
                 template.add_resource(&format!("{id}OnLatest"), template.resource(&id).clone())?;
             }
@@ -132,32 +157,53 @@ fn qualified(template: &Template, finder: &Finder, routes: &Routes, id: &str) ->
     let can_move = !functions.is_empty();
     qualify(&mut name, &mut |function| routes.suffix(function));
     qualify_text(&mut name, finder, true, &mut |mention: &Mention| {
-        let suffix =
-            (mention.spelling != Spelling::Reference).then(|| routes.guarded_suffix(template, id, mention))??;
+        let suffix = (mention.spelling != Spelling::Reference)
+            .then(|| routes.guarded_suffix(template, id, mention))??;
         functions.push(mention.function.clone());
         Some(suffix)
     });
-    (!functions.is_empty()).then_some(Qualified { name, functions, can_move })
+    (!functions.is_empty()).then_some(Qualified {
+        name,
+        functions,
+        can_move,
+    })
 }
 
 /// What this accepts must never change: a permission that starts or stops moving is replaced.
-fn is_only_for(template: &Template, permission: &str, named: &HashSet<&str>, caller: &Rerouted) -> bool {
-    let (permission, access) = (template.properties(permission), site(template.kind(&caller.id)).map(|site| site.1));
+fn is_only_for(
+    template: &Template,
+    permission: &str,
+    named: &HashSet<&str>,
+    caller: &Rerouted,
+) -> bool {
+    let (permission, access) = (
+        template.properties(permission),
+        site(template.kind(&caller.id)).map(|site| site.1),
+    );
     if is_for_a_url(permission) {
         return access == Some(Access::Url);
     }
-    let Some(Access::Permission(service)) = access else { return false };
-    if !texts(&permission["Principal"]).any(|text| text.split_once('.').is_some_and(|(start, _)| start == service)) {
+    let Some(Access::Permission(service)) = access else {
+        return false;
+    };
+    if !texts(&permission["Principal"]).any(|text| {
+        text.split_once('.')
+            .is_some_and(|(start, _)| start == service)
+    }) {
         return false;
     }
     let is_source = |parent: &Value| {
         *parent == permission["SourceArn"]
-            || target(parent).is_some_and(|(id, _)| named.contains(id) && !template.kind(id).is_empty())
+            || target(parent)
+                .is_some_and(|(id, _)| named.contains(id) && !template.kind(id).is_empty())
     };
-    let mut parents = PARENTS.iter().filter_map(|key| template.properties(&caller.id).get(key));
+    let mut parents = PARENTS
+        .iter()
+        .filter_map(|key| template.properties(&caller.id).get(key));
     named.contains(caller.id.as_str()) || parents.any(is_source)
 }
 
 fn is_for_a_url(permission: &Value) -> bool {
-    permission["Action"] == "lambda:InvokeFunctionUrl" || flag(&permission["InvokedViaFunctionUrl"]) == Some(true)
+    permission["Action"] == "lambda:InvokeFunctionUrl"
+        || flag(&permission["InvokedViaFunctionUrl"]) == Some(true)
 }

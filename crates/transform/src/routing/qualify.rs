@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::expression::{call, children_mut, choice, placeholders, split_attribute, substitution, target};
+use crate::expression::{
+    call, children_mut, choice, placeholders, split_attribute, substitution, target,
+};
 use crate::mentions::{Finder, Mention, Qualifier};
 use crate::template::{FUNCTION, Template};
 use crate::text::Text;
@@ -30,20 +32,32 @@ pub fn qualify_text(
     suffix: &mut dyn FnMut(&Mention) -> Option<Value>,
 ) {
     if choice(value).is_some() {
-        return [1, 2]
-            .into_iter()
-            .for_each(|side| qualify_text(&mut value["Fn::If"][side], finder, names_count, suffix));
+        return [1, 2].into_iter().for_each(|side| {
+            qualify_text(&mut value["Fn::If"][side], finder, names_count, suffix)
+        });
     }
-    if let Some(map) = value.as_object_mut().filter(|map| map.contains_key("FunctionName")) {
+    if let Some(map) = value
+        .as_object_mut()
+        .filter(|map| map.contains_key("FunctionName"))
+    {
         let names = |key: &str| names_count || key == "FunctionName";
-        return map.iter_mut().for_each(|(key, child)| qualify_text(child, finder, names(key), suffix));
+        return map
+            .iter_mut()
+            .for_each(|(key, child)| qualify_text(child, finder, names(key), suffix));
     }
     if !value.is_string() && call(value).is_none_or(|(name, _)| name == "Fn::ToJsonString") {
-        return children_mut(value).into_iter().for_each(|child| qualify_text(child, finder, names_count, suffix));
+        return children_mut(value)
+            .into_iter()
+            .for_each(|child| qualify_text(child, finder, names_count, suffix));
     }
     let text = Text::of(value);
-    let mentions = finder.in_text(&text, names_count).into_iter().filter(|it| it.qualifier == Qualifier::Absent);
-    let insertions: Vec<_> = mentions.filter_map(|mention| Some((mention.end, suffix(&mention)?))).collect();
+    let mentions = finder
+        .in_text(&text, names_count)
+        .into_iter()
+        .filter(|it| it.qualifier == Qualifier::Absent);
+    let insertions: Vec<_> = mentions
+        .filter_map(|mention| Some((mention.end, suffix(&mention)?)))
+        .collect();
     if !insertions.is_empty() {
         *value = text.with_insertions(insertions);
     }
@@ -58,7 +72,12 @@ pub fn qualify(value: &mut Value, suffix: &mut Suffix) {
 /// `whole` is false inside a longer text, where a name must stay a name.
 fn visit(value: &mut Value, whole: bool, suffix: &mut Suffix) {
     if let Some((id, attribute)) = target(value) {
-        let Some(suffix) = matches!(attribute, None | Some("Arn")).then(|| suffix(id)).flatten() else { return };
+        let Some(suffix) = matches!(attribute, None | Some("Arn"))
+            .then(|| suffix(id))
+            .flatten()
+        else {
+            return;
+        };
         let (dotted, base) = match whole || attribute.is_some() {
             true => (format!("{id}.Arn"), json!({"Fn::GetAtt": [id, "Arn"]})),
             false => (id.to_owned(), json!({"Ref": id})),
@@ -72,13 +91,17 @@ fn visit(value: &mut Value, whole: bool, suffix: &mut Suffix) {
     match call(value).map(|(name, _)| name) {
         Some("Fn::Sub") => visit_substitution(value, suffix),
         Some("Fn::Join") => visit_join(&mut value["Fn::Join"], suffix),
-        Some("Fn::If") | None => children_mut(value).into_iter().for_each(|child| visit(child, whole, suffix)),
+        Some("Fn::If") | None => children_mut(value)
+            .into_iter()
+            .for_each(|child| visit(child, whole, suffix)),
         Some(_) => {}
     }
 }
 
 fn visit_substitution(value: &mut Value, suffix: &mut Suffix) {
-    let Some(text) = substitution(value).map(|(text, _)| text.to_owned()) else { return };
+    let Some(text) = substitution(value).map(|(text, _)| text.to_owned()) else {
+        return;
+    };
     let text = text.as_str();
     let written = value["Fn::Sub"].get_mut(1).and_then(Value::as_object_mut);
     let mut variables = written.map(std::mem::take).unwrap_or_default();
@@ -118,15 +141,18 @@ fn visit_substitution(value: &mut Value, suffix: &mut Suffix) {
 }
 
 fn visit_join(arguments: &mut Value, suffix: &mut Suffix) {
-    let Some([Value::String(delimiter), Value::Array(parts)]) = arguments.as_array_mut().map(Vec::as_mut_slice) else {
+    let Some([Value::String(delimiter), Value::Array(parts)]) =
+        arguments.as_array_mut().map(Vec::as_mut_slice)
+    else {
         return;
     };
     for index in 0..parts.len() {
-        let [before, after] = [parts[..index].last(), parts.get(index + 1)].map(|part| match part {
-            None => "",
-            Some(_) if !delimiter.is_empty() => delimiter.as_str(),
-            Some(part) => part.as_str().unwrap_or("${computed}"),
-        });
+        let [before, after] =
+            [parts[..index].last(), parts.get(index + 1)].map(|part| match part {
+                None => "",
+                Some(_) if !delimiter.is_empty() => delimiter.as_str(),
+                Some(part) => part.as_str().unwrap_or("${computed}"),
+            });
         if stands_alone(before, after) {
             visit(&mut parts[index], false, suffix);
         }

@@ -24,11 +24,16 @@ pub fn callers(
     for &(kind, tier, _, places) in SITES {
         for id in template.ids_of(&[kind]) {
             let written = template.properties(&id);
-            if !written.is_object() || written.get("Qualifier").is_some() && kind != ASYNC_SETTINGS {
+            if !written.is_object() || written.get("Qualifier").is_some() && kind != ASYNC_SETTINGS
+            {
                 continue;
             }
             let mut properties = std::mem::take(template.properties_mut(&id));
-            let set_aside = if kind == STATE_MACHINE { take_qualified_substitutions(&mut properties) } else { vec![] };
+            let set_aside = if kind == STATE_MACHINE {
+                take_qualified_substitutions(&mut properties)
+            } else {
+                vec![]
+            };
             // Each function, and whether the first tier found it.
             let mut found = IndexSet::new();
             let mut rewrite = |value: &mut Value, names_count: bool| {
@@ -44,7 +49,10 @@ pub fn callers(
                     let applies = match tier {
                         Tier::First => mention.spelling != Spelling::Reference,
                         Tier::Later => true,
-                        Tier::All if kind == FUNCTION && !(mention.is_whole && environments.calls(&id, mention)) => {
+                        Tier::All
+                            if kind == FUNCTION
+                                && !(mention.is_whole && environments.calls(&id, mention)) =>
+                        {
                             false
                         }
                         Tier::All => routes.takes_every_caller(function),
@@ -63,8 +71,9 @@ pub fn callers(
                 let names_count = kind == FUNCTION
                     || key == "FunctionName"
                     || matches!(property, "FunctionName" | "TargetFunctionArn");
-                for (_, value) in
-                    properties.iter_mut().filter(|(name, _)| *name == property || property == ANY_PROPERTY)
+                for (_, value) in properties
+                    .iter_mut()
+                    .filter(|(name, _)| *name == property || property == ANY_PROPERTY)
                 {
                     under(value, key, &mut |value| rewrite(value, names_count));
                 }
@@ -91,18 +100,35 @@ fn under(value: &mut Value, key: &str, each: &mut dyn FnMut(&mut Value)) {
     if let Some(found) = value.get_mut(key) {
         each(found);
     }
-    children_mut(value).into_iter().for_each(|child| under(child, key, each));
+    children_mut(value)
+        .into_iter()
+        .for_each(|child| under(child, key, each));
 }
 
 /// Takes out the substitutions that the definition puts a qualifier of its own after, as in `${Name}:$LATEST`.
 fn take_qualified_substitutions(properties: &mut Map<String, Value>) -> Vec<(String, Value)> {
-    let definitions = ["Definition", "DefinitionString"].into_iter().filter_map(|key| properties.get(key));
+    let definitions = ["Definition", "DefinitionString"]
+        .into_iter()
+        .filter_map(|key| properties.get(key));
     let texts = definitions.flat_map(descendants).filter_map(Value::as_str);
-    let names = texts.flat_map(|text| text.split("${").skip(1)).filter_map(|rest| {
-        let (name, after) = rest.split_once('}')?;
-        after.starts_with(':').then(|| name.trim_start_matches('!').to_owned())
-    });
+    let names = texts
+        .flat_map(|text| text.split("${").skip(1))
+        .filter_map(|rest| {
+            let (name, after) = rest.split_once('}')?;
+            after
+                .starts_with(':')
+                .then(|| name.trim_start_matches('!').to_owned())
+        });
     let names: IndexSet<_> = names.collect();
-    let Some(substitutions) = properties.get_mut("DefinitionSubstitutions") else { return Vec::new() };
-    names.into_iter().filter_map(|name| substitutions.get_mut(&name).map(|value| (name, value.take()))).collect()
+    let Some(substitutions) = properties.get_mut("DefinitionSubstitutions") else {
+        return Vec::new();
+    };
+    names
+        .into_iter()
+        .filter_map(|name| {
+            substitutions
+                .get_mut(&name)
+                .map(|value| (name, value.take()))
+        })
+        .collect()
 }

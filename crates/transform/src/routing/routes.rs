@@ -60,12 +60,26 @@ impl Routes {
         Ok(this)
     }
 
-    fn add(&mut self, template: &Template, finder: &Finder, owner: &str, takes_events: bool) -> Result<(), Refusal> {
+    fn add(
+        &mut self,
+        template: &Template,
+        finder: &Finder,
+        owner: &str,
+        takes_events: bool,
+    ) -> Result<(), Refusal> {
         let properties = template.properties(owner);
         let entries = match template.kind(owner) {
             ALIAS => {
-                let (function, alias) = (properties[key::FUNCTION_NAME].clone(), &properties[key::NAME]);
-                vec![Entry { key: None, function, alias, guards: Vec::new() }]
+                let (function, alias) = (
+                    properties[key::FUNCTION_NAME].clone(),
+                    &properties[key::NAME],
+                );
+                vec![Entry {
+                    key: None,
+                    function,
+                    alias,
+                    guards: Vec::new(),
+                }]
             }
             _ => entries(properties),
         };
@@ -79,22 +93,48 @@ impl Routes {
             self.spend(&alias);
             self.check_room()?;
             for (mut guards, name) in branches(&entry.function, &entry.guards) {
-                let Some(function) = function_named(template, name).filter(|_| !alias.is_null()) else { continue };
-                let key = entry.key.or(template.properties(&function)["FunctionName"].as_str());
-                if key.is_some_and(|key| exclusions.covers(key) || helpers.iter().any(|helper| helper == key)) {
+                let Some(function) = function_named(template, name).filter(|_| !alias.is_null())
+                else {
+                    continue;
+                };
+                let key = entry
+                    .key
+                    .or(template.properties(&function)["FunctionName"].as_str());
+                if key.is_some_and(|key| {
+                    exclusions.covers(key) || helpers.iter().any(|helper| helper == key)
+                }) {
                     continue;
                 }
-                guards.extend(template.guard(owner).filter(|guard| !guards.contains(guard)));
+                guards.extend(
+                    template
+                        .guard(owner)
+                        .filter(|guard| !guards.contains(guard)),
+                );
                 guards.retain(|guard| Some(guard) != template.guard(&function).as_ref());
                 if takes_events {
-                    self.owners.entry(function.clone()).or_default().insert(self.wishes.len());
+                    self.owners
+                        .entry(function.clone())
+                        .or_default()
+                        .insert(self.wishes.len());
                 }
-                let all = if takes_events { &mut self.with_events } else { &mut self.without_events };
+                let all = if takes_events {
+                    &mut self.with_events
+                } else {
+                    &mut self.without_events
+                };
                 let known = all.entry(function).or_default();
-                let is_known = |route: &Route| takes_events && route.alias == alias && implies(&guards, &route.guards);
+                let is_known = |route: &Route| {
+                    takes_events && route.alias == alias && implies(&guards, &route.guards)
+                };
                 if known.len() <= MAX_BRANCHES && !known.iter().any(is_known) {
                     let (owner, name) = (owner.to_owned(), finder.spell(&alias));
-                    known.push(Route { owner, alias: alias.clone(), name, guards, takes_events });
+                    known.push(Route {
+                        owner,
+                        alias: alias.clone(),
+                        name,
+                        guards,
+                        takes_events,
+                    });
                     self.spend(&alias);
                     self.check_room()?;
                 }
@@ -104,7 +144,10 @@ impl Routes {
     }
 
     pub fn to(&self, function: &str) -> &[Route] {
-        self.with_events.get(function).map(Vec::as_slice).unwrap_or_default()
+        self.with_events
+            .get(function)
+            .map(Vec::as_slice)
+            .unwrap_or_default()
     }
 
     /// The resource that is told about the function's callers.
@@ -114,13 +157,19 @@ impl Routes {
 
     /// The routes to the alias that a qualifier names, with events or without.
     pub fn that_make(&self, function: &str, qualifier: &Qualifier) -> Vec<&Route> {
-        let all = self.to(function).iter().chain(self.without_events.get(function).into_iter().flatten());
+        let all = self
+            .to(function)
+            .iter()
+            .chain(self.without_events.get(function).into_iter().flatten());
         match qualifier {
             Qualifier::Absent => Vec::new(),
-            Qualifier::Named(name) => all.filter(|route| route.name.as_ref() == Some(name)).collect(),
+            Qualifier::Named(name) => all
+                .filter(|route| route.name.as_ref() == Some(name))
+                .collect(),
             Qualifier::Computed(value) => {
                 let parts = descendants(value);
-                all.filter(|route| parts.contains(&&with_colon(&route.alias))).collect()
+                all.filter(|route| parts.contains(&&with_colon(&route.alias)))
+                    .collect()
             }
         }
     }
@@ -132,11 +181,16 @@ impl Routes {
 
     /// Whether `AllowLatest` lists the caller.
     pub fn may_stay(&self, caller: &str, function: &str) -> bool {
-        self.wishes_for(function).any(|wishes| wishes.allow_latest.contains(caller))
+        self.wishes_for(function)
+            .any(|wishes| wishes.allow_latest.contains(caller))
     }
 
     fn wishes_for(&self, function: &str) -> impl Iterator<Item = &Wishes> {
-        self.owners.get(function).into_iter().flatten().map(|&index| &self.wishes[index])
+        self.owners
+            .get(function)
+            .into_iter()
+            .flatten()
+            .map(|&index| &self.wishes[index])
     }
 
     /// Two aliases may share a function's events only if conditions choose between them.
@@ -150,7 +204,8 @@ impl Routes {
         }
         for (index, one) in routes.iter().enumerate() {
             let clashes = |other: &&Route| {
-                one.alias != other.alias && (implies(&one.guards, &other.guards) || implies(&other.guards, &one.guards))
+                one.alias != other.alias
+                    && (implies(&one.guards, &other.guards) || implies(&other.guards, &one.guards))
             };
             if let Some(other) = routes[index + 1..].iter().find(clashes) {
                 return Err(format!(
@@ -165,8 +220,12 @@ impl Routes {
 
     /// What to put after the function's name or ARN. Gives nothing once [`Self::check_room`] would refuse.
     pub fn suffix(&self, function: &str) -> Option<Value> {
-        let routes = self.with_events.get(function).filter(|_| self.check_room().is_ok())?;
-        Some(self.choose(function, routes, "".into(), with_colon)).inspect(|suffix| self.spend(suffix))
+        let routes = self
+            .with_events
+            .get(function)
+            .filter(|_| self.check_room().is_ok())?;
+        Some(self.choose(function, routes, "".into(), with_colon))
+            .inspect(|suffix| self.spend(suffix))
     }
 
     /// The same, for a hash.
@@ -176,49 +235,88 @@ impl Routes {
 
     /// The suffix, unless the caller is meant to stay on `$LATEST`.
     pub fn suffix_for(&self, caller: &str, function: &str) -> Option<Value> {
-        if self.may_stay(caller, function) { None } else { self.suffix(function) }
+        if self.may_stay(caller, function) {
+            None
+        } else {
+            self.suffix(function)
+        }
     }
 
     /// A name that is written out still means something while the template's function does not exist.
-    pub fn guarded_suffix(&self, template: &Template, user: &str, mention: &Mention) -> Option<Value> {
-        let guard = template.guard_from(user, &mention.function).filter(|_| mention.spelling != Spelling::Reference);
-        Some(when(guard.as_slice(), self.suffix(&mention.function)?, &"".into()))
+    pub fn guarded_suffix(
+        &self,
+        template: &Template,
+        user: &str,
+        mention: &Mention,
+    ) -> Option<Value> {
+        let guard = template
+            .guard_from(user, &mention.function)
+            .filter(|_| mention.spelling != Spelling::Reference);
+        Some(when(
+            guard.as_slice(),
+            self.suffix(&mention.function)?,
+            &"".into(),
+        ))
     }
 
-    pub fn guarded_suffix_for(&self, template: &Template, caller: &str, mention: &Mention) -> Option<Value> {
-        if self.may_stay(caller, &mention.function) { None } else { self.guarded_suffix(template, caller, mention) }
+    pub fn guarded_suffix_for(
+        &self,
+        template: &Template,
+        caller: &str,
+        mention: &Mention,
+    ) -> Option<Value> {
+        if self.may_stay(caller, &mention.function) {
+            None
+        } else {
+            self.guarded_suffix(template, caller, mention)
+        }
     }
 
     /// An alias is written out for each of its callers, and its expression can be long.
     pub fn check_room(&self) -> Result<(), Refusal> {
-        if self.spent.get() > 2 * limits::BYTES { Err(limits::too_large()) } else { Ok(()) }
+        if self.spent.get() > 2 * limits::BYTES {
+            Err(limits::too_large())
+        } else {
+            Ok(())
+        }
     }
 
     fn spend(&self, value: &Value) {
-        self.spent.update(|spent| spent + bytes(value, limits::BYTES));
+        self.spent
+            .update(|spent| spent + bytes(value, limits::BYTES));
     }
 
     /// The alias's name, for a resource that exists only while some route holds.
     pub fn alias(&self, function: &str) -> Option<Value> {
         let (last, earlier) = self.to(function).split_last()?;
         self.check_room().ok()?;
-        Some(self.choose(function, earlier, last.alias.clone(), Value::clone)).inspect(|alias| self.spend(alias))
+        Some(self.choose(function, earlier, last.alias.clone(), Value::clone))
+            .inspect(|alias| self.spend(alias))
     }
 
     fn is_too_branched(&self, function: &str) -> bool {
         let routes = self.to(function).iter().rev();
         routes.len() > MAX_BRANCHES
-            || routes.fold(1usize, |after, route| after.saturating_mul(route.guards.len()).saturating_add(1))
-                > MAX_BRANCHES
+            || routes.fold(1usize, |after, route| {
+                after.saturating_mul(route.guards.len()).saturating_add(1)
+            }) > MAX_BRANCHES
     }
 
     /// The first of `routes` whose conditions hold.
-    fn choose(&self, function: &str, routes: &[Route], otherwise: Value, spell: impl Fn(&Value) -> Value) -> Value {
+    fn choose(
+        &self,
+        function: &str,
+        routes: &[Route],
+        otherwise: Value,
+        spell: impl Fn(&Value) -> Value,
+    ) -> Value {
         if self.is_too_branched(function) {
             // Still counted as rerouted, so that `check_unambiguous` refuses it.
             return otherwise;
         }
-        routes.iter().rev().fold(otherwise, |otherwise, route| when(&route.guards, spell(&route.alias), &otherwise))
+        routes.iter().rev().fold(otherwise, |otherwise, route| {
+            when(&route.guards, spell(&route.alias), &otherwise)
+        })
     }
 }
 
@@ -236,19 +334,33 @@ impl Wishes {
             value => match flag(value) {
                 Some(true) => false,
                 Some(false) => return Ok(None),
-                None => return Err(format!("{id}: RouteEvents must be true, false, all or a Ref to such a parameter")),
+                None => {
+                    return Err(format!(
+                        "{id}: RouteEvents must be true, false, all or a Ref to such a parameter"
+                    ));
+                }
             },
         };
-        let allowed = items(setting(properties, key::ALLOW_LATEST)).iter().map(|caller| match caller.as_str() {
-            Some(caller) if template.resource(caller.trim()).is_object() => Ok(caller.trim().to_owned()),
-            Some(caller) => Err(format!(
-                "{id}: AllowLatest lists {:?}, which is no resource of the template. \
+        let allowed =
+            items(setting(properties, key::ALLOW_LATEST))
+                .iter()
+                .map(|caller| match caller.as_str() {
+                    Some(caller) if template.resource(caller.trim()).is_object() => {
+                        Ok(caller.trim().to_owned())
+                    }
+                    Some(caller) => Err(format!(
+                        "{id}: AllowLatest lists {:?}, which is no resource of the template. \
                  `lambda-release macro` shows the logical ids of the callers",
-                &caller[..caller.floor_char_boundary(255)]
-            )),
-            None => Err(format!("{id}: write the logical ids under AllowLatest as plain text, without Ref")),
-        });
-        Ok(Some(Self { every_caller, allow_latest: allowed.collect::<Result<_, _>>()? }))
+                        &caller[..caller.floor_char_boundary(255)]
+                    )),
+                    None => Err(format!(
+                        "{id}: write the logical ids under AllowLatest as plain text, without Ref"
+                    )),
+                });
+        Ok(Some(Self {
+            every_caller,
+            allow_latest: allowed.collect::<Result<_, _>>()?,
+        }))
     }
 }
 
@@ -262,7 +374,9 @@ fn with_colon(alias: &Value) -> Value {
 /// `value`, with `default` wherever it gives nothing.
 fn or_else(value: &Value, default: &Value) -> Value {
     match choice(value) {
-        Some((condition, yes, no)) => json!({"Fn::If": [condition, or_else(yes, default), or_else(no, default)]}),
+        Some((condition, yes, no)) => {
+            json!({"Fn::If": [condition, or_else(yes, default), or_else(no, default)]})
+        }
         None if value.is_null() || *value == no_value() => default.clone(),
         None => value.clone(),
     }

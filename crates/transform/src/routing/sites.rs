@@ -88,11 +88,18 @@ pub const SITES: &[(&str, Tier, Access, &[Place])] = &[
 ];
 
 pub const ANY_PROPERTY: &str = "*";
-const ALARM_ACTIONS: &[Place] = &[("AlarmActions", ""), ("OKActions", ""), ("InsufficientDataActions", "")];
+const ALARM_ACTIONS: &[Place] = &[
+    ("AlarmActions", ""),
+    ("OKActions", ""),
+    ("InsufficientDataActions", ""),
+];
 
 /// `None` for a type that the macro does not know.
 pub fn site(kind: &str) -> Option<(Tier, Access)> {
-    SITES.iter().find(|site| site.0 == kind).map(|&(_, tier, access, _)| (tier, access))
+    SITES
+        .iter()
+        .find(|site| site.0 == kind)
+        .map(|&(_, tier, access, _)| (tier, access))
 }
 
 /// Whether a resource of this type is pointed at an alias by default.

@@ -60,7 +60,10 @@ pub struct Uses<'r> {
 impl<'r> Uses<'r> {
     pub fn of<'a>(mentions: impl IntoIterator<Item = Mention<'a>>, routes: &'r Routes) -> Self {
         let mut this = Self::default();
-        let distinct: IndexSet<_> = mentions.into_iter().map(|mention| (mention.function, mention.qualifier)).collect();
+        let distinct: IndexSet<_> = mentions
+            .into_iter()
+            .map(|mention| (mention.function, mention.qualifier))
+            .collect();
         for (function, qualifier) in distinct {
             let makers = routes.that_make(&function, &qualifier);
             if qualifier.is_latest() && !routes.to(&function).is_empty() {
@@ -81,7 +84,11 @@ pub fn callers<'r>(template: &Template, finder: &Finder, routes: &'r Routes) -> 
     let callers = template.resources().filter_map(|(id, _)| {
         let (kind, properties) = (template.kind(id), template.properties(id));
         let mentions = match kind {
-            _ if tokens::types().contains(&kind) || NEVER_CALL.iter().any(|start| kind.starts_with(start)) => vec![],
+            _ if tokens::types().contains(&kind)
+                || NEVER_CALL.iter().any(|start| kind.starts_with(start)) =>
+            {
+                vec![]
+            }
             FUNCTION => {
                 let mut mentions = finder.all(&properties["Environment"], true);
                 mentions.extend(finder.all(&properties["Code"], false));
@@ -104,7 +111,9 @@ pub fn with_qualifier<'a>(finder: &Finder, properties: &'a Value, key: &str) -> 
     let qualifier = setting(properties, "Qualifier");
     if !qualifier.is_null() {
         let name = Qualifier::Named(finder.spell(qualifier).unwrap_or_default());
-        mentions.iter_mut().for_each(|mention| mention.qualifier = name.clone());
+        mentions
+            .iter_mut()
+            .for_each(|mention| mention.qualifier = name.clone());
     }
     mentions
 }
@@ -118,7 +127,9 @@ fn caller<'r>(template: &Template, id: &str, uses: Uses<'r>) -> Caller<'r> {
         referred.extend(references(&template.properties(&source)["Role"]));
     } else if kind == "AWS::BedrockAgentCore::GatewayTarget" {
         let gateways = references(&properties["GatewayIdentifier"]).into_iter();
-        referred.extend(gateways.flat_map(|gateway| references(&template.properties(gateway)["RoleArn"])));
+        referred.extend(
+            gateways.flat_map(|gateway| references(&template.properties(gateway)["RoleArn"])),
+        );
     } else if kind == "AWS::Transfer::Workflow" {
         // The role is given where a server attaches the workflow.
         for server in template.ids_of(&["AWS::Transfer::Server"]) {
@@ -127,19 +138,30 @@ fn caller<'r>(template: &Template, id: &str, uses: Uses<'r>) -> Caller<'r> {
         }
     }
     let ids = |keep: &dyn Fn(&str) -> bool| {
-        referred.iter().filter(|name| keep(template.kind(name))).map(|&name| name.to_owned()).collect::<Vec<_>>()
+        referred
+            .iter()
+            .filter(|name| keep(template.kind(name)))
+            .map(|&name| name.to_owned())
+            .collect::<Vec<_>>()
     };
-    let mut texts = descendants(properties).into_iter().filter_map(Value::as_str);
+    let mut texts = descendants(properties)
+        .into_iter()
+        .filter_map(Value::as_str);
     Caller {
         id: id.to_owned(),
         access: site(kind).map(|(_, access)| access),
         uses,
-        related: ids(&|kind| !kind.is_empty() && kind != FUNCTION).into_iter().collect(),
+        related: ids(&|kind| !kind.is_empty() && kind != FUNCTION)
+            .into_iter()
+            .collect(),
         roles: ids(&|kind| kind == ROLE).into_iter().collect(),
         calls_as_its_user: match kind {
             "AWS::Lambda::Url" => properties["AuthType"] != "NONE",
             "AWS::S3ObjectLambda::AccessPoint" => true,
-            _ => kind.starts_with("AWS::ApiGateway") && texts.any(|text| text.ends_with(":iam::*:user/*")),
+            _ => {
+                kind.starts_with("AWS::ApiGateway")
+                    && texts.any(|text| text.ends_with(":iam::*:user/*"))
+            }
         },
     }
 }
@@ -155,13 +177,18 @@ impl Environments {
         let attached = Attached::of(template);
         let mut invoking = IndexMap::new();
         let mut invokes = |id: &str| {
-            *invoking.entry(id.to_owned()).or_insert_with(|| !invoking_statements(template.properties(id)).is_empty())
+            *invoking
+                .entry(id.to_owned())
+                .or_insert_with(|| !invoking_statements(template.properties(id)).is_empty())
         };
         let mut unable = HashSet::new();
         for function in template.ids_of(&[FUNCTION]) {
             let roles = references(&template.properties(&function)["Role"]);
-            let mut is_unable =
-                |role: &&str| template.kind(role) == ROLE && !invokes(role) && !attached.to(role).any(|it| invokes(it));
+            let mut is_unable = |role: &&str| {
+                template.kind(role) == ROLE
+                    && !invokes(role)
+                    && !attached.to(role).any(|it| invokes(it))
+            };
             if !roles.is_empty() && roles.iter().all(&mut is_unable) {
                 unable.insert(function.clone());
             }
@@ -170,6 +197,7 @@ impl Environments {
     }
 
     pub fn calls(&self, function: &str, mention: &Mention) -> bool {
-        mention.function != function && (mention.spelling != Spelling::Name || !self.unable.contains(function))
+        mention.function != function
+            && (mention.spelling != Spelling::Name || !self.unable.contains(function))
     }
 }

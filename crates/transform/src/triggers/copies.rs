@@ -22,7 +22,12 @@ pub struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     pub fn new(secrets: &'a Secrets<'a>, room: usize) -> Self {
-        Self { secrets, room, to_hash: MOST_HASHED, mapping_texts: HashMap::new() }
+        Self {
+            secrets,
+            room,
+            to_hash: MOST_HASHED,
+            mapping_texts: HashMap::new(),
+        }
     }
 
     /// The copy, and its size in bytes.
@@ -46,7 +51,10 @@ impl<'a> Copier<'a> {
         }
     }
 
-    fn clean_entries(&mut self, entries: impl Iterator<Item = (&'a String, &'a Value)>) -> Option<Value> {
+    fn clean_entries(
+        &mut self,
+        entries: impl Iterator<Item = (&'a String, &'a Value)>,
+    ) -> Option<Value> {
         let cleaned = entries.map(|(key, value)| {
             self.room = self.room.checked_sub(key.len() + "\"\":".len())?;
             Some((key, self.clean(value)?))
@@ -72,18 +80,31 @@ impl<'a> Copier<'a> {
                 None => arguments.extend(children(argument)),
             }
         }
-        Some(if parts.len() == 1 { parts.remove(0) } else { parts.into() })
+        Some(if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            parts.into()
+        })
     }
 
     /// Of a JSON list: the expression, the parameters in it that point at secrets, and each mapping that it reads.
     fn hash(&mut self, value: &'a Value) -> Option<String> {
         let secrets = self.secrets;
-        let own: Vec<_> = [value].into_iter().chain(secrets.pointers(value)).map(canonical).collect();
+        let own: Vec<_> = [value]
+            .into_iter()
+            .chain(secrets.pointers(value))
+            .map(canonical)
+            .collect();
         let mappings = mapping_names(value);
         for &name in &mappings {
-            self.mapping_texts.entry(name).or_insert_with(|| canonical(secrets.mapping(name)));
+            self.mapping_texts
+                .entry(name)
+                .or_insert_with(|| canonical(secrets.mapping(name)));
         }
-        let texts = || own.iter().chain(mappings.iter().map(|name| &self.mapping_texts[name]));
+        let texts = || {
+            own.iter()
+                .chain(mappings.iter().map(|name| &self.mapping_texts[name]))
+        };
         // An expression is also walked and sorted, which costs far more than hashing it.
         let work = texts().map(String::len).sum::<usize>() + 15 * own[0].len();
         let to_hash = self.to_hash.checked_sub(work)?;

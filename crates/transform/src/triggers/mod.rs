@@ -41,7 +41,12 @@ const UNVERSIONED: [&str; 8] = [
 ];
 
 /// The types that give up their copies, at each attempt to make the template fit.
-const ATTEMPTS: [&[&str]; 4] = [&[], &[RELEASE, ALIAS], &[RELEASE, ALIAS, VERSION], &[RELEASE, ALIAS, VERSION, INVOKE]];
+const ATTEMPTS: [&[&str]; 4] = [
+    &[],
+    &[RELEASE, ALIAS],
+    &[RELEASE, ALIAS, VERSION],
+    &[RELEASE, ALIAS, VERSION, INVOKE],
+];
 
 /// For each resource, the functions and nested stacks whose changes must update it.
 pub type Sources = IndexMap<String, IndexSet<String>>;
@@ -87,32 +92,61 @@ pub fn add(template: &mut Template, sources: &Sources) -> Result<Option<String>,
     }))
 }
 
-fn that_fit<'a>(template: &Template, sources: &'a Sources, dynamic: usize) -> Option<Vec<(&'a String, Value)>> {
+fn that_fit<'a>(
+    template: &Template,
+    sources: &'a Sources,
+    dynamic: usize,
+) -> Option<Vec<(&'a String, Value)>> {
     // The triggers take the place of each slot's `null`.
     let room = (limits::BYTES + "null".len() * sources.len()).checked_sub(template.bytes())?;
     let secrets = Secrets::of(template);
     let (mut copier, mut summaries) = (Copier::new(&secrets, room), Summaries::new(&secrets));
     let mut copies = HashMap::new();
-    let (invocations, others): (Vec<_>, Vec<_>) = sources.iter().partition(|(id, _)| template.kind(id) == INVOKE);
-    for source in invocations.into_iter().chain(others).flat_map(|(_, sources)| sources) {
+    let (invocations, others): (Vec<_>, Vec<_>) = sources
+        .iter()
+        .partition(|(id, _)| template.kind(id) == INVOKE);
+    for source in invocations
+        .into_iter()
+        .chain(others)
+        .flat_map(|(_, sources)| sources)
+    {
         copies.entry(source).or_insert_with(|| copier.copy(source));
     }
     let copied = |id: &str, sources: &IndexSet<String>| {
         // An Update carries the properties twice, with their references resolved, in a request of at most 1 MB.
-        let mut room: usize = if template.kind(id) == INVOKE { 480_000 } else { 200_000 };
+        let mut room: usize = if template.kind(id) == INVOKE {
+            480_000
+        } else {
+            200_000
+        };
         for source in sources {
             room = room.checked_sub(copies[source].as_ref()?.1)?;
         }
         let guarded = |source: &String| {
             let (copy, _) = copies[source].clone()?;
-            Some((source.clone(), when(template.guard_from(id, source).as_slice(), copy, &no_value())))
+            Some((
+                source.clone(),
+                when(
+                    template.guard_from(id, source).as_slice(),
+                    copy,
+                    &no_value(),
+                ),
+            ))
         };
-        sources.iter().map(guarded).collect::<Option<Map<_, _>>>().map(Value::from)
+        sources
+            .iter()
+            .map(guarded)
+            .collect::<Option<Map<_, _>>>()
+            .map(Value::from)
     };
     ATTEMPTS.into_iter().find_map(|summarised| {
         let (mut room, mut repeated, mut all) = (room, 0, Vec::new());
         for (id, sources) in sources {
-            let copy = if summarised.contains(&template.kind(id)) { None } else { copied(id, sources) };
+            let copy = if summarised.contains(&template.kind(id)) {
+                None
+            } else {
+                copied(id, sources)
+            };
             let triggers = copy.unwrap_or_else(|| summaries.of(id, sources));
             room = room.checked_sub(bytes(&triggers, room))?;
             repeated += dynamic_references(&triggers);
@@ -125,7 +159,10 @@ fn that_fit<'a>(template: &Template, sources: &'a Sources, dynamic: usize) -> Op
 
 /// Where the macro's triggers go, beside the author's own.
 fn slot<'a>(template: &'a mut Template, id: &str) -> &'a mut Value {
-    let triggers = template.properties_mut(id).entry(key::TRIGGERS).or_insert(json!({}));
+    let triggers = template
+        .properties_mut(id)
+        .entry(key::TRIGGERS)
+        .or_insert(json!({}));
     if plain_map(triggers).is_none() {
         *triggers = json!({"Own": triggers.take()});
     }
@@ -135,13 +172,28 @@ fn slot<'a>(template: &'a mut Template, id: &str) -> &'a mut Value {
 /// The functions whose `FunctionName` the resource repeats. CloudFormation sees no dependency in that.
 fn named_functions(template: &Template, id: &str) -> IndexSet<String> {
     let properties = template.properties(id);
-    let hooks = [key::BEFORE_TRAFFIC, key::AFTER_TRAFFIC].into_iter().flat_map(|key| descendants(&properties[key]));
-    let names = hooks.chain([properties]).map(|holder| setting(holder, key::FUNCTION_NAME));
+    let hooks = [key::BEFORE_TRAFFIC, key::AFTER_TRAFFIC]
+        .into_iter()
+        .flat_map(|key| descendants(&properties[key]));
+    let names = hooks
+        .chain([properties])
+        .map(|holder| setting(holder, key::FUNCTION_NAME));
     let entries = entries(properties);
     let names = names.chain(entries.iter().map(|entry| &entry.function));
-    names.flat_map(|name| branches(name, &[])).filter_map(|(_, name)| function_named(template, name)).collect()
+    names
+        .flat_map(|name| branches(name, &[]))
+        .filter_map(|(_, name)| function_named(template, name))
+        .collect()
 }
 
-fn versioned<'a>(template: &'a Template, id: &str) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-    template.properties(id).as_object().into_iter().flatten().filter(|(key, _)| !UNVERSIONED.contains(&key.as_str()))
+fn versioned<'a>(
+    template: &'a Template,
+    id: &str,
+) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+    template
+        .properties(id)
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !UNVERSIONED.contains(&key.as_str()))
 }

@@ -24,12 +24,21 @@ pub struct Secrets<'a> {
 
 impl<'a> Secrets<'a> {
     pub fn of(template: &'a Template) -> Self {
-        let parameters = template.parameter_names().filter(|name| holds_reference(template.parameter_value(name)));
-        let mappings = template.section("Mappings").as_object().into_iter().flatten();
+        let parameters = template
+            .parameter_names()
+            .filter(|name| holds_reference(template.parameter_value(name)));
+        let mappings = template
+            .section("Mappings")
+            .as_object()
+            .into_iter()
+            .flatten();
         Self {
             template,
             parameters: parameters.map(String::as_str).collect(),
-            mappings: mappings.filter(|(_, mapping)| holds_reference(mapping)).map(|(name, _)| name.as_str()).collect(),
+            mappings: mappings
+                .filter(|(_, mapping)| holds_reference(mapping))
+                .map(|(name, _)| name.as_str())
+                .collect(),
         }
     }
 
@@ -38,9 +47,13 @@ impl<'a> Secrets<'a> {
         let is_withheld = match value {
             Value::String(text) => text.len() > LONGEST_COPIED || is_reference(text),
             Value::Object(_) => {
-                let holds_one =
-                    |name: Option<&str>| name.map_or(!self.mappings.is_empty(), |it| self.mappings.contains(it));
-                target(value).into_iter().chain(substituted(value)).any(|(name, key)| self.is_secret(name, key))
+                let holds_one = |name: Option<&str>| {
+                    name.map_or(!self.mappings.is_empty(), |it| self.mappings.contains(it))
+                };
+                target(value)
+                    .into_iter()
+                    .chain(substituted(value))
+                    .any(|(name, key)| self.is_secret(name, key))
                     || mapping_name(value).is_some_and(holds_one)
             }
             _ => false,
@@ -51,14 +64,23 @@ impl<'a> Secrets<'a> {
     pub fn is_secret(&self, name: &str, attribute: Option<&str>) -> bool {
         self.template.is_no_echo(name)
             || self.parameters.contains(name)
-            || attribute.is_some_and(|attribute| matches!(attribute, "SecretAccessKey" | "ClientSecret"))
+            || attribute
+                .is_some_and(|attribute| matches!(attribute, "SecretAccessKey" | "ClientSecret"))
     }
 
     /// The values of the parameters in `value` that point at a secret. They are not the secret, so they may be hashed.
     pub fn pointers(&self, value: &Value) -> Vec<&'a Value> {
-        let names = if self.parameters.is_empty() { IndexSet::new() } else { references(value) };
-        let names = names.into_iter().filter(|name| self.parameters.contains(name) && !self.template.is_no_echo(name));
-        names.map(|name| self.template.parameter_value(name)).collect()
+        let names = if self.parameters.is_empty() {
+            IndexSet::new()
+        } else {
+            references(value)
+        };
+        let names = names
+            .into_iter()
+            .filter(|name| self.parameters.contains(name) && !self.template.is_no_echo(name));
+        names
+            .map(|name| self.template.parameter_value(name))
+            .collect()
     }
 
     /// A computed name may mean any of the mappings.
@@ -70,7 +92,9 @@ impl<'a> Secrets<'a> {
 
 /// If `value` is an `Fn::FindInMap`, the name of its mapping unless that is computed.
 fn mapping_name(value: &Value) -> Option<Option<&str>> {
-    call(value).filter(|(name, _)| *name == "Fn::FindInMap").map(|(_, arguments)| arguments[0].as_str())
+    call(value)
+        .filter(|(name, _)| *name == "Fn::FindInMap")
+        .map(|(_, arguments)| arguments[0].as_str())
 }
 
 /// That name, for each `Fn::FindInMap` inside `value`.
@@ -81,10 +105,17 @@ pub fn mapping_names(value: &Value) -> Vec<Option<&str>> {
 }
 
 fn holds_reference(value: &Value) -> bool {
-    descendants(value).into_iter().filter_map(Value::as_str).any(is_reference)
+    descendants(value)
+        .into_iter()
+        .filter_map(Value::as_str)
+        .any(is_reference)
 }
 
 /// A reference may be joined from pieces, so any that is not plainly to an ordinary SSM parameter counts.
 fn is_reference(text: &str) -> bool {
-    text.contains("{{resolve") && text.split("{{resolve").skip(1).any(|rest| !rest.starts_with(":ssm:"))
+    text.contains("{{resolve")
+        && text
+            .split("{{resolve")
+            .skip(1)
+            .any(|rest| !rest.starts_with(":ssm:"))
 }

@@ -23,7 +23,11 @@ struct Summary {
 
 impl<'a> Summaries<'a> {
     pub fn new(secrets: &'a Secrets<'a>) -> Self {
-        Self { secrets, by_source: HashMap::new(), mapping_hashes: HashMap::new() }
+        Self {
+            secrets,
+            by_source: HashMap::new(),
+            mapping_hashes: HashMap::new(),
+        }
     }
 
     /// The triggers of the resource `id`.
@@ -38,16 +42,24 @@ impl<'a> Summaries<'a> {
         let mut by_guard = IndexMap::<_, IndexSet<_>>::new();
         for source in sources {
             let guard = self.secrets.template.guard_from(id, source);
-            by_guard.entry(guard).or_default().extend(&self.by_source[source].unresolved);
+            by_guard
+                .entry(guard)
+                .or_default()
+                .extend(&self.by_source[source].unresolved);
         }
         let mut values = Vec::new();
         for (guard, unresolved) in by_guard {
             match guard {
-                Some((condition, _)) => values.push(either(&condition, unresolved.into_iter().cloned(), [])),
+                Some((condition, _)) => {
+                    values.push(either(&condition, unresolved.into_iter().cloned(), []))
+                }
                 None => values.extend(unresolved.into_iter().cloned()),
             }
         }
-        let hashes: Value = sources.iter().map(|source| (source, self.by_source[source].hash.as_str())).collect();
+        let hashes: Value = sources
+            .iter()
+            .map(|source| (source, self.by_source[source].hash.as_str()))
+            .collect();
         let mut triggers = json!({"Hash": format!("sha256:{}", digest(&hashes))});
         triggers["Values"] = values.into();
         triggers
@@ -57,14 +69,26 @@ impl<'a> Summaries<'a> {
         let secrets = self.secrets;
         let (mut hashes, mut unresolved) = (Map::new(), IndexSet::new());
         for (key, value) in versioned(secrets.template, source) {
-            let mut parts: Vec<_> = [value].into_iter().chain(secrets.pointers(value)).map(digest).collect();
+            let mut parts: Vec<_> = [value]
+                .into_iter()
+                .chain(secrets.pointers(value))
+                .map(digest)
+                .collect();
             for name in IndexSet::<_>::from_iter(mapping_names(value)) {
-                parts.push(self.mapping_hashes.entry(name).or_insert_with(|| digest(secrets.mapping(name))).clone());
+                parts.push(
+                    self.mapping_hashes
+                        .entry(name)
+                        .or_insert_with(|| digest(secrets.mapping(name)))
+                        .clone(),
+                );
             }
             hashes.insert(key.clone(), parts.into());
             self.collect(value, true, &mut unresolved);
         }
-        Summary { hash: digest(&hashes.into()), unresolved }
+        Summary {
+            hash: digest(&hashes.into()),
+            unresolved,
+        }
     }
 
     /// `whole` is false among a function's arguments, where text may be a piece of a dynamic reference.
@@ -80,8 +104,12 @@ impl<'a> Summaries<'a> {
         }
         let function = call(value).map(|(name, _)| name);
         // Any other function gives the same result for the same arguments and mappings.
-        let looks_outside = matches!(function, Some("Ref" | "Fn::GetAtt" | "Fn::ImportValue" | "Fn::Transform"))
-            || whole && (function.is_some() || value.is_string()) && dynamic_references(value) > 0;
+        let looks_outside = matches!(
+            function,
+            Some("Ref" | "Fn::GetAtt" | "Fn::ImportValue" | "Fn::Transform")
+        ) || whole
+            && (function.is_some() || value.is_string())
+            && dynamic_references(value) > 0;
         if looks_outside && found.contains(value) {
             return;
         }
@@ -91,15 +119,24 @@ impl<'a> Summaries<'a> {
             }
             return;
         }
-        let harmless = substituted(value).filter(|(name, attribute)| !self.secrets.is_secret(name, *attribute));
+        let harmless = substituted(value)
+            .filter(|(name, attribute)| !self.secrets.is_secret(name, *attribute));
         found.extend(harmless.map(|(name, attribute)| reference(name, attribute)));
         children(value).for_each(|child| self.collect(child, whole && function.is_none(), found));
     }
 }
 
 /// Changes with the condition, even if neither side has a value.
-fn either(condition: &str, yes: impl IntoIterator<Item = Value>, no: impl IntoIterator<Item = Value>) -> Value {
+fn either(
+    condition: &str,
+    yes: impl IntoIterator<Item = Value>,
+    no: impl IntoIterator<Item = Value>,
+) -> Value {
     let yes = ["yes".into()].into_iter().chain(yes).collect();
     let no = ["no".into()].into_iter().chain(no).collect();
-    Map::from_iter([("Fn::If".to_owned(), Value::Array(vec![condition.into(), yes, no]))]).into()
+    Map::from_iter([(
+        "Fn::If".to_owned(),
+        Value::Array(vec![condition.into(), yes, no]),
+    )])
+    .into()
 }

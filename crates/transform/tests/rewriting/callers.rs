@@ -29,34 +29,56 @@ const MACHINE: &str = r#"
 fn deployment(template: &serde_json::Value) -> String {
     let processed = process(template);
     let world = World::new(&processed.template, &[]);
-    world.of_type("AWS::ApiGateway::Deployment").next().unwrap().0.clone()
+    world
+        .of_type("AWS::ApiGateway::Deployment")
+        .next()
+        .unwrap()
+        .0
+        .clone()
 }
 
 #[test]
 fn a_function_that_is_named_in_plain_text_is_rerouted_unless_it_is_another() {
-    let uri = |arn: &str| format!("arn:aws:apigateway:eu-west-1:lambda:path/2015-03-31/functions/{arn}/invocations");
+    let uri = |arn: &str| {
+        format!("arn:aws:apigateway:eu-west-1:lambda:path/2015-03-31/functions/{arn}/invocations")
+    };
     let here = "arn:aws:lambda:${AWS::Region}:${AWS::AccountId}:function";
     let cases = [
         (format!("{FUNCTIONS}orders"), true),
         (format!("{here}:orders"), true),
         (format!("{here}:orders-${{Stage}}"), false),
         (format!("{here}:orders:7"), false),
-        ("arn:aws:lambda:eu-west-1:222222222222:function:orders".to_owned(), false),
-        ("arn:aws:lambda:us-east-1:${AWS::AccountId}:function:orders".to_owned(), false),
+        (
+            "arn:aws:lambda:eu-west-1:222222222222:function:orders".to_owned(),
+            false,
+        ),
+        (
+            "arn:aws:lambda:us-east-1:${AWS::AccountId}:function:orders".to_owned(),
+            false,
+        ),
     ];
     for (arn, is_ours) in cases {
         let mut template = stack(API);
-        template["Resources"]["Get"]["Properties"]["Integration"]["Uri"] = json!({"Fn::Sub": uri(&arn)});
+        template["Resources"]["Get"]["Properties"]["Integration"]["Uri"] =
+            json!({"Fn::Sub": uri(&arn)});
         let processed = process(&template);
         let written = properties(&processed, "Get").to_string();
-        assert!(written.contains(&uri(&if is_ours { format!("{arn}:live") } else { arn })), "{written}");
+        assert!(
+            written.contains(&uri(&if is_ours { format!("{arn}:live") } else { arn })),
+            "{written}"
+        );
         assert_eq!(waits(&processed, "Get", "Release"), is_ours);
     }
     let mut without_sub = stack(API);
-    without_sub["Resources"]["Get"]["Properties"]["Integration"]["Uri"] = uri(&format!("{here}:orders")).into();
-    assert_eq!(properties(&process(&without_sub), "Get")["Integration"]["Uri"], uri(&format!("{here}:orders:live")));
-    let processed =
-        process(&stack("\n  M: {Type: AWS::Lambda::EventSourceMapping, Properties: {FunctionName: orders}}"));
+    without_sub["Resources"]["Get"]["Properties"]["Integration"]["Uri"] =
+        uri(&format!("{here}:orders")).into();
+    assert_eq!(
+        properties(&process(&without_sub), "Get")["Integration"]["Uri"],
+        uri(&format!("{here}:orders:live"))
+    );
+    let processed = process(&stack(
+        "\n  M: {Type: AWS::Lambda::EventSourceMapping, Properties: {FunctionName: orders}}",
+    ));
     assert_eq!(properties(&processed, "M")["FunctionName"], "orders:live");
 }
 
@@ -65,7 +87,8 @@ fn a_caller_that_its_function_waits_for_is_left_and_named() {
     let mut template = stack(&format!(
         "\n  Bucket: {{Type: AWS::S3::Bucket, Properties: {{NotificationConfiguration: {{Function: '{FUNCTIONS}orders'}}}}}}"
     ));
-    template["Resources"]["F"]["Properties"]["Environment"] = json!({"Variables": {"BUCKET": {"Ref": "Bucket"}}});
+    template["Resources"]["F"]["Properties"]["Environment"] =
+        json!({"Variables": {"BUCKET": {"Ref": "Bucket"}}});
     assert_eq!(left(&process(&template)), ["Bucket"]);
 }
 
@@ -80,7 +103,10 @@ fn cdk_s_bucket_notification_is_rerouted_and_the_serverless_framework_s_is_named
   Existing: {Type: Custom::S3, Properties: {FunctionName: orders, BucketName: uploads}}",
     ));
     let configuration = &properties(&processed, "Cdk")["NotificationConfiguration"];
-    assert_eq!(configuration["LambdaFunctionConfigurations"][0]["LambdaFunctionArn"], live());
+    assert_eq!(
+        configuration["LambdaFunctionConfigurations"][0]["LambdaFunctionArn"],
+        live()
+    );
     assert!(waits(&processed, "Cdk", "GrantOnAlias"));
     assert_eq!(left(&processed), ["Existing"]);
 }
@@ -98,21 +124,27 @@ fn an_api_that_calls_as_its_user_extends_every_policy_and_warns_of_the_rest() {
               - {{Effect: Allow, Action: 'lambda:InvokeFunction', Resource: !If [Prod, [!GetAtt F.Arn], [other]]}}
               - {{Effect: Deny, Action: 'lambda:InvokeFunction', Resource: !GetAtt F.Arn}}"
     ));
-    assert_eq!(properties(&process(&template), "Clerk"), &template["Resources"]["Clerk"]["Properties"]);
+    assert_eq!(
+        properties(&process(&template), "Clerk"),
+        &template["Resources"]["Clerk"]["Properties"]
+    );
 
-    template["Resources"]["Get"]["Properties"]["Integration"]["Credentials"] = "arn:aws:iam::*:user/*".into();
+    template["Resources"]["Get"]["Properties"]["Integration"]["Credentials"] =
+        "arn:aws:iam::*:user/*".into();
     let processed = process(&template);
     let statements = &properties(&processed, "Clerk")["Policies"][0]["PolicyDocument"]["Statement"];
     let both = json!([{"Fn::GetAtt": ["F", "Arn"]}, live()]);
-    assert_eq!(statements[0]["Resource"], json!({"Fn::If": ["Prod", both, ["other"]]}));
+    assert_eq!(
+        statements[0]["Resource"],
+        json!({"Fn::If": ["Prod", both, ["other"]]})
+    );
     assert_eq!(statements[1]["Resource"], both);
     assert!(notes(&processed).contains("any other must allow the alias's ARN too: Get."));
 }
 
 #[test]
 fn a_role_that_is_defined_elsewhere_draws_a_warning() {
-    let schedule =
-        "\n  Nightly: {Type: AWS::Scheduler::Schedule, Properties: {Target: {Arn: !GetAtt F.Arn, RoleArn: x}}}";
+    let schedule = "\n  Nightly: {Type: AWS::Scheduler::Schedule, Properties: {Target: {Arn: !GetAtt F.Arn, RoleArn: x}}}";
     assert!(notes(&process(&stack(schedule))).contains("must allow the alias's ARN too: Nightly."));
 }
 
@@ -126,11 +158,20 @@ fn by_default_any_other_caller_is_untouched_and_named_and_what_only_watches_is_n
     ));
     let processed = process(&template);
     assert_eq!(left(&processed), ["Machine", "Future"]);
-    assert_eq!(processed.template["Resources"]["Machine"], template["Resources"]["Machine"]);
-    assert!(notes(&processed).contains("Machine (calls F), Future (calls F)") && processed.warnings.is_empty());
+    assert_eq!(
+        processed.template["Resources"]["Machine"],
+        template["Resources"]["Machine"]
+    );
+    assert!(
+        notes(&processed).contains("Machine (calls F), Future (calls F)")
+            && processed.warnings.is_empty()
+    );
 
     let processed = process(&with(template, "allowLatest", json!(["Machine", "Future"])));
-    assert_eq!((processed.allowed.len(), notes(&processed)), (2, "null".to_owned()));
+    assert_eq!(
+        (processed.allowed.len(), notes(&processed)),
+        (2, "null".to_owned())
+    );
 }
 
 #[test]
@@ -138,9 +179,16 @@ fn a_permission_or_policy_for_a_caller_that_the_template_does_not_show_draws_a_w
     let mut template = stack(&format!(
         "{MACHINE}\n  Skill: {{Type: AWS::Lambda::Permission, Properties: {{FunctionName: !Ref F, Principal: a.b.com}}}}"
     ));
-    template["Resources"].as_object_mut().unwrap().remove("Machine");
+    template["Resources"]
+        .as_object_mut()
+        .unwrap()
+        .remove("Machine");
     let warning = notes(&process(&template));
-    assert!(warning.contains("does not show") && warning.contains("Skill") && warning.contains("MachineRole"));
+    assert!(
+        warning.contains("does not show")
+            && warning.contains("Skill")
+            && warning.contains("MachineRole")
+    );
 }
 
 #[test]
@@ -161,16 +209,36 @@ fn all_reroutes_state_machines_destinations_and_environments_with_their_roles() 
     ));
     let processed = process(&with(template, "RouteEvents", json!("All")));
     let world = World::new(&processed.template, &[]);
-    let (of, alias) = (|id: &str| &world.resources[id]["Properties"], format!("{FUNCTIONS}orders:live"));
-    assert_eq!(of("Machine")["DefinitionString"], format!(r#"{{"Resource":"{alias}","Note":"${{kept}}"}}"#));
+    let (of, alias) = (
+        |id: &str| &world.resources[id]["Properties"],
+        format!("{FUNCTIONS}orders:live"),
+    );
+    assert_eq!(
+        of("Machine")["DefinitionString"],
+        format!(r#"{{"Resource":"{alias}","Note":"${{kept}}"}}"#)
+    );
     let variables = json!({"NAME": "orders:live", "PLAIN": "orders:live", "ARN": alias, "TABLE": "orders-table"});
     assert_eq!(of("G")["Environment"]["Variables"], variables);
-    assert_eq!(of("Release")["Triggers"]["LambdaRelease"]["G"]["Environment"]["Variables"], variables);
+    assert_eq!(
+        of("Release")["Triggers"]["LambdaRelease"]["G"]["Environment"]["Variables"],
+        variables
+    );
     assert_eq!(of("Idle")["Environment"]["Variables"]["SERVICE"], "orders");
-    assert_eq!(of("ThenOnAlias")["DestinationConfig"]["OnSuccess"]["Destination"], alias);
-    assert_eq!(of("MachineRole")["Policies"][0]["PolicyDocument"]["Statement"]["Resource"][1], alias);
-    let (early, _) = world.of_type("Custom::LambdaAlias").find(|(_, it)| it["FunctionName"] == "orders").unwrap();
-    assert!(world.waits("G", early) && world.waits("Machine", early) && notes(&processed) == "null");
+    assert_eq!(
+        of("ThenOnAlias")["DestinationConfig"]["OnSuccess"]["Destination"],
+        alias
+    );
+    assert_eq!(
+        of("MachineRole")["Policies"][0]["PolicyDocument"]["Statement"]["Resource"][1],
+        alias
+    );
+    let (early, _) = world
+        .of_type("Custom::LambdaAlias")
+        .find(|(_, it)| it["FunctionName"] == "orders")
+        .unwrap();
+    assert!(
+        world.waits("G", early) && world.waits("Machine", early) && notes(&processed) == "null"
+    );
 }
 
 #[test]
@@ -183,8 +251,14 @@ fn all_refuses_a_caller_that_it_cannot_reroute_until_that_is_allowed() {
     );
     let template = with(template, "RouteEvents", json!("all"));
     assert_refused(&template, &["Machine (calls F)", "AllowLatest"]);
-    assert_refused(&with(template.clone(), "AllowLatest", json!("Mashine")), &["\"Mashine\"", "no resource"]);
-    assert_eq!(process(&with(template, "AllowLatest", json!("Machine"))).allowed[0].caller, "Machine");
+    assert_refused(
+        &with(template.clone(), "AllowLatest", json!("Mashine")),
+        &["\"Mashine\"", "no resource"],
+    );
+    assert_eq!(
+        process(&with(template, "AllowLatest", json!("Machine"))).allowed[0].caller,
+        "Machine"
+    );
 }
 
 #[test]
@@ -193,19 +267,32 @@ fn a_permission_that_moves_is_also_kept_for_whoever_still_calls_latest() {
     two_methods["Resources"]["Old"] = two_methods["Resources"]["Get"].clone();
     let one_stays = with(two_methods.clone(), "AllowLatest", json!("Old"));
     let mut in_a_file = stack(API);
-    in_a_file["Resources"]["Api"]["Properties"] = json!({"BodyS3Location": {"Bucket": "b", "Key": "k"}});
+    in_a_file["Resources"]["Api"]["Properties"] =
+        json!({"BodyS3Location": {"Bucket": "b", "Key": "k"}});
     let mut deployed_elsewhere = stack(API);
-    deployed_elsewhere["Resources"].as_object_mut().unwrap().remove("Deployment");
+    deployed_elsewhere["Resources"]
+        .as_object_mut()
+        .unwrap()
+        .remove("Deployment");
 
-    for (template, said) in
-        [(&one_stays, "null"), (&in_a_file, "Api (calls F)"), (&deployed_elsewhere, "no deployment")]
-    {
+    for (template, said) in [
+        (&one_stays, "null"),
+        (&in_a_file, "Api (calls F)"),
+        (&deployed_elsewhere, "no deployment"),
+    ] {
         let processed = process(template);
         assert_eq!(properties(&processed, "Grant")["FunctionName"], live());
-        assert_eq!(properties(&processed, "GrantOnLatest"), &template["Resources"]["Grant"]["Properties"]);
+        assert_eq!(
+            properties(&processed, "GrantOnLatest"),
+            &template["Resources"]["Grant"]["Properties"]
+        );
         assert!(notes(&processed).contains(said), "{}", notes(&processed));
     }
-    assert!(process(&two_methods).template["Resources"].get("GrantOnLatest").is_none());
+    assert!(
+        process(&two_methods).template["Resources"]
+            .get("GrantOnLatest")
+            .is_none()
+    );
     assert_ne!(deployment(&one_stays), deployment(&two_methods));
 }
 
@@ -217,12 +304,18 @@ fn a_deployment_keeps_the_id_that_the_first_backend_gave_it() {
 
 #[test]
 fn a_function_that_a_definition_s_json_calls_by_name_is_named_or_with_all_rerouted() {
-    let definition = |name: &str| format!(r#"{{"FunctionName" : "{name}", "Next": {{"FunctionName":"orders-2"}}}}"#);
+    let definition = |name: &str| {
+        format!(r#"{{"FunctionName" : "{name}", "Next": {{"FunctionName":"orders-2"}}}}"#)
+    };
     let mut template = stack(MACHINE);
-    template["Resources"]["Machine"]["Properties"]["DefinitionString"] = definition("orders").into();
+    template["Resources"]["Machine"]["Properties"]["DefinitionString"] =
+        definition("orders").into();
     assert_eq!(left(&process(&template)), ["Machine"]);
 
     let processed = process(&with(template, "RouteEvents", json!("all")));
-    assert_eq!(properties(&processed, "Machine")["DefinitionString"], definition("orders:live"));
+    assert_eq!(
+        properties(&processed, "Machine")["DefinitionString"],
+        definition("orders:live")
+    );
     assert!(waits(&processed, "Machine", "Release") && notes(&processed) == "null");
 }

@@ -12,9 +12,17 @@ fn short_tags_and_json_read_alike_however_the_file_was_saved() {
         "Of": {"Fn::Base64": {"Fn::Sub": ["${B}", {"B": {"Fn::GetAtt": ["R", "F.Version"]}}]}}, "To": {"Ref": "7"},
     }}});
     let from_windows = format!("\u{feff}{}", yaml.replace('\n', "\r\n"));
-    let utf16 = from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = from_windows
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let with_tabs = format!("{expected:#}").replace("  ", "\t");
-    for bytes in [yaml.into(), from_windows.into_bytes(), utf16, with_tabs.into_bytes()] {
+    for bytes in [
+        yaml.into(),
+        from_windows.into_bytes(),
+        utf16,
+        with_tabs.into_bytes(),
+    ] {
         assert_eq!(Value::from(read_template(&bytes).unwrap()), expected);
     }
 }
@@ -22,8 +30,14 @@ fn short_tags_and_json_read_alike_however_the_file_was_saved() {
 #[test]
 fn what_is_not_plain_cloudformation_is_refused_with_what_to_do() {
     let cases = [
-        ("Resources: {F: {Type: AWS::Serverless::Function}}", "macro --stack NAME"),
-        ("Resources: {'Fn::ForEach::Queues': []}", "--no-execute-changeset"),
+        (
+            "Resources: {F: {Type: AWS::Serverless::Function}}",
+            "macro --stack NAME",
+        ),
+        (
+            "Resources: {'Fn::ForEach::Queues': []}",
+            "--no-execute-changeset",
+        ),
         ("Alias: live", "no map of Resources"),
         ("Resources:\n  A: [", "line 2"),
     ];

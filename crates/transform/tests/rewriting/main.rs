@@ -40,7 +40,9 @@ fn with(mut template: Value, key: &str, value: Value) -> Value {
 }
 
 fn try_process(template: &Value) -> Result<Processed, String> {
-    let backend = Backend::from_stack_id("arn:aws:cloudformation:eu-west-1:111111111111:stack/backend/1").unwrap();
+    let backend =
+        Backend::from_stack_id("arn:aws:cloudformation:eu-west-1:111111111111:stack/backend/1")
+            .unwrap();
     transform::process(template.as_object().unwrap().clone(), Map::new(), &backend)
 }
 
@@ -49,7 +51,12 @@ fn try_process(template: &Value) -> Result<Processed, String> {
 fn process(template: &Value) -> Processed {
     let once = try_process(template).unwrap();
     let twice = try_process(&once.template).unwrap();
-    assert!(twice.template == once.template, "a second run changed {:#} to {:#}", once.template, twice.template);
+    assert!(
+        twice.template == once.template,
+        "a second run changed {:#} to {:#}",
+        once.template,
+        twice.template
+    );
     oracle::assert_no_cycle(&once.template);
     once
 }
@@ -62,7 +69,9 @@ fn assert_refused(template: &Value, words: &[&str]) {
 
 #[track_caller]
 fn properties<'a>(processed: &'a Processed, id: &str) -> &'a Value {
-    &processed.template["Resources"].get(id).unwrap_or_else(|| panic!("no {id} in {:#}", processed.template))["Properties"]
+    &processed.template["Resources"]
+        .get(id)
+        .unwrap_or_else(|| panic!("no {id} in {:#}", processed.template))["Properties"]
 }
 
 fn waits(processed: &Processed, id: &str, first: &str) -> bool {
@@ -70,7 +79,11 @@ fn waits(processed: &Processed, id: &str, first: &str) -> bool {
 }
 
 fn left(processed: &Processed) -> Vec<&str> {
-    processed.left.iter().map(|call| call.caller.as_str()).collect()
+    processed
+        .left
+        .iter()
+        .map(|call| call.caller.as_str())
+        .collect()
 }
 
 /// All that the release is told to warn of.

@@ -12,7 +12,12 @@ fn released(template: &Value) -> Vec<String> {
     let world = World::new(&processed.template, &[]);
     let document = Document::from_properties(&world.resources["Release"]["Properties"]);
     let manifest = manifest::read_release(&document).unwrap();
-    manifest.selection.functions.into_iter().map(|entry| entry.key).collect()
+    manifest
+        .selection
+        .functions
+        .into_iter()
+        .map(|entry| entry.key)
+        .collect()
 }
 
 #[test]
@@ -24,7 +29,8 @@ fn a_release_whose_functions_all_have_a_false_condition_is_valid_and_empty() {
 
 #[test]
 fn exclude_takes_patterns() {
-    let template = stack("\n  JobA: {Type: AWS::Lambda::Function}\n  JobB: {Type: AWS::Lambda::Function}");
+    let template =
+        stack("\n  JobA: {Type: AWS::Lambda::Function}\n  JobB: {Type: AWS::Lambda::Function}");
     assert_eq!(released(&with(template, "Exclude", json!("Job*"))), ["F"]);
 }
 
@@ -37,12 +43,19 @@ fn a_framework_s_helper_is_marked_unless_the_release_names_it() {
   Emptier: {{Type: Custom::S3AutoDeleteObjects, Properties: {{ServiceToken: !GetAtt {helper}.Arn}}}}"
     ));
     let processed = process(&with(template.clone(), "RouteEvents", json!("all")));
-    assert_eq!(properties(&processed, "Release")["MacroNotes"], json!({"Helpers": [helper]}));
+    assert_eq!(
+        properties(&processed, "Release")["MacroNotes"],
+        json!({"Helpers": [helper]})
+    );
     // A stack that releases it already must go on doing so.
     assert_eq!(released(&template), ["F", helper]);
 
     let processed = process(&with(template, "AfterTraffic", json!({"Function": helper})));
-    assert!(properties(&processed, "Release")["MacroNotes"].get("Helpers").is_none());
+    assert!(
+        properties(&processed, "Release")["MacroNotes"]
+            .get("Helpers")
+            .is_none()
+    );
 }
 
 #[test]
@@ -50,17 +63,30 @@ fn the_attributes_that_the_template_reads_are_listed() {
     let listed = |written: Value, read: Value| {
         let mut template = stack("\n  G: {Type: AWS::Lambda::Function, Condition: Prod}");
         template["Outputs"] = json!({"Out": {"Value": read}});
-        let template = if written.is_null() { template } else { with(template, "attributes", written) };
+        let template = if written.is_null() {
+            template
+        } else {
+            with(template, "attributes", written)
+        };
         let processed = process(&template);
         let release = properties(&processed, "Release");
-        release.get("attributes").unwrap_or(&release["Attributes"]).clone()
+        release
+            .get("attributes")
+            .unwrap_or(&release["Attributes"])
+            .clone()
     };
     let version = json!({"Fn::GetAtt": ["Release", "F.Version"]});
-    assert_eq!(listed(json!("F.AliasArn"), version.clone()), json!(["F.AliasArn", "F.Version"]));
+    assert_eq!(
+        listed(json!("F.AliasArn"), version.clone()),
+        json!(["F.AliasArn", "F.Version"])
+    );
     assert_eq!(listed(json!("F.Version"), version.clone()), "F.Version");
     assert_eq!(listed(Value::Null, version), Value::Null);
     assert_eq!(
-        listed(Value::Null, json!({"Fn::Sub": "${Release.F.Version} ${Release.G.AliasArn} ${Release.ReleaseId}"})),
+        listed(
+            Value::Null,
+            json!({"Fn::Sub": "${Release.F.Version} ${Release.G.AliasArn} ${Release.ReleaseId}"})
+        ),
         json!(["F.Version", {"Fn::If": ["Prod", "G.AliasArn", {"Ref": "AWS::NoValue"}]}])
     );
 }

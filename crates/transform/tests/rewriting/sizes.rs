@@ -6,10 +6,10 @@ use crate::{assert_refused, properties, stack, try_process};
 
 /// Each function has these variables, and `Migrate` invokes the first.
 fn application(functions: usize, variables: &Value) -> Value {
-    let mut template = stack("\n  Migrate: {Type: Custom::LambdaInvoke, Properties: {FunctionName: !Ref G0}}");
+    let mut template =
+        stack("\n  Migrate: {Type: Custom::LambdaInvoke, Properties: {FunctionName: !Ref G0}}");
     for number in 0..functions {
-        template["Resources"][format!("G{number}")] =
-            json!({"Type": "AWS::Lambda::Function", "Properties": {"Environment": {"Variables": variables}}});
+        template["Resources"][format!("G{number}")] = json!({"Type": "AWS::Lambda::Function", "Properties": {"Environment": {"Variables": variables}}});
     }
     template
 }
@@ -20,12 +20,21 @@ fn triggers(template: &Value, id: &str) -> Value {
 
 /// Enough references to Parameter Store that eight functions' copies would be too many.
 fn from_the_store() -> Value {
-    (0..4).map(|number| (format!("P{number}"), format!("{{{{resolve:ssm:/shop/{number}}}}}"))).collect()
+    (0..4)
+        .map(|number| {
+            (
+                format!("P{number}"),
+                format!("{{{{resolve:ssm:/shop/{number}}}}}"),
+            )
+        })
+        .collect()
 }
 
 #[test]
 fn copies_that_would_not_fit_become_a_summary_and_an_invocation_keeps_its_own() {
-    let variables: Value = (0..40).map(|number| (format!("V{number}"), "x".repeat(100))).collect();
+    let variables: Value = (0..40)
+        .map(|number| (format!("V{number}"), "x".repeat(100)))
+        .collect();
     let large = try_process(&application(150, &variables)).unwrap();
     assert!(large.template.to_string().len() < 750_000);
     assert_eq!(
@@ -41,7 +50,10 @@ fn copies_that_would_not_fit_become_a_summary_and_an_invocation_keeps_its_own() 
 #[test]
 fn dynamic_references_are_not_multiplied_past_the_limit() {
     let processed = crate::process(&application(8, &from_the_store()));
-    assert_eq!(processed.template.to_string().matches("{{resolve").count(), 32 + 4 + 4);
+    assert_eq!(
+        processed.template.to_string().matches("{{resolve").count(),
+        32 + 4 + 4
+    );
 }
 
 #[test]
@@ -59,13 +71,38 @@ fn a_summary_changes_with_whatever_changes_a_version_and_holds_no_secret() {
     };
     let first = summary(&|_| ());
     let choice = json!({"Fn::If": ["Prod", ["yes", {"Fn::ImportValue": "queue"}], ["no"]]});
-    for value in [json!({"Ref": "Stage"}), json!({"Ref": "AWS::Region"}), choice, json!("{{resolve:ssm:/shop/0}}")] {
-        assert_eq!(first["Values"].as_array().unwrap().iter().filter(|it| **it == value).count(), 1, "{value}");
+    for value in [
+        json!({"Ref": "Stage"}),
+        json!({"Ref": "AWS::Region"}),
+        choice,
+        json!("{{resolve:ssm:/shop/0}}"),
+    ] {
+        assert_eq!(
+            first["Values"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| **it == value)
+                .count(),
+            1,
+            "{value}"
+        );
     }
-    assert!(!first.to_string().contains("Password") && !first.to_string().contains("secretsmanager"));
-    assert_ne!(first, summary(&|it| it["Resources"]["G7"]["Properties"]["Timeout"] = 9.into()));
-    assert_ne!(first, summary(&|it| it["Mappings"]["Sizes"]["eu-west-1"]["Size"] = 2.into()));
-    assert_eq!(first, summary(&|it| it["Resources"]["G7"]["Properties"]["Tags"] = json!([])));
+    assert!(
+        !first.to_string().contains("Password") && !first.to_string().contains("secretsmanager")
+    );
+    assert_ne!(
+        first,
+        summary(&|it| it["Resources"]["G7"]["Properties"]["Timeout"] = 9.into())
+    );
+    assert_ne!(
+        first,
+        summary(&|it| it["Mappings"]["Sizes"]["eu-west-1"]["Size"] = 2.into())
+    );
+    assert_eq!(
+        first,
+        summary(&|it| it["Resources"]["G7"]["Properties"]["Tags"] = json!([]))
+    );
 }
 
 #[test]
@@ -75,13 +112,17 @@ fn an_expression_that_reads_a_large_mapping_many_times_is_summarised() {
     let mut template = application(1, &json!({"ALL": {"Fn::Join": ["", parts]}}));
     template["Mappings"] = json!({"Large": {"a": {"b": "x".repeat(100_000)}}});
     let summary = triggers(&template, "Release");
-    assert!(summary["Hash"].is_string() && summary.to_string().len() < 200, "{summary}");
+    assert!(
+        summary["Hash"].is_string() && summary.to_string().len() < 200,
+        "{summary}"
+    );
 }
 
 #[test]
 fn what_cannot_fit_is_refused() {
     let mut crowded = stack("");
-    let grant = json!({"Type": "AWS::Lambda::Permission", "Properties": {"FunctionName": {"Ref": "F"}}});
+    let grant =
+        json!({"Type": "AWS::Lambda::Permission", "Properties": {"FunctionName": {"Ref": "F"}}});
     (0..250).for_each(|number| crowded["Resources"][format!("P{number}")] = grant.clone());
     assert_refused(&crowded, &["503 resources", "takes 500"]);
 

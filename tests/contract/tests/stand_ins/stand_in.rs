@@ -32,9 +32,19 @@ impl StandIn {
             world.latency = Duration::from_millis(100);
             let site = world.home_site();
             site.alarms.insert(stack.metric_alarm(), Alarm::OK);
-            site.alarms.insert(stack.composite_alarm(), Alarm { kind: AlarmKind::Composite, ..Alarm::OK });
+            site.alarms.insert(
+                stack.composite_alarm(),
+                Alarm {
+                    kind: AlarmKind::Composite,
+                    ..Alarm::OK
+                },
+            );
             let (logical_id, physical_id) = ("Table".to_owned(), stack.name.clone());
-            let table = StackResource { logical_id, kind: "AWS::DynamoDB::Table", physical_id };
+            let table = StackResource {
+                logical_id,
+                kind: "AWS::DynamoDB::Table",
+                physical_id,
+            };
             site.stacks.insert(stack.name.clone(), vec![table]);
         }
         let setting = Setting::new(Process::new(&cloud).sdk_config().await, stack);
@@ -43,7 +53,9 @@ impl StandIn {
 
     pub async fn testbed() -> (Self, Setting) {
         let bed = Testbed::start().await;
-        let stack = Stack::create(bed.config(), &bed.name("scratch")).await.unwrap();
+        let stack = Stack::create(bed.config(), &bed.name("scratch"))
+            .await
+            .unwrap();
         let setting = Setting::new(bed.owner_config(), stack);
         Self::Testbed(Rc::new(bed)).with(setting)
     }
@@ -51,7 +63,9 @@ impl StandIn {
     fn with(self, mut setting: Setting) -> (Self, Setting) {
         let stand_in = self.clone();
         setting.provisioned = true;
-        setting.capacity_provider = Some(format!("arn:aws:lambda:{REGION}:{HUB}:capacity-provider:shared"));
+        setting.capacity_provider = Some(format!(
+            "arn:aws:lambda:{REGION}:{HUB}:capacity-provider:shared"
+        ));
         setting.on_function = Box::new(move |name| {
             stand_in.warm_up(name, WARM_UP, false);
             // The simulator runs no code.
@@ -83,7 +97,11 @@ impl StandIn {
 
     pub fn make_inactive(&self, name: &str, version: &str) {
         match self {
-            Self::Simulator(cloud) => cloud.world().function(name).inactive.extend([version.to_owned()]),
+            Self::Simulator(cloud) => cloud
+                .world()
+                .function(name)
+                .inactive
+                .extend([version.to_owned()]),
             Self::Testbed(bed) => bed.function_named(name).make_inactive(version),
         }
     }

@@ -14,7 +14,8 @@ use testbed::{Alias, Call, Function, Testbed};
 async fn with_upload_rights() -> Testbed {
     let bed = Testbed::start().await;
     let bucket = bed.upload("empty", "").await;
-    bed.call_as(&role(&bed, "all", &bed.name(""), &bucket).await).await;
+    bed.call_as(&role(&bed, "all", &bed.name(""), &bucket).await)
+        .await;
     bed
 }
 
@@ -27,26 +28,40 @@ async fn role(bed: &Testbed, environment: &str, prefix: &str, bucket: &str) -> S
         ("FunctionPrefix", prefix),
         ("CodeBucket", bucket),
     ];
-    stack.deploy(include_str!("../../../../examples/github-actions/role.yaml"), &parameters).await.unwrap();
+    stack
+        .deploy(
+            include_str!("../../../../examples/github-actions/role.yaml"),
+            &parameters,
+        )
+        .await
+        .unwrap();
     stack.physical_id("Role").await
 }
 
 /// A function whose alias `live` is on version 1, which is also what is deployed.
 async fn released(bed: &Testbed, name: &str) -> Function {
     let function = bed.function(name, "return 'old'").await;
-    function.set_alias("live", Alias::on(&function.publish().await)).await;
+    function
+        .set_alias("live", Alias::on(&function.publish().await))
+        .await;
     function
 }
 
 /// Writes code that returns `word` to a folder, and returns the entry that ships it to `function`.
 fn built(bed: &Testbed, function: &Function, folder: &str, word: &str) -> Value {
-    bed.file(&format!("{folder}/index.py"), format!("def handler(event, context):\n    return '{word}'\n"));
+    bed.file(
+        &format!("{folder}/index.py"),
+        format!("def handler(event, context):\n    return '{word}'\n"),
+    );
     json!({"FunctionName": function.name(), "Code": folder})
 }
 
 /// Writes a manifest for the alias `live`, and returns its path.
 fn manifest_of(bed: &Testbed, name: &str, entries: &[Value], keys: &str) -> String {
-    bed.file(name, format!("Alias: live\nFunctions: {}\n{keys}\n", json!(entries)))
+    bed.file(
+        name,
+        format!("Alias: live\nFunctions: {}\n{keys}\n", json!(entries)),
+    )
 }
 
 async fn answer(function: &Function, qualifier: &str) -> Value {
@@ -55,7 +70,10 @@ async fn answer(function: &Function, qualifier: &str) -> Value {
 
 /// The calls that could change code.
 fn uploads(bed: &Testbed) -> Vec<Call> {
-    bed.calls_to("lambda:UpdateFunctionCode").into_iter().filter(is_upload).collect()
+    bed.calls_to("lambda:UpdateFunctionCode")
+        .into_iter()
+        .filter(is_upload)
+        .collect()
 }
 
 fn is_upload(call: &Call) -> bool {

@@ -15,9 +15,19 @@ async fn slow_the_tutorial_approves_a_good_canary_catches_a_bad_one_and_rolls_ba
     let bed = with_upload_rights().await;
     let hello = bed.function("hello", "return 'one'").await;
     let manifest = blocks(&repository().join("docs/tutorial.md"), "yaml manifest").remove(0);
-    let file =
-        bed.file("release.yaml", manifest.replace("{Code:", &format!("{{FunctionName: {}, Code:", hello.name())));
-    let write = |body: &str| bed.file("hello/index.py", format!("def handler(event, context): {body}\n"));
+    let file = bed.file(
+        "release.yaml",
+        manifest.replace(
+            "{Code:",
+            &format!("{{FunctionName: {}, Code:", hello.name()),
+        ),
+    );
+    let write = |body: &str| {
+        bed.file(
+            "hello/index.py",
+            format!("def handler(event, context): {body}\n"),
+        )
+    };
 
     write("return 'one'");
     run(&bed, &["plan", &file]).await.succeeded();
@@ -32,11 +42,22 @@ async fn slow_the_tutorial_approves_a_good_canary_catches_a_bad_one_and_rolls_ba
     };
     let steps = async {
         write("return 'two'");
-        let applying = bed.cli(&["apply", &file, "--reason", "My first canary"]).on_a_terminal().spawn();
-        let waits = async || bed.events().into_iter().find(|event| event["State"] == "AwaitingApproval");
+        let applying = bed
+            .cli(&["apply", &file, "--reason", "My first canary"])
+            .on_a_terminal()
+            .spawn();
+        let waits = async || {
+            bed.events()
+                .into_iter()
+                .find(|event| event["State"] == "AwaitingApproval")
+        };
         eventually("the gate", waits).await;
         applying.wait_for("lambda-release approve").await;
-        assert_exit(&run(&bed, &["status", hello.name()]).await, 0, "1 (50% on 2)");
+        assert_exit(
+            &run(&bed, &["status", hello.name()]).await,
+            0,
+            "1 (50% on 2)",
+        );
         run(&bed, &["approve", hello.name()]).await.succeeded();
         assert_exit(&applying.finish().await, 0, "no worse");
         assert_eq!(answer(&hello, "live").await, "two");
@@ -47,7 +68,24 @@ async fn slow_the_tutorial_approves_a_good_canary_catches_a_bad_one_and_rolls_ba
     };
     tokio::select! { () = steps => {}, never = traffic => never }
 
-    run(&bed, &["rollback", hello.name(), "--reason", "It gives the wrong answer"]).await.succeeded();
+    run(
+        &bed,
+        &[
+            "rollback",
+            hello.name(),
+            "--reason",
+            "It gives the wrong answer",
+        ],
+    )
+    .await
+    .succeeded();
     assert_eq!(answer(&hello, "live").await, "one");
-    assert_eq!(json(&bed, &["history", hello.name()]).await.as_array().unwrap().len(), 4);
+    assert_eq!(
+        json(&bed, &["history", hello.name()])
+            .await
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
 }

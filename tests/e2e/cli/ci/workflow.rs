@@ -12,21 +12,40 @@ use super::{answer, released, role};
 async fn run_job(bed: &Testbed, job: &Value, folder: &Path) {
     for step in job["steps"].as_array().unwrap() {
         let artifact = || bed.folder().join(step["with"]["name"].as_str().unwrap());
-        match step["uses"].as_str().and_then(|action| action.split('@').next()) {
+        match step["uses"]
+            .as_str()
+            .and_then(|action| action.split('@').next())
+        {
             Some("actions/upload-artifact") => {
                 let path = step["with"]["path"].as_str().unwrap();
-                fs::create_dir(artifact()).and_then(|()| fs::copy(folder.join(path), artifact().join(path))).unwrap();
+                fs::create_dir(artifact())
+                    .and_then(|()| fs::copy(folder.join(path), artifact().join(path)))
+                    .unwrap();
             }
             Some("actions/download-artifact") => fs::rename(artifact(), folder).unwrap(),
             Some(_) => {}
             None => {
                 let mut cli = bed.cli(&[]);
-                let programs = Path::new(cli.command.get_program()).parent().unwrap().display().to_string();
+                let programs = Path::new(cli.command.get_program())
+                    .parent()
+                    .unwrap()
+                    .display()
+                    .to_string();
                 let mut shell = bed.emulator().command("bash");
-                shell.args(["-e", "-c", step["run"].as_str().unwrap()]).current_dir(folder);
-                shell.envs(cli.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-                shell.env("PATH", format!("{programs}:/usr/bin:/bin")).env("APP", bed.name("shop"));
-                shell.env("STRATEGY", "Canary10Percent1Second").env("GITHUB_SHA", "0a1b2c3");
+                shell
+                    .args(["-e", "-c", step["run"].as_str().unwrap()])
+                    .current_dir(folder);
+                shell.envs(
+                    cli.command
+                        .get_envs()
+                        .filter_map(|(name, value)| Some((name, value?))),
+                );
+                shell
+                    .env("PATH", format!("{programs}:/usr/bin:/bin"))
+                    .env("APP", bed.name("shop"));
+                shell
+                    .env("STRATEGY", "Canary10Percent1Second")
+                    .env("GITHUB_SHA", "0a1b2c3");
                 cli.command = shell;
                 cli.run().await.succeeded();
             }
@@ -37,7 +56,9 @@ async fn run_job(bed: &Testbed, job: &Value, folder: &Path) {
 #[tokio::test]
 async fn the_example_workflow_takes_a_commit_through_staging_to_production() {
     let bed = Testbed::start().await;
-    let read = |name: &str| fs::read_to_string(repository().join("examples/github-actions").join(name)).unwrap();
+    let read = |name: &str| {
+        fs::read_to_string(repository().join("examples/github-actions").join(name)).unwrap()
+    };
     let workflow: Value = serde_saphyr::from_str(&read("workflow.yml")).unwrap();
     let staging = released(&bed, "shop-staging-orders").await;
     let production = released(&bed, "shop-production-orders").await;
@@ -51,14 +72,35 @@ async fn the_example_workflow_takes_a_commit_through_staging_to_production() {
     for name in ["staging", "production"] {
         let job = &workflow["jobs"][name];
         let environment = job["environment"].as_str().unwrap();
-        bed.call_as(&role(&bed, environment, &bed.name(&format!("shop-{environment}-")), "").await).await;
+        bed.call_as(
+            &role(
+                &bed,
+                environment,
+                &bed.name(&format!("shop-{environment}-")),
+                "",
+            )
+            .await,
+        )
+        .await;
         run_job(&bed, job, &bed.folder().join(name)).await;
         // Staging moves on while production waits for its reviewers.
         staging.set_code("return 'later'").await;
-        staging.set_alias("live", Alias::on(&staging.publish().await)).await;
+        staging
+            .set_alias("live", Alias::on(&staging.publish().await))
+            .await;
     }
 
-    assert_eq!(answer(&production, "live").await, json!({"statusCode": 200, "body": "{\"healthy\": true}"}));
-    let version = bed.lambda().get_function_configuration().function_name(production.name()).qualifier("2");
-    assert_eq!(version.send().await.unwrap().description(), Some("commit 0a1b2c3"));
+    assert_eq!(
+        answer(&production, "live").await,
+        json!({"statusCode": 200, "body": "{\"healthy\": true}"})
+    );
+    let version = bed
+        .lambda()
+        .get_function_configuration()
+        .function_name(production.name())
+        .qualifier("2");
+    assert_eq!(
+        version.send().await.unwrap().description(),
+        Some("commit 0a1b2c3")
+    );
 }

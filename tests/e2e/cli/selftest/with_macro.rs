@@ -18,20 +18,44 @@ print(json.dumps(yaml_parse(sys.argv[1])))";
 pub async fn endpoint(bed: &Testbed) -> String {
     let written = Template::Macro(NAME).body();
     let processed = process(bed, &written).await;
-    let (client, emulator) = (bed.raw("cloudformation").build_split().0, bed.emulator().url().to_owned());
+    let (client, emulator) = (
+        bed.raw("cloudformation").build_split().0,
+        bed.emulator().url().to_owned(),
+    );
     let forward = move |method: Method, uri: Uri, mut headers: HeaderMap, mut body: Bytes| async move {
         if parse(&body).any(|(_, value)| value == written) {
-            let fields =
-                parse(&body).map(|(key, it)| (key, if it == written { processed.as_str().into() } else { it }));
-            body = Serializer::new(String::new()).extend_pairs(fields).finish().into();
+            let fields = parse(&body).map(|(key, it)| {
+                (
+                    key,
+                    if it == written {
+                        processed.as_str().into()
+                    } else {
+                        it
+                    },
+                )
+            });
+            body = Serializer::new(String::new())
+                .extend_pairs(fields)
+                .finish()
+                .into();
         }
         headers.remove(header::CONTENT_LENGTH);
-        let answer = client.request(method, format!("{emulator}{uri}")).headers(headers).body(body).send().await;
+        let answer = client
+            .request(method, format!("{emulator}{uri}"))
+            .headers(headers)
+            .body(body)
+            .send()
+            .await;
         let answer = answer.unwrap();
-        let (status, mut headers, mut body) =
-            (answer.status(), answer.headers().clone(), answer.bytes().await.unwrap());
+        let (status, mut headers, mut body) = (
+            answer.status(),
+            answer.headers().clone(),
+            answer.bytes().await.unwrap(),
+        );
         if let Ok(text) = str::from_utf8(&body) {
-            body = text.replace(PARAMETER, &format!("{PARAMETER}{NAME}")).into();
+            body = text
+                .replace(PARAMETER, &format!("{PARAMETER}{NAME}"))
+                .into();
         }
         headers.remove(header::CONTENT_LENGTH);
         (status, headers, body)
@@ -43,9 +67,21 @@ pub async fn endpoint(bed: &Testbed) -> String {
 }
 
 async fn process(bed: &Testbed, yaml: &str) -> String {
-    let parsed = bed.emulator().command(tool("ministack", "python")).args(["-c", TO_JSON, yaml]).output().unwrap();
+    let parsed = bed
+        .emulator()
+        .command(tool("ministack", "python"))
+        .args(["-c", TO_JSON, yaml])
+        .output()
+        .unwrap();
     let mut fragment: Value = serde_json::from_slice(&parsed.stdout).unwrap();
-    assert_eq!(fragment.as_object_mut().unwrap().remove("Transform").unwrap(), NAME);
+    assert_eq!(
+        fragment
+            .as_object_mut()
+            .unwrap()
+            .remove("Transform")
+            .unwrap(),
+        NAME
+    );
     let event = json!({"requestId": bed.name("request"), "fragment": fragment, "templateParameterValues": {}});
     let answer = bed.invoke("template-macro", &event).await.result;
     assert_eq!(answer["status"], "success", "{answer}");

@@ -23,8 +23,14 @@ pub enum AlarmKind {
 }
 
 impl Alarm {
-    pub const OK: Self = Self { kind: AlarmKind::Metric, state: "OK" };
-    pub const FIRING: Self = Self { kind: AlarmKind::Metric, state: "ALARM" };
+    pub const OK: Self = Self {
+        kind: AlarmKind::Metric,
+        state: "OK",
+    };
+    pub const FIRING: Self = Self {
+        kind: AlarmKind::Metric,
+        state: "ALARM",
+    };
 }
 
 impl World {
@@ -34,31 +40,55 @@ impl World {
         let site = self.site(place);
         let alarm = site.alarms.entry(name.to_owned()).or_insert(Alarm::OK);
         if std::mem::replace(&mut alarm.state, state) != state {
-            site.alarm_history.entry(name.to_owned()).or_default().push((now, state));
+            site.alarm_history
+                .entry(name.to_owned())
+                .or_default()
+                .push((now, state));
         }
     }
 
     pub(super) fn describe_alarm_history(&mut self, call: &Call) -> Result<Answer, Refusal> {
         let (name, site) = (call.required("AlarmName")?, self.site(&call.place));
         let since = call.input["StartDate"].as_f64().unwrap_or_default();
-        let types = call.input["AlarmTypes"].as_array().cloned().unwrap_or(vec![json!("MetricAlarm")]);
-        let is_asked_for =
-            site.alarms.get(name).is_some_and(|alarm| types.contains(&json!(format!("{:?}Alarm", alarm.kind))));
-        let changes =
-            site.alarm_history.get(name).into_iter().flatten().filter(|(at, _)| is_asked_for && unix(*at) >= since);
+        let types = call.input["AlarmTypes"]
+            .as_array()
+            .cloned()
+            .unwrap_or(vec![json!("MetricAlarm")]);
+        let is_asked_for = site
+            .alarms
+            .get(name)
+            .is_some_and(|alarm| types.contains(&json!(format!("{:?}Alarm", alarm.kind))));
+        let changes = site
+            .alarm_history
+            .get(name)
+            .into_iter()
+            .flatten()
+            .filter(|(at, _)| is_asked_for && unix(*at) >= since);
         let item = |(_, state): &(Duration, &str)| {
             let data = json!({"version": "1.0", "newState": {"stateValue": state}});
             json!({"AlarmName": name, "HistoryItemType": "StateUpdate", "HistoryData": data.to_string()})
         };
-        Ok(Answer::Document(json!({"AlarmHistoryItems": Value::from_iter(changes.rev().map(item))})))
+        Ok(Answer::Document(
+            json!({"AlarmHistoryItems": Value::from_iter(changes.rev().map(item))}),
+        ))
     }
 
     pub(super) fn describe_alarms(&mut self, call: &Call) -> Result<Answer, Refusal> {
-        let names = call.input["AlarmNames"].as_array().cloned().unwrap_or_default();
+        let names = call.input["AlarmNames"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
         if names.len() > 100 {
-            return refuse(400, "ValidationError", "AlarmNames must have at most 100 members");
+            return refuse(
+                400,
+                "ValidationError",
+                "AlarmNames must have at most 100 members",
+            );
         }
-        let types = call.input["AlarmTypes"].as_array().cloned().unwrap_or(vec![json!("MetricAlarm")]);
+        let types = call.input["AlarmTypes"]
+            .as_array()
+            .cloned()
+            .unwrap_or(vec![json!("MetricAlarm")]);
         let site = &*self.site(&call.place);
         let found = site.alarms.iter().filter(|(name, alarm)| {
             (names.is_empty() || names.contains(&json!(name)))
@@ -68,8 +98,13 @@ impl World {
         let (found, next) = page(found.collect(), call.text("NextToken"), size);
         let mut reply = json!({"MetricAlarms": [], "CompositeAlarms": [], "LogAlarms": []});
         for (name, alarm) in found {
-            let list = reply[format!("{:?}Alarms", alarm.kind)].as_array_mut().expect("a list for each kind");
-            let changed = site.alarm_history.get(name).and_then(|changes| changes.last());
+            let list = reply[format!("{:?}Alarms", alarm.kind)]
+                .as_array_mut()
+                .expect("a list for each kind");
+            let changed = site
+                .alarm_history
+                .get(name)
+                .and_then(|changes| changes.last());
             list.push(json!({
                 "AlarmName": name,
                 "StateValue": alarm.state,
@@ -85,5 +120,8 @@ impl World {
 }
 
 pub(super) fn unix(at: Duration) -> f64 {
-    (epoch() + at).duration_since(UNIX_EPOCH).expect("a date after 1970").as_secs_f64()
+    (epoch() + at)
+        .duration_since(UNIX_EPOCH)
+        .expect("a date after 1970")
+        .as_secs_f64()
 }

@@ -17,13 +17,23 @@ pub struct Bus {
 impl Bus {
     /// The details of one release's events, as they arrived.
     pub fn of(&self, release: &str) -> Vec<Value> {
-        self.events.iter().map(|(_, detail)| detail.clone()).filter(|detail| detail["ReleaseId"] == release).collect()
+        self.events
+            .iter()
+            .map(|(_, detail)| detail.clone())
+            .filter(|detail| detail["ReleaseId"] == release)
+            .collect()
     }
 
     pub(super) fn put_events(&mut self, call: &Call, now: Duration) -> Result<Answer, Refusal> {
-        let entries = call.input["Entries"].as_array().map_or(&[][..], Vec::as_slice);
+        let entries = call.input["Entries"]
+            .as_array()
+            .map_or(&[][..], Vec::as_slice);
         if !(1..=10).contains(&entries.len()) || call.input.to_string().len() > 256 * 1024 {
-            return refuse(400, "ValidationException", "Give 1 to 10 entries, of at most 256 KB in all");
+            return refuse(
+                400,
+                "ValidationException",
+                "Give 1 to 10 entries, of at most 256 KB in all",
+            );
         }
         let failed = self.failing_entries.min(entries.len());
         self.failing_entries -= failed;
@@ -33,9 +43,17 @@ impl Bus {
                 (&entry["Source"], &entry["DetailType"]),
                 (&json!("lambda-release"), &json!("Release State Change"))
             );
-            self.events.push((now, entry["Detail"].as_str().and_then(|it| it.parse().ok()).expect("a JSON detail")));
+            self.events.push((
+                now,
+                entry["Detail"]
+                    .as_str()
+                    .and_then(|it| it.parse().ok())
+                    .expect("a JSON detail"),
+            ));
             results.push(json!({"EventId": self.events.len().to_string()}));
         }
-        Ok(Answer::Document(json!({"FailedEntryCount": failed, "Entries": results})))
+        Ok(Answer::Document(
+            json!({"FailedEntryCount": failed, "Entries": results}),
+        ))
     }
 }

@@ -40,8 +40,14 @@ impl Table {
 
     pub(super) fn serve(&mut self, call: &Call) -> Result<Answer, Refusal> {
         let input = &call.input;
-        let is_read = matches!(call.action.as_str(), "dynamodb:GetItem" | "dynamodb:Query" | "dynamodb:Scan");
-        assert!(!is_read || input["ConsistentRead"] == true, "the fake has no stale reads to give");
+        let is_read = matches!(
+            call.action.as_str(),
+            "dynamodb:GetItem" | "dynamodb:Query" | "dynamodb:Scan"
+        );
+        assert!(
+            !is_read || input["ConsistentRead"] == true,
+            "the fake has no stale reads to give"
+        );
         Ok(Answer::Document(match call.action.as_str() {
             "dynamodb:GetItem" => {
                 let item = self.get(&input["Key"]);
@@ -51,15 +57,24 @@ impl Table {
             "dynamodb:PutItem" => {
                 let item = &input["Item"];
                 let (size, (pk, sk)) = (size(item), key_of(item));
-                if size > ITEM_LIMIT || !(1..=2048).contains(&pk.len()) || !(1..=1024).contains(&sk.len()) {
-                    return refuse(400, "ValidationException", "The item or its key is empty or too large");
+                if size > ITEM_LIMIT
+                    || !(1..=2048).contains(&pk.len())
+                    || !(1..=1024).contains(&sk.len())
+                {
+                    return refuse(
+                        400,
+                        "ValidationException",
+                        "The item or its key is empty or too large",
+                    );
                 }
                 self.check_condition(call, item)?;
                 self.insert(item);
                 self.bytes_written += size;
                 self.write_units += size.div_ceil(1024);
                 self.largest_item = self.largest_item.max(size);
-                self.largest_record = self.largest_record.max(if sk == "fleet" { 0 } else { size });
+                self.largest_record = self
+                    .largest_record
+                    .max(if sk == "fleet" { 0 } else { size });
                 json!({})
             }
             "dynamodb:DeleteItem" => {
@@ -84,28 +99,51 @@ impl Table {
     }
 
     fn check_condition(&self, call: &Call, key: &Value) -> Result<(), Refusal> {
-        let Some(condition) = call.text("ConditionExpression") else { return Ok(()) };
+        let Some(condition) = call.text("ConditionExpression") else {
+            return Ok(());
+        };
         let values = &call.input["ExpressionAttributeValues"];
-        if let Some(unused) = values.as_object().into_iter().flatten().find(|(name, _)| !condition.contains(*name)) {
-            return refuse(400, "ValidationException", format!("Value {} is unused in expressions", unused.0));
+        if let Some(unused) = values
+            .as_object()
+            .into_iter()
+            .flatten()
+            .find(|(name, _)| !condition.contains(*name))
+        {
+            return refuse(
+                400,
+                "ValidationException",
+                format!("Value {} is unused in expressions", unused.0),
+            );
         }
         let current = self.get(key);
         let holds = |term: &str| match term.split_once(" = ") {
-            Some(("rev", name)) => current.as_ref().is_some_and(|item| item["rev"] == values[name]),
+            Some(("rev", name)) => current
+                .as_ref()
+                .is_some_and(|item| item["rev"] == values[name]),
             None if term == "attribute_not_exists(pk)" => current.is_none(),
             _ => panic!("the fake does not know the condition {condition}"),
         };
         if condition.split(" OR ").any(holds) {
             return Ok(());
         }
-        refuse(400, "ConditionalCheckFailedException", "The conditional request failed")
+        refuse(
+            400,
+            "ConditionalCheckFailedException",
+            "The conditional request failed",
+        )
     }
 
     /// It gives only the keys, and is billed for the whole items.
     fn scan(&mut self, call: &Call) -> Value {
         assert_eq!(call.input["ProjectionExpression"], "pk, sk");
-        let after = call.input.get("ExclusiveStartKey").map(key_of).map_or(Bound::Unbounded, Bound::Excluded);
-        let limit = call.input["Limit"].as_u64().map_or(usize::MAX, |limit| limit as usize);
+        let after = call
+            .input
+            .get("ExclusiveStartKey")
+            .map(key_of)
+            .map_or(Bound::Unbounded, Bound::Excluded);
+        let limit = call.input["Limit"]
+            .as_u64()
+            .map_or(usize::MAX, |limit| limit as usize);
         let (mut keys, mut bytes, mut is_cut) = (Vec::new(), 0, false);
         for ((pk, sk), item) in self.items.range((after, Bound::Unbounded)) {
             bytes += item.len();
@@ -121,10 +159,18 @@ impl Table {
 
     fn query(&mut self, call: &Call) -> Result<Value, Refusal> {
         let input = &call.input;
-        assert_eq!(input["KeyConditionExpression"], "pk = :pk AND sk BETWEEN :first AND :last");
-        let [pk, first, last] = [":pk", ":first", ":last"].map(|name| text(&input["ExpressionAttributeValues"][name]));
+        assert_eq!(
+            input["KeyConditionExpression"],
+            "pk = :pk AND sk BETWEEN :first AND :last"
+        );
+        let [pk, first, last] =
+            [":pk", ":first", ":last"].map(|name| text(&input["ExpressionAttributeValues"][name]));
         if first.is_empty() || first > last {
-            return refuse(400, "ValidationException", "The BETWEEN operator's bounds are empty or out of order");
+            return refuse(
+                400,
+                "ValidationException",
+                "The BETWEEN operator's bounds are empty or out of order",
+            );
         }
         let mut range: Vec<_> = self.items.range((pk.clone(), first)..=(pk, last)).collect();
         let forward = input["ScanIndexForward"] != false;
@@ -132,9 +178,17 @@ impl Table {
             range.reverse();
         }
         if let Some(after) = input.get("ExclusiveStartKey").map(key_of) {
-            range.retain(|(key, _)| if forward { **key > after } else { **key < after });
+            range.retain(|(key, _)| {
+                if forward {
+                    **key > after
+                } else {
+                    **key < after
+                }
+            });
         }
-        let limit = input["Limit"].as_u64().map_or(usize::MAX, |limit| limit as usize);
+        let limit = input["Limit"]
+            .as_u64()
+            .map_or(usize::MAX, |limit| limit as usize);
         let (mut items, mut bytes, mut last_key) = (Vec::new(), 0, None);
         for (_, item) in range {
             let item = parse(item);
@@ -160,7 +214,10 @@ fn parse(item: &str) -> Value {
 }
 
 fn text(attribute: &Value) -> String {
-    attribute["S"].as_str().expect("a string attribute").to_owned()
+    attribute["S"]
+        .as_str()
+        .expect("a string attribute")
+        .to_owned()
 }
 
 fn key_of(item: &Value) -> (String, String) {
@@ -169,5 +226,13 @@ fn key_of(item: &Value) -> (String, String) {
 
 fn size(item: &Value) -> usize {
     let attributes = item.as_object().into_iter().flatten();
-    attributes.map(|(name, value)| name.len() + value["S"].as_str().or(value["N"].as_str()).map_or(0, str::len)).sum()
+    attributes
+        .map(|(name, value)| {
+            name.len()
+                + value["S"]
+                    .as_str()
+                    .or(value["N"].as_str())
+                    .map_or(0, str::len)
+        })
+        .sum()
 }

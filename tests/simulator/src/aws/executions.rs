@@ -35,18 +35,36 @@ pub enum Status {
 
 impl Executions {
     pub(super) fn start(&mut self, call: &Call) -> Result<Answer, Refusal> {
-        let (machine, name, input) =
-            (call.required("stateMachineArn")?, call.required("name")?, call.required("input")?);
-        if !(1..=80).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        let (machine, name, input) = (
+            call.required("stateMachineArn")?,
+            call.required("name")?,
+            call.required("input")?,
+        );
+        if !(1..=80).contains(&name.len())
+            || !name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        {
             return refuse(400, "InvalidName", format!("Invalid Name: '{name}'"));
         }
         match self.all.iter().find(|execution| execution.name == name) {
             Some(same) if same.status == Status::Running && same.input == input => {}
-            Some(_) => return refuse(400, "ExecutionAlreadyExists", format!("Execution Already Exists: '{name}'")),
+            Some(_) => {
+                return refuse(
+                    400,
+                    "ExecutionAlreadyExists",
+                    format!("Execution Already Exists: '{name}'"),
+                );
+            }
             None => self.add(name, input),
         }
-        let arn = format!("{}:{name}", machine.replace(":stateMachine:", ":execution:"));
-        Ok(Answer::Document(json!({"executionArn": arn, "startDate": 1_800_000_000})))
+        let arn = format!(
+            "{}:{name}",
+            machine.replace(":stateMachine:", ":execution:")
+        );
+        Ok(Answer::Document(
+            json!({"executionArn": arn, "startDate": 1_800_000_000}),
+        ))
     }
 
     pub fn add(&mut self, name: &str, input: &str) {

@@ -40,15 +40,29 @@ impl World {
     pub(super) fn look_up(&mut self, call: &Call) -> Result<Answer, Refusal> {
         match call.action.as_str() {
             "organizations:ListAccountsForParent" => {
-                let accounts = self.unit(call)?.accounts.iter().map(|(id, state)| json!({"Id": id, "State": state}));
+                let accounts = self
+                    .unit(call)?
+                    .accounts
+                    .iter()
+                    .map(|(id, state)| json!({"Id": id, "State": state}));
                 Ok(organizations_page(call, "Accounts", accounts.collect()))
             }
             "organizations:ListOrganizationalUnitsForParent" => {
                 let units = self.unit(call)?.units.iter().map(|id| json!({"Id": id}));
-                Ok(organizations_page(call, "OrganizationalUnits", units.collect()))
+                Ok(organizations_page(
+                    call,
+                    "OrganizationalUnits",
+                    units.collect(),
+                ))
             }
-            "ssm:GetParameter" => match self.site(&call.place).parameters.get(call.required("Name")?) {
-                Some(found) => Ok(Answer::Document(json!({"Parameter": {"Type": found.kind, "Value": found.value}}))),
+            "ssm:GetParameter" => match self
+                .site(&call.place)
+                .parameters
+                .get(call.required("Name")?)
+            {
+                Some(found) => Ok(Answer::Document(
+                    json!({"Parameter": {"Type": found.kind, "Value": found.value}}),
+                )),
                 None => refuse(400, "ParameterNotFound", ""),
             },
             "cloudformation:DescribeStacks" => self.describe_stack(call),
@@ -62,7 +76,16 @@ impl World {
             return call.denied();
         }
         let unit = self.units.get(call.required("ParentId")?);
-        unit.map_or_else(|| refuse(400, "ParentNotFoundException", "We can't find a root or OU with that ID"), Ok)
+        unit.map_or_else(
+            || {
+                refuse(
+                    400,
+                    "ParentNotFoundException",
+                    "We can't find a root or OU with that ID",
+                )
+            },
+            Ok,
+        )
     }
 
     /// The name of the stack that the call names, by that or by its id.
@@ -70,16 +93,25 @@ impl World {
         let stack = call.required("StackName")?;
         let name = stack.split('/').nth(1).unwrap_or(stack);
         if !self.site(&call.place).stacks.contains_key(name) {
-            return refuse(400, "ValidationError", format!("Stack with id {stack} does not exist"));
+            return refuse(
+                400,
+                "ValidationError",
+                format!("Stack with id {stack} does not exist"),
+            );
         }
         Ok(name)
     }
 
     fn describe_stack(&mut self, call: &Call) -> Result<Answer, Refusal> {
         let name = self.stack_name(call)?;
-        let StackStatus { status, updated_at } = (self.site(&call.place).stack_statuses.get(name).copied())
-            .unwrap_or(StackStatus { status: "CREATE_COMPLETE", updated_at: None });
-        let updated = updated_at.map(|at| format!("<LastUpdatedTime>{at}</LastUpdatedTime>")).unwrap_or_default();
+        let StackStatus { status, updated_at } =
+            (self.site(&call.place).stack_statuses.get(name).copied()).unwrap_or(StackStatus {
+                status: "CREATE_COMPLETE",
+                updated_at: None,
+            });
+        let updated = updated_at
+            .map(|at| format!("<LastUpdatedTime>{at}</LastUpdatedTime>"))
+            .unwrap_or_default();
         Ok(Answer::Xml(format!(
             "<Stacks><member><StackName>{name}</StackName><CreationTime>{}</CreationTime>\
              <StackStatus>{status}</StackStatus>{updated}</member></Stacks>",
@@ -92,7 +124,12 @@ impl World {
         let resources = &self.site(&call.place).stacks[name];
         let (resources, next) = page(resources.iter().collect(), call.text("NextToken"), 100);
         let mut xml = String::from("<StackResourceSummaries>");
-        for StackResource { logical_id, kind, physical_id } in resources {
+        for StackResource {
+            logical_id,
+            kind,
+            physical_id,
+        } in resources
+        {
             xml += &format!(
                 "<member><LogicalResourceId>{logical_id}</LogicalResourceId><ResourceType>{kind}</ResourceType>\
                  <PhysicalResourceId>{physical_id}</PhysicalResourceId>\

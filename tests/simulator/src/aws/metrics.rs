@@ -18,36 +18,77 @@ pub struct Behaviour {
 }
 
 impl Behaviour {
-    pub const HEALTHY: Self = Self { failing: 0.0, failure: Outcome::Failed, milliseconds: 100.0 };
+    pub const HEALTHY: Self = Self {
+        failing: 0.0,
+        failure: Outcome::Failed,
+        milliseconds: 100.0,
+    };
 
     pub fn failing(part: f64) -> Self {
-        Self { failing: part, ..Self::HEALTHY }
+        Self {
+            failing: part,
+            ..Self::HEALTHY
+        }
     }
 }
 
 impl World {
     /// Sends `count` calls to the alias `live` now. Each version gets exactly its weight of them.
-    pub fn call_live(&mut self, place: &Place, function: &str, count: u64, behaviour: impl Fn(&str) -> Behaviour) {
-        let Some(routing) = self.function_in(place, function).routing("live") else { return };
-        let (at, extra) =
-            (unix(self.now()), routing.extra.map(|(version, it)| (version, (count as f64 * it).round() as u64)));
-        let main = (routing.version, count - extra.as_ref().map_or(0, |(_, count)| *count));
+    pub fn call_live(
+        &mut self,
+        place: &Place,
+        function: &str,
+        count: u64,
+        behaviour: impl Fn(&str) -> Behaviour,
+    ) {
+        let Some(routing) = self.function_in(place, function).routing("live") else {
+            return;
+        };
+        let (at, extra) = (
+            unix(self.now()),
+            routing
+                .extra
+                .map(|(version, it)| (version, (count as f64 * it).round() as u64)),
+        );
+        let main = (
+            routing.version,
+            count - extra.as_ref().map_or(0, |(_, count)| *count),
+        );
         for (version, count) in [main].into_iter().chain(extra) {
-            let Behaviour { failing, failure, milliseconds } = behaviour(&version);
+            let Behaviour {
+                failing,
+                failure,
+                milliseconds,
+            } = behaviour(&version);
             let failed = (count as f64 * failing).round() as u64;
             // What does not divide by ten goes to other tenths each time.
             let turn = self.now().as_secs() / 20;
             let share = |tenth: u64| (count - failed + (3 * tenth + turn) % 10) / 10;
-            let tenths = (0..10).map(|tenth| (share(tenth), Outcome::Succeeded, 0.55 + tenth as f64 / 10.0));
+            let tenths =
+                (0..10).map(|tenth| (share(tenth), Outcome::Succeeded, 0.55 + tenth as f64 / 10.0));
             for (count, outcome, times) in tenths.chain([(failed, failure, 1.0)]) {
-                let (alias, version, milliseconds) = ("live".to_owned(), version.clone(), milliseconds * times);
-                self.site(place).metrics.record(function, Calls { at, alias, version, count, outcome, milliseconds });
+                let (alias, version, milliseconds) =
+                    ("live".to_owned(), version.clone(), milliseconds * times);
+                self.site(place).metrics.record(
+                    function,
+                    Calls {
+                        at,
+                        alias,
+                        version,
+                        count,
+                        outcome,
+                        milliseconds,
+                    },
+                );
             }
         }
     }
 
     pub(super) fn get_metric_data(&mut self, call: &Call) -> Result<Answer, Refusal> {
         let now = unix(self.now());
-        self.site(&call.place).metrics.get(&call.input, now).map(Answer::Document)
+        self.site(&call.place)
+            .metrics
+            .get(&call.input, now)
+            .map(Answer::Document)
     }
 }

@@ -84,7 +84,10 @@ fn epoch() -> SystemTime {
 }
 
 pub fn place(account: &str, region: &str) -> Place {
-    Place { account: account.to_owned(), region: region.to_owned() }
+    Place {
+        account: account.to_owned(),
+        region: region.to_owned(),
+    }
 }
 
 impl Cloud {
@@ -143,7 +146,11 @@ impl World {
 
     pub fn function_in(&mut self, place: &Place, name: &str) -> &mut Function {
         let now = self.now();
-        let function = self.site(place).functions.get_mut(name).unwrap_or_else(|| panic!("no function {name}"));
+        let function = self
+            .site(place)
+            .functions
+            .get_mut(name)
+            .unwrap_or_else(|| panic!("no function {name}"));
         function.catch_up(now);
         function
     }
@@ -175,7 +182,9 @@ impl World {
 
 /// The items from the one that `token` names, and the token of the next page.
 fn page<T>(items: Vec<T>, token: Option<&str>, size: usize) -> (Vec<T>, Option<String>) {
-    let first: usize = token.map_or(0, |token| token.parse().expect("a token that the fake issued"));
+    let first: usize = token.map_or(0, |token| {
+        token.parse().expect("a token that the fake issued")
+    });
     let next = (first + size < items.len()).then(|| (first + size).to_string());
     (items.into_iter().skip(first).take(size).collect(), next)
 }

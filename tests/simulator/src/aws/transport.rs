@@ -75,7 +75,8 @@ impl Process {
 
     /// The product's own SDK settings, with the network and the clock replaced.
     pub async fn sdk_config(&self) -> SdkConfig {
-        static UNUSED: LazyLock<reqwest::Client> = LazyLock::new(|| platform::http_client().expect("an HTTP client"));
+        static UNUSED: LazyLock<reqwest::Client> =
+            LazyLock::new(|| platform::http_client().expect("an HTTP client"));
         let (region, began) = {
             let world = self.cloud.world();
             (world.home.region.clone(), world.began)
@@ -98,7 +99,11 @@ impl Process {
     pub async fn sdk_config_apart(&self) -> SdkConfig {
         static PROCESSES: AtomicUsize = AtomicUsize::new(0);
         let config = self.sdk_config().await;
-        let region = format!("{}{APART}{}", config.region().expect("a Region"), PROCESSES.fetch_add(1, Relaxed));
+        let region = format!(
+            "{}{APART}{}",
+            config.region().expect("a Region"),
+            PROCESSES.fetch_add(1, Relaxed)
+        );
         config.into_builder().region(Region::new(region)).build()
     }
 
@@ -108,7 +113,11 @@ impl Process {
     }
 
     pub async fn death(&self) {
-        self.dead.subscribe().wait_for(|dead| *dead).await.expect("the sender is held");
+        self.dead
+            .subscribe()
+            .wait_for(|dead| *dead)
+            .await
+            .expect("the sender is held");
     }
 
     /// The product's own sender. What arrives is put into [`World::replies`].
@@ -139,14 +148,22 @@ impl Process {
     }
 
     async fn exchange(self, request: HttpRequest) -> Result<HttpResponse, ConnectorError> {
-        match self.carry(|world| Call::decode(&request, &world.roles, &world.home, world.now())).await {
+        match self
+            .carry(|world| Call::decode(&request, &world.roles, &world.home, world.now()))
+            .await
+        {
             Some((call, outcome)) => Ok(call.encode(outcome)),
-            None => Err(ConnectorError::io(io::Error::from(io::ErrorKind::ConnectionReset).into())),
+            None => Err(ConnectorError::io(
+                io::Error::from(io::ErrorKind::ConnectionReset).into(),
+            )),
         }
     }
 
     /// Takes a call there and its outcome back. `None` is a broken connection.
-    async fn carry(self, decode: impl FnOnce(&World) -> Call) -> Option<(Call, Result<Answer, Refusal>)> {
+    async fn carry(
+        self,
+        decode: impl FnOnce(&World) -> Call,
+    ) -> Option<(Call, Result<Answer, Refusal>)> {
         if *self.dead.borrow() {
             return pending().await;
         }
@@ -154,14 +171,20 @@ impl Process {
         let one_way = self.cloud.world().latency / 2;
         travel(one_way).await;
         let mut call = decode(&self.cloud.world());
-        call.place.region.truncate(call.place.region.find(APART).unwrap_or(usize::MAX));
+        call.place
+            .region
+            .truncate(call.place.region.find(APART).unwrap_or(usize::MAX));
         let fault = self.arrive(&call);
         let outcome = match fault {
             None | Some(Fault::ReplyLost | Fault::Kills) => self.apply(&call),
             Some(Fault::Rejected) => call.denied(),
             Some(Fault::Throttled) => call.throttled(),
-            Some(Fault::Conflict) => refuse(409, "ResourceConflictException", "An update is in progress"),
-            Some(Fault::ServerError) => refuse(500, "InternalFailure", "An internal error occurred"),
+            Some(Fault::Conflict) => {
+                refuse(409, "ResourceConflictException", "An update is in progress")
+            }
+            Some(Fault::ServerError) => {
+                refuse(500, "InternalFailure", "An internal error occurred")
+            }
             Some(Fault::Hangs) => pending().await,
             Some(Fault::KillsFirst) => return self.die().await,
             Some(Fault::LandsAfter(delay)) => {
@@ -185,7 +208,9 @@ impl Process {
     fn open_socket(&self) -> Option<OwnedSemaphorePermit> {
         let socket = self.sockets.clone().try_acquire_owned().ok();
         let mut world = self.cloud.world();
-        world.most_sockets = world.most_sockets.max(SOCKET_LIMIT - self.sockets.available_permits());
+        world.most_sockets = world
+            .most_sockets
+            .max(SOCKET_LIMIT - self.sockets.available_permits());
         socket
     }
 
@@ -219,13 +244,19 @@ impl World {
 
     /// The inverse of [`Self::timestamp`].
     pub fn time_of(timestamp: Timestamp) -> Duration {
-        SystemTime::from(timestamp).duration_since(epoch()).expect("a time after the beginning")
+        SystemTime::from(timestamp)
+            .duration_since(epoch())
+            .expect("a time after the beginning")
     }
 }
 
 /// Yields even with no latency, so that concurrent calls interleave as they do on a network.
 async fn travel(time: Duration) {
-    if time.is_zero() { tokio::task::yield_now().await } else { sleep(time).await }
+    if time.is_zero() {
+        tokio::task::yield_now().await
+    } else {
+        sleep(time).await
+    }
 }
 
 impl fmt::Debug for Process {
@@ -235,7 +266,11 @@ impl fmt::Debug for Process {
 }
 
 impl HttpClient for Process {
-    fn http_connector(&self, _: &HttpConnectorSettings, _: &RuntimeComponents) -> SharedHttpConnector {
+    fn http_connector(
+        &self,
+        _: &HttpConnectorSettings,
+        _: &RuntimeComponents,
+    ) -> SharedHttpConnector {
         SharedHttpConnector::new(self.clone())
     }
 }

@@ -44,7 +44,10 @@ impl Call {
     }
 
     pub(super) fn required(&self, name: &str) -> Result<&str, Refusal> {
-        self.text(name).map_or_else(|| refuse(400, "ValidationException", format!("{name} is required")), Ok)
+        self.text(name).map_or_else(
+            || refuse(400, "ValidationException", format!("{name} is required")),
+            Ok,
+        )
     }
 
     pub fn service(&self) -> &str {
@@ -52,17 +55,25 @@ impl Call {
     }
 
     pub fn writes_alias(&self) -> bool {
-        ["lambda:CreateAlias", "lambda:UpdateAlias", "lambda:DeleteAlias"].contains(&self.action.as_str())
+        [
+            "lambda:CreateAlias",
+            "lambda:UpdateAlias",
+            "lambda:DeleteAlias",
+        ]
+        .contains(&self.action.as_str())
     }
 
     pub(super) fn decode(request: &HttpRequest, roles: &Roles, home: &Place, at: Duration) -> Self {
         let header = |name| request.headers().get(name).unwrap_or_default();
-        let (_, scope) = header("authorization").split_once("Credential=").expect("a signed request");
+        let (_, scope) = header("authorization")
+            .split_once("Credential=")
+            .expect("a signed request");
         let [access_key, _, region, service, ..] = scope.split('/').collect::<Vec<_>>()[..] else {
             panic!("a credential scope has five parts")
         };
         let body = request.body().bytes().expect("a body in memory");
-        let last = |text: &str, separator| text.rsplit(separator).next().unwrap_or_default().to_owned();
+        let last =
+            |text: &str, separator| text.rsplit(separator).next().unwrap_or_default().to_owned();
         let (service, operation, input) = match service {
             "lambda" => {
                 let (operation, input) = lambda::route(request, body);
@@ -71,13 +82,24 @@ impl Call {
             "monitoring" => ("cloudwatch", last(request.uri(), '/'), cbor::read(body)),
             "sts" | "cloudformation" => {
                 let input = Value::Object(form(body));
-                (service, input["Action"].as_str().expect("an action").to_owned(), input)
+                (
+                    service,
+                    input["Action"].as_str().expect("an action").to_owned(),
+                    input,
+                )
             }
-            _ => (service, last(header("x-amz-target"), '.'), serde_json::from_slice(body).expect("JSON")),
+            _ => (
+                service,
+                last(header("x-amz-target"), '.'),
+                serde_json::from_slice(body).expect("JSON"),
+            ),
         };
         Self {
             action: format!("{service}:{operation}"),
-            place: super::place(roles.account_of(access_key).unwrap_or(&home.account), region),
+            place: super::place(
+                roles.account_of(access_key).unwrap_or(&home.account),
+                region,
+            ),
             input,
             at,
             sdk_id: header("amz-sdk-invocation-id").to_owned(),
@@ -108,38 +130,83 @@ impl Call {
             Ok(Answer::Document(document)) => self.document(response, &document),
             Ok(Answer::Xml(inner)) => {
                 let name = self.text("Action").unwrap_or_default();
-                (response, format!("<{name}Response><{name}Result>{inner}</{name}Result></{name}Response>").into())
+                (
+                    response,
+                    format!(
+                        "<{name}Response><{name}Result>{inner}</{name}Result></{name}Response>"
+                    )
+                    .into(),
+                )
             }
-            Ok(Answer::Invoked { status, version, failed, payload, .. }) => {
-                let response = response.status(status).header("x-amz-executed-version", version);
-                (if failed { response.header("x-amz-function-error", "Unhandled") } else { response }, payload.into())
+            Ok(Answer::Invoked {
+                status,
+                version,
+                failed,
+                payload,
+                ..
+            }) => {
+                let response = response
+                    .status(status)
+                    .header("x-amz-executed-version", version);
+                (
+                    if failed {
+                        response.header("x-amz-function-error", "Unhandled")
+                    } else {
+                        response
+                    },
+                    payload.into(),
+                )
             }
-            Err(Refusal { status, code, message }) => {
+            Err(Refusal {
+                status,
+                code,
+                message,
+            }) => {
                 let response = response.status(status);
                 match self.service() {
                     "sts" | "cloudformation" => {
-                        let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
-                        (response, format!("<ErrorResponse>{error}</ErrorResponse>").into())
+                        let error = format!(
+                            "<Error><Code>{code}</Code><Message>{message}</Message></Error>"
+                        );
+                        (
+                            response,
+                            format!("<ErrorResponse>{error}</ErrorResponse>").into(),
+                        )
                     }
-                    "lambda" => self.document(response.header("x-amzn-errortype", code), &json!({"message": message})),
+                    "lambda" => self.document(
+                        response.header("x-amzn-errortype", code),
+                        &json!({"message": message}),
+                    ),
                     _ => self.document(response, &json!({"__type": code, "message": message})),
                 }
             }
         };
-        response.body(SdkBody::from(body)).expect("valid headers").try_into().expect("a valid response")
+        response
+            .body(SdkBody::from(body))
+            .expect("valid headers")
+            .try_into()
+            .expect("a valid response")
     }
 
-    fn document(&self, response: http::response::Builder, document: &Value) -> (http::response::Builder, Vec<u8>) {
+    fn document(
+        &self,
+        response: http::response::Builder,
+        document: &Value,
+    ) -> (http::response::Builder, Vec<u8>) {
         if self.service() != "cloudwatch" {
             return (response, document.to_string().into());
         }
         (
-            response.header("smithy-protocol", "rpc-v2-cbor").header("content-type", "application/cbor"),
+            response
+                .header("smithy-protocol", "rpc-v2-cbor")
+                .header("content-type", "application/cbor"),
             cbor::write(document),
         )
     }
 }
 
 pub(super) fn form(encoded: &[u8]) -> Map<String, Value> {
-    url::form_urlencoded::parse(encoded).map(|(name, value)| (name.into_owned(), value.into())).collect()
+    url::form_urlencoded::parse(encoded)
+        .map(|(name, value)| (name.into_owned(), value.into()))
+        .collect()
 }

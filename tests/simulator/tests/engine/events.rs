@@ -21,13 +21,25 @@ fn a_release_announces_its_start_each_shift_and_its_end() {
         shop(&backend);
         let release = backend.release(&canary()).await;
 
-        assert_eq!(states(&backend, &release.id), ["Started", "Shifted", "Shifted", "Released"]);
+        assert_eq!(
+            states(&backend, &release.id),
+            ["Started", "Shifted", "Shifted", "Released"]
+        );
         let events = backend.world().bus.of(&release.id);
         assert_eq!(events.len(), 4);
-        assert!(events.iter().all(|it| it["AliasCount"] == 3 && it["Aliases"][1]["FunctionName"] == "billing"));
+        assert!(
+            events
+                .iter()
+                .all(|it| it["AliasCount"] == 3 && it["Aliases"][1]["FunctionName"] == "billing")
+        );
         let last = &events[3];
         assert_eq!(
-            json!([last["Backend"], last["Kind"], last["Origin"], last["FailureCode"]]),
+            json!([
+                last["Backend"],
+                last["Kind"],
+                last["Origin"],
+                last["FailureCode"]
+            ]),
             json!(["backend", "Release", "a test", null])
         );
     });
@@ -38,17 +50,26 @@ fn no_event_holds_a_payload_a_result_or_markup() {
     simulate(async |backend| {
         shop(&backend);
         backend.world().function("smoke").result = Err("secret result".to_owned());
-        let mut order =
-            backend.order(&format!("{ALL}AfterTraffic: {{FunctionName: smoke, Payload: {{key: secret payload}}}}"));
+        let mut order = backend.order(&format!(
+            "{ALL}AfterTraffic: {{FunctionName: smoke, Payload: {{key: secret payload}}}}"
+        ));
         order.origin = r#"a "test" <!channel> \ "#.to_owned();
         let release = backend.run(order).await;
 
         assert_ends(&release, RolledBack, &["secret result"]);
-        assert_eq!(states(&backend, &release.id), ["Started", "Shifted", "Undoing", "RolledBack"]);
+        assert_eq!(
+            states(&backend, &release.id),
+            ["Started", "Shifted", "Undoing", "RolledBack"]
+        );
         let events = backend.world().bus.of(&release.id);
         assert!(!json!(events).to_string().contains("secret"));
         assert_eq!(events[3]["FailureCode"], "Hook");
-        assert!(events.iter().all(|it| !it["Message"].as_str().unwrap().contains(['"', '<', '\\', '\n'])));
+        assert!(events.iter().all(|it| {
+            !it["Message"]
+                .as_str()
+                .unwrap()
+                .contains(['"', '<', '\\', '\n'])
+        }));
     });
 }
 
@@ -57,7 +78,11 @@ fn a_dead_bus_delays_nothing_and_gets_every_event_from_the_patrol() {
     let answered_at = |fault: Option<Fault>| {
         simulate(async |backend| {
             shop(&backend);
-            let hits = fault.map(|fault| inject(&backend, fault, usize::MAX, |call| call.service() == "events"));
+            let hits = fault.map(|fault| {
+                inject(&backend, fault, usize::MAX, |call| {
+                    call.service() == "events"
+                })
+            });
             let release = backend.release(&canary()).await;
             assert_ends(&release, Released, &[]);
             hits.iter().for_each(|hits| assert_fired(hits));
@@ -65,7 +90,10 @@ fn a_dead_bus_delays_nothing_and_gets_every_event_from_the_patrol() {
 
             backend.cloud.intercept(|_, _| None);
             backend.patrol("").await;
-            assert_eq!(states(&backend, &release.id), ["Started", "Shifted", "Shifted", "Released"]);
+            assert_eq!(
+                states(&backend, &release.id),
+                ["Started", "Shifted", "Shifted", "Released"]
+            );
             backend.patrol("").await;
             assert_eq!(backend.world().bus.events.len(), 4);
             backend.answers(&release.id)[0].at
@@ -84,6 +112,9 @@ fn an_entry_that_fails_in_a_call_that_succeeds_is_sent_again() {
         backend.world().bus.failing_entries = 2;
         let release = backend.release(&canary()).await;
         assert_eq!(backend.world().bus.failing_entries, 0);
-        assert_eq!(states(&backend, &release.id), ["Started", "Shifted", "Shifted", "Released"]);
+        assert_eq!(
+            states(&backend, &release.id),
+            ["Started", "Shifted", "Shifted", "Released"]
+        );
     });
 }

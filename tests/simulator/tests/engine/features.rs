@@ -10,19 +10,26 @@ use crate::support::*;
 
 #[test]
 fn the_template_lists_the_features_that_the_worker_has() {
-    let template: Value = serde_saphyr::from_str(include_str!("../../../../template.yaml")).unwrap();
+    let template: Value =
+        serde_saphyr::from_str(include_str!("../../../../template.yaml")).unwrap();
     assert_eq!(template["Outputs"]["Features"]["Value"], FEATURES.join(","));
 }
 
 #[test]
-fn a_plan_that_needs_an_unknown_feature_is_refused_before_any_call_to_lambda_even_if_it_cannot_be_read() {
+fn a_plan_that_needs_an_unknown_feature_is_refused_before_any_call_to_lambda_even_if_it_cannot_be_read()
+ {
     simulate(async |backend| {
         shop(&backend);
         backend.cloud.intercept(|call, world| -> Option<Fault> {
             // Just before the execution starts, the release becomes one that a later command line wrote.
-            let items: Vec<_> = world.table.items().filter(|_| call.service() == "states").collect();
+            let items: Vec<_> = world
+                .table
+                .items()
+                .filter(|_| call.service() == "states")
+                .collect();
             for mut item in items {
-                let mut body: Value = serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
+                let mut body: Value =
+                    serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
                 match item["sk"]["S"].as_str().unwrap() {
                     "head" => body["Requires"] = json!(["Teleport"]),
                     "plan" => body = json!({"Whole": {"Teleport": {}}}),
@@ -37,6 +44,12 @@ fn a_plan_that_needs_an_unknown_feature_is_refused_before_any_call_to_lambda_eve
 
         assert_ends(&release, RolledBack, &["Teleport", "Upgrade the backend"]);
         assert_eq!(release.failure_code(), Some(FailureCode::Unsupported));
-        assert!(backend.world().calls.iter().all(|call| call.service() != "lambda"));
+        assert!(
+            backend
+                .world()
+                .calls
+                .iter()
+                .all(|call| call.service() != "lambda")
+        );
     });
 }

@@ -27,11 +27,16 @@ const TICK: &str = r#"{"release":"running","run":0,"rescues":0,"tick":1,"wait":5
 const ADDITIONS: &str = "1-steered";
 
 fn fixture(format: impl Display) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("tests/engine/fixtures/format-{format}.jsonl"))
+    PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("tests/engine/fixtures/format-{format}.jsonl"))
 }
 
 fn items(format: impl Display) -> Vec<Value> {
-    fs::read_to_string(fixture(format)).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    fs::read_to_string(fixture(format))
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 fn text<'a>(item: &'a Value, attribute: &str) -> &'a str {
@@ -39,7 +44,9 @@ fn text<'a>(item: &'a Value, attribute: &str) -> &'a str {
 }
 
 fn kind(item: &Value) -> (String, String) {
-    ["pk", "sk"].map(|key| text(item, key).split('#').next().unwrap().to_owned()).into()
+    ["pk", "sk"]
+        .map(|key| text(item, key).split('#').next().unwrap().to_owned())
+        .into()
 }
 
 #[test]
@@ -47,13 +54,25 @@ fn every_stored_item_opens_and_loses_nothing() {
     simulate(async |backend| {
         let releases = backend.releases().await;
         let (here, owner) = (place(HUB, REGION), resource("").unwrap());
-        let alias = AliasId { place: here.clone(), function: String::new(), name: String::new() };
+        let alias = AliasId {
+            place: here.clone(),
+            function: String::new(),
+            name: String::new(),
+        };
         // A trial is compressed, so the test of its release in mid-canary covers it.
-        for item in items(journal::FORMAT).into_iter().chain(items(ADDITIONS)).filter(|it| kind(it).1 != "trial") {
+        for item in items(journal::FORMAT)
+            .into_iter()
+            .chain(items(ADDITIONS))
+            .filter(|it| kind(it).1 != "trial")
+        {
             let body: Value = serde_json::from_str(text(&item, "body")).unwrap();
             let (partition, sort) = kind(&item);
             // The keys only say which type each kind of item has.
-            let copy = Copy { backend: &backend, journal: releases.journal(), item };
+            let copy = Copy {
+                backend: &backend,
+                journal: releases.journal(),
+                item,
+            };
             let reopened = match (partition.as_str(), sort.as_str()) {
                 ("release", "head") => copy.reopen(keys::release("")).await,
                 ("release", "plan") => copy.reopen_large(keys::plan("")).await,
@@ -64,12 +83,17 @@ fn every_stored_item_opens_and_loses_nothing() {
                 ("release", "trail") => copy.reopen(keys::event("", 0)).await,
                 (_, "lease") => copy.reopen(keys::worker_lease("")).await,
                 ("function", "alias") => copy.reopen(keys::alias(&alias)).await,
-                ("function", "history") => copy.reopen(keys::history_entry(&alias, Default::default(), "")).await,
+                ("function", "history") => {
+                    copy.reopen(keys::history_entry(&alias, Default::default(), ""))
+                        .await
+                }
                 ("function", "version") => copy.reopen(keys::version(&here, "", 0)).await,
                 ("resource", "claim") => copy.reopen(keys::claim(&owner, &alias)).await,
                 ("invocation", "outcome") => copy.reopen_large(keys::invocation("")).await,
                 ("release", "steering") => copy.reopen(keys::steering("")).await,
-                ("index", _) if text(&copy.item, "pk") == "index#open" => copy.reopen(keys::open("")).await,
+                ("index", _) if text(&copy.item, "pk") == "index#open" => {
+                    copy.reopen(keys::open("")).await
+                }
                 ("index", "release") => copy.reopen(keys::by_id("")).await,
                 ("index", "listing" | "expiry") => copy.reopen(keys::listing_pass()).await,
                 other => panic!("no type for {other:?}"),
@@ -89,13 +113,22 @@ struct Copy<'a> {
 impl Copy<'_> {
     async fn reopen<T>(mut self, key: Key<T>) -> Value {
         self.store_as(&key.name());
-        self.journal.put(&key, self.journal.get(&key).await.unwrap().unwrap().into_inner()).await.unwrap();
+        self.journal
+            .put(
+                &key,
+                self.journal.get(&key).await.unwrap().unwrap().into_inner(),
+            )
+            .await
+            .unwrap();
         self.rewritten()
     }
 
     async fn reopen_large<T>(mut self, key: LargeKey<T>) -> Value {
         self.store_as(&key.name());
-        self.journal.put_large(&key, &self.journal.get_large(&key).await.unwrap().unwrap()).await.unwrap();
+        self.journal
+            .put_large(&key, &self.journal.get_large(&key).await.unwrap().unwrap())
+            .await
+            .unwrap();
         self.rewritten()
     }
 
@@ -107,9 +140,15 @@ impl Copy<'_> {
 
     fn rewritten(&self) -> Value {
         let world = self.backend.world();
-        let item =
-            world.table.items().find(|it| (&it["pk"], &it["sk"]) == (&self.item["pk"], &self.item["sk"])).unwrap();
-        assert_ne!(item["rev"], self.item["rev"], "the item was not written again");
+        let item = world
+            .table
+            .items()
+            .find(|it| (&it["pk"], &it["sk"]) == (&self.item["pk"], &self.item["sk"]))
+            .unwrap();
+        assert_ne!(
+            item["rev"], self.item["rev"],
+            "the item was not written again"
+        );
         serde_json::from_str(text(&item, "body")).unwrap()
     }
 }
@@ -117,8 +156,12 @@ impl Copy<'_> {
 /// A renamed field would open as its default, so each stored value must come back.
 fn holds(reopened: &Value, stored: &Value) -> bool {
     match (reopened, stored) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, value)| holds(&reopened[name], value)),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| holds(a, b)),
+        (Value::Object(_), Value::Object(fields)) => fields
+            .iter()
+            .all(|(name, value)| holds(&reopened[name], value)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| holds(a, b))
+        }
         _ => reopened == stored,
     }
 }
@@ -133,9 +176,13 @@ fn a_canary_that_an_earlier_backend_began_is_finished_or_undone_by_this_one() {
                     let mut world = backend.world();
                     for name in SHOP {
                         *world.function(name) = Function::with_versions(2);
-                        world.function(name).point("live", Routing::to(1).and(2, 0.1));
+                        world
+                            .function(name)
+                            .point("live", Routing::to(1).and(2, 0.1));
                     }
-                    items(format).iter().for_each(|item| world.table.insert(item));
+                    items(format)
+                        .iter()
+                        .for_each(|item| world.table.insert(item));
                     world.executions.add(RUNNING, TICK);
                     if !healthy {
                         fire(&mut world);
@@ -150,11 +197,23 @@ fn a_canary_that_an_earlier_backend_began_is_finished_or_undone_by_this_one() {
                 );
 
                 let releases = backend.releases().await;
-                for head in items(format).iter().filter(|item| text(item, "sk") == "head") {
-                    let release = releases.status(text(head, "pk").trim_start_matches("release#")).await.unwrap();
+                for head in items(format)
+                    .iter()
+                    .filter(|item| text(item, "sk") == "head")
+                {
+                    let release = releases
+                        .status(text(head, "pk").trim_start_matches("release#"))
+                        .await
+                        .unwrap();
                     releases.plan(&release.id).await.unwrap();
-                    releases.targets(&release.id, release.targets()).await.unwrap();
-                    assert_eq!(releases.trail(&release, 0).await.unwrap().len(), release.events as usize);
+                    releases
+                        .targets(&release.id, release.targets())
+                        .await
+                        .unwrap();
+                    assert_eq!(
+                        releases.trail(&release, 0).await.unwrap().len(),
+                        release.events as usize
+                    );
                 }
             });
         }
@@ -169,7 +228,10 @@ fn an_item_in_a_newer_format_is_refused() {
             backend.world().table.insert(&item);
         }
         let error = backend.releases().await.status(RUNNING).await.unwrap_err();
-        assert!(error.to_string().contains("newer lambda-release") && !error.is_transient(), "{error}");
+        assert!(
+            error.to_string().contains("newer lambda-release") && !error.is_transient(),
+            "{error}"
+        );
     });
 }
 
@@ -178,12 +240,22 @@ fn an_item_in_a_newer_format_is_refused() {
 fn the_current_format_has_a_fixture_with_every_kind_of_item() {
     let record = |name: &str, today: Vec<Value>| {
         if !fixture(name).exists() {
-            fs::write(fixture(name), today.iter().map(|item| format!("{item}\n")).collect::<String>()).unwrap();
+            fs::write(
+                fixture(name),
+                today
+                    .iter()
+                    .map(|item| format!("{item}\n"))
+                    .collect::<String>(),
+            )
+            .unwrap();
             panic!("recorded {}: commit it", fixture(name).display());
         }
         (today, items(name))
     };
-    let (today, stored) = record(&journal::FORMAT.to_string(), simulate(async |backend| fill_journal(&backend).await));
+    let (today, stored) = record(
+        &journal::FORMAT.to_string(),
+        simulate(async |backend| fill_journal(&backend).await),
+    );
     let (more, more_stored) = record(ADDITIONS, simulate(async |backend| steer(&backend).await));
     let kinds = |items: [Vec<Value>; 2]| items.iter().flatten().map(kind).collect::<BTreeSet<_>>();
     assert_eq!(kinds([today, more]), kinds([stored, more_stored]));
@@ -197,14 +269,29 @@ fn a_judged_canary_that_waits_for_its_second_approval_is_finished_by_this_backen
         {
             let mut world = backend.world();
             *world.function("orders") = Function::with_versions(2);
-            world.function("orders").point("live", Routing::to(1).and(2, 0.5));
-            items(ADDITIONS).iter().for_each(|item| world.table.insert(item));
+            world
+                .function("orders")
+                .point("live", Routing::to(1).and(2, 0.5));
+            items(ADDITIONS)
+                .iter()
+                .for_each(|item| world.table.insert(item));
         }
         let releases = backend.releases().await;
-        let trial = releases.journal().get(&keys::trial(RUNNING, 0)).await.unwrap().unwrap();
-        assert_eq!(judge::judge(&trial.evidence).verdict, judge::Verdict::NoWorse);
+        let trial = releases
+            .journal()
+            .get(&keys::trial(RUNNING, 0))
+            .await
+            .unwrap()
+            .unwrap();
+        assert_eq!(
+            judge::judge(&trial.evidence).verdict,
+            judge::Verdict::NoWorse
+        );
         let gate = releases.status(RUNNING).await.unwrap().gate().unwrap();
-        releases.approve(RUNNING, gate, &Actor::default()).await.unwrap();
+        releases
+            .approve(RUNNING, gate, &Actor::default())
+            .await
+            .unwrap();
         assert_ends(&backend.finish(RUNNING).await, Released, &[]);
         assert_eq!(live(&mut backend.world(), "orders"), Some(Routing::to(2)));
     });
@@ -214,15 +301,38 @@ fn a_judged_canary_that_waits_for_its_second_approval_is_finished_by_this_backen
 async fn steer(backend: &Backend) -> Vec<Value> {
     shop(backend);
     backend.send_traffic(600, |_, _| Behaviour::HEALTHY);
-    let (releases, actor) = (backend.releases().await, Actor::new(Some("an ARN"), Some("a reason")));
-    let held = backend.release("Alias: live\nFunctions: {billing: {Canary: false}}").await;
-    let options = RollbackOptions { only: vec!["billing".to_owned()], force: true };
-    backend.run(backend.order_plan(Plan::Restore { release: held.id, unclaim: false, options })).await;
-    let billing = AliasId { place: place(HUB, REGION), function: "billing".to_owned(), name: "live".to_owned() };
-    let freeze = Freeze { actor: actor.clone(), until: Some(held.started) };
+    let (releases, actor) = (
+        backend.releases().await,
+        Actor::new(Some("an ARN"), Some("a reason")),
+    );
+    let held = backend
+        .release("Alias: live\nFunctions: {billing: {Canary: false}}")
+        .await;
+    let options = RollbackOptions {
+        only: vec!["billing".to_owned()],
+        force: true,
+    };
+    backend
+        .run(backend.order_plan(Plan::Restore {
+            release: held.id,
+            unclaim: false,
+            options,
+        }))
+        .await;
+    let billing = AliasId {
+        place: place(HUB, REGION),
+        function: "billing".to_owned(),
+        name: "live".to_owned(),
+    };
+    let freeze = Freeze {
+        actor: actor.clone(),
+        until: Some(held.started),
+    };
     releases
         .journal()
-        .modify(&keys::alias(&billing), |it: &mut AliasRecord| it.freeze = Some(freeze.clone()))
+        .modify(&keys::alias(&billing), |it: &mut AliasRecord| {
+            it.freeze = Some(freeze.clone())
+        })
         .await
         .unwrap();
     backend.patrol("30").await;
@@ -233,9 +343,22 @@ async fn steer(backend: &Backend) -> Vec<Value> {
          Analysis: {ErrorTolerance: 2, LatencyTolerance: 2, MinimumCalls: 10, WhenTooFewCalls: Wait, MaxWait: 1m, \
          Failures: {Namespace: Shop, MetricName: Failed}}",
     );
-    backend.start(StartRequest { id: RUNNING.to_owned(), asker: actor.clone(), automatic: true, ..order }).await;
-    let first = backend.release_when(RUNNING, |it| it.gate().is_some()).await.gate();
-    releases.approve(RUNNING, first.unwrap(), &actor).await.unwrap();
+    backend
+        .start(StartRequest {
+            id: RUNNING.to_owned(),
+            asker: actor.clone(),
+            automatic: true,
+            ..order
+        })
+        .await;
+    let first = backend
+        .release_when(RUNNING, |it| it.gate().is_some())
+        .await
+        .gate();
+    releases
+        .approve(RUNNING, first.unwrap(), &actor)
+        .await
+        .unwrap();
     tokio::time::sleep(seconds(100)).await;
     releases.promote(RUNNING, 0, &actor).await.unwrap();
     backend.release_when(RUNNING, |it| it.gate() > first).await;
@@ -267,54 +390,134 @@ Targets: [{Name: test}, {Tag: prod}, {AccountId: 222222222222}, {OrganizationalU
 /// One release of each kind and each ending, then the canary.
 async fn fill_journal(backend: &Backend) -> Vec<Value> {
     shop(backend);
-    backend.world().home_site().stacks.insert("shop".to_owned(), Vec::new());
-    let owned = |order: StartRequest, id: &str| StartRequest { id: id.to_owned(), owner: resource("Blue"), ..order };
-    let order =
-        StartRequest { source: Some(EVERY_SETTING.to_owned()), ..owned(backend.order(EVERY_SETTING), "released") };
+    backend
+        .world()
+        .home_site()
+        .stacks
+        .insert("shop".to_owned(), Vec::new());
+    let owned = |order: StartRequest, id: &str| StartRequest {
+        id: id.to_owned(),
+        owner: resource("Blue"),
+        ..order
+    };
+    let order = StartRequest {
+        source: Some(EVERY_SETTING.to_owned()),
+        ..owned(backend.order(EVERY_SETTING), "released")
+    };
     assert_ends(&backend.run(order).await, Released, &[]);
-    let only = Some(AliasId { place: place(HUB, REGION), function: "search".to_owned(), name: "blue".to_owned() });
-    assert_ends(&backend.run(owned(backend.order_plan(Plan::Remove { only }), "removed")).await, Released, &[]);
+    let only = Some(AliasId {
+        place: place(HUB, REGION),
+        function: "search".to_owned(),
+        name: "blue".to_owned(),
+    });
+    assert_ends(
+        &backend
+            .run(owned(backend.order_plan(Plan::Remove { only }), "removed"))
+            .await,
+        Released,
+        &[],
+    );
 
-    let stuck = backend.start(StartRequest { id: "stuck".to_owned(), ..backend.order(&canary()) }).await;
+    let stuck = backend
+        .start(StartRequest {
+            id: "stuck".to_owned(),
+            ..backend.order(&canary())
+        })
+        .await;
     reach_ten_percent(backend).await;
-    backend.world().function("orders").point("live", Routing::to(2));
+    backend
+        .world()
+        .function("orders")
+        .point("live", Routing::to(2));
     inject(backend, Fault::Rejected, usize::MAX, |call| {
         call.writes_alias() && call.text("FunctionName") == Some("billing")
     });
-    backend.releases().await.stop(&stuck, model::Stop::asked("a test")).await.unwrap();
+    backend
+        .releases()
+        .await
+        .stop(&stuck, model::Stop::asked("a test"))
+        .await
+        .unwrap();
     assert_ends(&backend.finish(&stuck).await, Stuck, &[]);
     backend.cloud.intercept(|_, _| None);
-    backend.world().function("orders").point("live", Routing::to(1));
+    backend
+        .world()
+        .function("orders")
+        .point("live", Routing::to(1));
     let restore = backend.order_plan(Plan::restore(stuck));
-    assert_ends(&backend.run(StartRequest { id: "restored".to_owned(), ..restore }).await, Released, &[]);
+    assert_ends(
+        &backend
+            .run(StartRequest {
+                id: "restored".to_owned(),
+                ..restore
+            })
+            .await,
+        Released,
+        &[],
+    );
 
     invoke(backend).await;
     let (releases, owner) = (backend.releases().await, resource("Version").unwrap());
-    let version = model::VersionRecord { claims: [owner].into(), made_by_resource: true };
-    releases.journal().put(&keys::version(&place(HUB, REGION), "orders", 1), version).await.unwrap();
+    let version = model::VersionRecord {
+        claims: [owner].into(),
+        made_by_resource: true,
+    };
+    releases
+        .journal()
+        .put(&keys::version(&place(HUB, REGION), "orders", 1), version)
+        .await
+        .unwrap();
 
     let hooks = "BeforeTraffic: {Function: orders, Expect: {/statusCode: 200}}\nAfterTraffic: {FunctionName: smoke, Payload: [1]}";
-    backend.start(StartRequest { id: RUNNING.to_owned(), ..backend.order(&format!("{}{hooks}", canary())) }).await;
+    backend
+        .start(StartRequest {
+            id: RUNNING.to_owned(),
+            ..backend.order(&format!("{}{hooks}", canary()))
+        })
+        .await;
     reach_ten_percent(backend).await;
     backend.world().table.items().collect()
 }
 
 async fn invoke(backend: &Backend) {
     let (test, prod) = (place("222222222222", REGION), place("333333333333", REGION));
-    [&test, &prod].into_iter().for_each(|place| open(backend, place));
+    [&test, &prod]
+        .into_iter()
+        .for_each(|place| open(backend, place));
     {
         let mut world = backend.world();
-        let unit = Unit { accounts: vec![(prod.account.clone(), "ACTIVE")], units: Vec::new() };
+        let unit = Unit {
+            accounts: vec![(prod.account.clone(), "ACTIVE")],
+            units: Vec::new(),
+        };
         world.units.insert("ou-ab12-cdef3456".to_owned(), unit);
-        world.site(&prod).parameters.insert("tier".to_owned(), Parameter { kind: "String", value: "basic".to_owned() });
+        world.site(&prod).parameters.insert(
+            "tier".to_owned(),
+            Parameter {
+                kind: "String",
+                value: "basic".to_owned(),
+            },
+        );
         world.function_in(&prod, "orders").result = Err("no table".to_owned());
     }
-    let release = backend.run(StartRequest { id: "invoked".to_owned(), ..backend.order_plan(plan(FLEET)) }).await;
+    let release = backend
+        .run(StartRequest {
+            id: "invoked".to_owned(),
+            ..backend.order_plan(plan(FLEET))
+        })
+        .await;
     assert_ends(&release, model::Ending::Failed, &["1 of 2"]);
 
-    let Plan::Invoke(single) = plan("{FunctionName: smoke, Outputs: {Status: /statusCode}}") else { unreachable!() };
+    let Plan::Invoke(single) = plan("{FunctionName: smoke, Outputs: {Status: /statusCode}}") else {
+        unreachable!()
+    };
     let hub = operations::Backend::new(&resource("").unwrap().stack_id, "", "").unwrap();
     let aws = Aws::new(Process::new(&backend.cloud).sdk_config().await, hub);
     let releases = backend.releases().await;
-    assert!(rollout::invoke_once(&aws, releases.journal(), "single", &single, seconds(60)).await.unwrap().is_ok());
+    assert!(
+        rollout::invoke_once(&aws, releases.journal(), "single", &single, seconds(60))
+            .await
+            .unwrap()
+            .is_ok()
+    );
 }

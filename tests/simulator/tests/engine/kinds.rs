@@ -8,8 +8,16 @@ use crate::support::*;
 
 async fn scale(backend: &Backend, version: &str, least: i32) -> Option<i32> {
     let client = aws_sdk_lambda::Client::new(backend.operator().await.config());
-    let limits = aws_sdk_lambda::types::FunctionScalingConfig::builder().min_execution_environments(least).build();
-    let found = client.get_function_scaling_config().function_name("orders").qualifier(version).send().await.unwrap();
+    let limits = aws_sdk_lambda::types::FunctionScalingConfig::builder()
+        .min_execution_environments(least)
+        .build();
+    let found = client
+        .get_function_scaling_config()
+        .function_name("orders")
+        .qualifier(version)
+        .send()
+        .await
+        .unwrap();
     client
         .put_function_scaling_config()
         .function_name("orders")
@@ -18,19 +26,31 @@ async fn scale(backend: &Backend, version: &str, least: i32) -> Option<i32> {
         .send()
         .await
         .unwrap();
-    found.applied_function_scaling_config?.min_execution_environments
+    found
+        .applied_function_scaling_config?
+        .min_execution_environments
 }
 
 #[test]
 fn on_managed_instances_the_new_version_has_the_live_ones_scaling_before_traffic_moves() {
     simulate(async |backend| {
         shop(&backend);
-        backend.world().function("orders").switches.managed_instances = true;
+        backend
+            .world()
+            .function("orders")
+            .switches
+            .managed_instances = true;
         scale(&backend, "1", 40).await;
         backend.world().function("orders").switches.scaling_takes = seconds(90);
         assert_ends(&backend.release(ALL).await, Released, &[]);
 
-        assert!(backend.world().alias_writes.iter().all(|write| write.at >= seconds(90)));
+        assert!(
+            backend
+                .world()
+                .alias_writes
+                .iter()
+                .all(|write| write.at >= seconds(90))
+        );
         assert_eq!(backend.world().count("lambda:PutFunctionScalingConfig"), 2);
         assert_eq!(scale(&backend, "2", 1).await, Some(40));
     });
@@ -40,17 +60,29 @@ fn on_managed_instances_the_new_version_has_the_live_ones_scaling_before_traffic
 fn with_an_older_spoke_role_scaling_is_warned_of_and_pruning_spares_a_durable_functions_versions() {
     simulate(async |backend| {
         let mut orders = Function::with_versions(4);
-        (orders.switches.managed_instances, orders.switches.durable_timeout) = (true, Some(seconds(60)));
+        (
+            orders.switches.managed_instances,
+            orders.switches.durable_timeout,
+        ) = (true, Some(seconds(60)));
         let mut billing = Function::with_versions(4);
         billing.switches.durable_timeout = Some(seconds(60));
-        backend.world().home_site().functions.extend([("orders".to_owned(), orders), ("billing".to_owned(), billing)]);
+        backend.world().home_site().functions.extend([
+            ("orders".to_owned(), orders),
+            ("billing".to_owned(), billing),
+        ]);
         let hits = inject(&backend, Fault::Rejected, usize::MAX, |it| {
             it.action.contains("Scaling") || it.action.contains("Durable")
         });
-        let release = backend.release("Alias: live\nFunctions: [orders, billing]\nKeepVersions: 1").await;
+        let release = backend
+            .release("Alias: live\nFunctions: [orders, billing]\nKeepVersions: 1")
+            .await;
 
         assert_fired(&hits);
-        assert_ends(&release, Released, &["default scaling", "ListDurableExecutionsByFunction"]);
+        assert_ends(
+            &release,
+            Released,
+            &["default scaling", "ListDurableExecutionsByFunction"],
+        );
         assert_eq!(backend.world().count("lambda:DeleteFunction"), 0);
     });
 }
@@ -61,15 +93,27 @@ fn pruning_spares_a_version_with_a_running_durable_execution() {
         let mut orders = Function::with_versions(4);
         orders.switches.durable_timeout = Some(seconds(60));
         orders.switches.running_executions.insert("2".to_owned());
-        backend.world().home_site().functions.insert("orders".to_owned(), orders);
+        backend
+            .world()
+            .home_site()
+            .functions
+            .insert("orders".to_owned(), orders);
         assert_ends(
-            &backend.release("Alias: live\nFunctions: orders\nKeepVersions: 1").await,
+            &backend
+                .release("Alias: live\nFunctions: orders\nKeepVersions: 1")
+                .await,
             Released,
             &["Pruned 2 versions"],
         );
         let world = backend.world();
-        let deleted = world.calls.iter().filter(|call| call.action == "lambda:DeleteFunction");
-        assert_eq!(Vec::from_iter(deleted.filter_map(|call| call.text("Qualifier"))), ["1", "3"]);
+        let deleted = world
+            .calls
+            .iter()
+            .filter(|call| call.action == "lambda:DeleteFunction");
+        assert_eq!(
+            Vec::from_iter(deleted.filter_map(|call| call.text("Qualifier"))),
+            ["1", "3"]
+        );
     });
 }
 
@@ -81,18 +125,28 @@ fn stale_reads_rounded_weights_and_lambdas_interim_weights_are_not_taken_for_ano
         |it| it.interim_weights = true,
         |it| it.warm_up_weight_in_reply = true,
     ];
-    for (reading, fails) in readings.into_iter().flat_map(|reading| [(reading, false), (reading, true)]) {
+    for (reading, fails) in readings
+        .into_iter()
+        .flat_map(|reading| [(reading, false), (reading, true)])
+    {
         simulate(async |backend| {
             shop(&backend);
             backend.release("Alias: live\nFunctions: {orders: {Version: 1, ProvisionedConcurrencyConfig: {ProvisionedConcurrentExecutions: 2}}}").await;
             {
                 let mut world = backend.world();
                 world.function("orders").warm_up = seconds(100);
-                SHOP.iter().for_each(|name| reading(&mut world.function(name).switches));
-                world.function("smoke").result = if fails { Err("no".to_owned()) } else { Ok("fine".into()) };
+                SHOP.iter()
+                    .for_each(|name| reading(&mut world.function(name).switches));
+                world.function("smoke").result = if fails {
+                    Err("no".to_owned())
+                } else {
+                    Ok("fine".into())
+                };
             }
             let release = backend
-                .release(&format!("{ALL}Steps: {{Weight: 12.3, Wait: 3m}}\nAfterTraffic: {{FunctionName: smoke}}"))
+                .release(&format!(
+                    "{ALL}Steps: {{Weight: 12.3, Wait: 3m}}\nAfterTraffic: {{FunctionName: smoke}}"
+                ))
                 .await;
             assert_ends(&release, if fails { RolledBack } else { Released }, &[]);
             assert!(!summary(&release).contains("someone else"));

@@ -17,9 +17,11 @@ fn of_two_releases_that_race_for_the_same_aliases_one_lands_and_they_never_inter
         simulate(async |backend| {
             shop(&backend);
             backend.world().latency = Duration::from_millis(20);
-            let first = backend.order("Alias: live\nFunctions: [orders, billing]\nSteps: {Weight: 10, Wait: 1}");
-            let second =
-                backend.order("Alias: live\nFunctions: [search, billing, orders]\nSteps: {Weight: 20, Wait: 1}");
+            let first = backend
+                .order("Alias: live\nFunctions: [orders, billing]\nSteps: {Weight: 10, Wait: 1}");
+            let second = backend.order(
+                "Alias: live\nFunctions: [search, billing, orders]\nSteps: {Weight: 20, Wait: 1}",
+            );
             let later = async {
                 sleep(Duration::from_millis(head_start * head_start * 2)).await;
                 backend.start(second).await
@@ -27,22 +29,43 @@ fn of_two_releases_that_race_for_the_same_aliases_one_lands_and_they_never_inter
             let (first, second) = tokio::join!(backend.start(first), later);
             let releases = [backend.finish(&first).await, backend.finish(&second).await];
 
-            assert!(releases.iter().any(|release| release.ending == Some(Released)), "{releases:?}");
-            for (release, other) in
-                releases.iter().zip([&second, &first]).filter(|(release, _)| release.ending != Some(Released))
+            assert!(
+                releases
+                    .iter()
+                    .any(|release| release.ending == Some(Released)),
+                "{releases:?}"
+            );
+            for (release, other) in releases
+                .iter()
+                .zip([&second, &first])
+                .filter(|(release, _)| release.ending != Some(Released))
             {
-                assert_ends(release, RolledBack, &["is held by", other, "moved no alias"]);
+                assert_ends(
+                    release,
+                    RolledBack,
+                    &["is held by", other, "moved no alias"],
+                );
                 refused += 1;
             }
             let world = backend.world();
             assert!(locks(&world).is_empty());
             for name in ["orders", "billing"] {
-                let writes: Vec<_> = world.alias_writes.iter().filter(|write| write.function == name).collect();
-                assert!(writes.len() == 2 && writes[1].after == Some(Routing::to(2)), "{writes:?}");
+                let writes: Vec<_> = world
+                    .alias_writes
+                    .iter()
+                    .filter(|write| write.function == name)
+                    .collect();
+                assert!(
+                    writes.len() == 2 && writes[1].after == Some(Routing::to(2)),
+                    "{writes:?}"
+                );
             }
         });
     }
-    assert!((1..40).contains(&refused), "the starts must both overlap and miss each other");
+    assert!(
+        (1..40).contains(&refused),
+        "the starts must both overlap and miss each other"
+    );
 }
 
 #[test]
@@ -50,7 +73,9 @@ fn releases_of_different_aliases_run_side_by_side() {
     simulate(async |backend| {
         shop(&backend);
         let slow = backend.start(backend.order(&canary())).await;
-        let quick = backend.start(backend.order(&ALL.replace("live", "staging"))).await;
+        let quick = backend
+            .start(backend.order(&ALL.replace("live", "staging")))
+            .await;
 
         assert_ends(&backend.finish(&slow).await, Released, &[]);
         assert_ends(&backend.finish(&quick).await, Released, &[]);
@@ -63,7 +88,12 @@ fn a_request_delivered_again_at_any_time_joins_its_release() {
     simulate(async |backend| {
         shop(&backend);
         let manifest = format!("{}BeforeTraffic: {{FunctionName: smoke}}", canary());
-        let deliver = || backend.start(StartRequest { id: "same".to_owned(), ..backend.order(&manifest) });
+        let deliver = || {
+            backend.start(StartRequest {
+                id: "same".to_owned(),
+                ..backend.order(&manifest)
+            })
+        };
         tokio::join!(deliver(), deliver(), deliver());
         reach_ten_percent(&backend).await;
         deliver().await;
@@ -75,7 +105,14 @@ fn a_request_delivered_again_at_any_time_joins_its_release() {
         assert_all_on(&backend, 2);
         assert_eq!(backend.answers("same").len(), 1);
         let world = backend.world();
-        assert_eq!((world.executions.all.len(), world.invocations.len(), world.alias_writes.len()), (1, 1, 6));
+        assert_eq!(
+            (
+                world.executions.all.len(),
+                world.invocations.len(),
+                world.alias_writes.len()
+            ),
+            (1, 1, 6)
+        );
     });
 }
 
@@ -83,12 +120,30 @@ fn a_request_delivered_again_at_any_time_joins_its_release() {
 fn a_later_request_from_the_same_resource_stops_the_earlier_release_first() {
     simulate(async |backend| {
         shop(&backend);
-        backend.world().home_site().stacks.insert("shop".to_owned(), Vec::new());
-        let earlier = backend.start(StartRequest { owner: resource("Live"), ..backend.order(&canary()) }).await;
+        backend
+            .world()
+            .home_site()
+            .stacks
+            .insert("shop".to_owned(), Vec::new());
+        let earlier = backend
+            .start(StartRequest {
+                owner: resource("Live"),
+                ..backend.order(&canary())
+            })
+            .await;
         reach_ten_percent(&backend).await;
-        let later = backend.start(StartRequest { owner: resource("Live"), ..backend.order(ALL) }).await;
+        let later = backend
+            .start(StartRequest {
+                owner: resource("Live"),
+                ..backend.order(ALL)
+            })
+            .await;
 
-        assert_ends(&backend.finish(&earlier).await, RolledBack, &["a later request"]);
+        assert_ends(
+            &backend.finish(&earlier).await,
+            RolledBack,
+            &["a later request"],
+        );
         assert_ends(&backend.finish(&later).await, Released, &[]);
         assert_undone_before_the_next(&backend);
     });
@@ -100,7 +155,11 @@ fn whoever_finds_an_abandoned_lock_has_its_release_undone_first() {
         shop(&backend);
         let abandoned = lose_a_canary(&backend).await;
         backend.switch_rule(true);
-        assert_ends(&backend.release(ALL).await, RolledBack, &["is held by", &abandoned]);
+        assert_ends(
+            &backend.release(ALL).await,
+            RolledBack,
+            &["is held by", &abandoned],
+        );
 
         sleep(seconds(11 * 60)).await;
         assert_ends(&backend.release(ALL).await, Released, &[]);
@@ -112,9 +171,16 @@ fn whoever_finds_an_abandoned_lock_has_its_release_undone_first() {
 #[track_caller]
 fn assert_undone_before_the_next(backend: &simulator::Backend) {
     assert_all_on(backend, 2);
-    let routings: Vec<_> = backend.world().alias_writes.iter().flat_map(|write| write.after.clone()).collect();
+    let routings: Vec<_> = backend
+        .world()
+        .alias_writes
+        .iter()
+        .flat_map(|write| write.after.clone())
+        .collect();
     assert_eq!(
         routings,
-        [Routing::to(1).and(2, 0.1), Routing::to(1), Routing::to(2)].map(|step| vec![step; 3]).concat()
+        [Routing::to(1).and(2, 0.1), Routing::to(1), Routing::to(2)]
+            .map(|step| vec![step; 3])
+            .concat()
     );
 }

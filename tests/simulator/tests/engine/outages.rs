@@ -8,7 +8,10 @@ use crate::support::*;
 
 #[test]
 fn an_undo_outlasts_a_lambda_outage_of_minutes_but_not_of_hours() {
-    for (outage, ending, version) in [(120, RolledBack, Routing::to(1)), (3600, Stuck, Routing::to(1).and(2, 0.1))] {
+    for (outage, ending, version) in [
+        (120, RolledBack, Routing::to(1)),
+        (3600, Stuck, Routing::to(1).and(2, 0.1)),
+    ] {
         simulate(async |backend| {
             shop(&backend);
             let id = backend.start(backend.order(&canary())).await;
@@ -43,7 +46,11 @@ fn a_write_that_lands_while_no_undo_gets_through_is_not_missed() {
         tokio::time::sleep(seconds(60)).await;
 
         assert_ends(&release, RolledBack, &[]);
-        assert_eq!(backend.world().alias_writes[0].after, Some(Routing::to(2)), "the late write should have landed");
+        assert_eq!(
+            backend.world().alias_writes[0].after,
+            Some(Routing::to(2)),
+            "the late write should have landed"
+        );
         assert_all_on(&backend, 1);
     });
 }
@@ -76,7 +83,11 @@ fn a_journal_outage_that_outlasts_the_execution_ends_in_an_undo() {
             call.service() == "dynamodb" && call.at < seconds(3600)
         });
 
-        assert_ends(&backend.finish(&id).await, RolledBack, &["journal was unavailable"]);
+        assert_ends(
+            &backend.finish(&id).await,
+            RolledBack,
+            &["journal was unavailable"],
+        );
         assert_fired(&down);
         assert_all_on(&backend, 1);
     });

@@ -10,16 +10,28 @@ use tokio::time::sleep;
 use crate::support::*;
 
 async fn listed(backend: &Backend, listing: Listing) -> Vec<String> {
-    backend.releases().await.list(listing).await.unwrap().into_iter().map(|release| release.id).collect()
+    backend
+        .releases()
+        .await
+        .list(listing)
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|release| release.id)
+        .collect()
 }
 
 /// Leaves `billing` on version 2.
 async fn get_stuck(backend: &Backend) -> Release {
     backend.world().function("smoke").result = Err("no".to_owned());
     let hits = inject(backend, Fault::Rejected, usize::MAX, |call| {
-        call.writes_alias() && call.input["FunctionName"] == "billing" && call.input["FunctionVersion"] == "1"
+        call.writes_alias()
+            && call.input["FunctionName"] == "billing"
+            && call.input["FunctionVersion"] == "1"
     });
-    let release = backend.release(&format!("{ALL}AfterTraffic: {{FunctionName: smoke}}")).await;
+    let release = backend
+        .release(&format!("{ALL}AfterTraffic: {{FunctionName: smoke}}"))
+        .await;
     assert_fired(&hits);
     assert_ends(&release, Stuck, &["billing"]);
     backend.cloud.intercept(|_, _| None);
@@ -31,8 +43,11 @@ fn a_stuck_release_stays_open_until_a_rollback_a_later_release_or_a_hand_mends_i
     for remedy in ["rollback", "release", "hand"] {
         simulate(async |backend| {
             shop(&backend);
-            let (stuck, aws, releases) =
-                (get_stuck(&backend).await, backend.operator().await, backend.releases().await);
+            let (stuck, aws, releases) = (
+                get_stuck(&backend).await,
+                backend.operator().await,
+                backend.releases().await,
+            );
             // This finds `billing` on the version that it would release, and so leaves it there.
             assert_ends(&backend.release(ALL).await, Released, &["2 of 3"]);
             backend.patrol("").await;
@@ -40,19 +55,31 @@ fn a_stuck_release_stays_open_until_a_rollback_a_later_release_or_a_hand_mends_i
             assert!(!is_mended(&aws, &releases, &stuck).await.unwrap());
 
             match remedy {
-                "rollback" => drop(backend.run(backend.order_plan(Plan::restore(&stuck.id))).await),
+                "rollback" => drop(
+                    backend
+                        .run(backend.order_plan(Plan::restore(&stuck.id)))
+                        .await,
+                ),
                 "release" => {
                     backend.world().function("billing").latest.code = "mended".to_owned();
                     backend.release(ALL).await;
                 }
                 _ => {
-                    let billing =
-                        aws.function(&model::FunctionRef::named("billing"), &aws.backend().home).await.unwrap();
+                    let billing = aws
+                        .function(&model::FunctionRef::named("billing"), &aws.backend().home)
+                        .await
+                        .unwrap();
                     let revision = billing.alias("live").await.unwrap().unwrap().revision;
-                    billing.update_alias("live", &revision, &model::Routing::to("1"), None).await.unwrap();
+                    billing
+                        .update_alias("live", &revision, &model::Routing::to("1"), None)
+                        .await
+                        .unwrap();
                 }
             }
-            assert!(is_mended(&aws, &releases, &stuck).await.unwrap(), "{remedy}");
+            assert!(
+                is_mended(&aws, &releases, &stuck).await.unwrap(),
+                "{remedy}"
+            );
             backend.patrol("").await;
             assert_eq!(listed(&backend, Listing::Open).await, [""; 0]);
         });
@@ -72,11 +99,26 @@ fn the_patrol_lists_what_an_earlier_backend_stored_and_announces_none_of_it() {
         for _ in 0..2 {
             backend.patrol("").await;
         }
-        assert_eq!(listed(&backend, Listing::Newest(5)).await, [later.id.as_str(), &stuck.id]);
+        assert_eq!(
+            listed(&backend, Listing::Newest(5)).await,
+            [later.id.as_str(), &stuck.id]
+        );
         assert_eq!(listed(&backend, Listing::Open).await, [stuck.id.as_str()]);
-        assert_eq!(backend.releases().await.starting_with(&later.id[..4]).await.unwrap()[0].id, later.id);
+        assert_eq!(
+            backend
+                .releases()
+                .await
+                .starting_with(&later.id[..4])
+                .await
+                .unwrap()[0]
+                .id,
+            later.id
+        );
         let world = backend.world();
-        assert_eq!((world.bus.events.len(), world.count("dynamodb:Scan")), (0, 1));
+        assert_eq!(
+            (world.bus.events.len(), world.count("dynamodb:Scan")),
+            (0, 1)
+        );
     });
 }
 
@@ -87,9 +129,17 @@ fn a_request_that_is_delivered_again_is_listed_once() {
         let (first, second) = (backend.release(ALL).await, backend.release(ALL).await);
         for _ in 0..3 {
             sleep(seconds(1)).await;
-            backend.start(rollout::StartRequest { id: second.id.clone(), ..backend.order(ALL) }).await;
+            backend
+                .start(rollout::StartRequest {
+                    id: second.id.clone(),
+                    ..backend.order(ALL)
+                })
+                .await;
         }
-        assert_eq!(listed(&backend, Listing::Newest(2)).await, [second.id, first.id]);
+        assert_eq!(
+            listed(&backend, Listing::Newest(2)).await,
+            [second.id, first.id]
+        );
     });
 }
 
@@ -109,7 +159,9 @@ fn the_patrol_undoes_a_lost_release_that_nobody_follows() {
 fn old_payloads_and_results_go_and_history_and_rollback_stay() {
     simulate(async |backend| {
         shop(&backend);
-        let hook = |secret: &str| format!("{ALL}AfterTraffic: {{FunctionName: smoke, Payload: {{key: {secret}}}}}");
+        let hook = |secret: &str| {
+            format!("{ALL}AfterTraffic: {{FunctionName: smoke, Payload: {{key: {secret}}}}}")
+        };
         backend.world().function("smoke").result = Err("old-secret result".to_owned());
         backend.release(&hook("old-secret")).await;
         backend.world().function("smoke").result = Ok("fine".into());
@@ -119,14 +171,26 @@ fn old_payloads_and_results_go_and_history_and_rollback_stay() {
         let landed = backend.run(order).await;
         sleep(seconds(36 * 3600)).await;
         backend.release(&hook("new-secret")).await;
-        let holds = |text: &str| backend.world().table.items().any(|item| item.to_string().contains(text));
+        let holds = |text: &str| {
+            backend
+                .world()
+                .table
+                .items()
+                .any(|item| item.to_string().contains(text))
+        };
 
         backend.patrol("").await;
         assert!(holds("old-secret"));
         backend.patrol("1").await;
         assert_eq!((holds("old-secret"), holds("new-secret")), (false, true));
         assert_eq!(listed(&backend, Listing::Newest(5)).await.len(), 3);
-        assert_ends(&backend.run(backend.order_plan(Plan::restore(landed.id))).await, Released, &[]);
+        assert_ends(
+            &backend
+                .run(backend.order_plan(Plan::restore(landed.id)))
+                .await,
+            Released,
+            &[],
+        );
         assert_all_on(&backend, 1);
     });
 }

@@ -25,13 +25,24 @@ fn a_move_is_done_only_when_lambdas_own_weights_have_cleared() {
     for steps in ["", "Steps: {Weight: 10, Wait: 1}"] {
         simulate(async |backend| {
             warm_shop(&backend);
-            let functions = "Functions: {orders: orders, billing: {DependsOn: orders}, search: search}";
-            assert_ends(&backend.release(&format!("Alias: live\n{functions}\n{SMOKE}{steps}")).await, Released, &[]);
+            let functions =
+                "Functions: {orders: orders, billing: {DependsOn: orders}, search: search}";
+            assert_ends(
+                &backend
+                    .release(&format!("Alias: live\n{functions}\n{SMOKE}{steps}"))
+                    .await,
+                Released,
+                &[],
+            );
 
             assert_all_on(&backend, 2);
             let world = backend.world();
             let last = world.alias_writes.last().unwrap();
-            assert!(last.function == "billing" && last.at > seconds(120) && world.invocations[0].at > seconds(120));
+            assert!(
+                last.function == "billing"
+                    && last.at > seconds(120)
+                    && world.invocations[0].at > seconds(120)
+            );
         });
     }
 }
@@ -54,7 +65,11 @@ fn a_failed_warm_up_puts_every_alias_back() {
     simulate(async |backend| {
         warm_shop(&backend);
         backend.world().function("orders").warm_up_fails = true;
-        assert_ends(&backend.release(ALL).await, RolledBack, &["orders", "FUNCTION_ERROR_INIT_FAILURE"]);
+        assert_ends(
+            &backend.release(ALL).await,
+            RolledBack,
+            &["orders", "FUNCTION_ERROR_INIT_FAILURE"],
+        );
         assert_all_on(&backend, 1);
     });
 }
@@ -64,12 +79,17 @@ fn an_alias_whose_last_warm_up_failed_is_refused_with_the_version_to_go_back_to(
     simulate(async |backend| {
         warm_shop(&backend);
         backend.world().function("orders").warm_up_fails = true;
-        let no_way_back =
-            inject(&backend, Fault::Rejected, usize::MAX, |it| it.writes_alias() && it.input["FunctionVersion"] == "1");
+        let no_way_back = inject(&backend, Fault::Rejected, usize::MAX, |it| {
+            it.writes_alias() && it.input["FunctionVersion"] == "1"
+        });
         backend.release("Alias: live\nFunctions: orders").await;
         assert_fired(&no_way_back);
         let writes = written(&backend).len();
-        assert_ends(&backend.release(&canary()).await, RolledBack, &["Point the alias back at version 1 first"]);
+        assert_ends(
+            &backend.release(&canary()).await,
+            RolledBack,
+            &["Point the alias back at version 1 first"],
+        );
         assert_eq!(written(&backend).len(), writes);
     });
 }
@@ -78,8 +98,12 @@ fn an_alias_whose_last_warm_up_failed_is_refused_with_the_version_to_go_back_to(
 fn an_alarm_during_the_warm_up_puts_every_alias_back() {
     simulate(async |backend| {
         warm_shop(&backend);
-        let id = backend.start(backend.order(&format!("{ALL}Alarms: errors"))).await;
-        backend.until(|world| live(world, "orders") == Some(Routing::to(2).and(1, 1.0))).await;
+        let id = backend
+            .start(backend.order(&format!("{ALL}Alarms: errors")))
+            .await;
+        backend
+            .until(|world| live(world, "orders") == Some(Routing::to(2).and(1, 1.0)))
+            .await;
         fire(&mut backend.world());
 
         assert_ends(&backend.finish(&id).await, RolledBack, &["alarm errors"]);
@@ -101,7 +125,13 @@ fn it_is_set_changed_and_removed_as_the_manifest_says() {
 
         assert_ends(&backend.release(ALL).await, Released, &[]);
         assert_eq!(provisioned(&backend), [Some(5); 3]);
-        assert_ends(&backend.release(&format!("{ALL}{}", FIVE.replace('5', "0"))).await, Released, &[]);
+        assert_ends(
+            &backend
+                .release(&format!("{ALL}{}", FIVE.replace('5', "0")))
+                .await,
+            Released,
+            &[],
+        );
         assert_eq!(provisioned(&backend), [None; 3]);
     });
 }
@@ -111,7 +141,9 @@ fn an_undo_restores_it_and_is_answered_once_the_old_version_is_warm() {
     simulate(async |backend| {
         warm_shop(&backend);
         backend.world().function("smoke").result = Err("no".to_owned());
-        let id = backend.start(backend.order(&format!("{ALL}{FIVE}{SMOKE}"))).await;
+        let id = backend
+            .start(backend.order(&format!("{ALL}{FIVE}{SMOKE}")))
+            .await;
 
         assert_ends(&backend.finish(&id).await, RolledBack, &["AfterTraffic"]);
         assert_all_on(&backend, 1);
@@ -126,20 +158,48 @@ fn a_worker_that_dies_after_any_lambda_call_still_ends_whole() {
             let died = simulate(async |backend| {
                 warm_shop(&backend);
                 backend.world().function("orders").warm_up = seconds(3);
-                backend.world().function("smoke").result = if doomed { Err("no".to_owned()) } else { Ok(1.into()) };
+                backend.world().function("smoke").result = if doomed {
+                    Err("no".to_owned())
+                } else {
+                    Ok(1.into())
+                };
                 let mut calls = 0;
                 backend.cloud.intercept(move |call, _| {
                     calls += usize::from(call.service() == "lambda");
                     (call.service() == "lambda" && calls == survived + 1).then_some(Fault::Kills)
                 });
-                let release = backend.release(&format!("Alias: live\nFunctions: orders\n{FIVE}{SMOKE}")).await;
+                let release = backend
+                    .release(&format!("Alias: live\nFunctions: orders\n{FIVE}{SMOKE}"))
+                    .await;
 
                 let landed = release.ending == Some(Released);
-                assert_ends(&release, if landed && !doomed { Released } else { RolledBack }, &[]);
+                assert_ends(
+                    &release,
+                    if landed && !doomed {
+                        Released
+                    } else {
+                        RolledBack
+                    },
+                    &[],
+                );
                 let (version, executions) = if landed { (2, 5) } else { (1, 2) };
-                assert_eq!(provisioned(&backend)[0], Some(executions), "after {survived} calls");
-                assert_eq!(live(&mut backend.world(), "orders"), Some(Routing::to(version)), "after {survived} calls");
-                backend.world().calls.iter().filter(|call| call.service() == "lambda").count() > survived
+                assert_eq!(
+                    provisioned(&backend)[0],
+                    Some(executions),
+                    "after {survived} calls"
+                );
+                assert_eq!(
+                    live(&mut backend.world(), "orders"),
+                    Some(Routing::to(version)),
+                    "after {survived} calls"
+                );
+                backend
+                    .world()
+                    .calls
+                    .iter()
+                    .filter(|call| call.service() == "lambda")
+                    .count()
+                    > survived
             });
             if !died {
                 assert!(survived > 10);
@@ -155,13 +215,25 @@ fn someone_elses_canary_is_not_taken_for_a_warm_up() {
         shop(&backend);
         let mut orders = simulator::aws::Function::with_versions(2);
         orders.provision("live", 2);
-        backend.world().home_site().functions.insert("orders".to_owned(), orders);
+        backend
+            .world()
+            .home_site()
+            .functions
+            .insert("orders".to_owned(), orders);
         backend.world().function("smoke").run_time = seconds(60);
-        let id = backend.start(backend.order(&format!("{ALL}BeforeTraffic: {{FunctionName: smoke}}"))).await;
+        let id = backend
+            .start(backend.order(&format!("{ALL}BeforeTraffic: {{FunctionName: smoke}}")))
+            .await;
         backend.until(|world| !world.invocations.is_empty()).await;
-        backend.world().function("orders").point("live", Routing::to(2).and(1, 0.1));
+        backend
+            .world()
+            .function("orders")
+            .point("live", Routing::to(2).and(1, 0.1));
 
         assert_ends(&backend.finish(&id).await, RolledBack, &["someone else"]);
-        assert_eq!(live(&mut backend.world(), "orders"), Some(Routing::to(2).and(1, 0.1)));
+        assert_eq!(
+            live(&mut backend.world(), "orders"),
+            Some(Routing::to(2).and(1, 0.1))
+        );
     });
 }

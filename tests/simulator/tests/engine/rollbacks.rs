@@ -15,10 +15,15 @@ fn a_rollback_passes_over_an_alias_whose_version_is_gone_and_says_so() {
         shop(&backend);
         let release = backend.release(ALL).await.id;
         backend.world().function("search").remove_version(1);
-        let rollback = backend.run(backend.order_plan(Plan::restore(release))).await;
+        let rollback = backend
+            .run(backend.order_plan(Plan::restore(release)))
+            .await;
 
         assert_ends(&rollback, Stuck, &["search", "version 1 has been deleted"]);
-        assert_eq!(SHOP.map(|name| live(&mut backend.world(), name)), [1, 1, 2].map(|it| Some(Routing::to(it))));
+        assert_eq!(
+            SHOP.map(|name| live(&mut backend.world(), name)),
+            [1, 1, 2].map(|it| Some(Routing::to(it)))
+        );
     });
 }
 
@@ -26,11 +31,15 @@ fn a_rollback_passes_over_an_alias_whose_version_is_gone_and_says_so() {
 fn a_rollback_does_not_wait_for_a_release_that_could_not_be_started() {
     simulate(async |backend| {
         shop(&backend);
-        let denied = inject(&backend, Fault::Rejected, 1, |call| call.action == "states:StartExecution");
+        let denied = inject(&backend, Fault::Rejected, 1, |call| {
+            call.action == "states:StartExecution"
+        });
         let order = backend.order(ALL);
         let release = order.id.clone();
         assert!(backend.releases().await.start(order).await.is_err());
-        let rollback = backend.run(backend.order_plan(Plan::restore(release))).await;
+        let rollback = backend
+            .run(backend.order_plan(Plan::restore(release)))
+            .await;
 
         assert_fired(&denied);
         assert_ends(&rollback, Released, &[]);
@@ -45,15 +54,33 @@ fn an_account_that_can_no_longer_be_reached_does_not_block_a_delete() {
         let (home, closed) = (place(HUB, REGION), place("222222222222", REGION));
         open(&backend, &home);
         open(&backend, &closed);
-        let owned = |order| StartRequest { owner: resource("Release"), ..order };
+        let owned = |order| StartRequest {
+            owner: resource("Release"),
+            ..order
+        };
         let fleet = "Alias: blue\nFunctions: orders\nTargets: [{AccountId: 111111111111}, {AccountId: 222222222222}]";
-        assert_ends(&backend.run(owned(backend.order(fleet))).await, Released, &[]);
+        assert_ends(
+            &backend.run(owned(backend.order(fleet))).await,
+            Released,
+            &[],
+        );
         backend.world().roles.trusting.clear();
         tokio::time::sleep(seconds(3600)).await;
 
-        let delete = backend.run(owned(backend.order_plan(Plan::Remove { only: None }))).await;
+        let delete = backend
+            .run(owned(backend.order_plan(Plan::Remove { only: None })))
+            .await;
         assert_ends(&delete, Released, &["Warning", "222222222222"]);
-        assert_eq!(backend.world().function_in(&home, "orders").routing("blue"), None);
-        assert_eq!(backend.world().function_in(&closed, "orders").routing("blue"), Some(Routing::to(2)));
+        assert_eq!(
+            backend.world().function_in(&home, "orders").routing("blue"),
+            None
+        );
+        assert_eq!(
+            backend
+                .world()
+                .function_in(&closed, "orders")
+                .routing("blue"),
+            Some(Routing::to(2))
+        );
     });
 }

@@ -17,8 +17,10 @@ pub const ALL: &str = "Alias: live\nFunctions: [orders, billing, search]\n";
 pub fn shop(backend: &Backend) {
     let mut world = backend.world();
     let site = world.home_site();
-    site.functions.extend(SHOP.map(|name| (name.to_owned(), Function::with_versions(1))));
-    site.functions.insert("smoke".to_owned(), Function::default());
+    site.functions
+        .extend(SHOP.map(|name| (name.to_owned(), Function::with_versions(1))));
+    site.functions
+        .insert("smoke".to_owned(), Function::default());
     site.alarms.insert("errors".to_owned(), Alarm::OK);
 }
 
@@ -31,7 +33,8 @@ pub fn live(world: &mut World, function: &str) -> Option<Routing> {
 }
 
 pub fn all_on(world: &mut World, routing: &Routing) -> bool {
-    SHOP.iter().all(|name| live(world, name).as_ref() == Some(routing))
+    SHOP.iter()
+        .all(|name| live(world, name).as_ref() == Some(routing))
 }
 
 #[track_caller]
@@ -49,15 +52,22 @@ pub fn summary(release: &Release) -> String {
 pub fn assert_ends(release: &Release, ending: Ending, words: &[&str]) {
     let summary = summary(release);
     assert_eq!(release.ending, Some(ending), "{summary}");
-    assert!(words.iter().all(|word| summary.contains(word)), "{words:?} should be in: {summary}");
+    assert!(
+        words.iter().all(|word| summary.contains(word)),
+        "{words:?} should be in: {summary}"
+    );
 }
 
 /// The functions with an alias that some release holds.
 pub fn locks(world: &World) -> Vec<String> {
-    let aliases =
-        world.table.items().filter(|item| item["sk"]["S"].as_str().is_some_and(|sk| sk.starts_with("alias#")));
+    let aliases = world.table.items().filter(|item| {
+        item["sk"]["S"]
+            .as_str()
+            .is_some_and(|sk| sk.starts_with("alias#"))
+    });
     let held = aliases.filter(|item| {
-        let record: model::AliasRecord = serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
+        let record: model::AliasRecord =
+            serde_json::from_str(item["body"]["S"].as_str().unwrap()).unwrap();
         record.holder.is_some()
     });
     held.map(|item| item["pk"]["S"].to_string()).collect()
@@ -69,7 +79,10 @@ pub fn seconds(count: u64) -> Duration {
 
 pub fn resource(logical_id: &str) -> Option<Owner> {
     let stack_id = "arn:aws:cloudformation:eu-west-1:111111111111:stack/shop/1".to_owned();
-    Some(Owner { stack_id, logical_id: logical_id.to_owned() })
+    Some(Owner {
+        stack_id,
+        logical_id: logical_id.to_owned(),
+    })
 }
 
 /// A release that is at 10% after a moment, and stays there for five minutes.
@@ -78,7 +91,9 @@ pub fn canary() -> String {
 }
 
 pub async fn reach_ten_percent(backend: &Backend) {
-    backend.until(|world| all_on(world, &Routing::to(1).and(2, 0.1))).await;
+    backend
+        .until(|world| all_on(world, &Routing::to(1).and(2, 0.1)))
+        .await;
 }
 
 /// Stops a release's execution at 10%, with the rule that would notice switched off, and returns its id.
@@ -92,7 +107,12 @@ pub async fn lose_a_canary(backend: &Backend) -> String {
 
 /// The functions whose aliases were written, in order.
 pub fn written(backend: &Backend) -> Vec<String> {
-    backend.world().alias_writes.iter().map(|write| write.function.clone()).collect()
+    backend
+        .world()
+        .alias_writes
+        .iter()
+        .map(|write| write.function.clone())
+        .collect()
 }
 
 /// Gives `fault` to the next `times` calls that `chosen` picks. The counter says how many it has hit.

@@ -12,7 +12,9 @@ use crate::fleets::open;
 use crate::support::*;
 
 fn set_alarm(backend: &Backend, state: &'static str) {
-    backend.world().set_alarm(&place(HUB, REGION), "errors", state);
+    backend
+        .world()
+        .set_alarm(&place(HUB, REGION), "errors", state);
 }
 
 #[test]
@@ -23,13 +25,21 @@ fn an_alarm_is_heeded_while_a_write_is_being_retried() {
             let hits = inject(&backend, fault, usize::MAX, |call| {
                 call.writes_alias() && call.text("FunctionName") == Some("billing")
             });
-            let id = backend.start(backend.order(&format!("{ALL}Alarms: errors"))).await;
-            backend.until(|world| live(world, "orders") == Some(Routing::to(2))).await;
+            let id = backend
+                .start(backend.order(&format!("{ALL}Alarms: errors")))
+                .await;
+            backend
+                .until(|world| live(world, "orders") == Some(Routing::to(2)))
+                .await;
             fire(&mut backend.world());
             sleep(seconds(7)).await;
 
             assert!(all_on(&mut backend.world(), &Routing::to(1)));
-            assert_ends(&backend.finish(&id).await, RolledBack, &["alarm errors fired"]);
+            assert_ends(
+                &backend.finish(&id).await,
+                RolledBack,
+                &["alarm errors fired"],
+            );
             assert_fired(&hits);
         });
     }
@@ -56,35 +66,46 @@ fn a_short_deadline_gets_a_true_answer_in_time_whatever_a_write_meets() {
 #[test]
 fn an_alarm_is_heeded_in_the_middle_of_a_wide_shift_and_beside_a_region_that_hangs() {
     simulate(async |backend| {
-        let places: Vec<_> = (0..60).map(|index| place(&format!("4000000000{index:02}"), REGION)).collect();
+        let places: Vec<_> = (0..60)
+            .map(|index| place(&format!("4000000000{index:02}"), REGION))
+            .collect();
         places.iter().for_each(|place| open(&backend, place));
-        let accounts: Vec<_> = places.iter().map(|place| format!("{{AccountId: {}}}", place.account)).collect();
-        let manifest =
-            format!("{{Alias: live, Functions: orders, Alarms: errors, Accounts: [{}]}}", accounts.join(","));
+        let accounts: Vec<_> = places
+            .iter()
+            .map(|place| format!("{{AccountId: {}}}", place.account))
+            .collect();
+        let manifest = format!(
+            "{{Alias: live, Functions: orders, Alarms: errors, Accounts: [{}]}}",
+            accounts.join(",")
+        );
         let id = backend.start(backend.order(&manifest)).await;
         let sick = places[30].clone();
         backend.cloud.intercept(move |call, world| {
-            (call.place == sick && !world.alias_writes.is_empty() && call.service() != "sts").then_some(Fault::Hangs)
+            (call.place == sick && !world.alias_writes.is_empty() && call.service() != "sts")
+                .then_some(Fault::Hangs)
         });
         backend.until(|world| world.alias_writes.len() == 49).await;
         sleep(seconds(6)).await;
         backend.world().set_alarm(&places[0], "errors", "ALARM");
         sleep(seconds(7)).await;
 
-        assert!(
-            places
-                .iter()
-                .all(|place| backend.world().function_in(place, "orders").routing("live") == Some(Routing::to(1)))
+        assert!(places.iter().all(|place| {
+            backend.world().function_in(place, "orders").routing("live") == Some(Routing::to(1))
+        }));
+        assert_eq!(
+            backend.finish(&id).await.failure_code(),
+            Some(FailureCode::Alarm)
         );
-        assert_eq!(backend.finish(&id).await.failure_code(), Some(FailureCode::Alarm));
     });
 }
 
 #[test]
 fn time_in_which_alarms_went_unread_does_not_count_and_an_alarm_that_fired_in_it_does() {
-    for (blip, ending, version) in
-        [(None, Released, 2), (Some("INSUFFICIENT_DATA"), Released, 2), (Some("ALARM"), RolledBack, 1)]
-    {
+    for (blip, ending, version) in [
+        (None, Released, 2),
+        (Some("INSUFFICIENT_DATA"), Released, 2),
+        (Some("ALARM"), RolledBack, 1),
+    ] {
         simulate(async |backend| {
             shop(&backend);
             let id = backend.start(backend.order(&canary())).await;
@@ -101,12 +122,19 @@ fn time_in_which_alarms_went_unread_does_not_count_and_an_alarm_that_fired_in_it
             assert_ends(
                 &backend.finish(&id).await,
                 ending,
-                if ending == Released { &[] } else { &["errors, which has cleared since, fired"] },
+                if ending == Released {
+                    &[]
+                } else {
+                    &["errors, which has cleared since, fired"]
+                },
             );
             assert_fired(&outage);
             assert_all_on(&backend, version);
             let promoted = backend.world().alias_writes.last().unwrap().at;
-            assert!(ending != Released || (seconds(895)..seconds(960)).contains(&promoted), "{promoted:?}");
+            assert!(
+                ending != Released || (seconds(895)..seconds(960)).contains(&promoted),
+                "{promoted:?}"
+            );
         });
     }
 }
@@ -115,13 +143,18 @@ fn time_in_which_alarms_went_unread_does_not_count_and_an_alarm_that_fired_in_it
 fn a_role_that_may_not_read_an_alarms_history_draws_only_a_warning() {
     simulate(async |backend| {
         shop(&backend);
-        let denied =
-            inject(&backend, Fault::Rejected, usize::MAX, |call| call.action == "cloudwatch:DescribeAlarmHistory");
+        let denied = inject(&backend, Fault::Rejected, usize::MAX, |call| {
+            call.action == "cloudwatch:DescribeAlarmHistory"
+        });
         let id = backend.start(backend.order(&canary())).await;
         reach_ten_percent(&backend).await;
         set_alarm(&backend, "INSUFFICIENT_DATA");
 
-        assert_ends(&backend.finish(&id).await, Released, &["Warning", "DescribeAlarmHistory"]);
+        assert_ends(
+            &backend.finish(&id).await,
+            Released,
+            &["Warning", "DescribeAlarmHistory"],
+        );
         assert_fired(&denied);
     });
 }
@@ -133,37 +166,53 @@ fn an_ignored_alarm_that_clears_and_fires_again_during_a_hook_counts_however_bri
             shop(&backend);
             fire(&mut backend.world());
             backend.world().function("smoke").run_time = seconds(300);
-            let traffic = "Alarms: errors\nIgnoreAlarmsAtStart: true\nAfterTraffic: {FunctionName: smoke}";
-            let id = backend.start(backend.order(&format!("{ALL}{traffic}"))).await;
+            let traffic =
+                "Alarms: errors\nIgnoreAlarmsAtStart: true\nAfterTraffic: {FunctionName: smoke}";
+            let id = backend
+                .start(backend.order(&format!("{ALL}{traffic}")))
+                .await;
             backend.until(|world| !world.invocations.is_empty()).await;
             sleep(seconds(6)).await;
             set_alarm(&backend, "OK");
             sleep(seconds(cleared_for)).await;
             set_alarm(&backend, "ALARM");
 
-            assert_ends(&backend.finish(&id).await, RolledBack, &["alarm errors fired"]);
+            assert_ends(
+                &backend.finish(&id).await,
+                RolledBack,
+                &["alarm errors fired"],
+            );
             assert_all_on(&backend, 1);
         });
     }
 }
 
 #[test]
-fn an_alias_moved_by_hand_in_a_long_step_is_noticed_within_a_minute_even_if_the_release_left_it_in_place() {
+fn an_alias_moved_by_hand_in_a_long_step_is_noticed_within_a_minute_even_if_the_release_left_it_in_place()
+ {
     for (moved, after) in [("orders", 10), ("search", 10), ("orders", 1500)] {
         simulate(async |backend| {
             shop(&backend);
             *backend.world().function("search") = Function::with_versions(2);
             let functions = "Functions: {orders: orders, billing: billing, search: {Version: 2}}";
             let id = backend
-                .start(backend.order(&format!("Alias: live\n{functions}\nSteps: {{Weight: 10, Wait: 1h}}")))
+                .start(backend.order(&format!(
+                    "Alias: live\n{functions}\nSteps: {{Weight: 10, Wait: 1h}}"
+                )))
                 .await;
             sleep(seconds(after)).await;
-            backend.world().function(moved).point("live", Routing::to("$LATEST"));
+            backend
+                .world()
+                .function(moved)
+                .point("live", Routing::to("$LATEST"));
             sleep(seconds(60)).await;
 
             assert_eq!(live(&mut backend.world(), "billing"), Some(Routing::to(1)));
             let release = backend.finish(&id).await;
-            assert!(summary(&release).starts_with(&format!("{moved}: alias live was changed by someone else")));
+            assert!(
+                summary(&release)
+                    .starts_with(&format!("{moved}: alias live was changed by someone else"))
+            );
         });
     }
 }
@@ -175,13 +224,21 @@ fn a_hooks_outcome_outlasts_an_outage_of_the_journal() {
             shop(&backend);
             backend.world().function("smoke").run_time = seconds(3);
             backend.cloud.intercept(move |call, world| {
-                let down = world.invocations.first().is_some_and(|run| call.at < run.at + seconds(3 + outage));
+                let down = world
+                    .invocations
+                    .first()
+                    .is_some_and(|run| call.at < run.at + seconds(3 + outage));
                 (down && call.service() == "dynamodb").then_some(Fault::Throttled)
             });
-            let release = backend.release(&format!("{ALL}AfterTraffic: {{FunctionName: smoke}}")).await;
+            let release = backend
+                .release(&format!("{ALL}AfterTraffic: {{FunctionName: smoke}}"))
+                .await;
 
             assert_ends(&release, Released, &[]);
-            assert!(backend.answers(&release.id)[0].at > seconds(3 + outage), "the fault never fired");
+            assert!(
+                backend.answers(&release.id)[0].at > seconds(3 + outage),
+                "the fault never fired"
+            );
             assert_eq!(backend.world().invocations.len(), 1);
         });
     }
@@ -189,7 +246,10 @@ fn a_hooks_outcome_outlasts_an_outage_of_the_journal() {
 
 #[test]
 fn a_lost_release_is_undone_at_once_by_an_abort_and_within_minutes_by_any_follower() {
-    for (aborted, within, code) in [(true, 15, FailureCode::Aborted), (false, 150, FailureCode::Lost)] {
+    for (aborted, within, code) in [
+        (true, 15, FailureCode::Aborted),
+        (false, 150, FailureCode::Lost),
+    ] {
         simulate(async |backend| {
             shop(&backend);
             let id = lose_a_canary(&backend).await;
@@ -198,7 +258,10 @@ fn a_lost_release_is_undone_at_once_by_an_abort_and_within_minutes_by_any_follow
             if aborted {
                 releases.stop(&id, Stop::asked("a test")).await.unwrap();
             } else {
-                Follower::new(&releases, &id).wait(seconds(600)).await.unwrap();
+                Follower::new(&releases, &id)
+                    .wait(seconds(600))
+                    .await
+                    .unwrap();
             }
 
             assert_eq!(backend.finish(&id).await.failure_code(), Some(code));

@@ -35,7 +35,10 @@ impl CodePipeline {
     /// Opens a job, and gives its id.
     pub fn open_job(&self) -> String {
         let id = uuid::Uuid::new_v4().to_string();
-        self.jobs.lock().unwrap().insert(id.clone(), JobState::default());
+        self.jobs
+            .lock()
+            .unwrap()
+            .insert(id.clone(), JobState::default());
         id
     }
 
@@ -45,7 +48,12 @@ impl CodePipeline {
 
     /// "Stop and abandon": the function is not told, and its result is refused.
     pub fn abandon(&self, job: &str) {
-        self.jobs.lock().unwrap().get_mut(job).expect("the job was opened").abandoned = true;
+        self.jobs
+            .lock()
+            .unwrap()
+            .get_mut(job)
+            .expect("the job was opened")
+            .abandoned = true;
     }
 
     pub fn result(&self, job: &str) -> Option<JobResult> {
@@ -66,20 +74,29 @@ impl CodePipeline {
     }
 
     fn take_result(&self, operation: &str, body: &[u8]) -> Result<(), Refusal> {
-        let request: Value =
-            serde_json::from_slice(body).map_err(|error| ("SerializationException", error.to_string()))?;
+        let request: Value = serde_json::from_slice(body)
+            .map_err(|error| ("SerializationException", error.to_string()))?;
         let (check, details, message): (fn(&Value) -> _, _, _) = match operation {
-            "PutJobSuccessResult" => (limits::check_success, &request["executionDetails"], "summary"),
+            "PutJobSuccessResult" => (
+                limits::check_success,
+                &request["executionDetails"],
+                "summary",
+            ),
             "PutJobFailureResult" => (limits::check_failure, &request["failureDetails"], "message"),
             _ => return Err(("UnknownOperationException", operation.to_owned())),
         };
         let id = limits::check_job_id(&request)?;
         let mut jobs = self.jobs.lock().unwrap();
-        let job = jobs.get_mut(id).ok_or(("JobNotFoundException", format!("Job {id} was not found")))?;
+        let job = jobs
+            .get_mut(id)
+            .ok_or(("JobNotFoundException", format!("Job {id} was not found")))?;
         job.attempts += 1;
         check(&request)?;
         if job.result.is_some() || job.abandoned {
-            return Err(("InvalidJobStateException", format!("Job {id} is not in progress")));
+            return Err((
+                "InvalidJobStateException",
+                format!("Job {id} is not in progress"),
+            ));
         }
         let text = |value: &Value| value.as_str().map(str::to_owned);
         job.result = Some(JobResult {
@@ -87,7 +104,8 @@ impl CodePipeline {
             message: text(&details[message]).unwrap_or_default(),
             execution_id: text(&details["externalExecutionId"]),
             continuation_token: text(&request["continuationToken"]),
-            variables: serde_json::from_value(request["outputVariables"].clone()).unwrap_or_default(),
+            variables: serde_json::from_value(request["outputVariables"].clone())
+                .unwrap_or_default(),
         });
         Ok(())
     }

@@ -36,11 +36,17 @@ pub struct Action {
 
 impl Action {
     pub fn new(function: impl Into<String>) -> Self {
-        Self { function: function.into(), ..Self::default() }
+        Self {
+            function: function.into(),
+            ..Self::default()
+        }
     }
 
     pub fn parameters(self, parameters: impl ToString) -> Self {
-        Self { parameters: Some(parameters.to_string()), ..self }
+        Self {
+            parameters: Some(parameters.to_string()),
+            ..self
+        }
     }
 
     pub fn input(mut self, artifact: &str) -> Self {
@@ -54,7 +60,10 @@ impl Action {
     }
 
     pub fn encryption_key(self, key: &str) -> Self {
-        Self { encryption_key: Some(key.to_owned()), ..self }
+        Self {
+            encryption_key: Some(key.to_owned()),
+            ..self
+        }
     }
 }
 
@@ -81,12 +90,30 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub async fn new(codepipeline: CodePipeline, aws: &SdkConfig) -> Result<Self> {
-        let (s3, bucket) = (aws_sdk_s3::Client::new(aws), format!("artifacts-{}", uuid::Uuid::new_v4()));
-        let location = aws.region().map(AsRef::as_ref).filter(|&region| region != "us-east-1").map(|region| {
-            CreateBucketConfiguration::builder().location_constraint(BucketLocationConstraint::from(region)).build()
-        });
-        s3.create_bucket().bucket(&bucket).set_create_bucket_configuration(location).send().await?;
-        Ok(Self { codepipeline, lambda: aws_sdk_lambda::Client::new(aws), s3, bucket })
+        let (s3, bucket) = (
+            aws_sdk_s3::Client::new(aws),
+            format!("artifacts-{}", uuid::Uuid::new_v4()),
+        );
+        let location = aws
+            .region()
+            .map(AsRef::as_ref)
+            .filter(|&region| region != "us-east-1")
+            .map(|region| {
+                CreateBucketConfiguration::builder()
+                    .location_constraint(BucketLocationConstraint::from(region))
+                    .build()
+            });
+        s3.create_bucket()
+            .bucket(&bucket)
+            .set_create_bucket_configuration(location)
+            .send()
+            .await?;
+        Ok(Self {
+            codepipeline,
+            lambda: aws_sdk_lambda::Client::new(aws),
+            s3,
+            bucket,
+        })
     }
 
     pub fn bucket(&self) -> &str {
@@ -95,13 +122,25 @@ impl Pipeline {
 
     /// Stores an artifact, as an earlier action would have.
     pub async fn put(&self, artifact: &str, bytes: impl Into<Vec<u8>>) -> Result<()> {
-        self.s3.put_object().bucket(&self.bucket).key(key_of(artifact)).body(bytes.into().into()).send().await?;
+        self.s3
+            .put_object()
+            .bucket(&self.bucket)
+            .key(key_of(artifact))
+            .body(bytes.into().into())
+            .send()
+            .await?;
         Ok(())
     }
 
     /// Reads an artifact that must be a zip of `output.json` alone.
     pub async fn output(&self, artifact: &str) -> Result<Value> {
-        let object = self.s3.get_object().bucket(&self.bucket).key(key_of(artifact)).send().await?;
+        let object = self
+            .s3
+            .get_object()
+            .bucket(&self.bucket)
+            .key(key_of(artifact))
+            .send()
+            .await?;
         let mut zip = ZipArchive::new(Cursor::new(object.body.collect().await?.into_bytes()))?;
         ensure!(zip.len() == 1, "{artifact} holds {} files", zip.len());
         let mut text = String::new();
@@ -112,7 +151,11 @@ impl Pipeline {
     /// Invokes the deployed function asynchronously, for the first job and for each continuation.
     pub async fn run(&self, action: &Action) -> Result<Ending> {
         let deliver = async |event: Value| {
-            let invoke = self.lambda.invoke().function_name(&action.function).invocation_type(InvocationType::Event);
+            let invoke = self
+                .lambda
+                .invoke()
+                .function_name(&action.function)
+                .invocation_type(InvocationType::Event);
             invoke.payload(Blob::new(event.to_string())).send().await?;
             Ok(())
         };
@@ -122,34 +165,66 @@ impl Pipeline {
     /// Runs an action, and asserts that it succeeds.
     pub async fn succeed(&self, action: &Action) -> Ending {
         let ending = self.run(action).await.expect("the action to end");
-        assert!(ending.succeeded, "{} failed: {}", action.function, ending.message);
+        assert!(
+            ending.succeeded,
+            "{} failed: {}",
+            action.function, ending.message
+        );
         ending
     }
 
     /// Runs an action, and asserts that it fails with a message that holds each of `parts`.
     pub async fn fail(&self, action: &Action, parts: &[&str]) -> Ending {
         let ending = self.run(action).await.expect("the action to end");
-        assert!(!ending.succeeded, "{} did not fail with {parts:?}: {}", action.function, ending.message);
+        assert!(
+            !ending.succeeded,
+            "{} did not fail with {parts:?}: {}",
+            action.function, ending.message
+        );
         for part in parts {
-            assert!(ending.message.contains(part), "the message lacks {part:?}: {}", ending.message);
+            assert!(
+                ending.message.contains(part),
+                "the message lacks {part:?}: {}",
+                ending.message
+            );
         }
         ending
     }
 
     /// As [`Self::run`], with another way to hand each job to the function.
-    pub async fn run_with(&self, action: &Action, deliver: impl AsyncFn(Value) -> Result<()>) -> Result<Ending> {
+    pub async fn run_with(
+        &self,
+        action: &Action,
+        deliver: impl AsyncFn(Value) -> Result<()>,
+    ) -> Result<Ending> {
         let (mut jobs, mut token, started) = (Vec::new(), None, Instant::now());
         loop {
             let (job, event) = self.job(action, token.as_deref());
             deliver(event).await?;
             let result = self.result(&job).await?;
             jobs.push(job);
-            let JobResult { failure_type, message, execution_id, continuation_token, variables } = result;
+            let JobResult {
+                failure_type,
+                message,
+                execution_id,
+                continuation_token,
+                variables,
+            } = result;
             if continuation_token.is_none() {
                 let succeeded = failure_type.is_none();
-                return Ok(Ending { succeeded, failure_type, message, execution_id, variables, jobs });
+                return Ok(Ending {
+                    succeeded,
+                    failure_type,
+                    message,
+                    execution_id,
+                    variables,
+                    jobs,
+                });
             }
-            ensure!(started.elapsed() < PATIENCE, "the action never ends: {message}");
+            ensure!(
+                started.elapsed() < PATIENCE,
+                "the action never ends: {message}"
+            );
             token = continuation_token;
             tokio::time::sleep(CONTINUATION_DELAY).await;
         }
@@ -160,7 +235,10 @@ impl Pipeline {
         let artifacts = |names: &[String]| -> Vec<Value> {
             let place = |name: &str| json!({"bucketName": self.bucket, "objectKey": key_of(name)});
             let location = |name: &str| json!({"type": "S3", "s3Location": place(name)});
-            names.iter().map(|name| json!({"name": name, "revision": null, "location": location(name)})).collect()
+            names
+                .iter()
+                .map(|name| json!({"name": name, "revision": null, "location": location(name)}))
+                .collect()
         };
         let mut data = json!({
             "actionConfiguration": {"configuration": {"FunctionName": action.function}},
@@ -183,7 +261,8 @@ impl Pipeline {
             data["continuationToken"] = json!(token);
         }
         let id = self.codepipeline.open_job();
-        let event = json!({"CodePipeline.job": {"id": id, "accountId": crate::ACCOUNT, "data": data}});
+        let event =
+            json!({"CodePipeline.job": {"id": id, "accountId": crate::ACCOUNT, "data": data}});
         (id, event)
     }
 
@@ -197,7 +276,9 @@ impl Pipeline {
                 }
             }
         };
-        tokio::time::timeout(PATIENCE, polling).await.with_context(|| format!("job {job} got no result"))
+        tokio::time::timeout(PATIENCE, polling)
+            .await
+            .with_context(|| format!("job {job} got no result"))
     }
 }
 
@@ -211,11 +292,15 @@ pub fn zip_of(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in files {
         if name.ends_with('/') {
-            zip.add_directory(*name, SimpleFileOptions::default()).expect("a zip in memory takes a folder");
+            zip.add_directory(*name, SimpleFileOptions::default())
+                .expect("a zip in memory takes a folder");
         } else {
-            zip.start_file(name, SimpleFileOptions::default()).expect("a zip in memory takes a file");
+            zip.start_file(name, SimpleFileOptions::default())
+                .expect("a zip in memory takes a file");
             zip.write_all(bytes).expect("a zip in memory takes bytes");
         }
     }
-    zip.finish().expect("a zip in memory can be closed").into_inner()
+    zip.finish()
+        .expect("a zip in memory can be closed")
+        .into_inner()
 }

@@ -21,18 +21,33 @@ impl Proxy {
         call.name();
         if call.service == "reply" {
             return Some(
-                self.or_strays(world.addresses.get(super::replies::token(call)).map(|address| &address.scope)),
+                self.or_strays(
+                    world
+                        .addresses
+                        .get(super::replies::token(call))
+                        .map(|address| &address.scope),
+                ),
             );
         }
-        let agent = call.header("x-amz-user-agent").filter(|agent| agent.contains("aws-sdk-rust"))?;
-        if let Some(scope) = agent.split(' ').find_map(|part| world.owners.get(part.strip_prefix("app/")?)) {
+        let agent = call
+            .header("x-amz-user-agent")
+            .filter(|agent| agent.contains("aws-sdk-rust"))?;
+        if let Some(scope) = agent
+            .split(' ')
+            .find_map(|part| world.owners.get(part.strip_prefix("app/")?))
+        {
             call.binary = OWNER.to_owned();
             return Some(self.or_strays(Some(scope)));
         }
-        let process = agent.split(' ').find_map(|part| world.processes.get(part.strip_prefix("app/")?));
+        let process = agent
+            .split(' ')
+            .find_map(|part| world.processes.get(part.strip_prefix("app/")?));
         if let Some(process) = process {
-            (call.binary, call.backend, call.pid) =
-                (process.binary.clone(), process.backend.clone(), Some(process.pid));
+            (call.binary, call.backend, call.pid) = (
+                process.binary.clone(),
+                process.backend.clone(),
+                Some(process.pid),
+            );
         }
         Some(self.or_strays(process.map(|process| &process.scope)))
     }
@@ -45,29 +60,54 @@ impl Proxy {
         let world = self.world();
         let assumed = world.sessions.contains_key(&call.access_key);
         // Replies are presigned, and artifacts use the job's own credentials.
-        if call.service == "reply" || (call.service == "s3" && call.access_key == ARTIFACT_ACCESS_KEY) {
+        if call.service == "reply"
+            || (call.service == "s3" && call.access_key == ARTIFACT_ACCESS_KEY)
+        {
             return None;
         }
         let context = call.context();
         let (role, allowed) = if assumed {
-            ("spoke-role", world.spokes[&call.account].1.allows(&call.action, &call.resource, &context))
-        } else if let Some(caller) = scope.state().caller.as_ref().filter(|_| call.binary == crate::backend::CLI) {
-            ("caller", caller.allows(&call.action, &call.resource, &context))
+            (
+                "spoke-role",
+                world.spokes[&call.account]
+                    .1
+                    .allows(&call.action, &call.resource, &context),
+            )
+        } else if let Some(caller) = scope
+            .state()
+            .caller
+            .as_ref()
+            .filter(|_| call.binary == crate::backend::CLI)
+        {
+            (
+                "caller",
+                caller.allows(&call.action, &call.resource, &context),
+            )
         } else {
             let backend = world.backends.get(&call.backend);
             (
                 &*call.binary,
-                backend.is_some_and(|backend| backend.allows_in(&call.binary, &call.action, &call.resource, &context)),
+                backend.is_some_and(|backend| {
+                    backend.allows_in(&call.binary, &call.action, &call.resource, &context)
+                }),
             )
         };
         if !allowed {
-            scope.report(format!("the role of {role:?} does not allow {} on {}", call.action, call.resource));
+            scope.report(format!(
+                "the role of {role:?} does not allow {} on {}",
+                call.action, call.resource
+            ));
             return Some(Answer::denied(call));
         }
         // `cargo xtask test` collects these, to check afterwards that no role holds an action that is never used.
         if let Some(path) = std::env::var_os("TESTBED_ACTIONS") {
-            let mut file = std::fs::File::options().create(true).append(true).open(path).expect("a writable file");
-            file.write_all(format!("{role} {}\n", call.action).as_bytes()).expect("a writable file");
+            let mut file = std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .expect("a writable file");
+            file.write_all(format!("{role} {}\n", call.action).as_bytes())
+                .expect("a writable file");
         }
         None
     }
@@ -84,8 +124,14 @@ impl Proxy {
         }
         let answer = self.forward(call).await;
         let xml = String::from_utf8_lossy(&answer.body);
-        self.world().sessions.extend(elements(&xml, "AccessKeyId").iter().map(|key| (key.to_string(), account.into())));
-        let secrets = ["SecretAccessKey", "SessionToken"].into_iter().flat_map(|tag| elements(&xml, tag));
+        self.world().sessions.extend(
+            elements(&xml, "AccessKeyId")
+                .iter()
+                .map(|key| (key.to_string(), account.into())),
+        );
+        let secrets = ["SecretAccessKey", "SessionToken"]
+            .into_iter()
+            .flat_map(|tag| elements(&xml, tag));
         scope.state().secrets.extend(secrets.map(str::to_owned));
         answer
     }

@@ -30,7 +30,9 @@ impl Answer {
         }
         match call.service.as_str() {
             "s3" | "reply" => Self::new(status, xml),
-            "sts" | "cloudformation" => Self::new(status, format!("<ErrorResponse>{xml}</ErrorResponse>")),
+            "sts" | "cloudformation" => {
+                Self::new(status, format!("<ErrorResponse>{xml}</ErrorResponse>"))
+            }
             _ => Self::json(status, &document).with_header("x-amzn-errortype", code),
         }
     }
@@ -42,9 +44,14 @@ impl Answer {
             "s3" | "reply" | "sts" | "cloudformation" | "cloudwatch" => (403, "AccessDenied"),
             _ => (400, "AccessDeniedException"),
         };
-        let user = format!("arn:aws:sts::{}:assumed-role/backend/{}", call.account, call.binary);
-        let message =
-            format!("User: {user} is not authorized to perform: {} on resource: {}", call.action, call.resource);
+        let user = format!(
+            "arn:aws:sts::{}:assumed-role/backend/{}",
+            call.account, call.binary
+        );
+        let message = format!(
+            "User: {user} is not authorized to perform: {} on resource: {}",
+            call.action, call.resource
+        );
         Self::error(call, status, code, &message)
     }
 
@@ -61,11 +68,18 @@ impl Answer {
     }
 
     pub(super) fn new(status: u16, body: impl Into<Bytes>) -> Self {
-        Self { status, headers: HeaderMap::new(), body: body.into() }
+        Self {
+            status,
+            headers: HeaderMap::new(),
+            body: body.into(),
+        }
     }
 
     pub(super) fn with_header(mut self, name: &'static str, value: &str) -> Self {
-        self.headers.insert(name, HeaderValue::from_str(value).expect("a header's value"));
+        self.headers.insert(
+            name,
+            HeaderValue::from_str(value).expect("a header's value"),
+        );
         self
     }
 

@@ -56,18 +56,38 @@ impl Call {
 
     /// Whether it counts against Lambda's 15 calls a second.
     pub fn is_control_plane(&self) -> bool {
-        let apart = ["lambda:GetFunction", "lambda:GetPolicy", "lambda:InvokeFunction"];
+        let apart = [
+            "lambda:GetFunction",
+            "lambda:GetPolicy",
+            "lambda:InvokeFunction",
+        ];
         self.service == "lambda" && !apart.contains(&self.action.as_str())
     }
 
     /// Whether it is neither a read nor a request for credentials.
     pub fn is_write(&self) -> bool {
-        ![":Get", ":List", ":Describe", ":Query", ":Scan", ":AssumeRole"].iter().any(|verb| self.action.contains(verb))
+        ![
+            ":Get",
+            ":List",
+            ":Describe",
+            ":Query",
+            ":Scan",
+            ":AssumeRole",
+        ]
+        .iter()
+        .any(|verb| self.action.contains(verb))
     }
 
     pub(super) fn decode(head: Parts, bytes: Bytes) -> Self {
-        let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let credential = header("authorization").split_once("Credential=").map_or("", |(_, rest)| rest);
+        let header = |name| {
+            head.headers
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .unwrap_or_default()
+        };
+        let credential = header("authorization")
+            .split_once("Credential=")
+            .map_or("", |(_, rest)| rest);
         let (access_key, region, service) = match credential.split('/').collect::<Vec<_>>()[..] {
             [key, _, region, "monitoring", ..] => (key, region, "cloudwatch"),
             [key, _, region, service, ..] => (key, region, service),
@@ -92,7 +112,11 @@ impl Call {
             qualifier: None,
             body,
             bytes,
-            path: head.uri.path_and_query().map_or("/", |path| path.as_str()).to_owned(),
+            path: head
+                .uri
+                .path_and_query()
+                .map_or("/", |path| path.as_str())
+                .to_owned(),
             at: Instant::now(),
             status: None,
             access_key: access_key.to_owned(),
@@ -109,26 +133,47 @@ impl Call {
         let operation = match self.service.as_str() {
             "lambda" => self.name_lambda(&path),
             "reply" => "Put".to_owned(),
-            "s3" => if self.method == Method::PUT { "PutObject" } else { "GetObject" }.to_owned(),
+            "s3" => if self.method == Method::PUT {
+                "PutObject"
+            } else {
+                "GetObject"
+            }
+            .to_owned(),
             _ => {
-                let named = self.header("x-amz-target").or(self.body["Action"].as_str()).unwrap_or(&path);
-                named.rsplit(['.', '/']).next().unwrap_or_default().to_owned()
+                let named = self
+                    .header("x-amz-target")
+                    .or(self.body["Action"].as_str())
+                    .unwrap_or(&path);
+                named
+                    .rsplit(['.', '/'])
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned()
             }
         };
         self.action = format!("{}:{operation}", self.service);
         let field = |name: &str| self.body[name].as_str();
         let arn = |kind: &str, name: &str, suffix: &str| match name.starts_with("arn:") {
             true => name.to_owned(),
-            false => format!("arn:aws:{}:{}:{}:{kind}/{name}{suffix}", self.service, self.region, self.account),
+            false => format!(
+                "arn:aws:{}:{}:{}:{kind}/{name}{suffix}",
+                self.service, self.region, self.account
+            ),
         };
         let resource = match self.service.as_str() {
             "dynamodb" => field("TableName").map(|table| arn("table", table, "")),
             "cloudformation" => field("StackName").map(|stack| arn("stack", stack, "/id")),
             "ssm" => field("Name").map(|name| arn("parameter", name.trim_start_matches('/'), "")),
-            "states" => field("stateMachineArn").or(field("executionArn")).map(str::to_owned),
-            "events" => {
-                Some(arn("event-bus", self.body["Entries"][0]["EventBusName"].as_str().unwrap_or("default"), ""))
-            }
+            "states" => field("stateMachineArn")
+                .or(field("executionArn"))
+                .map(str::to_owned),
+            "events" => Some(arn(
+                "event-bus",
+                self.body["Entries"][0]["EventBusName"]
+                    .as_str()
+                    .unwrap_or("default"),
+                "",
+            )),
             "sts" => field("RoleArn").map(str::to_owned),
             "s3" => Some(format!("arn:aws:s3:::{}", decode_percent(&path[1..]))),
             _ => None,
@@ -141,31 +186,56 @@ impl Call {
     /// The condition keys that IAM would be given.
     pub(super) fn context(&self) -> Value {
         let body = &self.body;
-        let keys = [&body["Key"]["pk"], &body["Item"]["pk"], &body["ExpressionAttributeValues"][":pk"]];
+        let keys = [
+            &body["Key"]["pk"],
+            &body["Item"]["pk"],
+            &body["ExpressionAttributeValues"][":pk"],
+        ];
         let keys: Vec<_> = keys.iter().filter_map(|key| key["S"].as_str()).collect();
-        let sources: Vec<_> = body["Entries"].as_array().into_iter().flatten().map(|entry| &entry["Source"]).collect();
+        let sources: Vec<_> = body["Entries"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|entry| &entry["Source"])
+            .collect();
         serde_json::json!({"dynamodb:LeadingKeys": keys, "events:source": sources})
     }
 
     pub(super) fn query(&self) -> HashMap<String, String> {
         let query = self.path.split_once('?').map_or("", |(_, query)| query);
-        url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()
+        url::form_urlencoded::parse(query.as_bytes())
+            .into_owned()
+            .collect()
     }
 
     fn name_lambda(&mut self, path: &str) -> String {
-        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).skip(1).collect();
+        let parts: Vec<_> = path
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .skip(1)
+            .collect();
         let (function, rest) = match &parts[..] {
             ["functions", function, rest @ ..] => (decode_percent(function), rest),
-            ["event-source-mappings"] if self.method == Method::GET => return "ListEventSourceMappings".to_owned(),
+            ["event-source-mappings"] if self.method == Method::GET => {
+                return "ListEventSourceMappings".to_owned();
+            }
             ["functions"] if self.method == Method::POST => return "CreateFunction".to_owned(),
             _ => return format!("{} {path}", self.method),
         };
         let (owner, qualified) = function.split_once("function:").unwrap_or(("", &function));
-        let (name, suffix) = qualified.split_once(':').map_or((qualified, None), |(name, suffix)| (name, Some(suffix)));
+        let (name, suffix) = qualified
+            .split_once(':')
+            .map_or((qualified, None), |(name, suffix)| (name, Some(suffix)));
         self.function = name.to_owned();
-        self.qualifier = self.query().remove("Qualifier").or(suffix.map(str::to_owned));
+        self.qualifier = self
+            .query()
+            .remove("Qualifier")
+            .or(suffix.map(str::to_owned));
         self.resource = match owner {
-            "" => format!("arn:aws:lambda:{}:{}:function:{name}", self.region, self.account),
+            "" => format!(
+                "arn:aws:lambda:{}:{}:function:{name}",
+                self.region, self.account
+            ),
             full if full.starts_with("arn:") => format!("{full}function:{name}"),
             account => format!("arn:aws:lambda:{}:{account}function:{name}", self.region),
         };
@@ -196,7 +266,9 @@ impl Call {
             ("GET", ["durable-executions"]) => "ListDurableExecutionsByFunction",
             ("GET", ["policy"]) => "GetPolicy",
             ("GET", ["urls"]) => "ListFunctionUrlConfigs",
-            ("GET", ["provisioned-concurrency"]) if self.qualifier.is_none() => "ListProvisionedConcurrencyConfigs",
+            ("GET", ["provisioned-concurrency"]) if self.qualifier.is_none() => {
+                "ListProvisionedConcurrencyConfigs"
+            }
             ("GET", ["provisioned-concurrency"]) => "GetProvisionedConcurrencyConfig",
             ("PUT", ["provisioned-concurrency"]) => "PutProvisionedConcurrencyConfig",
             ("DELETE", ["provisioned-concurrency"]) => "DeleteProvisionedConcurrencyConfig",
@@ -209,8 +281,17 @@ impl Call {
 
 impl fmt::Display for Call {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.status.map_or("---".to_owned(), |status| status.to_string());
+        let status = self
+            .status
+            .map_or("---".to_owned(), |status| status.to_string());
         let body = self.body.to_string();
-        write!(out, "{status} {} {} {} {}", self.binary, self.action, self.resource, platform::cut(&body, 200))
+        write!(
+            out,
+            "{status} {} {} {} {}",
+            self.binary,
+            self.action,
+            self.resource,
+            platform::cut(&body, 200)
+        )
     }
 }

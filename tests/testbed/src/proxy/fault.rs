@@ -57,8 +57,16 @@ enum Effect {
 impl Trap {
     pub(crate) fn new(scope: &Arc<Scope>, action: &str) -> Self {
         let pattern = action.to_owned();
-        let filters: Vec<Shared<bool>> = vec![Box::new(move |call| matches(&pattern, &call.action))];
-        Self { scope: scope.clone(), label: action.to_owned(), filters, skip: 0, times: 1, optional: false }
+        let filters: Vec<Shared<bool>> =
+            vec![Box::new(move |call| matches(&pattern, &call.action))];
+        Self {
+            scope: scope.clone(),
+            label: action.to_owned(),
+            filters,
+            skip: 0,
+            times: 1,
+            optional: false,
+        }
     }
 
     pub fn when(mut self, filter: impl Fn(&Call) -> bool + Send + Sync + 'static) -> Self {
@@ -103,7 +111,10 @@ impl Trap {
 
     /// The test may end with it unfired.
     pub fn optional(self) -> Self {
-        Self { optional: true, ..self }
+        Self {
+            optional: true,
+            ..self
+        }
     }
 
     /// Answers with this AWS error, and does not apply the call.
@@ -147,7 +158,10 @@ impl Trap {
     }
 
     /// Runs something, such as someone else's write, and then applies the call.
-    pub fn before<F: Future<Output = ()> + Send + 'static>(self, run: impl Fn() -> F + Send + Sync + 'static) -> Fault {
+    pub fn before<F: Future<Output = ()> + Send + 'static>(
+        self,
+        run: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Fault {
         self.set(Effect::Before(Box::new(move |_| run().boxed())))
     }
 
@@ -190,12 +204,19 @@ impl Fault {
 
     #[track_caller]
     pub fn assert_fired(&self) {
-        assert!(!self.hits().is_empty(), "the fault on {} never fired", self.0.label);
+        assert!(
+            !self.hits().is_empty(),
+            "the fault on {} never fired",
+            self.0.label
+        );
     }
 
     /// Waits for its first hit.
     pub async fn fired(&self) -> Call {
-        eventually(&format!("the fault on {}", self.0.label), async || self.hits().into_iter().next()).await
+        eventually(&format!("the fault on {}", self.0.label), async || {
+            self.hits().into_iter().next()
+        })
+        .await
     }
 
     /// It hits no more calls, and lets go of those that it holds.
@@ -227,7 +248,11 @@ impl Rule {
 }
 
 /// Offers the call to each fault in the order they were set. One that decides the answer hides it from the rest.
-pub(super) async fn interfere(scope: &Scope, call: &Call, apply: impl Future<Output = Answer>) -> Option<Answer> {
+pub(super) async fn interfere(
+    scope: &Scope,
+    call: &Call,
+    apply: impl Future<Output = Answer>,
+) -> Option<Answer> {
     let kill = || signal(call.pid.expect("a trap for known processes"), "KILL");
     let rules = scope.state().rules.clone();
     for rule in rules {

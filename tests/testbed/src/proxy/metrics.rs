@@ -12,11 +12,19 @@ use super::{Answer, Call, Proxy};
 impl Proxy {
     /// Invokes the version that Lambda would draw for a call to `alias`, and counts the call.
     pub(super) async fn invoke_alias(&self, call: &Call, alias: &Value) -> Answer {
-        let mut weights = alias["RoutingConfig"]["AdditionalVersionWeights"].as_object().into_iter().flatten();
-        let drawn = weights.find(|(_, weight)| Some(fastrand::f64()) < weight.as_f64()).map(|(version, _)| version);
+        let mut weights = alias["RoutingConfig"]["AdditionalVersionWeights"]
+            .as_object()
+            .into_iter()
+            .flatten();
+        let drawn = weights
+            .find(|(_, weight)| Some(fastrand::f64()) < weight.as_f64())
+            .map(|(version, _)| version);
         let mut routed = call.clone();
         if let Some(version) = drawn {
-            routed.path = format!("/2015-03-31/functions/{}/invocations?Qualifier={version}", call.function);
+            routed.path = format!(
+                "/2015-03-31/functions/{}/invocations?Qualifier={version}",
+                call.function
+            );
         }
         let (at, began) = (now(), Instant::now());
         let answer = self.forward(&routed).await;
@@ -26,21 +34,39 @@ impl Proxy {
             let calls = Calls {
                 at,
                 alias: text(&alias["Name"]),
-                version: drawn.cloned().unwrap_or_else(|| text(&alias["FunctionVersion"])),
+                version: drawn
+                    .cloned()
+                    .unwrap_or_else(|| text(&alias["FunctionVersion"])),
                 count: 1,
-                outcome: if failed { Outcome::Failed } else { Outcome::Succeeded },
+                outcome: if failed {
+                    Outcome::Failed
+                } else {
+                    Outcome::Succeeded
+                },
                 milliseconds: began.elapsed().as_secs_f64() * 1000.0,
             };
             let place = (call.account.clone(), call.region.clone());
-            self.world().metrics.entry(place).or_default().record(&call.function, calls);
+            self.world()
+                .metrics
+                .entry(place)
+                .or_default()
+                .record(&call.function, calls);
         }
         answer
     }
 
     pub(super) fn get_metric_data(&self, call: &Call) -> Answer {
         let place = (call.account.clone(), call.region.clone());
-        match self.world().metrics.entry(place).or_default().get(&cbor::read(&call.bytes), now()) {
-            Ok(reply) => Answer::new(200, cbor::write(&reply)).with_header("smithy-protocol", "rpc-v2-cbor"),
+        match self
+            .world()
+            .metrics
+            .entry(place)
+            .or_default()
+            .get(&cbor::read(&call.bytes), now())
+        {
+            Ok(reply) => {
+                Answer::new(200, cbor::write(&reply)).with_header("smithy-protocol", "rpc-v2-cbor")
+            }
             Err(refusal) => Answer::error(call, refusal.status, refusal.code, &refusal.message),
         }
     }

@@ -79,14 +79,29 @@ struct Process {
 impl Proxy {
     /// Starts the proxy, on the current runtime, and an emulator whose functions use it.
     pub async fn start() -> Arc<Self> {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.expect("a loopback port");
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0")
+            .await
+            .expect("a loopback port");
         let url = format!("http://{}", listener.local_addr().expect("a bound socket"));
         let emulator = Arc::new(Emulator::start(Some(&url)));
         let strays = Scope::new(emulator.folder());
-        let proxy = Arc::new(Self { url, emulator, strays, http: loopback_client(), world: Mutex::default() });
-        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+        let proxy = Arc::new(Self {
+            url,
+            emulator,
+            strays,
+            http: loopback_client(),
+            world: Mutex::default(),
+        });
+        let listener =
+            axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
         tokio::spawn(
-            axum::serve(listener, axum::Router::new().fallback(receive).with_state(proxy.clone())).into_future(),
+            axum::serve(
+                listener,
+                axum::Router::new()
+                    .fallback(receive)
+                    .with_state(proxy.clone()),
+            )
+            .into_future(),
         );
         proxy
     }
@@ -99,12 +114,16 @@ impl Proxy {
 
     pub fn add_backend(&self, backend: Backend) -> Arc<Backend> {
         let backend = Arc::new(backend);
-        self.world().backends.insert(backend.name().to_owned(), backend.clone());
+        self.world()
+            .backends
+            .insert(backend.name().to_owned(), backend.clone());
         backend
     }
 
     pub fn add_spoke(&self, account: &str, trust: Policy, permissions: Policy) {
-        self.world().spokes.insert(account.to_owned(), (trust, permissions));
+        self.world()
+            .spokes
+            .insert(account.to_owned(), (trust, permissions));
     }
 
     /// Gives an application id under which a client calls as the account's owner.
@@ -114,29 +133,51 @@ impl Proxy {
         id
     }
 
-    pub fn spawn_cli(&self, id: &str, backend: &str, role: &str, scope: &Arc<Scope>, command: &mut Command) -> Child {
+    pub fn spawn_cli(
+        &self,
+        id: &str,
+        backend: &str,
+        role: &str,
+        scope: &Arc<Scope>,
+        command: &mut Command,
+    ) -> Child {
         // Held while it starts, so that its first call finds it known.
         let mut world = self.world();
-        let child = command.spawn().expect("the command line to start: `cargo xtask test` builds it");
+        let child = command
+            .spawn()
+            .expect("the command line to start: `cargo xtask test` builds it");
         let (backend, binary) = (backend.to_owned(), role.to_owned());
-        let process = Process { backend, binary, pid: child.id(), scope: scope.clone(), invocation: None };
+        let process = Process {
+            backend,
+            binary,
+            pid: child.id(),
+            scope: scope.clone(),
+            invocation: None,
+        };
         world.processes.insert(id.to_owned(), process);
         child
     }
 
     /// One test's panic must not stop the others.
     fn world(&self) -> MutexGuard<'_, World> {
-        self.world.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        self.world
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
     fn or_strays(&self, scope: Option<&Arc<Scope>>) -> Arc<Scope> {
-        scope.filter(|scope| !scope.state().closed).unwrap_or(&self.strays).clone()
+        scope
+            .filter(|scope| !scope.state().closed)
+            .unwrap_or(&self.strays)
+            .clone()
     }
 
     /// `None` drops the connection.
     async fn handle(self: Arc<Self>, head: Parts, body: Bytes) -> Option<Answer> {
         let mut call = Call::decode(head, body);
-        let Some(scope) = self.identify(&mut call) else { return Some(self.forward(&call).await) };
+        let Some(scope) = self.identify(&mut call) else {
+            return Some(self.forward(&call).await);
+        };
         let index = scope.record(&call);
         let answer = match self.deny(&scope, &call).or_else(|| scope.throttle(&call)) {
             Some(refusal) => Some(refusal),
@@ -169,17 +210,33 @@ impl Proxy {
     }
 
     async fn forward_with(&self, call: &Call, body: Bytes) -> Answer {
-        self.send(call.method.clone(), &format!("{}{}", self.emulator.url(), call.path), &call.headers, body).await
+        self.send(
+            call.method.clone(),
+            &format!("{}{}", self.emulator.url(), call.path),
+            &call.headers,
+            body,
+        )
+        .await
     }
 
     async fn send(&self, method: Method, url: &str, headers: &HeaderMap, body: Bytes) -> Answer {
-        let request = self.http.request(method, url).headers(end_to_end(headers)).body(body);
+        let request = self
+            .http
+            .request(method, url)
+            .headers(end_to_end(headers))
+            .body(body);
         let exchange = async {
             let response = request.send().await?;
             let (status, headers) = (response.status().as_u16(), end_to_end(response.headers()));
-            Ok(Answer { status, headers, body: response.bytes().await? })
+            Ok(Answer {
+                status,
+                headers,
+                body: response.bytes().await?,
+            })
         };
-        let failed = |error: reqwest::Error| Answer::json(502, &format!("the emulator failed: {error:?}").into());
+        let failed = |error: reqwest::Error| {
+            Answer::json(502, &format!("the emulator failed: {error:?}").into())
+        };
         exchange.await.unwrap_or_else(failed)
     }
 }
@@ -187,22 +244,39 @@ impl Proxy {
 async fn receive(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let answer = match axum::body::to_bytes(body, usize::MAX).await {
-        Ok(body) if head.uri.path().starts_with("/_runtime/") => Some(proxy.runtime_api(head, body).await),
-        Ok(_) if head.uri.path().starts_with(lambda::code::PATH) => {
-            Some(proxy.download_code(&head.uri.path()[lambda::code::PATH.len()..]).await)
+        Ok(body) if head.uri.path().starts_with("/_runtime/") => {
+            Some(proxy.runtime_api(head, body).await)
         }
+        Ok(_) if head.uri.path().starts_with(lambda::code::PATH) => Some(
+            proxy
+                .download_code(&head.uri.path()[lambda::code::PATH.len()..])
+                .await,
+        ),
         // In a task of its own, so that a call is still applied if its caller dies.
         Ok(body) => tokio::spawn(proxy.handle(head, body)).await.ok().flatten(),
         Err(_) => None,
     };
     // Unwinding ends the connection's task, which closes the socket with nothing written.
-    let Some(answer) = answer else { std::panic::resume_unwind(Box::new(())) };
-    (http::StatusCode::from_u16(answer.status).expect("an HTTP status"), answer.headers, answer.body).into_response()
+    let Some(answer) = answer else {
+        std::panic::resume_unwind(Box::new(()))
+    };
+    (
+        http::StatusCode::from_u16(answer.status).expect("an HTTP status"),
+        answer.headers,
+        answer.body,
+    )
+        .into_response()
 }
 
 fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let mut headers = headers.clone();
-    for name in ["host", "connection", "content-length", "transfer-encoding", "expect"] {
+    for name in [
+        "host",
+        "connection",
+        "content-length",
+        "transfer-encoding",
+        "expect",
+    ] {
         headers.remove(name);
     }
     headers
@@ -211,8 +285,14 @@ fn end_to_end(headers: &HeaderMap) -> HeaderMap {
 /// A client with no roots to load and no use for the user's HTTP proxy.
 pub fn loopback_client() -> reqwest::Client {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_idle_timeout(Duration::from_secs(30));
-    builder.redirect(reqwest::redirect::Policy::none()).build().expect("an HTTP client")
+    let builder = reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .pool_idle_timeout(Duration::from_secs(30));
+    builder
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+        .expect("an HTTP client")
 }
 
 /// The emulator reads the account, Region and service from this header, and checks no signature.
@@ -224,6 +304,11 @@ pub(crate) fn authorization(account: &str, region: &str, service: &str) -> Strin
 
 /// Signals one process, which the testbed started.
 pub(crate) fn signal(pid: u32, name: &str) {
-    let sent = Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &pid.to_string()]).status();
-    assert!(sent.is_ok_and(|status| status.success()), "cannot send SIG{name} to process {pid}");
+    let sent = Command::new("sh")
+        .args(["-c", r#"kill -s "$0" "$1""#, name, &pid.to_string()])
+        .status();
+    assert!(
+        sent.is_ok_and(|status| status.success()),
+        "cannot send SIG{name} to process {pid}"
+    );
 }

@@ -10,7 +10,10 @@ const ORGANIZATION_PAGE: usize = 2;
 impl Proxy {
     /// Starting a running execution again, with the same input, succeeds.
     pub(super) async fn start_execution(&self, scope: &Scope, call: &Call) -> Answer {
-        let input: Value = call.body["input"].as_str().and_then(|text| text.parse().ok()).unwrap_or_default();
+        let input: Value = call.body["input"]
+            .as_str()
+            .and_then(|text| text.parse().ok())
+            .unwrap_or_default();
         if let Some(release) = input["release"].as_str() {
             scope.claim(release);
         }
@@ -22,12 +25,24 @@ impl Proxy {
             return answer;
         }
         let name = call.body["name"].as_str().unwrap_or_default();
-        let arn = format!("{}:{name}", call.resource.replace(":stateMachine:", ":execution:"));
+        let arn = format!(
+            "{}:{name}",
+            call.resource.replace(":stateMachine:", ":execution:")
+        );
         let mut describe = call.clone();
-        describe.headers.insert("x-amz-target", http::HeaderValue::from_static("AWSStepFunctions.DescribeExecution"));
-        let found = self.forward_with(&describe, json!({"executionArn": arn}).to_string().into()).await.document();
+        describe.headers.insert(
+            "x-amz-target",
+            http::HeaderValue::from_static("AWSStepFunctions.DescribeExecution"),
+        );
+        let found = self
+            .forward_with(&describe, json!({"executionArn": arn}).to_string().into())
+            .await
+            .document();
         if found["status"] == "RUNNING" && found["input"] == call.body["input"] {
-            return Answer::json(200, &json!({"executionArn": arn, "startDate": found["startDate"]}));
+            return Answer::json(
+                200,
+                &json!({"executionArn": arn, "startDate": found["startDate"]}),
+            );
         }
         answer
     }
@@ -36,9 +51,16 @@ impl Proxy {
     pub(super) async fn describe_alarms(&self, scope: &Scope, call: &Call) -> Answer {
         let list = |name: &str| call.body[name].as_array().map_or(&[][..], Vec::as_slice);
         if list("AlarmNames").len() > 100 {
-            return Answer::error(call, 400, "ValidationError", "AlarmNames must have at most 100 members");
+            return Answer::error(
+                call,
+                400,
+                "ValidationError",
+                "AlarmNames must have at most 100 members",
+            );
         }
-        if list("AlarmTypes").contains(&json!("LogAlarm")) && scope.state().without_log_alarms.contains(&call.region) {
+        if list("AlarmTypes").contains(&json!("LogAlarm"))
+            && scope.state().without_log_alarms.contains(&call.region)
+        {
             return Answer::error(
                 call,
                 400,
@@ -53,7 +75,9 @@ impl Proxy {
     pub(super) async fn put_object(&self, call: &Call) -> Answer {
         let mut put = call.clone();
         if call.header("x-amz-server-side-encryption") == Some("aws:kms") {
-            let key = put.headers.entry("x-amz-server-side-encryption-aws-kms-key-id");
+            let key = put
+                .headers
+                .entry("x-amz-server-side-encryption-aws-kms-key-id");
             key.or_insert(http::HeaderValue::from_static("alias/aws/s3"));
         }
         self.forward(&put).await
@@ -61,11 +85,21 @@ impl Proxy {
 
     /// Lists come in pages, and an account has a `State`.
     pub(super) async fn list_organization(&self, call: &Call) -> Answer {
-        let start = call.body["NextToken"].as_str().and_then(|token| token.parse().ok()).unwrap_or(0);
+        let start = call.body["NextToken"]
+            .as_str()
+            .and_then(|token| token.parse().ok())
+            .unwrap_or(0);
         self.forward(call).await.edited(|answer| {
             for key in ["Accounts", "OrganizationalUnits"] {
-                let Some(all) = answer[key].as_array().cloned() else { continue };
-                let mut page: Vec<_> = all.iter().skip(start).take(ORGANIZATION_PAGE).cloned().collect();
+                let Some(all) = answer[key].as_array().cloned() else {
+                    continue;
+                };
+                let mut page: Vec<_> = all
+                    .iter()
+                    .skip(start)
+                    .take(ORGANIZATION_PAGE)
+                    .cloned()
+                    .collect();
                 for entry in page.iter_mut().filter_map(Value::as_object_mut) {
                     if let Some(status) = entry.shift_remove("Status") {
                         entry.insert("State".to_owned(), status);

@@ -28,13 +28,17 @@ pub struct Invocation {
 impl Invocation {
     pub fn log(&self) -> String {
         let file = std::fs::read(&self.log_file).unwrap_or_default();
-        String::from_utf8_lossy(&file[self.log_start..self.log_end.unwrap_or(file.len())]).into_owned()
+        String::from_utf8_lossy(&file[self.log_start..self.log_end.unwrap_or(file.len())])
+            .into_owned()
     }
 
     /// Looks for secrets in the lines that are new since the last look.
     pub(super) fn check_log(&mut self, scope: &Scope) {
         let log = self.log();
-        scope.look_for_secrets(&format!("the log of {}", self.binary), &log[self.log_checked..]);
+        scope.look_for_secrets(
+            &format!("the log of {}", self.binary),
+            &log[self.log_checked..],
+        );
         self.log_checked = log.rfind('\n').map_or(0, |end| end + 1);
     }
 }
@@ -42,12 +46,15 @@ impl Invocation {
 impl Proxy {
     /// The path is `/_runtime/BACKEND/BINARY/PID/PORT/…`, where the emulator serves that process on PORT.
     pub(super) async fn runtime_api(&self, head: Parts, body: Bytes) -> Answer {
-        let [_, _, backend, binary, pid, port, path] = head.uri.path().splitn(7, '/').collect::<Vec<_>>()[..] else {
+        let [_, _, backend, binary, pid, port, path] =
+            head.uri.path().splitn(7, '/').collect::<Vec<_>>()[..]
+        else {
             return Answer::new(404, "");
         };
         let (id, url) = (format!("p{pid}"), format!("http://127.0.0.1:{port}/{path}"));
         let earlier = self.world().processes.get(&id).cloned();
-        let earlier = earlier.and_then(|process| Some((process.invocation?, self.or_strays(Some(&process.scope)))));
+        let earlier = earlier
+            .and_then(|process| Some((process.invocation?, self.or_strays(Some(&process.scope)))));
         let log_file = self.emulator.folder().join(format!("logs/{binary}.{pid}"));
         let logged = std::fs::metadata(&log_file).map_or(0, |file| file.len() as usize);
         let asks_for_next = path.ends_with("/next");
@@ -64,7 +71,9 @@ impl Proxy {
             }
         }
 
-        let mut answer = self.send(head.method.clone(), &url, &head.headers, body).await;
+        let mut answer = self
+            .send(head.method.clone(), &url, &head.headers, body)
+            .await;
         if !asks_for_next || !answer.is_success() {
             return answer;
         }
@@ -87,8 +96,21 @@ impl Proxy {
             log_checked: 0,
         }));
         scope.state().invocations.push(invocation.clone());
-        let (backend, binary, pid) = (backend.to_owned(), binary.to_owned(), pid.parse().expect("a process id"));
-        self.world().processes.insert(id, Process { backend, binary, pid, scope, invocation: Some(invocation) });
+        let (backend, binary, pid) = (
+            backend.to_owned(),
+            binary.to_owned(),
+            pid.parse().expect("a process id"),
+        );
+        self.world().processes.insert(
+            id,
+            Process {
+                backend,
+                binary,
+                pid,
+                scope,
+                invocation: Some(invocation),
+            },
+        );
         answer
     }
 

@@ -49,13 +49,29 @@ impl Scope {
         let prefix = format!("t{}", &id.to_string()[..8]);
         let folder = run.join("tmp").join(&prefix);
         std::fs::create_dir_all(&folder).expect("a writable target folder");
-        let secrets = [SECRET].into_iter().chain(ARTIFACT_SECRETS).map(str::to_owned).collect();
-        let state = State { secrets, claims: vec![prefix.clone()], ..State::default() };
-        Arc::new(Self { id, prefix, folder, codepipeline: CodePipeline::default(), state: Mutex::new(state) })
+        let secrets = [SECRET]
+            .into_iter()
+            .chain(ARTIFACT_SECRETS)
+            .map(str::to_owned)
+            .collect();
+        let state = State {
+            secrets,
+            claims: vec![prefix.clone()],
+            ..State::default()
+        };
+        Arc::new(Self {
+            id,
+            prefix,
+            folder,
+            codepipeline: CodePipeline::default(),
+            state: Mutex::new(state),
+        })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        self.state
+            .lock()
+            .unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
     pub fn claim(&self, text: &str) {
@@ -68,22 +84,42 @@ impl Scope {
 
     /// Whether this test sent `event`. Each sending counts once, since another test may send the same.
     pub(super) fn sent(&self, event: &Value) -> bool {
-        let opened = event["CodePipeline.job"]["id"].as_str().is_some_and(|job| self.codepipeline.opened(job));
+        let opened = event["CodePipeline.job"]["id"]
+            .as_str()
+            .is_some_and(|job| self.codepipeline.opened(job));
         let expected = &mut self.state().expected;
-        expected.iter().position(|sent| sent == event).map(|index| expected.remove(index)).is_some() || opened
+        expected
+            .iter()
+            .position(|sent| sent == event)
+            .map(|index| expected.remove(index))
+            .is_some()
+            || opened
     }
 
     pub(super) fn is_named_in(&self, event: &str) -> bool {
-        self.state().claims.iter().any(|claim| event.contains(claim))
+        self.state()
+            .claims
+            .iter()
+            .any(|claim| event.contains(claim))
     }
 
     /// Returns the call's index.
     pub(super) fn record(&self, call: &Call) -> usize {
-        if ["states", "events", "codepipeline", "s3", "reply"].contains(&call.service.as_str()) && call.is_write() {
+        if ["states", "events", "codepipeline", "s3", "reply"].contains(&call.service.as_str())
+            && call.is_write()
+        {
             let files = unzip(&call.bytes).unwrap_or_default();
             // A reply may carry a NoEcho result, but nothing that the testbed itself calls secret.
-            let secrets = if call.service == "reply" { 1 } else { usize::MAX };
-            for content in files.iter().map(|(_, content)| &content[..]).chain([&call.bytes[..]]) {
+            let secrets = if call.service == "reply" {
+                1
+            } else {
+                usize::MAX
+            };
+            for content in files
+                .iter()
+                .map(|(_, content)| &content[..])
+                .chain([&call.bytes[..]])
+            {
                 self.look_for(secrets, &call.action, &String::from_utf8_lossy(content));
             }
         }
@@ -95,7 +131,9 @@ impl Scope {
     pub(super) fn throttle(&self, call: &Call) -> Option<Answer> {
         let mut state = self.state();
         let quota = state.quota.as_mut().filter(|_| call.is_control_plane())?;
-        let recent = quota.entry((call.account.clone(), call.region.clone())).or_default();
+        let recent = quota
+            .entry((call.account.clone(), call.region.clone()))
+            .or_default();
         recent.retain(|earlier| call.at.duration_since(*earlier) < Duration::from_secs(1));
         if recent.len() >= CONTROL_PLANE_CALLS_A_SECOND {
             return Some(Answer::throttled(call));
@@ -110,8 +148,14 @@ impl Scope {
 
     fn look_for(&self, first: usize, place: &str, text: &str) {
         let secrets: Vec<_> = self.state().secrets.iter().take(first).cloned().collect();
-        for line in text.lines().filter(|line| secrets.iter().any(|secret| line.contains(secret))) {
-            self.report(format!("a secret reached {place}: {}", platform::cut(line, 600)));
+        for line in text
+            .lines()
+            .filter(|line| secrets.iter().any(|secret| line.contains(secret)))
+        {
+            self.report(format!(
+                "a secret reached {place}: {}",
+                platform::cut(line, 600)
+            ));
         }
     }
 
@@ -124,7 +168,9 @@ impl Scope {
         for invocation in invocations {
             invocation.lock().unwrap().check_log(self);
         }
-        std::mem::take(&mut self.state().findings).into_iter().collect()
+        std::mem::take(&mut self.state().findings)
+            .into_iter()
+            .collect()
     }
 
     /// Ends the test: lifts its faults, and returns all that is wrong.
@@ -134,6 +180,9 @@ impl Scope {
             state.closed = true;
             std::mem::take(&mut state.rules)
         };
-        self.take_findings().into_iter().chain(rules.iter().filter_map(|rule| rule.close())).collect()
+        self.take_findings()
+            .into_iter()
+            .chain(rules.iter().filter_map(|rule| rule.close()))
+            .collect()
     }
 }

@@ -24,9 +24,20 @@ impl Function {
 
     /// Creates or moves an alias, as someone else would.
     pub fn point(&mut self, alias: &str, routing: Routing) {
-        let description = self.aliases.remove(alias).map(|old| old.description).unwrap_or_default();
+        let description = self
+            .aliases
+            .remove(alias)
+            .map(|old| old.description)
+            .unwrap_or_default();
         let revision = self.next_revision();
-        self.aliases.insert(alias.to_owned(), Alias { routing, description, revision });
+        self.aliases.insert(
+            alias.to_owned(),
+            Alias {
+                routing,
+                description,
+                revision,
+            },
+        );
     }
 
     pub fn set_description(&mut self, alias: &str, description: &str) {
@@ -42,7 +53,10 @@ impl Function {
     }
 
     pub(super) fn get_alias(&mut self, to: &Addressed, name: &str) -> Result<Value, Refusal> {
-        self.stale.read(name).unwrap_or_else(|| self.stored_alias(to, name).map_or_else(|| to.not_found("Alias"), Ok))
+        self.stale.read(name).unwrap_or_else(|| {
+            self.stored_alias(to, name)
+                .map_or_else(|| to.not_found("Alias"), Ok)
+        })
     }
 
     fn stored_alias(&self, to: &Addressed, name: &str) -> Option<Value> {
@@ -50,9 +64,18 @@ impl Function {
     }
 
     pub(super) fn list_aliases(&self, to: &Addressed) -> Value {
-        let wanted = |alias: &Alias| to.call.text("FunctionVersion").is_none_or(|only| only == alias.routing.version);
+        let wanted = |alias: &Alias| {
+            to.call
+                .text("FunctionVersion")
+                .is_none_or(|only| only == alias.routing.version)
+        };
         let aliases = self.aliases.iter().filter(|(_, alias)| wanted(alias));
-        to.page("Aliases", aliases.map(|(name, alias)| alias.document(to, name)).collect())
+        to.page(
+            "Aliases",
+            aliases
+                .map(|(name, alias)| alias.document(to, name))
+                .collect(),
+        )
     }
 
     pub(super) fn create_alias(&mut self, to: &Addressed, name: &str) -> Result<Value, Refusal> {
@@ -64,27 +87,39 @@ impl Function {
     }
 
     pub(super) fn update_alias(&mut self, to: &Addressed, name: &str) -> Result<Value, Refusal> {
-        let Some(current) = self.stored_alias(to, name) else { return to.not_found("Alias") };
+        let Some(current) = self.stored_alias(to, name) else {
+            return to.not_found("Alias");
+        };
         check_revision(&to.call.input, &current)?;
         self.write(to, name)
     }
 
     pub(super) fn remove_alias(&mut self, to: &Addressed, name: &str) -> Value {
-        self.stale.note_write(name, self.stored_alias(to, name), &self.switches);
+        self.stale
+            .note_write(name, self.stored_alias(to, name), &self.switches);
         self.delete_alias(name)
     }
 
     fn write(&mut self, to: &Addressed, name: &str) -> Result<Value, Refusal> {
-        let requested = aliases::requested(&to.call.input, self.routing(name).as_ref(), &self.switches)?;
-        let found: Vec<_> = requested.versions().map(|version| self.configuration(to, version)).collect();
+        let requested =
+            aliases::requested(&to.call.input, self.routing(name).as_ref(), &self.switches)?;
+        let found: Vec<_> = requested
+            .versions()
+            .map(|version| self.configuration(to, version))
+            .collect();
         aliases::check_versions(&requested, &found, &to.arn, &self.switches)?;
         let routing = self.warm_up_towards(name, &requested, to.now)?;
-        self.stale.note_write(name, self.stored_alias(to, name), &self.switches);
+        self.stale
+            .note_write(name, self.stored_alias(to, name), &self.switches);
         self.point(name, routing);
         if let Some(description) = to.call.text("Description") {
             self.set_description(name, description);
         }
-        Ok(aliases::reply(self.aliases[name].document(to, name), &requested, &self.switches))
+        Ok(aliases::reply(
+            self.aliases[name].document(to, name),
+            &requested,
+            &self.switches,
+        ))
     }
 }
 

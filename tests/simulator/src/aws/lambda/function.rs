@@ -111,13 +111,15 @@ impl Function {
     /// Sets the least and the most environments of a version on Managed Instances, at once. Two zeros deactivate it.
     pub fn scale(&mut self, version: u64, least: u64, most: u64) {
         let limits = json!({"MinExecutionEnvironments": least, "MaxExecutionEnvironments": most});
-        self.scaling.set(&version.to_string(), limits, Duration::ZERO, Duration::ZERO);
+        self.scaling
+            .set(&version.to_string(), limits, Duration::ZERO, Duration::ZERO);
     }
 
     /// The least and the most environments that are applied to a version at the time `now`.
     pub fn scaling(&self, version: u64, now: Duration) -> [Option<u64>; 2] {
         let applied = self.scaling.applied(&version.to_string(), now);
-        ["MinExecutionEnvironments", "MaxExecutionEnvironments"].map(|limit| applied[limit].as_u64())
+        ["MinExecutionEnvironments", "MaxExecutionEnvironments"]
+            .map(|limit| applied[limit].as_u64())
     }
 
     pub(super) fn next_revision(&mut self) -> u64 {
@@ -128,29 +130,59 @@ impl Function {
     /// The version that a qualifier stands for: an alias's primary one.
     pub(super) fn resolve(&self, to: &Addressed) -> Result<String, Refusal> {
         let qualifier = to.qualifier.unwrap_or("$LATEST");
-        let version = self.aliases.get(qualifier).map_or(qualifier, |alias| &alias.routing.version);
-        if self.settings(version).is_some() { Ok(version.to_owned()) } else { to.not_found("Function") }
+        let version = self
+            .aliases
+            .get(qualifier)
+            .map_or(qualifier, |alias| &alias.routing.version);
+        if self.settings(version).is_some() {
+            Ok(version.to_owned())
+        } else {
+            to.not_found("Function")
+        }
     }
 
     pub(super) fn invoke(&mut self, to: &Addressed) -> Result<(Answer, String), Refusal> {
         let (version, configuration) = (self.resolve(to)?, self.describe(to)?);
         let [invocation_type, log_type, tenant_id] =
             ["InvocationType", "LogType", "TenantId"].map(|it| to.call.text(it));
-        let request = invoke::Request { qualifier: to.qualifier, invocation_type, log_type, tenant_id };
+        let request = invoke::Request {
+            qualifier: to.qualifier,
+            invocation_type,
+            log_type,
+            tenant_id,
+        };
         self.revive(&version, to.now);
         invoke::check(&request, &configuration, &mut self.switches)?;
         let (status, failed, payload, run_time) = match (invocation_type, &self.result) {
             (Some("Event"), _) => (202, false, String::new(), Duration::ZERO),
             (Some("DryRun"), _) => (204, false, String::new(), Duration::ZERO),
             (_, Ok(result)) => (200, false, result.to_string(), self.run_time),
-            (_, Err(message)) => (200, true, json!({"errorMessage": message}).to_string(), self.run_time),
+            (_, Err(message)) => (
+                200,
+                true,
+                json!({"errorMessage": message}).to_string(),
+                self.run_time,
+            ),
         };
-        Ok((Answer::Invoked { status, version: version.clone(), failed, payload, run_time }, version))
+        Ok((
+            Answer::Invoked {
+                status,
+                version: version.clone(),
+                failed,
+                payload,
+                run_time,
+            },
+            version,
+        ))
     }
 
     pub(super) fn policy(&self, to: &Addressed) -> Result<Value, Refusal> {
         if !self.policies.contains(to.qualifier.unwrap_or("$LATEST")) {
-            return refuse(404, "ResourceNotFoundException", "The resource you requested does not exist.");
+            return refuse(
+                404,
+                "ResourceNotFoundException",
+                "The resource you requested does not exist.",
+            );
         }
         let statement = json!({"Effect": "Allow", "Principal": {"Service": "s3.amazonaws.com"}});
         Ok(json!({"Policy": json!({"Statement": [statement]}).to_string()}))

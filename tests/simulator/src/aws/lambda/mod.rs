@@ -83,32 +83,55 @@ impl World {
         let (name, to) = address(call, self.now())?;
         let functions = &mut self.sites.entry(call.place.clone()).or_default().functions;
         match (call.action.as_str(), functions.get(name)) {
-            ("lambda:CreateFunction", Some(_)) => return conflict(&format!("Function already exist: {name}")),
+            ("lambda:CreateFunction", Some(_)) => {
+                return conflict(&format!("Function already exist: {name}"));
+            }
             ("lambda:CreateFunction", None) => {
                 drop(functions.insert(name.to_owned(), Function::requested(&call.input)))
             }
-            ("lambda:DeleteFunction", Some(function)) if function.deployed_by_api && to.qualifier.is_none() => {
+            ("lambda:DeleteFunction", Some(function))
+                if function.deployed_by_api && to.qualifier.is_none() =>
+            {
                 functions.remove(name);
                 return Ok(Answer::Document(json!({})));
             }
             _ => {}
         }
-        let Some(function) = functions.get_mut(name) else { return to.not_found("Function") };
+        let Some(function) = functions.get_mut(name) else {
+            return to.not_found("Function");
+        };
         function.catch_up(to.now);
-        let (at, place, alias) = (to.now, call.place.clone(), call.text("Name").unwrap_or_default());
+        let (at, place, alias) = (
+            to.now,
+            call.place.clone(),
+            call.text("Name").unwrap_or_default(),
+        );
         let before = function.routing(alias);
         let document = match call.action.trim_start_matches("lambda:") {
             "GetFunction" => json!({"Configuration": function.describe(&to)?}),
             "GetFunctionConfiguration" => function.describe(&to)?,
-            "CreateFunction" | "UpdateFunctionCode" | "UpdateFunctionConfiguration" => function.deploy(&to)?,
+            "CreateFunction" | "UpdateFunctionCode" | "UpdateFunctionConfiguration" => {
+                function.deploy(&to)?
+            }
             "AddPermission" => function.add_permission(&to)?,
-            "GetFunctionScalingConfig" => function.scaling.get(to.qualifier, &function.describe(&to)?, at)?,
+            "GetFunctionScalingConfig" => {
+                function
+                    .scaling
+                    .get(to.qualifier, &function.describe(&to)?, at)?
+            }
             "PutFunctionScalingConfig" => {
                 let configuration = function.describe(&to)?;
-                function.scaling.put(to.qualifier, &configuration, &call.input, at, &function.switches)?
+                function.scaling.put(
+                    to.qualifier,
+                    &configuration,
+                    &call.input,
+                    at,
+                    &function.switches,
+                )?
             }
             "ListDurableExecutionsByFunction" => {
-                let statuses: Vec<_> = serde_json::from_value(call.input["Statuses"].clone()).unwrap_or_default();
+                let statuses: Vec<_> =
+                    serde_json::from_value(call.input["Statuses"].clone()).unwrap_or_default();
                 durable_executions(&function.describe(&to)?, &statuses, &function.switches)
             }
             "PublishVersion" => function.publish_version(&to)?,
@@ -127,25 +150,54 @@ impl World {
             "ListProvisionedConcurrencyConfigs" => function.list_provisioned(&to),
             "Invoke" => {
                 let (answer, version) = function.invoke(&to)?;
-                if let Some(alias) = to.qualifier.filter(|qualifier| function.routing(qualifier).is_some()) {
-                    let outcome = if function.result.is_ok() { Outcome::Succeeded } else { Outcome::Failed };
-                    let (alias, milliseconds) =
-                        (alias.to_owned(), function.run_time.as_secs_f64().mul_add(1000.0, 1.0));
-                    let calls =
-                        Calls { at: unix(at), alias, version: version.clone(), count: 1, outcome, milliseconds };
+                if let Some(alias) = to
+                    .qualifier
+                    .filter(|qualifier| function.routing(qualifier).is_some())
+                {
+                    let outcome = if function.result.is_ok() {
+                        Outcome::Succeeded
+                    } else {
+                        Outcome::Failed
+                    };
+                    let (alias, milliseconds) = (
+                        alias.to_owned(),
+                        function.run_time.as_secs_f64().mul_add(1000.0, 1.0),
+                    );
+                    let calls = Calls {
+                        at: unix(at),
+                        alias,
+                        version: version.clone(),
+                        count: 1,
+                        outcome,
+                        milliseconds,
+                    };
                     self.site(&place).metrics.record(name, calls);
                 }
                 if self.keep_logs && call.input["InvocationType"] != "DryRun" {
                     let payload = call.input["Payload"].clone();
-                    self.invocations.push(Invoked { at, place, function: name.to_owned(), version, payload });
+                    self.invocations.push(Invoked {
+                        at,
+                        place,
+                        function: name.to_owned(),
+                        version,
+                        payload,
+                    });
                 }
                 return Ok(answer);
             }
             other => panic!("the fake does not know lambda:{other}"),
         };
         if self.keep_logs && call.writes_alias() {
-            let (after, function, alias) = (function.routing(alias), name.to_owned(), alias.to_owned());
-            self.alias_writes.push(AliasWrite { at, place, function, alias, before, after });
+            let (after, function, alias) =
+                (function.routing(alias), name.to_owned(), alias.to_owned());
+            self.alias_writes.push(AliasWrite {
+                at,
+                place,
+                function,
+                alias,
+                before,
+                after,
+            });
         }
         Ok(Answer::Document(document))
     }
@@ -154,11 +206,18 @@ impl World {
 fn address(call: &Call, now: Duration) -> Result<(&str, Addressed<'_>), Refusal> {
     let given = call.required("FunctionName")?;
     let (prefix, rest) = given.rsplit_once("function:").unwrap_or(("", given));
-    let (name, suffix) = rest.split_once(':').map_or((rest, None), |(name, suffix)| (name, Some(suffix)));
+    let (name, suffix) = rest
+        .split_once(':')
+        .map_or((rest, None), |(name, suffix)| (name, Some(suffix)));
     let Place { account, region } = &call.place;
     let own_prefix = format!("arn:aws:lambda:{region}:{account}:");
     let qualifier = call.text("Qualifier").or(suffix);
-    let to = Addressed { call, arn: format!("{own_prefix}function:{name}"), qualifier, now };
+    let to = Addressed {
+        call,
+        arn: format!("{own_prefix}function:{name}"),
+        qualifier,
+        now,
+    };
     if !prefix.is_empty() && !prefix.contains(account.as_str()) {
         return call.denied();
     }
@@ -166,19 +225,33 @@ fn address(call: &Call, now: Duration) -> Result<(&str, Addressed<'_>), Refusal>
         return to.not_found("Function");
     }
     if suffix.is_some() && suffix != qualifier {
-        return invalid("The derived qualifier from the function name does not match the specified qualifier");
+        return invalid(
+            "The derived qualifier from the function name does not match the specified qualifier",
+        );
     }
     Ok((name, to))
 }
 
 impl Addressed<'_> {
     fn not_found<T>(&self, what: &str) -> Result<T, Refusal> {
-        let qualifier = self.qualifier.or(self.call.text("Name")).map(|name| format!(":{name}")).unwrap_or_default();
-        refuse(404, "ResourceNotFoundException", format!("{what} not found: {}{qualifier}", self.arn))
+        let qualifier = self
+            .qualifier
+            .or(self.call.text("Name"))
+            .map(|name| format!(":{name}"))
+            .unwrap_or_default();
+        refuse(
+            404,
+            "ResourceNotFoundException",
+            format!("{what} not found: {}{qualifier}", self.arn),
+        )
     }
 
     fn page(&self, list: &str, items: Vec<Value>) -> Value {
-        let size = self.call.text("MaxItems").map_or(50, |size| size.parse().expect("a number")).min(50);
+        let size = self
+            .call
+            .text("MaxItems")
+            .map_or(50, |size| size.parse().expect("a number"))
+            .min(50);
         let (items, next) = page(items, self.call.text("Marker"), size);
         json!({list: items, "NextMarker": next})
     }

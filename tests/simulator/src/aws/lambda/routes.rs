@@ -8,8 +8,12 @@ use crate::aws::wire::form;
 
 pub(in crate::aws) fn route(request: &HttpRequest, body: &[u8]) -> (&'static str, Value) {
     let url = Url::parse(request.uri()).expect("an absolute URL");
-    let path: Vec<String> =
-        url.path().split('/').skip(2).map(|segment| segment.replace("%3A", ":").replace("%24", "$")).collect();
+    let path: Vec<String> = url
+        .path()
+        .split('/')
+        .skip(2)
+        .map(|segment| segment.replace("%3A", ":").replace("%24", "$"))
+        .collect();
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
     let mut input = form(url.query().unwrap_or_default().as_bytes());
     let operation = match (request.method(), &path[..]) {
@@ -22,7 +26,10 @@ pub(in crate::aws) fn route(request: &HttpRequest, body: &[u8]) -> (&'static str
         ("PUT", [_, _, "function-scaling-config"]) => "PutFunctionScalingConfig",
         ("GET", [_, _, "durable-executions"]) => {
             let statuses = url.query_pairs().filter(|(name, _)| name == "Statuses");
-            input.insert("Statuses".into(), statuses.map(|(_, status)| status).collect());
+            input.insert(
+                "Statuses".into(),
+                statuses.map(|(_, status)| status).collect(),
+            );
             "ListDurableExecutionsByFunction"
         }
         ("GET", ["functions", _]) => "GetFunction",
@@ -37,7 +44,9 @@ pub(in crate::aws) fn route(request: &HttpRequest, body: &[u8]) -> (&'static str
         ("GET", [_, _, "aliases", _]) => "GetAlias",
         ("PUT", [_, _, "aliases", _]) => "UpdateAlias",
         ("DELETE", [_, _, "aliases", _]) => "DeleteAlias",
-        ("GET", [_, _, "provisioned-concurrency"]) if input.contains_key("List") => "ListProvisionedConcurrencyConfigs",
+        ("GET", [_, _, "provisioned-concurrency"]) if input.contains_key("List") => {
+            "ListProvisionedConcurrencyConfigs"
+        }
         ("GET", [_, _, "provisioned-concurrency"]) => "GetProvisionedConcurrencyConfig",
         ("PUT", [_, _, "provisioned-concurrency"]) => "PutProvisionedConcurrencyConfig",
         ("DELETE", [_, _, "provisioned-concurrency"]) => "DeleteProvisionedConcurrencyConfig",
@@ -47,14 +56,27 @@ pub(in crate::aws) fn route(request: &HttpRequest, body: &[u8]) -> (&'static str
         input.insert("FunctionName".into(), json!(function));
         input.extend(rest.get(1).map(|alias| ("Name".into(), json!(alias))));
     }
-    let body = if body.is_empty() { json!({}) } else { serde_json::from_slice(body).expect("JSON") };
+    let body = if body.is_empty() {
+        json!({})
+    } else {
+        serde_json::from_slice(body).expect("JSON")
+    };
     match body {
         Value::Object(fields) if operation != "Invoke" => input.extend(fields),
         payload => {
             input.insert("Payload".into(), payload);
-            input.insert("InvocationType".into(), json!(request.headers().get("x-amz-invocation-type")));
-            input.insert("LogType".into(), json!(request.headers().get("x-amz-log-type")));
-            input.insert("TenantId".into(), json!(request.headers().get("x-amz-tenant-id")));
+            input.insert(
+                "InvocationType".into(),
+                json!(request.headers().get("x-amz-invocation-type")),
+            );
+            input.insert(
+                "LogType".into(),
+                json!(request.headers().get("x-amz-log-type")),
+            );
+            input.insert(
+                "TenantId".into(),
+                json!(request.headers().get("x-amz-tenant-id")),
+            );
         }
     }
     (operation, Value::Object(input))

@@ -38,7 +38,11 @@ impl Function {
     }
 
     pub(super) fn settings(&self, version: &str) -> Option<&Settings> {
-        if version == "$LATEST" { Some(&self.latest) } else { self.version(version).map(|found| &found.settings) }
+        if version == "$LATEST" {
+            Some(&self.latest)
+        } else {
+            self.version(version).map(|found| &found.settings)
+        }
     }
 
     fn state(&self, version: &str, now: Duration) -> &'static str {
@@ -52,7 +56,10 @@ impl Function {
 
     /// An Inactive version that is invoked is Pending for as long as a new one, and then Active.
     pub(super) fn revive(&mut self, version: &str, now: Duration) {
-        let found = version.parse().ok().and_then(|number| self.versions.get_mut(&number));
+        let found = version
+            .parse()
+            .ok()
+            .and_then(|number| self.versions.get_mut(&number));
         if let (true, Some(found)) = (self.inactive.remove(version), found) {
             found.ready_at = now + self.pending_for;
         }
@@ -60,12 +67,20 @@ impl Function {
 
     /// Publishes, unless the last version is the same, and gives the version's number.
     pub(super) fn freeze(&mut self, description: &str, now: Duration) -> u64 {
-        if self.versions.get(&self.last_number).is_none_or(|last| last.settings != self.latest) {
+        if self
+            .versions
+            .get(&self.last_number)
+            .is_none_or(|last| last.settings != self.latest)
+        {
             self.last_number += 1;
             self.latest_revision = self.next_revision();
             let (settings, description) = (self.latest.clone(), description.to_owned());
-            let version =
-                Version { settings, description, ready_at: now + self.pending_for, fails: self.versions_fail };
+            let version = Version {
+                settings,
+                description,
+                ready_at: now + self.pending_for,
+                fails: self.versions_fail,
+            };
             self.versions.insert(self.last_number, version);
         }
         self.last_number
@@ -113,19 +128,32 @@ impl Function {
     }
 
     pub(super) fn list_versions(&self, to: &Addressed) -> Value {
-        let versions = self.versions.keys().map(u64::to_string).chain([LATEST.into()]);
-        let mut versions: Vec<_> = versions.map(|version| self.existing(to, &version)).collect();
+        let versions = self
+            .versions
+            .keys()
+            .map(u64::to_string)
+            .chain([LATEST.into()]);
+        let mut versions: Vec<_> = versions
+            .map(|version| self.existing(to, &version))
+            .collect();
         as_listed(&mut versions);
         to.page("Versions", versions)
     }
 
     pub(super) fn delete_version(&mut self, to: &Addressed) -> Result<Value, Refusal> {
-        let version = to.qualifier.expect("nothing may delete a whole function that a test has set up");
+        let version = to
+            .qualifier
+            .expect("nothing may delete a whole function that a test has set up");
         check_delete(version)?;
-        if self.aliases.values().any(|alias| alias.routing.uses(version)) {
+        if self
+            .aliases
+            .values()
+            .any(|alias| alias.routing.uses(version))
+        {
             return conflict("Unable to delete version because the following aliases reference it");
         }
-        self.versions.retain(|number, _| number.to_string() != version);
+        self.versions
+            .retain(|number, _| number.to_string() != version);
         Ok(json!({}))
     }
 }

@@ -21,14 +21,27 @@ pub struct Approval {
 }
 
 /// Approves the first `count` gates, each after a while. At every gate, the approval of the one before comes again.
-pub async fn approve(backend: &Backend, id: &str, count: usize, approvals: &RefCell<Vec<Approval>>) {
+pub async fn approve(
+    backend: &Backend,
+    id: &str,
+    count: usize,
+    approvals: &RefCell<Vec<Approval>>,
+) {
     let actor = Actor::new(Some("arn:aws:iam::111111111111:user/operator"), None);
-    let send = async |gate| insist(backend, async |releases| releases.approve(id, gate, &actor).await).await;
+    let send = async |gate| {
+        insist(backend, async |releases| {
+            releases.approve(id, gate, &actor).await
+        })
+        .await
+    };
     let mut last = None;
     for number in 0..=count {
         let gate = loop {
             sleep(seconds(4)).await;
-            match insist(backend, async |releases| releases.status(id).await).await.gate() {
+            match insist(backend, async |releases| releases.status(id).await)
+                .await
+                .gate()
+            {
                 Some(gate) if Some(gate) != last => break gate,
                 _ => {}
             }
@@ -38,7 +51,11 @@ pub async fn approve(backend: &Backend, id: &str, count: usize, approvals: &RefC
         }
         if number < count {
             sleep(seconds(3)).await;
-            approvals.borrow_mut().push(Approval { gate, given_at: backend.world().now(), told: None });
+            approvals.borrow_mut().push(Approval {
+                gate,
+                given_at: backend.world().now(),
+                told: None,
+            });
             let told = send(gate).await;
             approvals.borrow_mut()[number].told = told;
         }
@@ -49,16 +66,44 @@ impl Run {
     pub fn kept_its_gates(&self, world: &World) -> Verdict {
         for &gate in self.scenario.gates {
             let approval = self.approvals.iter().find(|approval| approval.gate == gate);
-            let approved_at = approval.filter(|it| it.told != Some(Decision::TimeUp)).map(|it| it.given_at);
-            if let Some(write) = world.alias_writes.iter().find(|write| self.is_beyond(gate, write)) {
-                ensure!(approved_at.is_some_and(|at| at <= write.at), "it passed {gate:?} unapproved: {write:?}");
+            let approved_at = approval
+                .filter(|it| it.told != Some(Decision::TimeUp))
+                .map(|it| it.given_at);
+            if let Some(write) = world
+                .alias_writes
+                .iter()
+                .find(|write| self.is_beyond(gate, write))
+            {
+                ensure!(
+                    approved_at.is_some_and(|at| at <= write.at),
+                    "it passed {gate:?} unapproved: {write:?}"
+                );
             }
-            ensure!(approved_at.is_some() || self.ending() != Some(Ending::Released), "it skipped {gate:?}");
+            ensure!(
+                approved_at.is_some() || self.ending() != Some(Ending::Released),
+                "it skipped {gate:?}"
+            );
         }
-        let passed = self.trail.iter().filter(|event| matches!(event.what, Happening::Approved { .. })).count();
-        ensure!(passed <= self.approvals.len(), "its trail has {passed} approvals");
-        if self.release.as_ref().and_then(|release| release.failure_code()) == Some(FailureCode::NotApproved) {
-            let accepted = self.approvals.iter().filter(|it| matches!(it.told, Some(Decision::Approved(_)))).count();
+        let passed = self
+            .trail
+            .iter()
+            .filter(|event| matches!(event.what, Happening::Approved { .. }))
+            .count();
+        ensure!(
+            passed <= self.approvals.len(),
+            "its trail has {passed} approvals"
+        );
+        if self
+            .release
+            .as_ref()
+            .and_then(|release| release.failure_code())
+            == Some(FailureCode::NotApproved)
+        {
+            let accepted = self
+                .approvals
+                .iter()
+                .filter(|it| matches!(it.told, Some(Decision::Approved(_))))
+                .count();
             ensure!(accepted <= passed, "an approval was lost");
         }
         Ok(())
@@ -67,7 +112,9 @@ impl Run {
     /// The scenarios with gates have one partial step.
     fn is_beyond(&self, gate: Gate, write: &AliasWrite) -> bool {
         let (wave, new) = (self.wave_of(&write.place), self.new_version());
-        let Some(after) = write.after.as_ref().filter(|after| after.uses(new)) else { return false };
+        let Some(after) = write.after.as_ref().filter(|after| after.uses(new)) else {
+            return false;
+        };
         (wave, u32::from(after.version == new)) >= (gate.wave, gate.step)
     }
 }

@@ -31,7 +31,10 @@ const MIXED: usize = 4;
 
 #[test]
 fn whichever_call_goes_wrong_a_release_lands_whole_or_is_put_back() {
-    sweep(&[CANARY, TWO_WAVES, WARM_UP, PRUNING], setting("SWEEP_RUNS", SAMPLE));
+    sweep(
+        &[CANARY, TWO_WAVES, WARM_UP, PRUNING],
+        setting("SWEEP_RUNS", SAMPLE),
+    );
 }
 
 #[test]
@@ -41,12 +44,22 @@ fn whichever_call_goes_wrong_an_undo_puts_healthy_aliases_back_in_time_and_names
 
 #[test]
 fn whichever_call_goes_wrong_a_rollback_puts_healthy_aliases_back_in_time_and_names_the_rest() {
-    sweep(&[ROLLBACK, WARM_ROLLBACK, FLEET_ROLLBACK], setting("SWEEP_RUNS", SAMPLE));
+    sweep(
+        &[ROLLBACK, WARM_ROLLBACK, FLEET_ROLLBACK],
+        setting("SWEEP_RUNS", SAMPLE),
+    );
 }
 
 #[test]
 fn whichever_call_goes_wrong_a_stack_gets_one_true_reply() {
-    let scenarios = [CREATE, UPDATE, UPDATE_ROLLBACK, CREATE_ROLLBACK, CANCELLED_CREATE, DELETE];
+    let scenarios = [
+        CREATE,
+        UPDATE,
+        UPDATE_ROLLBACK,
+        CREATE_ROLLBACK,
+        CANCELLED_CREATE,
+        DELETE,
+    ];
     sweep(&scenarios, setting("SWEEP_RUNS", SAMPLE));
 }
 
@@ -86,16 +99,27 @@ fn sweep(scenarios: &[Scenario], most: u64) {
         let (tally, possible) = (Tally::default(), planned.len());
         planned.truncate(most as usize);
         side_by_side(planned, |planned| _ = tally.run(&usual, &[planned]));
-        broken.extend(tally.report(&format!("{} ({} calls, {possible} troubles)", scenario.name, calls.len())));
+        broken.extend(tally.report(&format!(
+            "{} ({} calls, {possible} troubles)",
+            scenario.name,
+            calls.len()
+        )));
     }
-    assert!(broken.is_empty(), "{} runs broke a promise:\n{}", broken.len(), broken.join("\n"));
+    assert!(
+        broken.is_empty(),
+        "{} runs broke a promise:\n{}",
+        broken.len(),
+        broken.join("\n")
+    );
 }
 
 /// Gives each scenario `chains` series of runs. A run repeats the one before it, and adds a trouble at one of the
 /// calls that followed that one's last. So every trouble fires, and later ones hit the recovery from earlier ones.
 fn mix(chains: u64) {
     let (mut seeds, tally) = (Rng::with_seed(setting("SWEEP_SEED", 1)), Tally::default());
-    let seeded = ALL.iter().map(|scenario| (scenario, Vec::from_iter((0..chains).map(|_| seeds.fork()))));
+    let seeded = ALL
+        .iter()
+        .map(|scenario| (scenario, Vec::from_iter((0..chains).map(|_| seeds.fork()))));
     side_by_side(seeded.collect(), |(scenario, rngs)| {
         let usual = faultless(scenario);
         for mut rng in rngs {
@@ -103,21 +127,35 @@ fn mix(chains: u64) {
             while planned.len() < MIXED {
                 // The verdict follows one foreign write.
                 let is_meddling = |(_, trouble): &Planned| matches!(trouble, Trouble::Meddle(_));
-                let is_new = |next: &Planned| !is_meddling(next) || !planned.iter().any(is_meddling);
+                let is_new =
+                    |next: &Planned| !is_meddling(next) || !planned.iter().any(is_meddling);
                 // Its retries draw on a quota that all simulations share, so a run that fails it might not repeat.
-                let repeats = |(index, _): &Planned| calls[*index].action != "cloudformation:ListStackResources";
+                let repeats = |(index, _): &Planned| {
+                    calls[*index].action != "cloudformation:ListStackResources"
+                };
                 let first = planned.last().map_or(0, |(index, _)| index + 1);
-                let Some(next) = candidates(&calls, first, &mut rng).into_iter().filter(repeats).find(is_new) else {
+                let Some(next) = candidates(&calls, first, &mut rng)
+                    .into_iter()
+                    .filter(repeats)
+                    .find(is_new)
+                else {
                     break;
                 };
                 planned.push(next);
-                let Some(made) = tally.run(&usual, &planned) else { break };
+                let Some(made) = tally.run(&usual, &planned) else {
+                    break;
+                };
                 calls = made;
             }
         }
     });
     let broken = tally.report(&format!("up to {MIXED} troubles at once"));
-    assert!(broken.is_empty(), "{} runs broke a promise:\n{}", broken.len(), broken.join("\n"));
+    assert!(
+        broken.is_empty(),
+        "{} runs broke a promise:\n{}",
+        broken.len(),
+        broken.join("\n")
+    );
 }
 
 fn faultless(scenario: &Scenario) -> Run {
@@ -127,15 +165,32 @@ fn faultless(scenario: &Scenario) -> Run {
 /// Every trouble of every call from the `first`, shuffled. The actions take turns, as most calls are to the journal
 /// and a short sample would otherwise hold little else.
 fn candidates(calls: &[Call], first: usize, rng: &mut Rng) -> Vec<Planned> {
-    let with_troubles = |(index, call)| Trouble::all_for(call).into_iter().map(move |trouble| (index, trouble));
-    let mut all: Vec<Planned> = calls.iter().enumerate().skip(first).flat_map(with_troubles).collect();
+    let with_troubles = |(index, call)| {
+        Trouble::all_for(call)
+            .into_iter()
+            .map(move |trouble| (index, trouble))
+    };
+    let mut all: Vec<Planned> = calls
+        .iter()
+        .enumerate()
+        .skip(first)
+        .flat_map(with_troubles)
+        .collect();
     rng.shuffle(&mut all);
     let mut drawn = BTreeMap::<_, usize>::new();
     all.sort_by_cached_key(|(index, _)| {
-        let (call, count) = (&calls[*index], drawn.entry(&calls[*index].action).or_default());
+        let (call, count) = (
+            &calls[*index],
+            drawn.entry(&calls[*index].action).or_default(),
+        );
         *count += 1;
         // What is written matters most.
-        (*count - 1) / if call.writes_alias() || call.action == "dynamodb:PutItem" { 3 } else { 1 }
+        (*count - 1)
+            / if call.writes_alias() || call.action == "dynamodb:PutItem" {
+                3
+            } else {
+                1
+            }
     });
     all
 }
@@ -145,10 +200,24 @@ fn play(scenario: &Scenario, planned: &[Planned], usual: Option<Duration>) -> Re
     let played = AssertUnwindSafe(|| {
         simulate(async |backend| {
             let run = Run::play(&backend, *scenario, planned).await;
-            let fired = if run.script.fired() == planned.len() { Ok(()) } else { Err("a fault never fired".into()) };
-            let Err(broken) = fired.and_then(|()| verdict::judge(&backend, &run, usual)) else { return Ok(run) };
-            let victims = run.script.strikes.iter().map(|strike| describe(&strike.victim));
-            Err(format!("{broken}\n    at {}\n    {}", Vec::from_iter(victims).join(", "), run.told()))
+            let fired = if run.script.fired() == planned.len() {
+                Ok(())
+            } else {
+                Err("a fault never fired".into())
+            };
+            let Err(broken) = fired.and_then(|()| verdict::judge(&backend, &run, usual)) else {
+                return Ok(run);
+            };
+            let victims = run
+                .script
+                .strikes
+                .iter()
+                .map(|strike| describe(&strike.victim));
+            Err(format!(
+                "{broken}\n    at {}\n    {}",
+                Vec::from_iter(victims).join(", "),
+                run.told()
+            ))
         })
     });
     catch_unwind(played).unwrap_or_else(|_| Err("it panicked".to_owned()))
@@ -156,8 +225,14 @@ fn play(scenario: &Scenario, planned: &[Planned], usual: Option<Duration>) -> Re
 
 fn describe(call: &Call) -> String {
     let key = call.input.get("Item").unwrap_or(&call.input["Key"]);
-    let subject = call.text("FunctionName").or(key["sk"]["S"].as_str()).unwrap_or_default();
-    format!("{} {subject} in {} after {:.1?}", call.action, call.place, call.at)
+    let subject = call
+        .text("FunctionName")
+        .or(key["sk"]["S"].as_str())
+        .unwrap_or_default();
+    format!(
+        "{} {subject} in {} after {:.1?}",
+        call.action, call.place, call.at
+    )
 }
 
 #[derive(Default)]
@@ -170,19 +245,33 @@ impl Tally {
     /// Gives the run's calls, unless it broke a promise.
     fn run(&self, usual: &Run, planned: &[Planned]) -> Option<Vec<Call>> {
         let scenario = &usual.scenario;
-        let note = |broken| self.broken.lock().unwrap().push(format!("{} with {planned:?}: {broken}", scenario.name));
-        let run = play(scenario, planned, usual.answered_at).map_err(note).ok()?;
-        let ending = run.ending().map_or("never started".to_owned(), |ending| format!("{ending:?}"));
+        let note = |broken| {
+            self.broken
+                .lock()
+                .unwrap()
+                .push(format!("{} with {planned:?}: {broken}", scenario.name))
+        };
+        let run = play(scenario, planned, usual.answered_at)
+            .map_err(note)
+            .ok()?;
+        let ending = run
+            .ending()
+            .map_or("never started".to_owned(), |ending| format!("{ending:?}"));
         *self.endings.lock().unwrap().entry(ending).or_default() += 1;
         Some(run.script.calls)
     }
 
     /// Prints the number of runs by ending, and gives those that broke a promise.
     fn report(self, what: &str) -> Vec<String> {
-        let (endings, broken) = (self.endings.into_inner().unwrap(), self.broken.into_inner().unwrap());
+        let (endings, broken) = (
+            self.endings.into_inner().unwrap(),
+            self.broken.into_inner().unwrap(),
+        );
         let runs = endings.values().sum::<usize>() + broken.len();
         // Past the harness's capture, so that a test that passes reports it too.
-        std::io::stderr().write_all(format!("swept {what} in {runs} runs: {endings:?}\n").as_bytes()).unwrap();
+        std::io::stderr()
+            .write_all(format!("swept {what} in {runs} runs: {endings:?}\n").as_bytes())
+            .unwrap();
         broken
     }
 }

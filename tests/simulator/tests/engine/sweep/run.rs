@@ -107,12 +107,19 @@ impl Run {
 
         let releases = backend.releases().await;
         let (release, trail) = match releases.status(&id).await {
-            Ok(release) => (Some(release.clone()), releases.trail(&release, 0).await.expect("the trail opens")),
+            Ok(release) => (
+                Some(release.clone()),
+                releases.trail(&release, 0).await.expect("the trail opens"),
+            ),
             Err(Error::Unknown(_)) => (None, Vec::new()),
             Err(error) => panic!("{error}"),
         };
         let script = std::mem::take(&mut *script.lock().unwrap());
-        let sent = if let Asked::Stack(sent) = asked { Some(sent) } else { None };
+        let sent = if let Asked::Stack(sent) = asked {
+            Some(sent)
+        } else {
+            None
+        };
         let (called_back_at, approvals) = (called_back_at.get(), approvals.into_inner());
         let answered_at = backend.answers(&id).first().map(|answer| answer.at);
         Self {
@@ -145,7 +152,11 @@ async fn send_traffic(backend: &Backend, scenario: &Scenario) {
     if scenario.manifest.concat().contains("Analysis") {
         let errors = f64::from(scenario.upset == Some(Upset::Errors));
         backend.send_traffic(3000, move |function, version| {
-            Behaviour::failing(if (function, version) == ("billing", "4") { errors } else { 0.0 })
+            Behaviour::failing(if (function, version) == ("billing", "4") {
+                errors
+            } else {
+                0.0
+            })
         });
         sleep(seconds(300)).await;
     }
@@ -153,7 +164,11 @@ async fn send_traffic(backend: &Backend, scenario: &Scenario) {
 
 fn build(backend: &Backend, scenario: &Scenario) -> Vec<Name> {
     let mut names = Vec::new();
-    for place in scenario.places.iter().map(|(account, region)| place(account, region)) {
+    for place in scenario
+        .places
+        .iter()
+        .map(|(account, region)| place(account, region))
+    {
         backend.add_spoke(&place.account);
         let mut world = backend.world();
         let site = world.site(&place);
@@ -175,19 +190,33 @@ fn build(backend: &Backend, scenario: &Scenario) -> Vec<Name> {
 
 /// Does what comes before the request. A stack's request is on its way when this returns, but has made no call.
 async fn ask(backend: &Backend, scenario: &Scenario, names: &[Name]) -> (Vec<Alias>, Asked) {
-    let (mut manifest, mut stack, request) = (scenario.manifest.concat(), Stack::new(backend), scenario.request);
+    let (mut manifest, mut stack, request) = (
+        scenario.manifest.concat(),
+        Stack::new(backend),
+        scenario.request,
+    );
     let mut version = 4;
     if matches!(request, Request::Update | Request::RollBackUpdate) {
         stack.create(&manifest).succeeds(backend).await;
-        names.iter().for_each(|(place, name)| backend.world().function_in(place, name).change_code());
+        names
+            .iter()
+            .for_each(|(place, name)| backend.world().function_in(place, name).change_code());
         (manifest, version) = (manifest + "Description: second", 5);
     }
     let alias = |name: &Name| {
         let old = state(&mut backend.world(), name);
         let new = (Some(Routing::to(version)), scenario.provisions.or(old.1));
         // A Delete takes away only the aliases that the resource made.
-        let old = if request == Request::Delete && old.0.is_some() { new.clone() } else { old };
-        Alias { name: name.clone(), old, new }
+        let old = if request == Request::Delete && old.0.is_some() {
+            new.clone()
+        } else {
+            old
+        };
+        Alias {
+            name: name.clone(),
+            old,
+            new,
+        }
     };
     let aliases: Vec<_> = names.iter().map(alias).collect();
     let sent = match request {
@@ -209,7 +238,9 @@ async fn ask(backend: &Backend, scenario: &Scenario, names: &[Name]) -> (Vec<Ali
         }
         Request::CancelCreate => {
             stack.create(&manifest);
-            backend.until(|world| world.alias_writes.len() == names.len()).await;
+            backend
+                .until(|world| world.alias_writes.len() == names.len())
+                .await;
             sleep(seconds(2)).await;
             stack.roll_back()
         }
@@ -242,24 +273,43 @@ async fn start(backend: &Backend, id: &str, plan: &Plan) -> bool {
 }
 
 /// Returns when it had happened, if it is a matter of time.
-async fn upset(backend: &Backend, scenario: &Scenario, aliases: &[Alias], id: &str) -> Option<Duration> {
+async fn upset(
+    backend: &Backend,
+    scenario: &Scenario,
+    aliases: &[Alias],
+    id: &str,
+) -> Option<Duration> {
     let (first, last) = (&aliases[0].name.0, &aliases[aliases.len() - 1].name.0);
     match scenario.upset? {
         Upset::HookFails | Upset::Errors => return None,
         Upset::Alarm => {
-            backend.until(|world| world.alias_writes.iter().any(|write| write.place == *last)).await;
+            backend
+                .until(|world| world.alias_writes.iter().any(|write| write.place == *last))
+                .await;
             backend.world().set_alarm(first, "errors", "ALARM");
         }
         Upset::Abort => {
-            backend.until(|world| aliases.iter().all(|alias| state(world, &alias.name) == alias.new)).await;
-            insist(backend, async |releases| releases.stop(id, Stop::asked("the sweep")).await).await;
+            backend
+                .until(|world| {
+                    aliases
+                        .iter()
+                        .all(|alias| state(world, &alias.name) == alias.new)
+                })
+                .await;
+            insist(backend, async |releases| {
+                releases.stop(id, Stop::asked("the sweep")).await
+            })
+            .await;
         }
     }
     Some(backend.world().now())
 }
 
 /// Plays a person who runs a command again until it succeeds.
-pub async fn insist<T>(backend: &Backend, command: impl AsyncFn(&rollout::Releases) -> Result<T, Error>) -> T {
+pub async fn insist<T>(
+    backend: &Backend,
+    command: impl AsyncFn(&rollout::Releases) -> Result<T, Error>,
+) -> T {
     loop {
         let (releases, process) = backend.front_door().await;
         tokio::select! {

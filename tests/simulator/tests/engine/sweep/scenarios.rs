@@ -60,7 +60,8 @@ impl Request {
 }
 
 /// One alias is plain, one has weights and moves after it, and one does not exist yet.
-const SHOP: &str = "Alias: live\nFunctions: {orders: orders, billing: {DependsOn: orders}, search: search}\n";
+const SHOP: &str =
+    "Alias: live\nFunctions: {orders: orders, billing: {DependsOn: orders}, search: search}\n";
 const PAIR: &str = "Alias: live\nFunctions: {orders: orders, billing: {DependsOn: orders}}\n";
 const STEP: &str = "Steps: [{Weight: 10%, Wait: 1s}]\nAlarms: errors\n";
 const HOOKS: &str = "
@@ -106,13 +107,21 @@ pub const CANARY: Scenario = Scenario {
     ending: Released,
 };
 
-pub const FAILED_HOOK: Scenario =
-    Scenario { name: "a hook that fails", upset: Some(Upset::HookFails), ending: RolledBack, ..CANARY };
+pub const FAILED_HOOK: Scenario = Scenario {
+    name: "a hook that fails",
+    upset: Some(Upset::HookFails),
+    ending: RolledBack,
+    ..CANARY
+};
 
 pub const TWO_WAVES: Scenario = Scenario {
     name: "two waves",
     manifest: &[PAIR, WAVES, "Alarms: errors"],
-    places: &[("222222222222", REGION), ("333333333333", "us-east-1"), (HUB, REGION)],
+    places: &[
+        ("222222222222", REGION),
+        ("333333333333", "us-east-1"),
+        (HUB, REGION),
+    ],
     functions: &["orders", "billing"],
     ..CANARY
 };
@@ -156,23 +165,49 @@ pub const PRUNING: Scenario = Scenario {
     ..CANARY
 };
 
-pub const ROLLBACK: Scenario = Scenario { name: "rollback", manifest: &[SHOP], request: Request::Rollback, ..CANARY };
+pub const ROLLBACK: Scenario = Scenario {
+    name: "rollback",
+    manifest: &[SHOP],
+    request: Request::Rollback,
+    ..CANARY
+};
 
-pub const WARM_ROLLBACK: Scenario =
-    Scenario { name: "rollback with provisioned concurrency", request: Request::Rollback, ..WARM_UP };
+pub const WARM_ROLLBACK: Scenario = Scenario {
+    name: "rollback with provisioned concurrency",
+    request: Request::Rollback,
+    ..WARM_UP
+};
 
-pub const FLEET_ROLLBACK: Scenario =
-    Scenario { name: "rollback of two waves", manifest: &[PAIR, WAVES], request: Request::Rollback, ..TWO_WAVES };
+pub const FLEET_ROLLBACK: Scenario = Scenario {
+    name: "rollback of two waves",
+    manifest: &[PAIR, WAVES],
+    request: Request::Rollback,
+    ..TWO_WAVES
+};
 
-pub const CREATE: Scenario = Scenario { name: "a stack's Create", request: Request::Create, ..ROLLBACK };
+pub const CREATE: Scenario = Scenario {
+    name: "a stack's Create",
+    request: Request::Create,
+    ..ROLLBACK
+};
 
-pub const UPDATE: Scenario = Scenario { name: "a stack's Update", request: Request::Update, ..ROLLBACK };
+pub const UPDATE: Scenario = Scenario {
+    name: "a stack's Update",
+    request: Request::Update,
+    ..ROLLBACK
+};
 
-pub const UPDATE_ROLLBACK: Scenario =
-    Scenario { name: "the rollback of an Update", request: Request::RollBackUpdate, ..ROLLBACK };
+pub const UPDATE_ROLLBACK: Scenario = Scenario {
+    name: "the rollback of an Update",
+    request: Request::RollBackUpdate,
+    ..ROLLBACK
+};
 
-pub const CREATE_ROLLBACK: Scenario =
-    Scenario { name: "the rollback of a Create", request: Request::RollBackCreate, ..ROLLBACK };
+pub const CREATE_ROLLBACK: Scenario = Scenario {
+    name: "the rollback of a Create",
+    request: Request::RollBackCreate,
+    ..ROLLBACK
+};
 
 pub const CANCELLED_CREATE: Scenario = Scenario {
     name: "a cancelled Create",
@@ -181,7 +216,11 @@ pub const CANCELLED_CREATE: Scenario = Scenario {
     ..CANARY
 };
 
-pub const DELETE: Scenario = Scenario { name: "a stack's Delete", request: Request::Delete, ..ROLLBACK };
+pub const DELETE: Scenario = Scenario {
+    name: "a stack's Delete",
+    request: Request::Delete,
+    ..ROLLBACK
+};
 
 pub const APPROVALS: Scenario = Scenario {
     name: "approvals at a step and before a wave",
@@ -193,7 +232,11 @@ Waves: [{Targets: {AccountId: 222222222222}}, {Targets: {AccountId: 111111111111
 "],
     places: &[("222222222222", REGION), (HUB, REGION)],
     functions: &["orders"],
-    gates: &[Gate { wave: 0, step: 1 }, Gate { wave: 1, step: 0 }, Gate { wave: 1, step: 1 }],
+    gates: &[
+        Gate { wave: 0, step: 1 },
+        Gate { wave: 1, step: 0 },
+        Gate { wave: 1, step: 1 },
+    ],
     approved: 3,
     ..CANARY
 };
@@ -220,8 +263,12 @@ pub const NO_WORSE: Scenario = Scenario {
     ..CANARY
 };
 
-pub const WORSE: Scenario =
-    Scenario { name: "a canary that is judged worse", upset: Some(Upset::Errors), ending: RolledBack, ..NO_WORSE };
+pub const WORSE: Scenario = Scenario {
+    name: "a canary that is judged worse",
+    upset: Some(Upset::Errors),
+    ending: RolledBack,
+    ..NO_WORSE
+};
 
 pub const ALL: &[Scenario] = &[
     CANARY,

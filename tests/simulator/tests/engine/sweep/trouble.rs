@@ -75,10 +75,20 @@ pub struct Foreign {
 impl Trouble {
     /// All that can happen to `call`.
     pub fn all_for(call: &Call) -> Vec<Self> {
-        let mut all = vec![Self::Once(Fault::Kills), Self::Once(Fault::KillsFirst), Self::Meddle(Meddling::Move)];
+        let mut all = vec![
+            Self::Once(Fault::Kills),
+            Self::Once(Fault::KillsFirst),
+            Self::Meddle(Meddling::Move),
+        ];
         all.extend([Fault::ReplyLost, Fault::Throttled, Fault::Hangs].map(Self::EveryAttempt));
-        all.extend([Self::Outage(Fault::ServerError, 120), Self::Outage(Fault::Hangs, 25)]);
-        if !["Get", "List", "Describe", "Query"].iter().any(|verb| call.action.contains(verb)) {
+        all.extend([
+            Self::Outage(Fault::ServerError, 120),
+            Self::Outage(Fault::Hangs, 25),
+        ]);
+        if !["Get", "List", "Describe", "Query"]
+            .iter()
+            .any(|verb| call.action.contains(verb))
+        {
             all.push(Self::Once(Fault::LandsAfter(seconds(15))));
         }
         // Nobody can answer at an address that refuses them, and nothing can be done without the journal.
@@ -91,7 +101,11 @@ impl Trouble {
             _ => &[Scope::Action],
         };
         all.push(Self::Once(Fault::Rejected));
-        all.extend(scopes.iter().flat_map(|scope| LASTING.map(|fault| Self::ForGood(fault, *scope))));
+        all.extend(
+            scopes
+                .iter()
+                .flat_map(|scope| LASTING.map(|fault| Self::ForGood(fault, *scope))),
+        );
         if call.writes_alias() {
             all.extend([
                 Self::Once(Fault::ReplyLost),
@@ -109,9 +123,10 @@ impl Trouble {
 
     pub fn fault(self) -> Option<Fault> {
         match self {
-            Self::Once(fault) | Self::EveryAttempt(fault) | Self::Outage(fault, _) | Self::ForGood(fault, _) => {
-                Some(fault)
-            }
+            Self::Once(fault)
+            | Self::EveryAttempt(fault)
+            | Self::Outage(fault, _)
+            | Self::ForGood(fault, _) => Some(fault),
             Self::Meddle(_) => None,
         }
     }
@@ -124,15 +139,26 @@ impl Script {
         let shared = script.clone();
         backend.cloud.intercept(move |call, world| {
             let script = &mut *shared.lock().unwrap();
-            if let Some(&(_, trouble)) = planned.iter().find(|(index, _)| *index == script.calls.len()) {
+            if let Some(&(_, trouble)) = planned
+                .iter()
+                .find(|(index, _)| *index == script.calls.len())
+            {
                 let fired = match trouble {
                     Trouble::Meddle(meddling) => script.meddle(meddling, &aliases, call, world),
                     _ => false,
                 };
-                script.strikes.push(Strike { trouble, victim: call.clone(), hits: fired.into() });
+                script.strikes.push(Strike {
+                    trouble,
+                    victim: call.clone(),
+                    hits: fired.into(),
+                });
             }
             script.calls.push(call.clone());
-            script.strikes.iter_mut().rev().find_map(|strike| strike.meet(call))
+            script
+                .strikes
+                .iter_mut()
+                .rev()
+                .find_map(|strike| strike.meet(call))
         });
         script
     }
@@ -142,9 +168,18 @@ impl Script {
     }
 
     /// Returns whether there was an alias to do it to.
-    fn meddle(&mut self, meddling: Meddling, aliases: &[Name], call: &Call, world: &mut World) -> bool {
+    fn meddle(
+        &mut self,
+        meddling: Meddling,
+        aliases: &[Name],
+        call: &Call,
+        world: &mut World,
+    ) -> bool {
         let after = self.calls.len();
-        let alias = aliases.iter().find(|alias| is_about(call, alias)).unwrap_or(&aliases[after % aliases.len()]);
+        let alias = aliases
+            .iter()
+            .find(|alias| is_about(call, alias))
+            .unwrap_or(&aliases[after % aliases.len()]);
         let function = world.function_in(&alias.0, alias.1);
         let replaced = function.routing("live");
         match (meddling, &replaced) {
@@ -156,7 +191,12 @@ impl Script {
             }
             (_, None) => return false,
         }
-        self.foreign = Some(Foreign { alias: alias.clone(), replaced, left: function.routing("live"), after });
+        self.foreign = Some(Foreign {
+            alias: alias.clone(),
+            replaced,
+            left: function.routing("live"),
+            after,
+        });
         true
     }
 }
@@ -164,15 +204,20 @@ impl Script {
 impl Strike {
     fn meet(&mut self, call: &Call) -> Option<Fault> {
         let victim = &self.victim;
-        let same_function = call.place == victim.place && call.text("FunctionName") == victim.text("FunctionName");
+        let same_function =
+            call.place == victim.place && call.text("FunctionName") == victim.text("FunctionName");
         let hit = match self.trouble {
             Trouble::Once(_) => self.hits == 0,
             Trouble::EveryAttempt(_) => {
                 // Lambda's calls are retried above the SDK, under new ids.
-                let again = call.service() == "lambda" && same_function && call.action == victim.action;
-                self.hits < ATTEMPTS && (call.sdk_id == victim.sdk_id || (again && call.input == victim.input))
+                let again =
+                    call.service() == "lambda" && same_function && call.action == victim.action;
+                self.hits < ATTEMPTS
+                    && (call.sdk_id == victim.sdk_id || (again && call.input == victim.input))
             }
-            Trouble::Outage(_, time) => call.service() == victim.service() && call.at < victim.at + seconds(time),
+            Trouble::Outage(_, time) => {
+                call.service() == victim.service() && call.at < victim.at + seconds(time)
+            }
             Trouble::ForGood(_, Scope::AliasWrites) => same_function && call.writes_alias(),
             Trouble::ForGood(_, Scope::Function) => same_function,
             Trouble::ForGood(_, Scope::Place) => self.is_in_place_of(call),
@@ -192,7 +237,9 @@ impl Strike {
         let victim = &self.victim;
         match (self.trouble, victim.service()) {
             (Trouble::ForGood(_, Scope::Place), _) => account(victim) == Some(&alias.0.account),
-            (Trouble::ForGood(_, Scope::Action) | Trouble::Outage(..), service) => ["lambda", "sts"].contains(&service),
+            (Trouble::ForGood(_, Scope::Action) | Trouble::Outage(..), service) => {
+                ["lambda", "sts"].contains(&service)
+            }
             (_, "sts") => account(victim) == Some(&alias.0.account),
             _ => is_about(victim, alias),
         }
@@ -205,7 +252,10 @@ impl Strike {
 
     /// How much later than promised it may bring this alias back. `alarm` is where the alarm fires, if one does.
     pub fn delay(&self, alias: &Name, alarm: Option<&Place>) -> Duration {
-        let everywhere = matches!(self.trouble, Trouble::Outage(..) | Trouble::ForGood(_, Scope::Action));
+        let everywhere = matches!(
+            self.trouble,
+            Trouble::Outage(..) | Trouble::ForGood(_, Scope::Action)
+        );
         let hides_alarm = alarm.is_some_and(|alarm| match self.victim.service() {
             "cloudwatch" | "sts" if everywhere => true,
             "cloudwatch" | "sts" => account(&self.victim) == Some(&alarm.account),

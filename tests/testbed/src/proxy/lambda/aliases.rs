@@ -27,7 +27,10 @@ impl Proxy {
         if let Some(before) = &before {
             check_revision(&call.body, before)?;
         }
-        let (current, switches) = (before.as_ref().map(Routing::of), self.condition_of(call, |it| it.switches.clone()));
+        let (current, switches) = (
+            before.as_ref().map(Routing::of),
+            self.condition_of(call, |it| it.switches.clone()),
+        );
         let requested = aliases::requested(&call.body, current.as_ref(), &switches)?;
         let mut found = Vec::new();
         for version in requested.versions() {
@@ -38,11 +41,19 @@ impl Proxy {
             Some(current) => self.warm_up_towards(call, current, &requested).await?,
             None => requested.clone(),
         };
-        let answer = self.forward_with(call, with_routing(call.body.clone(), &routing).to_string().into()).await;
+        let answer = self
+            .forward_with(
+                call,
+                with_routing(call.body.clone(), &routing).to_string().into(),
+            )
+            .await;
         if answer.is_success() {
-            self.condition_of(call, |condition| condition.stale.note_write(name, before, &switches));
+            self.condition_of(call, |condition| {
+                condition.stale.note_write(name, before, &switches)
+            });
             if routing != requested {
-                self.finish_warm_up(call, answer.document()["RevisionId"].take()).await;
+                self.finish_warm_up(call, answer.document()["RevisionId"].take())
+                    .await;
             }
         }
         Ok(answer.edited(|stored| *stored = aliases::reply(stored.take(), &requested, &switches)))
@@ -51,7 +62,11 @@ impl Proxy {
     pub(super) async fn delete_alias(&self, call: &Call) -> Answer {
         let name = alias_of(call);
         let before = self.read(call, &format!("/aliases/{name}")).await;
-        self.condition_of(call, |condition| condition.stale.note_write(name, before, &condition.switches));
+        self.condition_of(call, |condition| {
+            condition
+                .stale
+                .note_write(name, before, &condition.switches)
+        });
         self.forget_provisioned(call).await;
         self.forgive_absence(call).await
     }

@@ -50,7 +50,10 @@ pub(crate) struct Period {
 
 impl Period {
     pub fn new(length: Duration) -> Self {
-        Self { length, start: None }
+        Self {
+            length,
+            start: None,
+        }
     }
 
     fn is_running(&mut self) -> bool {
@@ -66,7 +69,12 @@ pub(crate) fn now() -> Duration {
 
 impl Proxy {
     pub fn condition<T>(&self, function_arn: &str, look: impl FnOnce(&mut Condition) -> T) -> T {
-        look(self.world().conditions.entry(function_arn.to_owned()).or_default())
+        look(
+            self.world()
+                .conditions
+                .entry(function_arn.to_owned())
+                .or_default(),
+        )
     }
 
     fn condition_of<T>(&self, call: &Call, look: impl FnOnce(&mut Condition) -> T) -> T {
@@ -75,7 +83,9 @@ impl Proxy {
 
     pub(super) async fn lambda(self: &Arc<Self>, call: &Call) -> Answer {
         let outcome = self.serve_lambda(call).await;
-        outcome.unwrap_or_else(|refusal| Answer::error(call, refusal.status, refusal.code, &refusal.message))
+        outcome.unwrap_or_else(|refusal| {
+            Answer::error(call, refusal.status, refusal.code, &refusal.message)
+        })
     }
 
     async fn serve_lambda(self: &Arc<Self>, call: &Call) -> Outcome {
@@ -86,7 +96,10 @@ impl Proxy {
                 self.link_code(call, found);
             })),
             "UpdateFunctionCode" => self.update_code(call).await,
-            "GetFunctionConfiguration" => Ok(self.forward(call).await.edited(|found| self.pretend(call, found))),
+            "GetFunctionConfiguration" => Ok(self
+                .forward(call)
+                .await
+                .edited(|found| self.pretend(call, found))),
             "PublishVersion" => self.publish(call).await,
             "ListVersionsByFunction" => Ok(self.list_versions(call).await),
             "DeleteFunction" => self.delete_version(call).await,
@@ -109,14 +122,21 @@ impl Proxy {
         let qualifier = call.qualifier.as_deref();
         if let Some(configuration) = self.configuration(call, qualifier.unwrap_or(LATEST)).await {
             let [invocation_type, log_type, tenant_id] =
-                ["x-amz-invocation-type", "x-amz-log-type", "x-amz-tenant-id"].map(|name| call.header(name));
-            let request = invoke::Request { qualifier, invocation_type, log_type, tenant_id };
+                ["x-amz-invocation-type", "x-amz-log-type", "x-amz-tenant-id"]
+                    .map(|name| call.header(name));
+            let request = invoke::Request {
+                qualifier,
+                invocation_type,
+                log_type,
+                tenant_id,
+            };
             self.condition_of(call, |condition| {
                 condition.revive(configuration["Version"].as_str().unwrap_or_default());
                 invoke::check(&request, &configuration, &mut condition.switches)
             })?;
         }
-        let alias = match qualifier.filter(|it| !it.starts_with('$') && it.parse::<u64>().is_err()) {
+        let alias = match qualifier.filter(|it| !it.starts_with('$') && it.parse::<u64>().is_err())
+        {
             Some(name) => self.read(call, &format!("/aliases/{name}")).await,
             None => None,
         };
@@ -148,36 +168,73 @@ impl Proxy {
 
     /// All of the function's `Versions` or `Aliases`.
     async fn read_all(&self, call: &Call, list: &str) -> Result<Vec<Value>, Refusal> {
-        let listed = self.read(call, &format!("/{}?MaxItems=10000", list.to_lowercase())).await;
-        listed.and_then(|listed| listed[list].as_array().cloned()).map_or_else(|| not_found(call), Ok)
+        let listed = self
+            .read(call, &format!("/{}?MaxItems=10000", list.to_lowercase()))
+            .await;
+        listed
+            .and_then(|listed| listed[list].as_array().cloned())
+            .map_or_else(|| not_found(call), Ok)
     }
 
     async fn ask(&self, call: &Call, method: Method, path: &str, body: &Value) -> Answer {
-        let authorization = authorization(&call.account, &call.region, "lambda").parse().expect("a header's value");
+        let authorization = authorization(&call.account, &call.region, "lambda")
+            .parse()
+            .expect("a header's value");
         let headers = HeaderMap::from_iter([(http::header::AUTHORIZATION, authorization)]);
-        let url = format!("{}/2015-03-31/functions/{}{path}", self.emulator.url(), call.function);
-        self.send(method, &url, &headers, if body.is_null() { String::new() } else { body.to_string() }.into()).await
+        let url = format!(
+            "{}/2015-03-31/functions/{}{path}",
+            self.emulator.url(),
+            call.function
+        );
+        self.send(
+            method,
+            &url,
+            &headers,
+            if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            }
+            .into(),
+        )
+        .await
     }
 }
 
 /// A qualifier may be given in the name and beside it, if the two agree.
 fn check_address(call: &Call) -> Result<(), Refusal> {
     let path = crate::support::decode_percent(call.path.split('?').next().unwrap_or_default());
-    let named = path.split('/').nth(3).unwrap_or_default().rsplit("function:").next().unwrap_or_default();
+    let named = path
+        .split('/')
+        .nth(3)
+        .unwrap_or_default()
+        .rsplit("function:")
+        .next()
+        .unwrap_or_default();
     match named.split_once(':') {
         Some((_, suffix))
-            if !call.function.is_empty() && call.query().get("Qualifier").is_some_and(|it| it != suffix) =>
+            if !call.function.is_empty()
+                && call.query().get("Qualifier").is_some_and(|it| it != suffix) =>
         {
-            invalid("The derived qualifier from the function name does not match the specified qualifier")
+            invalid(
+                "The derived qualifier from the function name does not match the specified qualifier",
+            )
         }
         _ => Ok(()),
     }
 }
 
 fn function_arn(call: &Call) -> String {
-    format!("arn:aws:lambda:{}:{}:function:{}", call.region, call.account, call.function)
+    format!(
+        "arn:aws:lambda:{}:{}:function:{}",
+        call.region, call.account, call.function
+    )
 }
 
 fn not_found<T>(call: &Call) -> Result<T, Refusal> {
-    refuse(404, "ResourceNotFoundException", format!("Function not found: {}", call.resource))
+    refuse(
+        404,
+        "ResourceNotFoundException",
+        format!("Function not found: {}", call.resource),
+    )
 }

@@ -11,9 +11,17 @@ use crate::proxy::{Answer, Call, Proxy};
 
 impl Condition {
     fn show(&mut self, configuration: &mut Value) {
-        let version = configuration["Version"].as_str().unwrap_or_default().to_owned();
+        let version = configuration["Version"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
         if let Some((until, then)) = self.pending.get(&version) {
-            configuration["State"] = if Instant::now() < *until { "Pending" } else { then }.into();
+            configuration["State"] = if Instant::now() < *until {
+                "Pending"
+            } else {
+                then
+            }
+            .into();
         }
         if configuration["State"] == "Failed" {
             configuration["StateReason"] = "The function's snapshot could not be made.".into();
@@ -23,13 +31,21 @@ impl Condition {
             configuration["State"] = "Inactive".into();
         }
         if version == LATEST {
-            if self.updating.as_mut().is_some_and(|update| update.is_running()) {
+            if self
+                .updating
+                .as_mut()
+                .is_some_and(|update| update.is_running())
+            {
                 configuration["LastUpdateStatus"] = "InProgress".into();
             }
             // On AWS the revision also changes when an update ends, and with each new version.
-            let (revision, status) = (&configuration["RevisionId"], &configuration["LastUpdateStatus"]);
-            configuration["RevisionId"] =
-                format!("{revision}-{status}-{}", self.last_published).replace('"', "").into();
+            let (revision, status) = (
+                &configuration["RevisionId"],
+                &configuration["LastUpdateStatus"],
+            );
+            configuration["RevisionId"] = format!("{revision}-{status}-{}", self.last_published)
+                .replace('"', "")
+                .into();
         }
         super::code::show_image_hash(configuration);
         self.switches.show(configuration);
@@ -40,7 +56,8 @@ impl Condition {
     pub(super) fn revive(&mut self, version: &str) {
         if self.inactive.remove(version) {
             let (takes, _) = self.publishing.unwrap_or_default();
-            self.pending.insert(version.to_owned(), (Instant::now() + takes, "Active"));
+            self.pending
+                .insert(version.to_owned(), (Instant::now() + takes, "Active"));
         }
     }
 }
@@ -52,25 +69,35 @@ impl Proxy {
     }
 
     pub(super) async fn configuration(&self, call: &Call, qualifier: &str) -> Option<Value> {
-        let mut configuration = self.read(call, &format!("/configuration?Qualifier={qualifier}")).await?;
+        let mut configuration = self
+            .read(call, &format!("/configuration?Qualifier={qualifier}"))
+            .await?;
         self.pretend(call, &mut configuration);
         Some(configuration)
     }
 
     /// The configuration of the version that `call` is about.
     pub(super) async fn addressed(&self, call: &Call) -> Result<Value, Refusal> {
-        let found = self.configuration(call, call.qualifier.as_deref().unwrap_or(LATEST)).await;
+        let found = self
+            .configuration(call, call.qualifier.as_deref().unwrap_or(LATEST))
+            .await;
         found.map_or_else(|| not_found(call), Ok)
     }
 
     pub(super) async fn publish(&self, call: &Call) -> Outcome {
         let latest = self.addressed(call).await?;
-        self.condition_of(call, |condition| check_publish(&call.body, &latest, &condition.switches))?;
+        self.condition_of(call, |condition| {
+            check_publish(&call.body, &latest, &condition.switches)
+        })?;
         Ok(self.forward(call).await.edited(|published| {
             self.condition_of(call, |condition| {
-                condition.last_published = published["Version"].as_str().unwrap_or_default().to_owned();
+                condition.last_published =
+                    published["Version"].as_str().unwrap_or_default().to_owned();
                 if let Some((time, then)) = condition.publishing {
-                    condition.pending.entry(condition.last_published.clone()).or_insert((Instant::now() + time, then));
+                    condition
+                        .pending
+                        .entry(condition.last_published.clone())
+                        .or_insert((Instant::now() + time, then));
                 }
                 condition.show(published);
             });
@@ -79,8 +106,14 @@ impl Proxy {
 
     pub(super) async fn list_versions(&self, call: &Call) -> Answer {
         self.forward(call).await.edited(|page| {
-            let Some(versions) = page["Versions"].as_array_mut() else { return };
-            self.condition_of(call, |condition| versions.iter_mut().for_each(|it| condition.switches.show(it)));
+            let Some(versions) = page["Versions"].as_array_mut() else {
+                return;
+            };
+            self.condition_of(call, |condition| {
+                versions
+                    .iter_mut()
+                    .for_each(|it| condition.switches.show(it))
+            });
             as_listed(versions);
         })
     }
@@ -94,21 +127,32 @@ impl Proxy {
     pub(super) async fn scale(&self, call: &Call) -> Outcome {
         let configuration = self.addressed(call).await?;
         let document = self.condition_of(call, |condition| match call.is_write() {
-            true => {
-                condition.scaling.put(call.qualifier.as_deref(), &configuration, &call.body, now(), &condition.switches)
-            }
-            false => condition.scaling.get(call.qualifier.as_deref(), &configuration, now()),
+            true => condition.scaling.put(
+                call.qualifier.as_deref(),
+                &configuration,
+                &call.body,
+                now(),
+                &condition.switches,
+            ),
+            false => condition
+                .scaling
+                .get(call.qualifier.as_deref(), &configuration, now()),
         });
         Ok(Answer::json(200, &document?))
     }
 
     pub(super) async fn list_durable_executions(&self, call: &Call) -> Outcome {
         let configuration = self.addressed(call).await?;
-        let statuses = call.path.split(['?', '&']).filter_map(|pair| pair.strip_prefix("Statuses="));
+        let statuses = call
+            .path
+            .split(['?', '&'])
+            .filter_map(|pair| pair.strip_prefix("Statuses="));
         let statuses: Vec<_> = statuses.map(str::to_owned).collect();
         Ok(Answer::json(
             200,
-            &self.condition_of(call, |it| durable_executions(&configuration, &statuses, &it.switches)),
+            &self.condition_of(call, |it| {
+                durable_executions(&configuration, &statuses, &it.switches)
+            }),
         ))
     }
 
@@ -117,8 +161,15 @@ impl Proxy {
         let named = call.query().remove("FunctionName").unwrap_or_default();
         let name = named.rsplit("function:").next().unwrap_or_default();
         self.forward(call).await.edited(|page| {
-            if let Some(mappings) = page["EventSourceMappings"].as_array_mut().filter(|_| name.contains(':')) {
-                mappings.retain(|mapping| mapping["FunctionArn"].as_str().is_some_and(|arn| arn.ends_with(name)));
+            if let Some(mappings) = page["EventSourceMappings"]
+                .as_array_mut()
+                .filter(|_| name.contains(':'))
+            {
+                mappings.retain(|mapping| {
+                    mapping["FunctionArn"]
+                        .as_str()
+                        .is_some_and(|arn| arn.ends_with(name))
+                });
             }
         })
     }

@@ -77,9 +77,14 @@ impl AwsError {
     /// A call that its caller stopped waiting for.
     pub fn unanswered(action: &'static str, after: std::time::Duration) -> Self {
         let message = format!("there was no answer within {} seconds", after.as_secs());
+        Self::without_code(action, Fault::Unknown, message)
+    }
+
+    /// A failure that we found, and AWS did not name.
+    pub fn without_code(action: &'static str, fault: Fault, message: String) -> Self {
         Self {
             action,
-            fault: Fault::Unknown,
+            fault,
             code: String::new(),
             message,
         }

@@ -1,5 +1,6 @@
 //! Turns a panic or a deadline into a value, so that a handler can still answer.
 
+use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::time::{Duration, SystemTime};
 
@@ -17,15 +18,16 @@ pub enum Interrupted {
 pub async fn guarded<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, Interrupted> {
     match tokio::time::timeout(limit, AssertUnwindSafe(work).catch_unwind()).await {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(panic)) => {
-            let message = panic.downcast_ref::<String>().map(String::as_str);
-            let message = message
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or("a panic");
-            Err(Interrupted::Panicked(message.to_owned()))
-        }
+        Ok(Err(panic)) => Err(Interrupted::Panicked(message_of(&*panic).to_owned())),
         Err(_) => Err(Interrupted::OutOfTime),
     }
+}
+
+fn message_of(panic: &dyn Any) -> &str {
+    if let Some(formatted) = panic.downcast_ref::<String>() {
+        return formatted;
+    }
+    panic.downcast_ref::<&str>().copied().unwrap_or("a panic")
 }
 
 /// How long until Lambda ends this invocation.

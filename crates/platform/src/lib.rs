@@ -5,7 +5,6 @@ mod clock;
 mod guard;
 mod http;
 pub mod logging;
-mod roots;
 mod settings;
 pub mod sockets;
 

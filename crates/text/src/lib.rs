@@ -8,10 +8,8 @@ pub fn cut(text: &str, bytes: usize) -> String {
         return text.to_owned();
     }
     let mark = &MARK[..MARK.len().min(bytes)];
-    format!(
-        "{}{mark}",
-        &text[..text.floor_char_boundary(bytes - mark.len())]
-    )
+    let end = text.floor_char_boundary(bytes - mark.len());
+    format!("{}{mark}", &text[..end])
 }
 
 /// The end of `text` in at most `bytes` bytes, starting with `...` if some was cut.
@@ -20,32 +18,42 @@ pub fn cut_start(text: &str, bytes: usize) -> String {
         return text.to_owned();
     }
     let mark = &MARK[..MARK.len().min(bytes)];
-    format!(
-        "{mark}{}",
-        &text[text.ceil_char_boundary(text.len() - bytes + mark.len())..]
-    )
+    let start = text.ceil_char_boundary(text.len() - bytes + mark.len());
+    format!("{mark}{}", &text[start..])
 }
 
 /// As [`cut`], but between two words, unless that would lose more than half.
 pub fn cut_words(text: &str, bytes: usize) -> String {
     let start = cut(text, bytes);
-    match start.rfind(' ') {
-        Some(space)
-            if text.len() > bytes && space > bytes / 2 && space + 1 + MARK.len() <= bytes =>
-        {
-            format!("{} {MARK}", &start[..space])
-        }
-        _ => start,
+    if text.len() <= bytes {
+        return start;
+    }
+    let Some(space) = start.rfind(' ') else {
+        return start;
+    };
+    let keeps_half = space > bytes / 2;
+    let mark_fits = space + 1 + MARK.len() <= bytes;
+    if keeps_half && mark_fits {
+        format!("{} {MARK}", &start[..space])
+    } else {
+        start
     }
 }
 
 /// Text that can neither steer a terminal nor reorder what is shown beside it. Lines and tabs stay.
 pub fn printable(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
-    text.replace("\r\n", "\n").replace(
-        |c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c),
-        "\u{fffd}",
-    )
+    text.replace("\r\n", "\n").replace(is_harmful, "\u{fffd}")
+}
+
+fn is_harmful(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        // These change the direction of the text around them.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        // Unicode's own line breaks.
+        '\u{2028}' | '\u{2029}' => true,
+        _ => character.is_control(),
+    }
 }
 
 /// As [`printable`], on one line, so that it cannot pass for a line of ours.
@@ -68,5 +76,6 @@ pub fn counted<N: std::fmt::Display + PartialEq + From<u8>>(
     one: &str,
     many: &str,
 ) -> String {
-    format!("{count} {}", if count == 1.into() { one } else { many })
+    let noun = if count == 1.into() { one } else { many };
+    format!("{count} {noun}")
 }

@@ -92,7 +92,8 @@ impl Document {
             ));
         }
         // YAML ends a line at a lone CR too, and whoever counts the lines of this text must agree with it.
-        if text.split('\r').skip(1).any(|rest| !rest.starts_with('\n')) {
+        let has_lone_cr = text.split('\r').skip(1).any(|rest| !rest.starts_with('\n'));
+        if has_lone_cr {
             return Ok(text.replace("\r\n", "\n").replace('\r', "\n").into());
         }
         Ok(text)
@@ -107,21 +108,17 @@ impl Document {
         };
         // Properties that are nested too deeply stay whole, so that reading them is refused.
         if document.check_depth().is_ok() {
-            ENVELOPE_KEYS
-                .into_iter()
-                .for_each(|key| _ = document.take(key));
+            for key in ENVELOPE_KEYS {
+                document.take(key);
+            }
         }
         document
     }
 
     /// Text is checked as it is parsed, but properties arrive as a finished tree.
     pub(crate) fn check_depth(&self) -> Result<(), Error> {
-        let Some(entry) = self
-            .root
-            .entries()
-            .iter()
-            .find(|entry| entry.value.height() >= limits::DEPTH)
-        else {
+        let mut entries = self.root.entries().iter();
+        let Some(entry) = entries.find(|entry| entry.value.height() >= limits::DEPTH) else {
             return Ok(());
         };
         let origin = Origin::path(shortened(&entry.key).escape_debug().to_string());
@@ -132,7 +129,7 @@ impl Document {
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(self.root.content, Content::Map(_))
+        self.root.is_map()
     }
 
     /// The text of a document that is a single value.
@@ -143,7 +140,8 @@ impl Document {
     /// Removes a top-level key, in any letter case, and returns its value.
     pub fn take(&mut self, key: &str) -> Option<Self> {
         let mut entries = self.root.entries().to_vec();
-        let taken = entries.remove(entries.iter().position(|entry| same_key(&entry.key, key))?);
+        let index = entries.iter().position(|entry| same_key(&entry.key, key))?;
+        let taken = entries.remove(index);
         self.root.content = Content::Map(entries.into());
         Some(Self::of(taken.value))
     }
@@ -168,11 +166,14 @@ impl Document {
     }
 }
 
+/// One name for a key in any letter case, and for its rival.
 fn setting(key: &str) -> String {
-    let rivals = RIVAL_KEYS
-        .iter()
-        .find(|rivals| rivals.iter().any(|rival| rival.eq_ignore_ascii_case(key)));
-    rivals.map_or(key, |rivals| rivals[0]).to_ascii_lowercase()
+    for [first, second] in RIVAL_KEYS {
+        if second.eq_ignore_ascii_case(key) {
+            return first.to_ascii_lowercase();
+        }
+    }
+    key.to_ascii_lowercase()
 }
 
 impl Node {
@@ -185,15 +186,28 @@ impl Node {
 
     /// How many levels lie below this one.
     fn height(&self) -> usize {
-        let items = if let Content::List(items) = &self.content {
-            &items[..]
-        } else {
-            &[]
+        let tallest_child = match &self.content {
+            Content::List(items) => items.iter().map(Self::height).max(),
+            Content::Map(entries) => entries.iter().map(|entry| entry.value.height()).max(),
+            _ => None,
         };
-        let children = items
-            .iter()
-            .chain(self.entries().iter().map(|entry| &entry.value));
-        children.map(|child| child.height() + 1).max().unwrap_or(0)
+        tallest_child.map_or(0, |height| height + 1)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.content, Content::Null)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.content, Content::Map(_))
+    }
+
+    /// A list's items. Any other value stands for a list of one.
+    pub fn as_list(&self) -> &[Node] {
+        match &self.content {
+            Content::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
     }
 
     /// Empty unless this is a map.

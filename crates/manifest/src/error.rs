@@ -109,13 +109,14 @@ pub(crate) fn nearest<'a>(
     known: impl IntoIterator<Item = &'a str>,
 ) -> Option<(&'a str, f64)> {
     let word = shortened(word).to_lowercase();
-    let scored = known.into_iter().map(|it| {
-        (
-            it,
-            strsim::jaro_winkler(&word, &shortened(it).to_lowercase()),
-        )
-    });
-    scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
+    let mut nearest = None;
+    for candidate in known {
+        let likeness = strsim::jaro_winkler(&word, &shortened(candidate).to_lowercase());
+        if nearest.is_none_or(|(_, best)| likeness > best) {
+            nearest = Some((candidate, likeness));
+        }
+    }
+    nearest
 }
 
 /// The end of a message about an unknown word: the known one that was probably meant, or else those that there are.

@@ -4,12 +4,10 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
+use model::{AccountGroup, Fleet, Members, Parameter, Parameters, Place, Selector, WaveEntry};
 
-use crate::error::Blame;
-use crate::error::{Error, Origin, quoted, suggestion};
-use crate::{
-    AccountGroup, Fleet, Members, Parameter, Parameters, Place, Selector, WaveEntry, limits,
-};
+use crate::error::{Blame, Error, Origin, quoted, suggestion};
+use crate::limits;
 
 /// One account and Region of an expanded fleet.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,11 +81,9 @@ impl<'a> Expansion<'a> {
             if let Members::Unit { id, .. } = &group.members {
                 selectors.push(Selector::Unit(id.clone()));
             }
-            selectors.extend(
-                this.members(&[group])?
-                    .iter()
-                    .map(|(account, _)| Selector::Account((*account).into())),
-            );
+            for (account, _) in this.members(&[group])? {
+                selectors.push(Selector::Account(account.to_owned()));
+            }
             for selector in selectors {
                 this.groups.entry(selector).or_default().push(group);
             }
@@ -96,34 +92,24 @@ impl<'a> Expansion<'a> {
     }
 
     fn waves(&self) -> Result<Vec<Vec<FleetTarget>>, Error> {
-        let (mut waves, mut seen) = (Vec::new(), HashSet::new());
+        let mut waves = Vec::new();
+        let mut seen = HashSet::new();
         if self.fleet.waves.is_empty() {
-            let all = self.members(&self.fleet.accounts.iter().collect::<Vec<_>>())?;
-            waves.push(self.new_targets(
-                all,
-                &IndexSet::new(),
-                &Origin::path("Accounts"),
-                &mut seen,
-            )?);
+            let groups: Vec<_> = self.fleet.accounts.iter().collect();
+            let all = self.members(&groups)?;
+            let origin = Origin::path("Accounts");
+            waves.push(self.new_targets(all, &IndexSet::new(), &origin, &mut seen)?);
         }
-        for (written_wave, targets) in (0..).zip(&self.fleet.waves) {
+        for (written_wave, entries) in (0..).zip(&self.fleet.waves) {
             let mut wave = Vec::new();
-            for target in targets {
-                wave.extend(self.new_targets(
-                    self.matched(target)?,
-                    &target.regions,
-                    &target.origin,
-                    &mut seen,
-                )?);
+            for entry in entries {
+                let matches = self.matched(entry)?;
+                wave.extend(self.new_targets(matches, &entry.regions, &entry.origin, &mut seen)?);
             }
-            waves.push(
-                wave.into_iter()
-                    .map(|target| FleetTarget {
-                        written_wave,
-                        ..target
-                    })
-                    .collect(),
-            );
+            for target in &mut wave {
+                target.written_wave = written_wave;
+            }
+            waves.push(wave);
         }
         waves.retain(|wave| !wave.is_empty());
         Ok(waves)
@@ -148,11 +134,10 @@ impl<'a> Expansion<'a> {
         match (&target.selector, self.groups.get(&target.selector)) {
             (Selector::Account(account), _) => Ok(vec![(account, None)]),
             (_, Some(groups)) => self.members(groups),
-            (Selector::Unit(id), None) => Ok(self
-                .unit(id)?
-                .iter()
-                .map(|account| (&**account, None))
-                .collect()),
+            (Selector::Unit(id), None) => {
+                let accounts = self.unit(id)?.iter();
+                Ok(accounts.map(|account| (account.as_str(), None)).collect())
+            }
             (Selector::Tag(tag), None) => unmatched("tag", tag),
             (Selector::Name(name), None) => unmatched("name", name),
         }
@@ -202,26 +187,12 @@ impl<'a> Expansion<'a> {
                 .groups
                 .get(&Selector::Account(account.to_owned()))
                 .map_or(&[][..], Vec::as_slice);
-            // The nearest that gives any: the target, the entry that it matched, the account's other entries.
-            let mut chosen: Vec<&str> = match reached_by.map(|group| &group.regions) {
-                _ if !regions.is_empty() => regions.iter().map(String::as_str).collect(),
-                Some(regions) if !regions.is_empty() => {
-                    regions.iter().map(String::as_str).collect()
-                }
-                _ => groups
-                    .iter()
-                    .flat_map(|group| &group.regions)
-                    .map(String::as_str)
-                    .collect(),
-            };
-            if chosen.is_empty() {
-                chosen.push(self.home_region);
-            }
+            let chosen = self.regions(regions, reached_by, groups);
             self.spend(chosen.len() + groups.len())?;
             for region in chosen {
                 let place = Place {
                     account: account.to_owned(),
-                    region: region.to_owned(),
+                    region,
                 };
                 if seen.insert(place.clone()) {
                     targets.push(FleetTarget {
@@ -240,6 +211,33 @@ impl<'a> Expansion<'a> {
         Ok(targets)
     }
 
+    /// The nearest that gives any: the target, the entry that it matched, the account's other entries, the backend.
+    fn regions(
+        &self,
+        of_target: &IndexSet<String>,
+        reached_by: Option<&AccountGroup>,
+        groups: &[&AccountGroup],
+    ) -> Vec<String> {
+        if !of_target.is_empty() {
+            return of_target.iter().cloned().collect();
+        }
+        if let Some(group) = reached_by
+            && !group.regions.is_empty()
+        {
+            return group.regions.iter().cloned().collect();
+        }
+        let of_others: Vec<_> = groups
+            .iter()
+            .flat_map(|group| &group.regions)
+            .cloned()
+            .collect();
+        if of_others.is_empty() {
+            vec![self.home_region.to_owned()]
+        } else {
+            of_others
+        }
+    }
+
     /// Merges the parameters of the account's entries that cover the Region; if none does, of them all.
     fn parameters(&self, groups: &[&AccountGroup], place: &Place) -> Result<Parameters, Error> {
         let listed = groups
@@ -255,7 +253,8 @@ impl<'a> Expansion<'a> {
             for (name, value) in &group.parameters {
                 let (first, other) = *merged.entry(name).or_insert((value, &group.origin));
                 if first != value {
-                    let (name, account) = (quoted(name), &place.account);
+                    let name = quoted(name);
+                    let account = &place.account;
                     let cause = format!(
                         "collides with {other}: they give account {account} different values of {name}"
                     );
@@ -264,8 +263,11 @@ impl<'a> Expansion<'a> {
             }
         }
         // While only checking, nobody reads them, and a copy for each Region could be large.
-        let wanted = merged.into_iter().filter(|_| self.units.is_some());
-        Ok(wanted
+        if self.units.is_none() {
+            return Ok(Parameters::new());
+        }
+        Ok(merged
+            .into_iter()
             .map(|(name, (value, _))| (name.to_owned(), value.clone()))
             .collect())
     }

@@ -1,6 +1,7 @@
 //! The ways to name a function, and the names inside an ARN.
 
-use crate::FunctionRef;
+use model::FunctionRef;
+
 use crate::error::quoted;
 
 /// Reads a name, a partial ARN or an ARN, and returns its qualifier apart.
@@ -36,17 +37,13 @@ pub fn parse_function(text: &str) -> Result<(FunctionRef, Option<String>), Strin
     if !valid {
         return Err(invalid());
     }
-    let [partition, region, account, qualifier] =
-        [partition, region, account, qualifier].map(|it| it.map(From::from));
-    Ok((
-        FunctionRef {
-            name: name.to_owned(),
-            partition,
-            account,
-            region,
-        },
-        qualifier,
-    ))
+    let function = FunctionRef {
+        name: name.to_owned(),
+        partition: partition.map(str::to_owned),
+        account: account.map(str::to_owned),
+        region: region.map(str::to_owned),
+    };
+    Ok((function, qualifier.map(str::to_owned)))
 }
 
 /// From 1 to `longest` ASCII letters, digits and `marks`.

@@ -23,13 +23,12 @@ mod variables;
 mod written;
 mod yaml;
 
-pub use code::{Code, CodeByKey, S3Object, normalised_with_code};
+pub use code::{Code, CodeByKey, S3Object};
 pub use document::Document;
 pub use error::Error;
 pub use fleet::{FleetTarget, expand};
 pub use function::parse_function;
-use model::*;
-pub use normalised::normalised;
+pub use normalised::{normalised, normalised_with_code};
 pub use selection::{Exclusion, Selected, resolve};
 pub use variables::{Variables, parse_variable};
 pub use written::alias::read_alias_resource;

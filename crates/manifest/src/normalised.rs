@@ -1,212 +1,322 @@
 //! A manifest written out again, with defaults applied and one spelling for everything.
+//!
+//! `plan --out` sends this to production, so a forgotten key would vanish on the way. Each struct is therefore taken
+//! apart with no `..`, and the compiler asks for a new field here.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::fmt::friendly::SpanPrinter;
+use model::{
+    AccountGroup, AlarmRef, AliasSettings, Analysis, Callee, Fleet, FunctionEntry, Hook,
+    LatencyTolerance, Manifest, Members, Parameter, Place, Selection, Selector, Share, Source,
+    StackSelection, Step, Traffic, WaveEntry, percent,
+};
 use serde_json::{Map, Value, json};
 
-use crate::percent;
-use crate::{
-    AlarmRef, AliasSettings, Analysis, Callee, Fleet, Hook, LatencyTolerance, Manifest, Parameter,
-    Source, Step, Traffic,
-};
-use model::{AccountGroup, Members, Selector, WaveEntry};
+use crate::code::CodeByKey;
 
 /// Reads back as the same manifest, unless a pipeline pinned a stack's versions: those are listed as `Versions`.
 pub fn normalised(manifest: &Manifest) -> Value {
-    let selection = &manifest.selection;
-    let functions = selection.functions.iter().map(|entry| {
-        let function = entry.function.as_ref().map(ToString::to_string);
-        let mut own = json!({"FunctionName": function, "DependsOn": entry.depends_on});
-        if selection
-            .stack
-            .as_ref()
-            .is_some_and(|stack| stack.settings.analysis.is_some())
-            && entry.settings.analysis.is_none()
-        {
-            own["Analysis"] = false.into();
-        }
-        (entry.key.clone(), merged([own, settings(&entry.settings)]))
-    });
-    let stack = selection.stack.as_ref().map(|stack| {
-        let pins = stack
-            .versions
-            .iter()
-            .flatten()
-            .map(|it| (it.function.to_string(), json!(it.version)));
-        merged([
-            json!({"StackName": stack.name, "Versions": Map::from_iter(pins)}),
-            settings(&stack.settings),
-        ])
-    });
-    let mut whole = merged([
-        stack.unwrap_or_default(),
-        json!({"Functions": Map::from_iter(functions), "Exclude": selection.exclude}),
-        traffic(&manifest.traffic),
-        manifest
-            .fleet
-            .as_ref()
-            .map(|it| fleet(it, &manifest.traffic))
-            .unwrap_or_default(),
-        json!({"Adopt": manifest.adopt.then_some(true)}),
-    ]);
+    let Manifest {
+        selection: selected,
+        traffic: shifting,
+        fleet: accounts,
+        adopt,
+        attributes,
+    } = manifest;
+    let fleet = match accounts {
+        Some(accounts) => fleet(accounts, &shifting.wave_approvals),
+        None => Value::Null,
+    };
+    let mut whole = merged([selection(selected), traffic(shifting), fleet]);
+    if *adopt {
+        whole["Adopt"] = json!(true);
+    }
     // Here an empty list is not the same as none.
-    if let Some(attributes) = &manifest.attributes {
+    if let Some(attributes) = attributes {
         whole["Attributes"] = json!(attributes);
+    }
+    whole
+}
+
+/// As [`normalised`], with `Code` and `CodeFrom`.
+pub fn normalised_with_code(manifest: &Manifest, code: &CodeByKey) -> Value {
+    let mut whole = normalised(manifest);
+    for (key, code) in code {
+        whole["Functions"][key][code.key()] = code.to_string().into();
     }
     whole
 }
 
 /// The keys of these maps, without those that say nothing.
 fn merged<const N: usize>(maps: [Value; N]) -> Value {
-    let entries = maps.iter().filter_map(Value::as_object).flatten();
-    let said = entries
-        .filter(|(_, value)| !value.is_null() && **value != json!([]) && **value != json!({}));
-    Value::Object(
-        said.map(|(key, value)| (key.clone(), value.clone()))
-            .collect(),
-    )
+    let mut merged = Map::new();
+    for (key, value) in maps.iter().filter_map(Value::as_object).flatten() {
+        let says_nothing = value.is_null() || *value == json!([]) || *value == json!({});
+        if !says_nothing {
+            merged.insert(key.clone(), value.clone());
+        }
+    }
+    Value::Object(merged)
 }
 
-fn settings(settings: &AliasSettings) -> Value {
-    let source = match &settings.source {
-        Source::Publish => Value::Null,
-        Source::FromAlias(alias) => json!({"FromAlias": alias}),
-        Source::Version(version) => json!({"Version": version}),
-    };
-    let routing = settings.extra.as_ref().map(|extra| {
-        json!({"AdditionalVersionWeights": [{"FunctionVersion": extra.version, "FunctionWeight": extra.weight}]})
-    });
-    let provisioned = settings
-        .provisioned_concurrency
-        .map(|count| json!({"ProvisionedConcurrentExecutions": count}));
-    let rest = json!({
-        "CodeSha256": settings.code_sha256,
-        "VersionDescription": settings.version_description,
-        "Description": settings.description,
-        "RoutingConfig": routing,
-        "ProvisionedConcurrencyConfig": provisioned,
-        "CreateOnly": settings.create_only,
-        "Canary": settings.no_canary.then_some(false),
-        "Analysis": settings.analysis.as_ref().map(analysis),
-    });
-    merged([json!({"Alias": settings.alias}), source, rest])
-}
-
-fn analysis(analysis: &Analysis) -> Value {
-    let mut keys = merged([json!({
-        "ErrorTolerance": analysis.error_tolerance,
-        "LatencyTolerance": analysis.latency_tolerance.map(|tolerance| match tolerance {
-            LatencyTolerance::Off => json!("off"),
-            LatencyTolerance::Times(times) => json!(times),
-        }),
-        "MinimumCalls": analysis.minimum_calls,
-        "WhenTooFewCalls": analysis.when_too_few_calls,
-        "MaxWait": analysis.max_wait.map(words),
-    })]);
-    // An empty list takes the place of an inherited one.
-    keys["Failures"] = json!(analysis.failures);
-    keys
+fn list<T>(items: &[T], write: impl Fn(&T) -> Value) -> Value {
+    items.iter().map(write).collect()
 }
 
 fn words(duration: Duration) -> String {
     SpanPrinter::new().unsigned_duration_to_string(&duration)
 }
 
+fn selection(selection: &Selection) -> Value {
+    let Selection {
+        functions,
+        stack: of_stack,
+        exclude,
+    } = selection;
+    // The stack's settings stand at the top, where every entry inherits them.
+    let top_is_judged = of_stack
+        .as_ref()
+        .is_some_and(|stack| stack.settings.analysis.is_some());
+    let mut entries = Map::new();
+    for entry in functions {
+        entries.insert(entry.key.clone(), function_entry(entry, top_is_judged));
+    }
+    merged([
+        of_stack.as_ref().map(stack).unwrap_or_default(),
+        json!({"Functions": entries, "Exclude": exclude}),
+    ])
+}
+
+fn stack(stack: &StackSelection) -> Value {
+    let StackSelection {
+        name,
+        settings,
+        versions,
+    } = stack;
+    let mut pinned = Map::new();
+    for pin in versions.iter().flatten() {
+        pinned.insert(pin.function.to_string(), json!(pin.version));
+    }
+    merged([
+        json!({"StackName": name, "Versions": pinned}),
+        alias_settings(settings),
+    ])
+}
+
+fn function_entry(entry: &FunctionEntry, top_is_judged: bool) -> Value {
+    let FunctionEntry {
+        key: _,
+        function,
+        depends_on,
+        settings,
+    } = entry;
+    let name = function.as_ref().map(ToString::to_string);
+    let mut own = json!({"FunctionName": name, "DependsOn": depends_on});
+    if top_is_judged && settings.analysis.is_none() {
+        own["Analysis"] = json!(false);
+    }
+    merged([own, alias_settings(settings)])
+}
+
+fn alias_settings(settings: &AliasSettings) -> Value {
+    let AliasSettings {
+        alias,
+        source,
+        code_sha256,
+        version_description,
+        description,
+        extra,
+        provisioned_concurrency,
+        create_only,
+        no_canary,
+        analysis: judged,
+    } = settings;
+    let source = match source {
+        Source::Publish => Value::Null,
+        Source::FromAlias(alias) => json!({"FromAlias": alias}),
+        Source::Version(version) => json!({"Version": version}),
+    };
+    let provisioned =
+        provisioned_concurrency.map(|count| json!({"ProvisionedConcurrentExecutions": count}));
+    let canary = if *no_canary { Some(false) } else { None };
+    let rest = json!({
+        "CodeSha256": code_sha256,
+        "VersionDescription": version_description,
+        "Description": description,
+        "RoutingConfig": extra.as_ref().map(routing_config),
+        "ProvisionedConcurrencyConfig": provisioned,
+        "CreateOnly": create_only,
+        "Canary": canary,
+        "Analysis": judged.as_ref().map(analysis),
+    });
+    merged([json!({"Alias": alias}), source, rest])
+}
+
+fn routing_config(extra: &Share) -> Value {
+    let Share { version, weight } = extra;
+    json!({"AdditionalVersionWeights": [{"FunctionVersion": version, "FunctionWeight": weight}]})
+}
+
+fn analysis(analysis: &Analysis) -> Value {
+    let Analysis {
+        error_tolerance,
+        latency_tolerance,
+        minimum_calls,
+        when_too_few_calls,
+        max_wait,
+        failures,
+    } = analysis;
+    let latency_tolerance = latency_tolerance.map(|tolerance| match tolerance {
+        LatencyTolerance::Off => json!("off"),
+        LatencyTolerance::Times(times) => json!(times),
+    });
+    let mut keys = merged([json!({
+        "ErrorTolerance": error_tolerance,
+        "LatencyTolerance": latency_tolerance,
+        "MinimumCalls": minimum_calls,
+        "WhenTooFewCalls": when_too_few_calls,
+        "MaxWait": max_wait.map(words),
+    })]);
+    // An empty list takes the place of an inherited one.
+    keys["Failures"] = json!(failures);
+    keys
+}
+
 fn traffic(traffic: &Traffic) -> Value {
-    let full = traffic.approval_after_bake.map(|time| Step {
-        weight: 1.0,
-        wait: Duration::ZERO,
-        approval: Some(time),
-    });
-    let steps = traffic.steps.iter().chain(&full).map(|step| {
-        merged([
-            json!({"Weight": percent(step.weight), "Wait": words(step.wait), "Approval": step.approval.map(words)}),
-        ])
-    });
+    let Traffic {
+        steps,
+        alarms,
+        ignore_alarms_at_start,
+        bake,
+        before_traffic,
+        after_traffic,
+        keep_versions,
+        approval_after_bake,
+        // Written with the waves.
+        wave_approvals: _,
+        // It follows from each function's `Analysis`.
+        wait_for_calls: _,
+    } = traffic;
+    let mut steps = steps.clone();
+    if approval_after_bake.is_some() {
+        steps.push(Step {
+            weight: 1.0,
+            wait: Duration::ZERO,
+            approval: *approval_after_bake,
+        });
+    }
     json!({
-        "Steps": Value::from_iter(steps),
-        "Bake": words(traffic.bake),
-        "Alarms": Value::from_iter(traffic.alarms.iter().map(alarm)),
-        "IgnoreAlarmsAtStart": traffic.ignore_alarms_at_start,
-        "BeforeTraffic": Value::from_iter(traffic.before_traffic.iter().map(hook)),
-        "AfterTraffic": Value::from_iter(traffic.after_traffic.iter().map(hook)),
-        "KeepVersions": traffic.keep_versions,
+        "Steps": list(&steps, step),
+        "Bake": words(*bake),
+        "Alarms": list(alarms, alarm),
+        "IgnoreAlarmsAtStart": ignore_alarms_at_start,
+        "BeforeTraffic": list(before_traffic, hook),
+        "AfterTraffic": list(after_traffic, hook),
+        "KeepVersions": keep_versions,
     })
 }
 
-fn alarm(
-    AlarmRef {
+fn step(step: &Step) -> Value {
+    let Step {
+        weight,
+        wait,
+        approval,
+    } = *step;
+    merged([json!({
+        "Weight": percent(weight),
+        "Wait": words(wait),
+        "Approval": approval.map(words),
+    })])
+}
+
+fn alarm(alarm: &AlarmRef) -> Value {
+    let AlarmRef {
         name,
         place,
         partition,
-    }: &AlarmRef,
-) -> String {
+    } = alarm;
     match (partition, place) {
-        (Some(partition), Some(at)) => format!(
-            "arn:{partition}:cloudwatch:{}:{}:alarm:{name}",
-            at.region, at.account
-        ),
-        _ => name.clone(),
+        (Some(partition), Some(Place { account, region })) => {
+            format!("arn:{partition}:cloudwatch:{region}:{account}:alarm:{name}").into()
+        }
+        _ => json!(name),
     }
 }
 
 fn hook(hook: &Hook) -> Value {
-    let callee = match &hook.callee {
+    let Hook {
+        callee,
+        tenant_id,
+        payload,
+        expect,
+    } = hook;
+    let callee = match callee {
         Callee::Released(key) => json!({"Function": key}),
         Callee::Other {
             function,
             qualifier,
         } => json!({"FunctionName": function.to_string(), "Qualifier": qualifier}),
     };
-    merged([
-        callee,
-        json!({"TenantId": hook.tenant_id, "Payload": hook.payload, "Expect": hook.expect}),
-    ])
+    let call = json!({"TenantId": tenant_id, "Payload": payload, "Expect": expect});
+    merged([callee, call])
 }
 
-fn fleet(fleet: &Fleet, traffic: &Traffic) -> Value {
-    let waves = (0..).zip(&fleet.waves).map(|(index, targets)| {
-        let approval = traffic.wave_approvals.get(&index).copied().map(words);
-        merged([
-            json!({"Targets": Value::from_iter(targets.iter().map(target)), "Approval": approval}),
-        ])
-    });
-    json!({"Accounts": Value::from_iter(fleet.accounts.iter().map(account)), "Waves": Value::from_iter(waves)})
+fn fleet(fleet: &Fleet, approvals: &BTreeMap<u32, Duration>) -> Value {
+    let Fleet { accounts, waves } = fleet;
+    let mut written_waves = Vec::new();
+    for (index, targets) in (0..).zip(waves) {
+        let approval = approvals.get(&index).copied().map(words);
+        let wave = json!({"Targets": list(targets, target), "Approval": approval});
+        written_waves.push(merged([wave]));
+    }
+    json!({"Accounts": list(accounts, account), "Waves": written_waves})
 }
 
 fn account(group: &AccountGroup) -> Value {
-    let members = match &group.members {
+    let AccountGroup {
+        origin: _,
+        members,
+        name,
+        tags,
+        regions,
+        parameters,
+    } = group;
+    let members = match members {
         Members::Account(id) => json!({"AccountId": id}),
         Members::Unit { id, exclude } => json!({"OrganizationalUnit": id, "Exclude": exclude}),
     };
-    let parameters = group
-        .parameters
+    let parameters: Map<_, _> = parameters
         .iter()
-        .map(|(key, parameter)| match parameter {
-            Parameter::Literal(value) => (key.clone(), value.clone()),
-            Parameter::Ssm {
-                name,
-                account,
-                region,
-            } => (
-                key.clone(),
-                merged([json!({"Ssm": name, "AccountId": account, "Region": region})]),
-            ),
-        });
-    let parameters = Map::from_iter(parameters);
-    merged([
-        members,
-        json!({"Name": group.name, "Tags": group.tags, "Regions": group.regions, "Parameters": parameters}),
-    ])
+        .map(|(key, value)| (key.clone(), parameter(value)))
+        .collect();
+    let rest = json!({"Name": name, "Tags": tags, "Regions": regions, "Parameters": parameters});
+    merged([members, rest])
+}
+
+fn parameter(parameter: &Parameter) -> Value {
+    match parameter {
+        Parameter::Literal(value) => value.clone(),
+        Parameter::Ssm {
+            name,
+            account,
+            region,
+        } => merged([json!({"Ssm": name, "AccountId": account, "Region": region})]),
+    }
 }
 
 fn target(target: &WaveEntry) -> Value {
-    let selector = match &target.selector {
+    let WaveEntry {
+        origin: _,
+        selector,
+        regions,
+    } = target;
+    let selector = match selector {
         Selector::Tag(tag) => json!({"Tag": tag}),
         Selector::Name(name) => json!({"Name": name}),
         Selector::Account(id) => json!({"AccountId": id}),
         Selector::Unit(id) => json!({"OrganizationalUnit": id}),
     };
-    merged([selector, json!({"Regions": target.regions})])
+    merged([selector, json!({"Regions": regions})])
 }

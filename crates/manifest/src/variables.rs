@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use crate::document::{Content, Document, Entry, Node};
+use crate::document::{Content, Document, Node};
 use crate::error::{Blame, Error, Origin, shortened};
 use crate::limits;
 
@@ -57,13 +57,15 @@ impl Use {
         let path = path.trim_start_matches('.').to_ascii_lowercase();
         let (section, rest) = path.split_once('.').unwrap_or_default();
         let is_hook = section.starts_with("beforetraffic") || section.starts_with("aftertraffic");
-        match rest {
-            "payload" if is_hook => Self::Payload,
-            _ if is_hook && rest.starts_with("expect.") => Self::Expected,
-            _ if section.starts_with("functions") && rest.rsplit('.').next() == Some("code") => {
-                Self::Code
-            }
-            _ => Self::Other,
+        let last_key = rest.rsplit('.').next();
+        if is_hook && rest == "payload" {
+            Self::Payload
+        } else if is_hook && rest.starts_with("expect.") {
+            Self::Expected
+        } else if section.starts_with("functions") && last_key == Some("code") {
+            Self::Code
+        } else {
+            Self::Other
         }
     }
 }
@@ -95,21 +97,19 @@ impl Filler<'_> {
                 Content::Text(self.text(text, &origin())?.into())
             }
             Content::List(items) => {
-                let filled = items
-                    .iter()
-                    .enumerate()
-                    .map(|(at, item)| self.child(item, path, &format!("[{at}]")));
-                Content::List(filled.collect::<Result<_, _>>()?)
+                let mut filled = Vec::new();
+                for (index, item) in items.iter().enumerate() {
+                    filled.push(self.child(item, path, &format!("[{index}]"))?);
+                }
+                Content::List(filled.into())
             }
             Content::Map(entries) => {
-                let filled = entries.iter().map(|entry| {
+                let mut filled = entries.to_vec();
+                for entry in &mut filled {
                     let step = format!(".{}", shortened(&entry.key).escape_debug());
-                    Ok(Entry {
-                        value: self.child(&entry.value, path, &step)?,
-                        ..entry.clone()
-                    })
-                });
-                Content::Map(filled.collect::<Result<_, Error>>()?)
+                    entry.value = self.child(&entry.value, path, &step)?;
+                }
+                Content::Map(filled.into())
             }
             plain => plain.clone(),
         };
@@ -133,27 +133,28 @@ impl Filler<'_> {
         let used = Use::at(&origin.path);
         let is_json = used == Use::Payload && text.trim_start().starts_with(['{', '[', '"']);
         for piece in pieces {
-            let named = piece.split_once('}').filter(|(name, _)| is_variable(name));
-            if let Some((value, rest)) =
-                named.and_then(|(name, rest)| Some((self.value(name, origin)?, rest)))
-            {
-                if used == Use::Code && value.trim().is_empty() {
-                    return Err(
-                        origin.error("a variable in it is empty, so a wider folder than was meant could be shipped")
-                    );
-                }
-                let quoted = serde_json::Value::from(value.as_str()).to_string();
-                filled.extend([
-                    if is_json {
-                        &quoted[1..quoted.len() - 1]
-                    } else {
-                        &value
-                    },
-                    rest,
-                ]);
-            } else {
+            let Some((name, rest)) = piece.split_once('}').filter(|(name, _)| is_variable(name))
+            else {
                 filled.extend(["${", piece]);
+                continue;
+            };
+            let Some(value) = self.variables.get(name) else {
+                self.note_unfilled(name, origin);
+                filled.extend(["${", piece]);
+                continue;
+            };
+            if used == Use::Code && value.trim().is_empty() {
+                let cause =
+                    "a variable in it is empty, so a wider folder than was meant could be shipped";
+                return Err(origin.error(cause));
             }
+            if is_json {
+                filled.push_str(&escaped_for_json(value));
+            } else {
+                filled.push_str(value);
+            }
+            filled.push_str(rest);
+            self.added += value.len();
             if self.added > limits::TEXT_BYTES {
                 return Err(origin.error("the variables add more than the limit of 1 MiB of text"));
             }
@@ -161,26 +162,22 @@ impl Filler<'_> {
         Ok(filled)
     }
 
-    fn value(&mut self, name: &str, origin: &Origin) -> Option<String> {
-        let value = self.variables.get(name);
-        self.added += value.map_or(0, String::len);
-        if value.is_none() && self.seen.insert(name.to_owned()) {
-            let name = shortened(name);
-            self.unfilled.push(
-                origin.error(
-                    match self
-                        .variables
-                        .keys()
-                        .find(|it| it.eq_ignore_ascii_case(&name))
-                    {
-                        Some(near) => format!(
-                            "no --var fills ${{{name}}}: letter case counts, and {near} was given"
-                        ),
-                        None => format!("no --var fills ${{{name}}}"),
-                    },
-                ),
-            );
+    fn note_unfilled(&mut self, name: &str, origin: &Origin) {
+        if !self.seen.insert(name.to_owned()) {
+            return;
         }
-        value.cloned()
+        let name = shortened(name);
+        let mut cause = format!("no --var fills ${{{name}}}");
+        let mut given = self.variables.keys();
+        if let Some(near) = given.find(|given| given.eq_ignore_ascii_case(&name)) {
+            cause += &format!(": letter case counts, and {near} was given");
+        }
+        self.unfilled.push(origin.error(cause));
     }
+}
+
+/// The text as it stands between the quotes of a JSON string.
+fn escaped_for_json(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }

@@ -21,11 +21,18 @@ pub(crate) enum Dialect {
 }
 
 impl Dialect {
-    /// The most levels of nesting, and the most keys and values.
-    fn limits(self) -> (usize, usize) {
+    fn most_levels(self) -> usize {
         match self {
-            Self::Manifest => (limits::DEPTH, limits::VALUES),
-            Self::Template => (120, limits::TEXT_BYTES / 4),
+            Self::Manifest => limits::DEPTH,
+            Self::Template => 120,
+        }
+    }
+
+    /// Keys count too.
+    fn most_values(self) -> usize {
+        match self {
+            Self::Manifest => limits::VALUES,
+            Self::Template => limits::TEXT_BYTES / 4,
         }
     }
 }
@@ -50,16 +57,14 @@ pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Node, Error> {
             (Event::StreamEnd { .. }, _) => return Ok(root),
             (event, position) if event.is_node() => {
                 let node = builder.node(event, position, 0)?;
-                match (&root.content, &node.content) {
-                    (_, Content::Null) => {}
-                    (Content::Null, _) => root = node,
-                    _ => {
-                        return Err(error(
-                            position,
-                            "a second YAML document starts here: keep one in each file",
-                        ));
-                    }
+                if node.is_null() {
+                    continue;
                 }
+                if !root.is_null() {
+                    let cause = "a second YAML document starts here: keep one in each file";
+                    return Err(error(position, cause));
+                }
+                root = node;
             }
             _ => {}
         }
@@ -88,27 +93,20 @@ struct Anchored {
 
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Position), Error> {
-        match self.parser.next() {
-            Some(Ok((event, span))) => Ok((event, position(&span.start))),
-            // The parser looks ahead, so its own, higher limit can be met before ours.
-            Some(Err(problem)) if matches!(problem.kind(), ErrorKind::RecursionLimitExceeded) => {
-                Err(error(
-                    position(problem.marker()),
-                    format!(
-                        "over the limit of {} levels of nesting",
-                        self.dialect.limits().0
-                    ),
-                ))
-            }
-            Some(Err(problem)) => {
-                let hint = likely_cause(self.text, problem.marker().line()).unwrap_or_default();
-                Err(error(
-                    position(problem.marker()),
-                    format!("not valid YAML or JSON: {}{hint}", problem.info()),
-                ))
-            }
-            None => Err(Error::new("the text ends too early")),
-        }
+        let problem = match self.parser.next() {
+            Some(Ok((event, span))) => return Ok((event, position(&span.start))),
+            Some(Err(problem)) => problem,
+            None => return Err(Error::new("the text ends too early")),
+        };
+        // The parser looks ahead, so its own, higher limit can be met before ours.
+        let cause = if matches!(problem.kind(), ErrorKind::RecursionLimitExceeded) {
+            let levels = self.dialect.most_levels();
+            format!("over the limit of {levels} levels of nesting")
+        } else {
+            let hint = likely_cause(self.text, problem.marker().line()).unwrap_or_default();
+            format!("not valid YAML or JSON: {}{hint}", problem.info())
+        };
+        Err(error(position(problem.marker()), cause))
     }
 
     fn node(&mut self, event: Event<'a>, at: Position, depth: usize) -> Result<Node, Error> {
@@ -123,23 +121,19 @@ impl<'a> Builder<'a> {
             .tag()
             .filter(|tag| !tag.is_yaml_core_schema())
             .map(Tag::original);
-        if let Some(tag) = function
-            .as_deref()
-            .filter(|_| self.dialect == Dialect::Manifest)
-            .map(quoted)
+        if self.dialect == Dialect::Manifest
+            && let Some(tag) = &function
         {
-            return Err(error(
-                at,
-                format!("the YAML tag {tag} has no meaning outside a template: write the value"),
-            ));
+            let tag = quoted(tag);
+            let cause =
+                format!("the YAML tag {tag} has no meaning outside a template: write the value");
+            return Err(error(at, cause));
         }
-        let (values, bytes, deepest) = (self.values, self.bytes, std::mem::take(&mut self.deepest));
-        self.count(
-            1,
-            event.scalar().map_or(0, |(text, _)| text.len()),
-            depth,
-            at,
-        )?;
+        let values_before = self.values;
+        let bytes_before = self.bytes;
+        let deepest_before = std::mem::take(&mut self.deepest);
+        let own_bytes = event.scalar().map_or(0, |(text, _)| text.len());
+        self.count(1, own_bytes, depth, at)?;
         let content = match (&event, event.scalar()) {
             (_, Some((text, style))) => scalar(text, style, event.tag()),
             (Event::SequenceStart { .. }, _) => Content::List(self.children(depth)?.into()),
@@ -153,22 +147,15 @@ impl<'a> Builder<'a> {
             node = intrinsic(&tag, node);
         }
         if let Some(anchor) = event.anchor_id() {
-            let (values, bytes, height) = (
-                self.values - values,
-                self.bytes - bytes,
-                self.deepest - depth,
-            );
-            self.anchors.insert(
-                anchor,
-                Anchored {
-                    node: node.clone(),
-                    values,
-                    bytes,
-                    height,
-                },
-            );
+            let anchored = Anchored {
+                node: node.clone(),
+                values: self.values - values_before,
+                bytes: self.bytes - bytes_before,
+                height: self.deepest - depth,
+            };
+            self.anchors.insert(anchor, anchored);
         }
-        self.deepest = self.deepest.max(deepest);
+        self.deepest = self.deepest.max(deepest_before);
         Ok(node)
     }
 
@@ -198,7 +185,8 @@ impl<'a> Builder<'a> {
         } else {
             " (a YAML alias counts as all that it stands for)"
         };
-        let (most_levels, most_values) = self.dialect.limits();
+        let most_levels = self.dialect.most_levels();
+        let most_values = self.dialect.most_values();
         let excess = if depth > most_levels {
             format!("{most_levels} levels of nesting")
         } else if self.values > most_values {
@@ -243,18 +231,18 @@ fn intrinsic(tag: &str, argument: Node) -> Node {
     } else {
         format!("Fn::{name}")
     };
-    node(Content::Map(
-        [Entry {
-            key: key.into(),
-            position: argument.position,
-            value,
-        }]
-        .into(),
-    ))
+    let entry = Entry {
+        key: key.into(),
+        position: argument.position,
+        value,
+    };
+    node(Content::Map([entry].into()))
 }
 
 fn map(keys_and_values: &[Node]) -> Result<Content, Error> {
-    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::<Arc<str>>::new());
+    let mut entries = Vec::new();
+    let mut merged = Vec::new();
+    let mut seen = HashSet::<Arc<str>>::new();
     for [key, value] in keys_and_values.as_chunks().0 {
         let at = Origin {
             path: String::new(),
@@ -262,15 +250,8 @@ fn map(keys_and_values: &[Node]) -> Result<Content, Error> {
         };
         match &key.content {
             Content::Bare(text) if &**text == "<<" => {
-                let sources = if let Content::List(items) = &value.content {
-                    items
-                } else {
-                    std::slice::from_ref(value)
-                };
-                if !sources
-                    .iter()
-                    .all(|source| matches!(source.content, Content::Map(_)))
-                {
+                let sources = value.as_list();
+                if !sources.iter().all(Node::is_map) {
                     return Err(at.error("<< takes a map, or a list of maps"));
                 }
                 merged.extend(sources.iter().flat_map(Node::entries));
@@ -291,35 +272,37 @@ fn map(keys_and_values: &[Node]) -> Result<Content, Error> {
             _ => return Err(at.error("a key must be text: put it in quotes")),
         }
     }
-    entries.extend(
-        merged
-            .into_iter()
-            .filter(|entry| seen.insert(entry.key.clone()))
-            .cloned(),
-    );
+    // The map's own keys win over those that it merges in.
+    for entry in merged {
+        if seen.insert(entry.key.clone()) {
+            entries.push(entry.clone());
+        }
+    }
     Ok(Content::Map(entries.into()))
 }
 
 /// What pasted text often holds. The parser only notices its effect, up to a few lines later.
 fn likely_cause(text: &str, line: usize) -> Option<String> {
-    (1..=line)
-        .zip(text.lines())
-        .skip(line.saturating_sub(4))
-        .find_map(|(number, text)| {
-            let cause = match text.trim_start() {
-                _ if text.contains('\u{a0}') => "has a no-break space: use a plain one",
-                _ if text
-                    .split_once("${")
-                    .is_some_and(|(before, _)| before.contains(['{', '['])) =>
-                {
-                    "has ${NAME} inside { } or [ ]: put that value in quotes"
-                }
-                start if start.starts_with("//") => "starts with //: a comment starts with #",
-                start if start.starts_with("```") => "is a Markdown fence: remove it",
-                _ => return None,
-            };
-            Some(format!(" (line {number} {cause})"))
-        })
+    let mut last_lines = (1..=line).zip(text.lines()).skip(line.saturating_sub(4));
+    last_lines.find_map(|(number, text)| {
+        let mistake = mistake_in(text)?;
+        Some(format!(" (line {number} {mistake})"))
+    })
+}
+
+fn mistake_in(line: &str) -> Option<&'static str> {
+    let before_variable = line.split_once("${").map_or("", |(before, _)| before);
+    if line.contains('\u{a0}') {
+        Some("has a no-break space: use a plain one")
+    } else if before_variable.contains(['{', '[']) {
+        Some("has ${NAME} inside { } or [ ]: put that value in quotes")
+    } else if line.trim_start().starts_with("//") {
+        Some("starts with //: a comment starts with #")
+    } else if line.trim_start().starts_with("```") {
+        Some("is a Markdown fence: remove it")
+    } else {
+        None
+    }
 }
 
 fn position(marker: &Marker) -> Position {

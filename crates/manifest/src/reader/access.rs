@@ -5,9 +5,9 @@ use std::slice::Iter;
 
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess};
 
-use super::{Reader, Step, spelling};
+use super::{Reader, Step, empty, spelling};
 use crate::document::{Content, Entry, Node};
-use crate::error::Error;
+use crate::error::{Blame, Error};
 
 pub(super) struct Items<'a> {
     list: &'a Reader<'a>,
@@ -71,7 +71,12 @@ impl<'de> MapAccess<'de> for Entries<'_> {
         let Some((entry, key)) = next else {
             return Ok(None);
         };
-        self.value = Some(self.map.child(Step::Key(key), &entry.value));
+        let value = self.map.child(Step::Key(key), &entry.value);
+        let is_ours = self.known.is_some();
+        if is_ours && entry.value.is_null() && !empty::is_harmless(key) {
+            return Err(value.origin().error(empty::REFUSAL));
+        }
+        self.value = Some(value);
         let node = Node {
             position: entry.position,
             content: Content::Text(key.into()),

@@ -1,12 +1,14 @@
 //! A serde deserializer over the tree. It gives every derived type the same manners:
 //!
 //! - keys and enum words match in any letter case, and an unknown key comes with advice;
-//! - one value stands for a list of one, and a key with no value for an empty list or map;
+//! - one value stands for a list of one;
+//! - a key with no value is refused, unless `empty` lists it as harmless;
 //! - every error gets the path and position of the innermost value that it came from.
 //!
 //! A type that needs more, such as an enum that is chosen by the value's shape, says so through `requests`.
 
 mod access;
+mod empty;
 mod requests;
 mod sections;
 
@@ -18,7 +20,7 @@ use crate::error::{Blame, Error, Origin, nearest, shortened, suggestion};
 use crate::property::same_key;
 use access::{Entries, Items};
 use requests::Answer;
-pub(crate) use requests::{At, FromFact, JsonText, Shape, by_shape, present};
+pub(crate) use requests::{At, FromFact, JsonText, Shape, by_shape};
 pub(crate) use sections::{Sections, keys};
 
 #[derive(Clone, Copy)]
@@ -53,11 +55,8 @@ impl<'a> Reader<'a> {
         match step {
             Step::Index(index) => format!("{parent}[{index}]"),
             Step::Key(key) => {
-                format!(
-                    "{parent}{}{}",
-                    if parent.is_empty() { "" } else { "." },
-                    shortened(key).escape_debug()
-                )
+                let dot = if parent.is_empty() { "" } else { "." };
+                format!("{parent}{dot}{}", shortened(key).escape_debug())
             }
         }
     }
@@ -85,25 +84,17 @@ impl<'a> Reader<'a> {
     }
 
     fn refuse_unknown_keys(&self, known: &[&'static str]) -> Result<(), Error> {
-        let Some(entry) = self
-            .node
-            .entries()
-            .iter()
-            .find(|entry| spelling(&entry.key, known).is_none())
-        else {
+        let mut entries = self.node.entries().iter();
+        let Some(entry) = entries.find(|entry| spelling(&entry.key, known).is_none()) else {
             return Ok(());
         };
         // A key that is nearly one of this map's is more likely a slip than a key in the wrong place.
-        let is_slip = matches!(
-            nearest(&entry.key, known.iter().copied()),
-            Some((_, 0.95..))
-        );
+        let nearest = nearest(&entry.key, known.iter().copied());
+        let is_slip = matches!(nearest, Some((_, 0.95..)));
+        let worth_naming = known.iter().copied().filter(|key| !key.starts_with('$'));
         let advice = match spelling(&entry.key, self.top_keys) {
             Some(key) if !is_slip => format!(" here; {key} belongs at the top"),
-            _ => suggestion(
-                &entry.key,
-                known.iter().copied().filter(|key| !key.starts_with('$')),
-            ),
+            _ => suggestion(&entry.key, worth_naming),
         };
         let origin = Origin {
             path: self.path(),
@@ -123,30 +114,23 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.located(
-            self.node
-                .to_json()
-                .deserialize_any(visitor)
-                .map_err(serde::de::Error::custom),
-        )
+        let value = self.node.to_json().deserialize_any(visitor);
+        self.located(value.map_err(serde::de::Error::custom))
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.located(
-            visitor.visit_str(
-                self.node
-                    .text()
-                    .ok_or_else(|| self.expected("a single value"))?,
-            ),
-        )
+        let Some(text) = self.node.text() else {
+            return Err(self.expected("a single value"));
+        };
+        self.located(visitor.visit_str(text))
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.located(if matches!(self.node.content, Content::Null) {
-            visitor.visit_none()
+        if self.node.is_null() {
+            self.located(visitor.visit_none())
         } else {
-            visitor.visit_some(self)
-        })
+            self.located(visitor.visit_some(self))
+        }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -161,10 +145,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items = match &self.node.content {
-            Content::Null => &[],
-            Content::List(items) => &items[..],
-            _ => std::slice::from_ref(self.node),
+        let items = if self.node.is_null() {
+            &[]
+        } else {
+            self.node.as_list()
         };
         self.located(visitor.visit_seq(Items::new(&self, items)))
     }

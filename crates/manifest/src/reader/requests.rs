@@ -92,11 +92,11 @@ impl<'de> SeqAccess<'de> for Answer<'_> {
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, Error> {
-        match self.fact.take() {
-            Some(fact) => seed.deserialize(fact).map_err(Error::custom),
-            None => seed.deserialize(self.value),
-        }
-        .map(Some)
+        let element = match self.fact.take() {
+            Some(fact) => seed.deserialize(fact).map_err(Error::custom)?,
+            None => seed.deserialize(self.value)?,
+        };
+        Ok(Some(element))
     }
 }
 
@@ -224,11 +224,3 @@ macro_rules! by_shape {
     };
 }
 pub(crate) use by_shape;
-
-/// For `deserialize_with`, where a key with no value must not be taken for an absent key: `Version: $UNSET` must
-/// not publish.
-pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    reader: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(reader).map(Some)
-}

@@ -1,50 +1,20 @@
 //! A selection while it is being read, when each part's line is still known.
 
 use indexmap::IndexMap;
+use model::{AliasSettings, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source};
 
-use super::{Exclusion, Fate, Resolution, unknown_key};
+use super::exclusion::Exclusion;
+use super::resolution::{Fate, Origins, Resolution, unknown_key};
 use crate::error::{Blame, Error, Origin};
 use crate::reader::At;
 use crate::written::scalars::code_hash;
-use crate::{
-    AliasSettings, Code, FunctionEntry, FunctionRef, PinnedVersion, Place, Selection, Source,
-};
+use crate::{Code, CodeByKey};
 
 pub(crate) struct Draft {
     pub selection: Selection,
     pub origins: Origins,
     /// `Code` and `CodeFrom`, each with its function's key.
     pub code: Vec<(String, At<Code>)>,
-}
-
-/// Runs parallel to a [`Selection`].
-#[derive(Default)]
-pub(crate) struct Origins {
-    pub entries: Vec<Origin>,
-    pub dependencies: Vec<Vec<Origin>>,
-    pub exclude: Vec<Origin>,
-}
-
-impl Origins {
-    /// What can still be said once a selection has been stored.
-    pub(super) fn paths(selection: &Selection) -> Self {
-        let list = |path: &str, keys: &[String]| {
-            (0..keys.len())
-                .map(|at| Origin::path(format!("{path}[{at}]")))
-                .collect()
-        };
-        let dependencies =
-            |it: &FunctionEntry| list(&format!("Functions.{}.DependsOn", it.key), &it.depends_on);
-        Self {
-            entries: selection
-                .functions
-                .iter()
-                .map(|entry| Origin::path(format!("Functions.{}", entry.key)))
-                .collect(),
-            dependencies: selection.functions.iter().map(dependencies).collect(),
-            exclude: list("Exclude", &selection.exclude),
-        }
-    }
 }
 
 /// The keys that hooks and attributes may refer to.
@@ -63,25 +33,23 @@ impl Keys {
     }
 
     pub fn released(&self, key: &str, origin: &Origin) -> Result<String, Error> {
-        match self.released_as.get(key) {
-            Some(Some(released)) => Ok(released.clone()),
-            Some(None) => {
-                Err(origin.error(format!("{key} is in Exclude, so it has no new version")))
-            }
-            None if self
-                .released_as
-                .iter()
-                .any(|(it, fate)| fate.is_none() && Exclusion::new(it).covers(key)) =>
-            {
-                Err(origin.error(format!("{key} is in Exclude, so it has no new version")))
-            }
-            None if self.stack_unknown => Ok(key.to_owned()),
-            None => Err(unknown_key(
-                key,
-                self.released_as.keys().map(String::as_str),
-                origin,
-            )),
+        if let Some(Some(released)) = self.released_as.get(key) {
+            return Ok(released.clone());
         }
+        if self.is_excluded(key) {
+            return Err(origin.error(format!("{key} is in Exclude, so it has no new version")));
+        }
+        if self.stack_unknown {
+            return Ok(key.to_owned());
+        }
+        let known = self.released_as.keys().map(String::as_str);
+        Err(unknown_key(key, known, origin))
+    }
+
+    fn is_excluded(&self, key: &str) -> bool {
+        self.released_as
+            .iter()
+            .any(|(pattern, released)| released.is_none() && Exclusion::new(pattern).covers(key))
     }
 }
 
@@ -98,31 +66,68 @@ impl Draft {
         };
         let resolution = Resolution::new(&self.selection, &self.origins, &anywhere, None)?;
         resolution.ranks()?;
-        let released = resolution
-            .candidates
-            .iter()
-            .enumerate()
-            .map(|(index, candidate)| {
-                let released = &resolution.candidates[resolution.representative(index)];
-                (
-                    candidate.key.to_owned(),
-                    (released.fate == Fate::Released).then(|| released.key.to_owned()),
-                )
-            });
-        let excluded = self.selection.exclude.iter().map(|key| (key.clone(), None));
+        let mut released_as = IndexMap::new();
+        for (index, candidate) in resolution.candidates.iter().enumerate() {
+            let mover = &resolution.candidates[resolution.representative(index)];
+            let released = match mover.fate {
+                Fate::Released => Some(mover.key.to_owned()),
+                Fate::Excluded | Fate::SameAs(_) => None,
+            };
+            released_as.insert(candidate.key.to_owned(), released);
+        }
+        for key in &self.selection.exclude {
+            released_as.insert(key.clone(), None);
+        }
         Ok(Keys {
-            released_as: released.chain(excluded).collect(),
+            released_as,
             stack_unknown: resolution.stack_unknown,
         })
     }
 
     pub fn require_plain_names(&self) -> Result<(), Error> {
-        match self.entries().find(|(entry, _)| entry.function.as_ref().is_some_and(|it| !it.is_plain_name())) {
-            Some((_, origin)) => {
-                Err(origin.error("an ARN is in one account: with Accounts or Targets, give the function's plain name"))
+        for (entry, origin) in self.entries() {
+            if let Some(function) = &entry.function
+                && !function.is_plain_name()
+            {
+                let cause = "an ARN is in one account: with Accounts or Targets, give the function's plain name";
+                return Err(origin.error(cause));
             }
-            None => Ok(()),
         }
+        Ok(())
+    }
+
+    /// For every reader but the command line.
+    pub fn refuse_code(&self) -> Result<(), Error> {
+        let Some((_, code)) = self.code.first() else {
+            return Ok(());
+        };
+        Err(code.origin.error(format!(
+            "{} works only with lambda-release apply, because no role of the backend may change code. \
+             Remove it, and deploy the code with the function's own template",
+            code.value.key()
+        )))
+    }
+
+    /// The code of the functions that are released, each under the key that it is released as.
+    pub fn released_code(&self, keys: &Keys, has_fleet: bool) -> Result<CodeByKey, Error> {
+        let mut all = CodeByKey::new();
+        for (key, At { origin, value }) in &self.code {
+            if has_fleet {
+                let advice = "deploy the code to each account first, and give its CodeSha256 here";
+                let cause = format!("code cannot be uploaded to Accounts or Targets: {advice}");
+                return Err(origin.error(cause));
+            }
+            // The only error is that it is excluded.
+            let Ok(key) = keys.released(key, origin) else {
+                continue;
+            };
+            if let Some(other) = all.insert(key.clone(), value.clone())
+                && other != *value
+            {
+                return Err(origin.error(format!("{key} is also given the code {other}: keep one")));
+            }
+        }
+        Ok(all)
     }
 
     /// With a stack, pinning waits until its functions are known.
@@ -136,13 +141,10 @@ impl Draft {
             stack.versions = Some(versions.to_vec());
             return Ok(());
         }
-        for (entry, origin) in self
-            .selection
-            .functions
-            .iter_mut()
-            .zip(&self.origins.entries)
-        {
-            if let (Some(function), Ok(_)) = (&entry.function, keys.released(&entry.key, origin)) {
+        let entries = self.selection.functions.iter_mut();
+        for (entry, origin) in entries.zip(&self.origins.entries) {
+            let is_released = keys.released(&entry.key, origin).is_ok();
+            if is_released && let Some(function) = &entry.function {
                 pin(&mut entry.settings, function, versions, home)
                     .map_err(|cause| origin.error(cause))?;
             }
@@ -166,9 +168,9 @@ pub(super) fn pin(
     let place = function.place(home);
     let namesakes = versions
         .iter()
-        .filter(|it| it.function.name == function.name);
+        .filter(|pinned| pinned.function.name == function.name);
     let (listed, elsewhere): (Vec<_>, Vec<_>) =
-        namesakes.partition(|it| it.function.place(home) == place);
+        namesakes.partition(|pinned| pinned.function.place(home) == place);
     let Some(first) = listed.first() else {
         let advice = match elsewhere.first() {
             Some(other) => format!(
@@ -187,7 +189,10 @@ pub(super) fn pin(
             "the list of versions gives more than one version of {function}"
         ));
     }
-    for hash in listed.iter().filter_map(|it| it.code_sha256.as_deref()) {
+    for hash in listed
+        .iter()
+        .filter_map(|pinned| pinned.code_sha256.as_deref())
+    {
         let hash = code_hash(hash.trim())
             .map_err(|cause| format!("CodeSha256 in the list of versions: {cause}"))?;
         let wanted = settings.code_sha256.get_or_insert_with(|| hash.clone());

@@ -3,7 +3,7 @@
 use petgraph::algo::{astar, kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::{Fate, Resolution};
+use super::resolution::{Fate, Resolution};
 use crate::error::{Blame, Error, Origin};
 
 /// An edge leads from a function to one that it depends on.
@@ -16,8 +16,9 @@ impl Resolution<'_> {
         let order = toposort(&graph, None).map_err(|_| self.cycle(&graph))?;
         let mut ranks = vec![0; self.candidates.len()];
         for node in order.into_iter().rev() {
-            let after = |it: NodeIndex| {
-                ranks[it.index()] + u32::from(self.candidates[it.index()].fate != Fate::Excluded)
+            let after = |needed: NodeIndex| {
+                let takes_a_rank = self.candidates[needed.index()].fate != Fate::Excluded;
+                ranks[needed.index()] + u32::from(takes_a_rank)
             };
             ranks[node.index()] = graph.neighbors(node).map(after).max().unwrap_or(0);
         }
@@ -27,20 +28,13 @@ impl Resolution<'_> {
     fn graph(&self) -> Result<Graph<'_>, Error> {
         let mut graph = Graph::new();
         let nodes: Vec<_> = self.candidates.iter().map(|_| graph.add_node(())).collect();
-        for (index, (entry, origins)) in self
-            .selection
-            .functions
-            .iter()
-            .zip(&self.origins.dependencies)
-            .enumerate()
-        {
+        for (index, entry) in self.selection.functions.iter().enumerate() {
+            let origins = &self.origins.dependencies[index];
             for (key, origin) in entry.depends_on.iter().zip(origins) {
                 if let Some(needed) = self.find(key, origin)? {
-                    graph.add_edge(
-                        nodes[self.representative(index)],
-                        nodes[self.representative(needed)],
-                        origin,
-                    );
+                    let from = nodes[self.representative(index)];
+                    let to = nodes[self.representative(needed)];
+                    graph.add_edge(from, to, origin);
                 }
             }
         }
@@ -51,28 +45,21 @@ impl Resolution<'_> {
     fn cycle(&self, graph: &Graph) -> Error {
         let mut component = vec![0; graph.node_count()];
         for (number, nodes) in kosaraju_scc(graph).into_iter().enumerate() {
-            nodes
-                .into_iter()
-                .for_each(|node| component[node.index()] = number);
+            for node in nodes {
+                component[node.index()] = number;
+            }
         }
         let edge = graph
             .raw_edges()
             .iter()
-            .find(|it| component[it.source().index()] == component[it.target().index()]);
-        let edge = edge.expect("a graph with no order has a cycle");
-        let back = astar(
-            graph,
-            edge.target(),
-            |node| node == edge.source(),
-            |_| 1,
-            |_| 0,
-        )
-        .into_iter()
-        .flat_map(|it| it.1);
+            .find(|edge| component[edge.source().index()] == component[edge.target().index()])
+            .expect("a graph with no order has a cycle");
+        let is_start = |node| node == edge.source();
+        let (_, way_back) = astar(graph, edge.target(), is_start, |_| 1, |_| 0).unwrap_or_default();
         let keys: Vec<_> = [edge.source()]
             .into_iter()
-            .chain(back)
-            .map(|it| self.candidates[it.index()].key)
+            .chain(way_back)
+            .map(|node| self.candidates[node.index()].key)
             .collect();
         edge.weight
             .error(format!("DependsOn forms a cycle: {}", keys.join(" -> ")))

@@ -1,6 +1,7 @@
 //! Custom::LambdaAlias, and the keys that it takes from AWS::Lambda::Alias.
 
 use indexmap::IndexMap;
+use model::{AliasSettings, FunctionEntry, Manifest, Selection, Share, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -8,24 +9,21 @@ use super::scalars::{
     self, AliasName, CodeHash, Count, Description, Flag, Fraction, Function, Version,
 };
 use super::traffic::TrafficKeys;
-use crate::error::Blame;
-use crate::error::Error;
+use crate::Document;
+use crate::error::{Blame, Error};
 use crate::function::is_digits;
-use crate::reader::{At, Sections, Shape, by_shape, keys, present};
+use crate::reader::{At, Sections, Shape, by_shape, keys};
 use crate::selection::Keys;
-use crate::{AliasSettings, Document, FunctionEntry, Manifest, Selection, Share, Source};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct AliasKeys {
     function_name: Function,
     name: AliasName,
-    #[serde(default, deserialize_with = "present")]
     function_version: Option<Version>,
     description: Option<Description>,
     routing_config: Option<At<RoutingConfig>>,
     provisioned_concurrency_config: Option<ProvisionedConcurrencyConfig>,
-    #[serde(default, deserialize_with = "present")]
     code_sha256: Option<CodeHash>,
     version_description: Option<Description>,
     create_only: Option<Flag>,
@@ -35,26 +33,32 @@ struct AliasKeys {
 /// Reads Custom::LambdaAlias as a release of one function, whose key is its name.
 pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
     let sections = Sections::of(document, &[keys::<AliasKeys>(), keys::<TrafficKeys>()])?;
-    let written: AliasKeys = sections.read()?;
+    let AliasKeys {
+        function_name: Function(function),
+        name,
+        function_version,
+        description,
+        routing_config,
+        provisioned_concurrency_config,
+        code_sha256,
+        version_description,
+        create_only,
+        adopt,
+    } = sections.read()?;
     let mut traffic: TrafficKeys = sections.read()?;
-    let source = written
-        .function_version
-        .map_or(Source::Publish, |version| Source::Version(version.0));
+    let source = function_version.map_or(Source::Publish, |version| Source::Version(version.0));
     let settings = AliasSettings {
-        alias: written.name.0,
-        extra: extra_share(written.routing_config, &source)?,
+        alias: name.0,
+        extra: extra_share(routing_config, &source)?,
         source,
-        code_sha256: written.code_sha256.map(|hash| hash.0),
-        version_description: written.version_description.map(|description| description.0),
-        description: written.description.map(|description| description.0),
-        provisioned_concurrency: written
-            .provisioned_concurrency_config
-            .map(|config| config.executions()),
-        create_only: written.create_only.is_some_and(|flag| flag.0),
+        code_sha256: code_sha256.map(|hash| hash.0),
+        version_description: version_description.map(|text| text.0),
+        description: description.map(|text| text.0),
+        provisioned_concurrency: provisioned_concurrency_config.map(|config| config.executions()),
+        create_only: Flag::is_on(create_only),
         no_canary: false,
         analysis: traffic.take_analysis()?,
     };
-    let Function(function) = written.function_name;
     let keys = Keys::only(&function.name);
     let entry = FunctionEntry {
         key: function.name.clone(),
@@ -70,7 +74,7 @@ pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
     Ok(Manifest {
         selection,
         traffic,
-        adopt: written.adopt.is_some_and(|flag| flag.0),
+        adopt: Flag::is_on(adopt),
         ..Manifest::default()
     })
 }
@@ -125,7 +129,7 @@ pub(super) fn extra_share(
     let Some(At { origin, value }) = routing else {
         return Ok(None);
     };
-    let pair = |it: VersionWeight| (it.function_version.0, it.function_weight);
+    let pair = |keys: VersionWeight| (keys.function_version.0, keys.function_weight);
     let mut weights: Vec<_> = match value.additional_version_weights {
         None => Vec::new(),
         Some(Weights::Listed(weights)) => weights.into_iter().map(pair).collect(),
@@ -136,10 +140,9 @@ pub(super) fn extra_share(
         return Ok(None);
     };
     let version = scalars::version(&version).map_err(|cause| origin.error(cause))?;
-    let main = if let Source::Version(main) = source {
-        Some(main)
-    } else {
-        None
+    let main = match source {
+        Source::Version(main) => Some(main),
+        Source::Publish | Source::FromAlias(_) => None,
     };
     if !weights.is_empty() {
         Err(origin.error("Lambda allows one additional version only"))

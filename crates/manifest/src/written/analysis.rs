@@ -1,14 +1,15 @@
 //! `Analysis`, at the top and for one function.
 
 use judge::Counter;
+use model::Analysis;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::scalars::{Count, Flag, Label, Slowdown, Tolerance, Wait, WhenTooFew};
-use super::{Many, at_most};
+use super::{Many, at_most, distinct};
 use crate::error::{Blame, Error};
+use crate::limits;
 use crate::reader::{At, Shape, by_shape};
-use crate::{Analysis, limits};
 
 #[derive(JsonSchema)]
 #[schemars(untagged, rename = "Analysis")]
@@ -52,59 +53,60 @@ impl WrittenAnalysis {
     /// What is left out is as in `inherited`.
     pub fn normalise(self, inherited: Option<Analysis>) -> Result<Option<Analysis>, Error> {
         let inherited = inherited.unwrap_or_default();
-        let keys = match self {
-            Self::Switched(Flag(on)) => return Ok(on.then_some(inherited)),
-            Self::Tuned(keys) => keys,
-        };
-        Ok(Some(Analysis {
-            error_tolerance: keys
-                .error_tolerance
-                .map(|it| it.0)
-                .or(inherited.error_tolerance),
-            latency_tolerance: keys
-                .latency_tolerance
-                .map(|it| it.0)
-                .or(inherited.latency_tolerance),
-            minimum_calls: keys
-                .minimum_calls
-                .map(|it| it.0)
-                .or(inherited.minimum_calls),
-            when_too_few_calls: keys
-                .when_too_few_calls
-                .map_or(inherited.when_too_few_calls, |it| it.0),
-            max_wait: keys.max_wait.map(|it| it.0).or(inherited.max_wait),
-            failures: keys
-                .failures
-                .map(counters)
-                .transpose()?
-                .unwrap_or(inherited.failures),
-        }))
+        match self {
+            Self::Switched(Flag(false)) => Ok(None),
+            Self::Switched(Flag(true)) => Ok(Some(inherited)),
+            Self::Tuned(keys) => keys.apply_to(inherited).map(Some),
+        }
+    }
+}
+
+impl AnalysisKeys {
+    fn apply_to(self, mut analysis: Analysis) -> Result<Analysis, Error> {
+        let Self {
+            error_tolerance,
+            latency_tolerance,
+            minimum_calls,
+            when_too_few_calls,
+            max_wait,
+            failures,
+        } = self;
+        if let Some(Tolerance(times)) = error_tolerance {
+            analysis.error_tolerance = Some(times);
+        }
+        if let Some(Slowdown(tolerance)) = latency_tolerance {
+            analysis.latency_tolerance = Some(tolerance);
+        }
+        if let Some(Count(calls)) = minimum_calls {
+            analysis.minimum_calls = Some(calls);
+        }
+        if let Some(WhenTooFew(choice)) = when_too_few_calls {
+            analysis.when_too_few_calls = choice;
+        }
+        if let Some(Wait(wait)) = max_wait {
+            analysis.max_wait = Some(wait);
+        }
+        if let Some(failures) = failures {
+            analysis.failures = counters(failures)?;
+        }
+        Ok(analysis)
     }
 }
 
 fn counters(written: Many<At<CounterKeys>>) -> Result<Vec<Counter>, Error> {
     at_most(limits::COUNTERS, "counters", &written.0)?;
     let mut counters = Vec::new();
-    for At {
-        origin,
-        value:
-            CounterKeys {
-                namespace: Label(namespace),
-                metric_name: Label(metric_name),
-            },
-    } in written.0
-    {
-        if namespace.len().max(metric_name.len()) > 255 {
+    for At { origin, value } in written.0 {
+        let namespace = value.namespace.0;
+        let metric_name = value.metric_name.0;
+        if namespace.len() > 255 || metric_name.len() > 255 {
             return Err(origin.error("CloudWatch's names have at most 255 characters"));
         }
-        // Listed twice, its failures would count twice.
-        let counter = Counter {
+        counters.push(Counter {
             namespace,
             metric_name,
-        };
-        if !counters.contains(&counter) {
-            counters.push(counter);
-        }
+        });
     }
-    Ok(counters)
+    // Listed twice, a counter's failures would count twice.
+    Ok(distinct(counters))
 }

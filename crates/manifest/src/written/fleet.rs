@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use model::{AccountGroup, Fleet, Members, Parameter, Parameters, Selector, WaveEntry};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::scalars::{AccountId, Approval, Label, Region, Unit};
 use super::{Many, at_most};
-use crate::error::Blame;
-use crate::error::Error;
-use crate::reader::{At, by_shape, present};
-use crate::{Fleet, Parameter, Parameters, limits};
-use model::{AccountGroup, Members, Selector, WaveEntry};
+use crate::error::{Blame, Error};
+use crate::limits;
+use crate::reader::{At, by_shape};
 
 /// An empty list here is an error: read as absent, it would send the release somewhere else.
 type Listed<T> = Option<At<Many<At<T>>>>;
@@ -23,13 +22,10 @@ type Listed<T> = Option<At<Many<At<T>>>>;
 #[serde(rename_all = "PascalCase")]
 pub(super) struct FleetKeys {
     /// Accounts and organizational units. Without Waves or Targets, all of them are released to at once.
-    #[serde(default, deserialize_with = "present")]
     accounts: Listed<AccountKeys>,
     /// Groups of targets, released to one after another.
-    #[serde(default, deserialize_with = "present")]
     waves: Listed<WaveKeys>,
     /// The targets of a single wave, in place of Waves.
-    #[serde(default, deserialize_with = "present")]
     targets: Listed<TargetKeys>,
 }
 
@@ -60,7 +56,6 @@ struct AccountKeys {
 struct WaveKeys {
     targets: At<Many<At<TargetKeys>>>,
     /// Before this wave, wait this long for `lambda-release approve`, and undo if none comes.
-    #[serde(default, deserialize_with = "present")]
     approval: Option<Approval>,
 }
 
@@ -84,10 +79,13 @@ struct TargetKeys {
 impl FleetKeys {
     pub fn approvals(&self) -> BTreeMap<u32, Duration> {
         let waves = self.waves.iter().flat_map(|waves| &waves.value.0);
-        (0..)
-            .zip(waves)
-            .filter_map(|(index, wave)| Some((index, wave.value.approval.as_ref()?.0)))
-            .collect()
+        let mut approvals = BTreeMap::new();
+        for (index, wave) in (0..).zip(waves) {
+            if let Some(Approval(time)) = wave.value.approval {
+                approvals.insert(index, time);
+            }
+        }
+        approvals
     }
 
     pub fn normalise(self) -> Result<Option<Fleet>, Error> {
@@ -103,11 +101,10 @@ impl FleetKeys {
             (None, None) if self.accounts.is_none() => return Ok(None),
             (None, None) => Vec::new(),
         };
-        let accounts = self
-            .accounts
-            .map(|accounts| each(accounts, group))
-            .transpose()?
-            .unwrap_or_default();
+        let accounts = match self.accounts {
+            Some(accounts) => each(accounts, group)?,
+            None => Vec::new(),
+        };
         crate::fleet::checked(accounts, waves).map(Some)
     }
 }
@@ -122,69 +119,71 @@ fn each<T, U>(
     list.value.map(normalise)
 }
 
-fn group(
-    At {
-        origin,
-        value: keys,
-    }: At<AccountKeys>,
-) -> Result<AccountGroup, Error> {
-    let members = match (keys.account_id, keys.organizational_unit, keys.exclude) {
-        (Some(account), None, None) => Members::Account(account.0),
-        (Some(_), None, Some(exclude)) => {
-            return Err(exclude.origin.error("goes with OrganizationalUnit only"));
+fn group(written: At<AccountKeys>) -> Result<AccountGroup, Error> {
+    let origin = written.origin;
+    let AccountKeys {
+        account_id,
+        organizational_unit,
+        name,
+        tags,
+        regions,
+        exclude,
+        parameters,
+    } = written.value;
+    let members = match (account_id, organizational_unit) {
+        (Some(AccountId(account)), None) => {
+            if let Some(exclude) = exclude {
+                return Err(exclude.origin.error("goes with OrganizationalUnit only"));
+            }
+            Members::Account(account)
         }
-        (None, Some(Unit(id)), exclude) => Members::Unit {
-            id,
-            exclude: exclude
-                .map(|it| it.value.map(|account| account.0))
-                .unwrap_or_default(),
-        },
+        (None, Some(Unit(id))) => {
+            let excluded = exclude.map(|list| list.value).unwrap_or_default();
+            Members::Unit {
+                id,
+                exclude: excluded.map(|account| account.0),
+            }
+        }
         _ => return Err(origin.error("give either AccountId or OrganizationalUnit")),
     };
-    let parameters = keys
-        .parameters
-        .map(ParameterKeys::normalise)
-        .unwrap_or_default();
+    let parameters = parameters.map(ParameterKeys::normalise).unwrap_or_default();
     if serde_json::to_vec(&parameters).is_ok_and(|json| json.len() > limits::PARAMETER_BYTES) {
-        return Err(origin
-            .error("its Parameters are over the limit of 16 KiB: move shared values to the top"));
+        let cause = "its Parameters are over the limit of 16 KiB: move shared values to the top";
+        return Err(origin.error(cause));
     }
     Ok(AccountGroup {
         origin,
         members,
-        name: keys.name.map(|name| name.0),
-        tags: keys.tags.map(|tag| tag.0),
-        regions: keys.regions.map(|region| region.0),
+        name: name.map(|name| name.0),
+        tags: tags.map(|tag| tag.0),
+        regions: regions.map(|region| region.0),
         parameters,
     })
 }
 
-fn target(
-    At {
-        origin,
-        value: keys,
-    }: At<TargetKeys>,
-) -> Result<WaveEntry, Error> {
-    let selector = match (
-        keys.tag,
-        keys.name,
-        keys.account_id,
-        keys.organizational_unit,
-    ) {
+fn target(written: At<TargetKeys>) -> Result<WaveEntry, Error> {
+    let origin = written.origin;
+    let TargetKeys {
+        tag,
+        name,
+        account_id,
+        organizational_unit,
+        regions,
+    } = written.value;
+    let selector = match (tag, name, account_id, organizational_unit) {
         (Some(tag), None, None, None) => Selector::Tag(tag.0),
         (None, Some(name), None, None) => Selector::Name(name.0),
         (None, None, Some(account), None) => Selector::Account(account.0),
         (None, None, None, Some(unit)) => Selector::Unit(unit.0),
         _ => {
-            return Err(
-                origin.error("give exactly one of Tag, Name, AccountId and OrganizationalUnit")
-            );
+            let cause = "give exactly one of Tag, Name, AccountId and OrganizationalUnit";
+            return Err(origin.error(cause));
         }
     };
     Ok(WaveEntry {
         origin,
         selector,
-        regions: keys.regions.map(|region| region.0),
+        regions: regions.map(|region| region.0),
     })
 }
 
@@ -218,21 +217,22 @@ struct SsmKeys {
 
 impl ParameterKeys {
     pub fn normalise(self) -> Parameters {
-        let normalise = |value| match value {
-            ParameterValue::Literal(value) => Parameter::Literal(value),
-            ParameterValue::Stored(SsmKeys {
-                ssm,
-                account_id,
-                region,
-            }) => Parameter::Ssm {
-                name: ssm.0,
-                account: account_id.map(|it| it.0),
-                region: region.map(|it| it.0),
-            },
-        };
         self.0
             .into_iter()
-            .map(|(name, value)| (name, normalise(value)))
+            .map(|(name, value)| (name, value.normalise()))
             .collect()
+    }
+}
+
+impl ParameterValue {
+    fn normalise(self) -> Parameter {
+        match self {
+            Self::Literal(value) => Parameter::Literal(value),
+            Self::Stored(keys) => Parameter::Ssm {
+                name: keys.ssm.0,
+                account: keys.account_id.map(|account| account.0),
+                region: keys.region.map(|region| region.0),
+            },
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use model::{AliasSettings, FunctionEntry, FunctionRef, Selection, Source, StackSelection};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -11,14 +12,11 @@ use super::analysis::WrittenAnalysis;
 use super::scalars::{
     self, AliasName, CodeHash, CodeOrigin, CodeSource, Description, Flag, Function, Label, Version,
 };
-use super::{Many, at_most};
-use crate::error::Blame;
-use crate::error::{Error, Origin};
-use crate::reader::{At, Shape, by_shape, present};
+use super::{Many, over_limit};
+use crate::error::{Blame, Error, Origin};
+use crate::reader::{At, Shape, by_shape};
 use crate::selection::{Draft, Origins};
-use crate::{
-    AliasSettings, Code, FunctionEntry, FunctionRef, Selection, Source, StackSelection, limits,
-};
+use crate::{Code, limits};
 
 #[derive(JsonSchema)]
 #[schemars(untagged)]
@@ -66,22 +64,17 @@ pub(super) struct EntryKeys {
     /// The alias to move, in place of the manifest's.
     alias: Option<AliasName>,
     /// Release this existing version, and publish nothing.
-    #[serde(default, deserialize_with = "present")]
     version: Option<At<Version>>,
     /// Release the version that this other alias points at, and publish nothing.
-    #[serde(default, deserialize_with = "present")]
     from_alias: Option<AliasName>,
     /// Keys of the functions that move before this one, and are undone after it.
     #[serde(default)]
     depends_on: Many<At<Label>>,
     /// Fail unless the version's code has this hash, in base64 or hex.
-    #[serde(default, deserialize_with = "present")]
     code_sha256: Option<CodeHash>,
     /// Command line only: upload this first. A zip or a folder relative to this file, s3://BUCKET/KEY, or an image's URI.
-    #[serde(default, deserialize_with = "present")]
     code: Option<At<CodeSource>>,
     /// Command line only: upload the code that runs at this FUNCTION:ALIAS or qualified ARN first.
-    #[serde(default, deserialize_with = "present")]
     code_from: Option<At<CodeOrigin>>,
     /// The description of a newly published version.
     version_description: Option<Description>,
@@ -96,12 +89,37 @@ pub(super) struct EntryKeys {
     /// With false, the function takes no partial step, and moves with the last one.
     canary: Option<Flag>,
     /// In place of the manifest's Analysis: false, or the settings that differ.
-    #[serde(default, deserialize_with = "present")]
     analysis: Option<WrittenAnalysis>,
 }
 
 /// A key, and what was written for it.
-pub(super) type Keyed = At<(String, EntryKeys)>;
+pub(super) struct Keyed {
+    pub origin: Origin,
+    pub key: String,
+    pub written: EntryKeys,
+}
+
+impl Keyed {
+    /// With no `key`, the function's name is the key.
+    fn new(origin: Origin, key: Option<String>, entry: Option<Entry>) -> Result<Self, Error> {
+        let written = match entry {
+            Some(Entry::Name(Function(function))) => EntryKeys::of(function),
+            Some(Entry::Settings(keys)) => *keys,
+            None => EntryKeys::default(),
+        };
+        let key = match (&key, &written.function_name) {
+            (Some(key), _) => key,
+            (None, Some(Function(function))) => &function.name,
+            (None, None) => return Err(origin.error("FunctionName is required")),
+        };
+        let key = scalars::label(key.trim()).map_err(|cause| origin.error(cause))?;
+        Ok(Self {
+            origin,
+            key,
+            written,
+        })
+    }
+}
 
 impl Functions {
     pub fn is_empty(&self) -> bool {
@@ -112,35 +130,16 @@ impl Functions {
     }
 
     pub fn entries(self) -> Result<Vec<Keyed>, Error> {
-        let written: Vec<_> = match self {
+        match self {
             Self::ByKey(map) => map
                 .into_iter()
-                .map(|(key, entry)| (Some(key), entry.origin, entry.value))
+                .map(|(key, entry)| Keyed::new(entry.origin, Some(key), entry.value))
                 .collect(),
             Self::Listed(list) => list
                 .into_iter()
-                .map(|entry| (None, entry.origin, Some(entry.value)))
+                .map(|entry| Keyed::new(entry.origin, None, Some(entry.value)))
                 .collect(),
-        };
-        let keyed = written.into_iter().map(|(key, origin, entry)| {
-            let keys = match entry {
-                Some(Entry::Name(Function(function))) => EntryKeys::of(function),
-                Some(Entry::Settings(keys)) => *keys,
-                None => EntryKeys::default(),
-            };
-            let key = key.or_else(|| {
-                keys.function_name
-                    .as_ref()
-                    .map(|function| function.0.name.clone())
-            });
-            let key = key.ok_or_else(|| origin.error("FunctionName is required"))?;
-            let key = scalars::label(key.trim()).map_err(|cause| origin.error(cause))?;
-            Ok(At {
-                origin,
-                value: (key, keys),
-            })
-        });
-        keyed.collect()
+        }
     }
 }
 
@@ -152,26 +151,44 @@ impl EntryKeys {
         }
     }
 
+    /// Whether it has a key that means nothing where versions are only published.
     pub fn concerns_an_alias(&self) -> bool {
-        let sources = self.version.is_some() || self.from_alias.is_some();
-        let configs =
-            self.routing_config.is_some() || self.provisioned_concurrency_config.is_some();
-        let traffic = self.canary.is_some() || self.analysis.is_some();
-        sources
-            || configs
-            || traffic
-            || self.alias.is_some()
-            || self.description.is_some()
-            || self.create_only.is_some()
+        let Self {
+            function_name: _,
+            depends_on: _,
+            code_sha256: _,
+            code: _,
+            code_from: _,
+            version_description: _,
+            alias,
+            version,
+            from_alias,
+            description,
+            routing_config,
+            provisioned_concurrency_config,
+            create_only,
+            canary,
+            analysis,
+        } = self;
+        alias.is_some()
+            || version.is_some()
+            || from_alias.is_some()
+            || description.is_some()
+            || routing_config.is_some()
+            || provisioned_concurrency_config.is_some()
+            || create_only.is_some()
+            || canary.is_some()
+            || analysis.is_some()
     }
 
     fn new_code(&self) -> Result<Option<At<Code>>, Error> {
-        let code = self.code.iter().map(|it| (&it.origin, &it.value.0));
-        let mut given = code.chain(self.code_from.iter().map(|it| (&it.origin, &it.value.0)));
-        let Some((origin, code)) = given.next() else {
-            return Ok(None);
+        let (origin, code) = match (&self.code, &self.code_from) {
+            (Some(code), _) => (&code.origin, &code.value.0),
+            (None, Some(from)) => (&from.origin, &from.value.0),
+            (None, None) => return Ok(None),
         };
-        if given.next().is_some() || self.version.is_some() || self.from_alias.is_some() {
+        let has_both = self.code.is_some() && self.code_from.is_some();
+        if has_both || self.version.is_some() || self.from_alias.is_some() {
             return Err(origin.error("give only one of Code, CodeFrom, Version and FromAlias"));
         }
         Ok(Some(At {
@@ -181,47 +198,60 @@ impl EntryKeys {
     }
 
     fn settings(self, defaults: &AliasSettings) -> Result<AliasSettings, Error> {
+        let new_code = self.new_code()?;
+        let Self {
+            // These belong to the entry, and not to its alias.
+            function_name: _,
+            depends_on: _,
+            code: _,
+            code_from: _,
+            alias,
+            version,
+            from_alias,
+            code_sha256,
+            version_description,
+            description,
+            routing_config,
+            provisioned_concurrency_config,
+            create_only,
+            canary,
+            analysis,
+        } = self;
         let defaults = defaults.clone();
-        let create_only = self
-            .create_only
-            .as_ref()
-            .map_or(defaults.create_only, |flag| flag.0);
-        if let Some(code) = self.new_code()?.filter(|_| create_only) {
-            return Err(code.origin.error(
-                "with CreateOnly, the alias would never move to this code. Remove one of them",
-            ));
+        let create_only = create_only.map_or(defaults.create_only, |flag| flag.0);
+        if create_only && let Some(code) = &new_code {
+            let cause =
+                "with CreateOnly, the alias would never move to this code. Remove one of them";
+            return Err(code.origin.error(cause));
         }
-        let source = match (self.version, self.from_alias) {
+        let source = match (version, from_alias) {
             (Some(version), Some(_)) => {
                 return Err(version.origin.error("give Version or FromAlias, not both"));
             }
             (Some(version), None) => Source::Version(version.value.0),
             (None, Some(alias)) => Source::FromAlias(alias.0),
-            (None, None) if self.code.is_some() || self.code_from.is_some() => Source::Publish,
+            (None, None) if new_code.is_some() => Source::Publish,
             (None, None) => defaults.source,
         };
-        let provisioned = self
-            .provisioned_concurrency_config
-            .map(|config| config.executions());
-        let analysis = match self.analysis {
+        let no_canary = canary == Some(Flag(false));
+        let analysis = match analysis {
             Some(own) => own.normalise(defaults.analysis)?,
             None => defaults.analysis,
         };
-        let no_canary = self.canary.is_some_and(|flag| !flag.0);
+        let provisioned = provisioned_concurrency_config.map(|config| config.executions());
+        let version_description = version_description.map(|text| text.0);
+        let description = description.map(|text| text.0);
         Ok(AliasSettings {
-            no_canary,
-            analysis: analysis.filter(|_| !no_canary),
-            alias: self.alias.map_or(defaults.alias, |alias| alias.0),
-            extra: extra_share(self.routing_config, &source)?,
+            alias: alias.map_or(defaults.alias, |alias| alias.0),
+            extra: extra_share(routing_config, &source)?,
             source,
-            code_sha256: self.code_sha256.map(|hash| hash.0),
-            version_description: self
-                .version_description
-                .map(|it| it.0)
-                .or(defaults.version_description),
-            description: self.description.map(|it| it.0).or(defaults.description),
+            code_sha256: code_sha256.map(|hash| hash.0),
+            version_description: version_description.or(defaults.version_description),
+            description: description.or(defaults.description),
             provisioned_concurrency: provisioned.or(defaults.provisioned_concurrency),
             create_only,
+            no_canary,
+            analysis: if no_canary { None } else { analysis },
         })
     }
 }
@@ -233,40 +263,49 @@ pub(super) fn draft(
     exclude: Many<At<Label>>,
     defaults: &AliasSettings,
 ) -> Result<Draft, Error> {
-    at_most(limits::FUNCTIONS, "functions", &entries)?;
-    let (mut functions, mut origins) = (Vec::<FunctionEntry>::new(), Origins::default());
-    let (mut indexes, mut code) = (HashMap::<String, usize>::new(), Vec::new());
-    for At {
+    if let Some(extra) = entries.get(limits::FUNCTIONS) {
+        return Err(over_limit(&extra.origin, limits::FUNCTIONS, "functions"));
+    }
+    let mut functions = Vec::<FunctionEntry>::new();
+    let mut origins = Origins::default();
+    let mut indexes = HashMap::<String, usize>::new();
+    let mut code = Vec::new();
+    for Keyed {
         origin,
-        value: (key, mut keys),
+        key,
+        mut written,
     } in entries
     {
-        code.extend(keys.new_code()?.map(|given| (key.clone(), given)));
-        let function = match keys.function_name.take() {
+        if let Some(given) = written.new_code()? {
+            code.push((key.clone(), given));
+        }
+        let function = match written.function_name.take() {
             Some(function) => Some(function.0),
             None if stack.is_some() => None,
-            None => Some(
-                scalars::unqualified(&key).map_err(|_| origin.error("FunctionName is required"))?,
-            ),
+            None => match scalars::unqualified(&key) {
+                Ok(function) => Some(function),
+                Err(_) => return Err(origin.error("FunctionName is required")),
+            },
         };
-        let (depends_on, dependency_origins) = labels(std::mem::take(&mut keys.depends_on));
+        let (depends_on, dependency_origins) = labels(std::mem::take(&mut written.depends_on));
         let entry = FunctionEntry {
             key,
             function,
             depends_on,
-            settings: keys.settings(defaults)?,
+            settings: written.settings(defaults)?,
         };
-        match indexes.get(&entry.key) {
-            Some(&first) if functions[first] == entry => continue,
-            Some(&first) => {
-                let (key, other) = (&entry.key, &origins.entries[first]);
-                let advice = "remove one, or write Functions as a map with a key for each";
-                return Err(origin.error(format!(
-                    "collides with {other}, which also has the key {key}: {advice}"
-                )));
+        if let Some(&first) = indexes.get(&entry.key) {
+            if functions[first] == entry {
+                continue;
             }
-            None => indexes.insert(entry.key.clone(), functions.len()),
-        };
+            let key = &entry.key;
+            let other = &origins.entries[first];
+            let advice = "remove one, or write Functions as a map with a key for each";
+            return Err(origin.error(format!(
+                "collides with {other}, which also has the key {key}: {advice}"
+            )));
+        }
+        indexes.insert(entry.key.clone(), functions.len());
         functions.push(entry);
         origins.entries.push(origin);
         origins.dependencies.push(dependency_origins);

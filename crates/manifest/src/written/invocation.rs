@@ -1,6 +1,7 @@
 //! Custom::LambdaInvoke and `invoke-action`, and the keys that hooks share with them.
 
 use indexmap::IndexMap;
+use model::{Expect, FunctionRef, Invocation, InvocationType, Lifecycle, RunIn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -9,11 +10,10 @@ use serde_json::Value;
 use super::Many;
 use super::fleet::{FleetKeys, ParameterKeys};
 use super::scalars::{Flag, Invocable, Label, Qualifier, TenantId};
-use crate::error::Blame;
-use crate::error::{Error, quoted};
+use crate::Document;
+use crate::error::{Blame, Error, Origin, quoted};
 use crate::function::is_name;
 use crate::reader::{At, JsonText, Sections, Shape, by_shape, keys};
-use crate::{Document, Expect, FunctionRef, Invocation, InvocationType, Lifecycle, RunIn};
 
 /// What every invocation returns, so no output may be called that.
 const ATTRIBUTES: [&str; 5] = [
@@ -52,96 +52,120 @@ pub fn read_invocation(document: &Document) -> Result<Invocation, Error> {
     }
     let fleet = fleet.normalise()?;
     written.check(fleet.is_some())?;
-    let (function, qualifier) = callee(written.function_name.value, written.qualifier)?;
-    let outputs = written
-        .outputs
-        .into_iter()
-        .flat_map(|outputs| outputs.value);
+    let InvocationKeys {
+        function_name,
+        qualifier,
+        tenant_id,
+        payload,
+        invocation_type,
+        invoke_on,
+        lifecycle_key,
+        expect,
+        outputs,
+        no_echo,
+        run_in,
+        parameters,
+    } = written;
+    let (function, qualifier) = callee(function_name.value, qualifier)?;
+    let outputs = outputs.into_iter().flat_map(|outputs| outputs.value);
+    let expect = expect.map(|expect| expect.value.normalise());
+    let parameters = parameters.map(|parameters| parameters.value.normalise());
+    let invoke_on = match invoke_on {
+        Some(Many(listed)) => listed,
+        None => vec![Lifecycle::Create, Lifecycle::Update],
+    };
     Ok(Invocation {
         function,
         qualifier,
-        tenant_id: written.tenant_id.map(|tenant| tenant.0),
-        payload: written.payload.map(|payload| payload.value.json()),
-        invocation_type: written.invocation_type.unwrap_or_default(),
-        invoke_on: written
-            .invoke_on
-            .map_or(vec![Lifecycle::Create, Lifecycle::Update], |on| on.0),
-        lifecycle_key: written.lifecycle_key.map(|key| key.0),
-        expect: written
-            .expect
-            .map(|expect| expect.value.normalise())
-            .unwrap_or_default(),
+        tenant_id: tenant_id.map(|tenant| tenant.0),
+        payload: payload.map(|payload| payload.value.json()),
+        invocation_type: invocation_type.unwrap_or_default(),
+        invoke_on,
+        lifecycle_key: lifecycle_key.map(|key| key.0),
+        expect: expect.unwrap_or_default(),
         outputs: outputs.map(|(name, pointer)| (name.0, pointer.0)).collect(),
-        no_echo: written.no_echo.is_some_and(|flag| flag.0),
+        no_echo: Flag::is_on(no_echo),
         fleet,
         may_be_gone: false,
-        run_in: written
-            .run_in
-            .map(|run_in| run_in.value)
-            .unwrap_or_default(),
-        parameters: written
-            .parameters
-            .map(|parameters| parameters.value.normalise())
-            .unwrap_or_default(),
+        run_in: run_in.map(|run_in| run_in.value).unwrap_or_default(),
+        parameters: parameters.unwrap_or_default(),
     })
 }
 
 impl InvocationKeys {
     /// Refuses keys that could have no effect together.
     fn check(&self, has_fleet: bool) -> Result<(), Error> {
-        let expect = self
-            .expect
-            .as_ref()
-            .filter(|it| !it.value.0.is_empty())
-            .map(|it| &it.origin);
-        let outputs = self
-            .outputs
-            .as_ref()
-            .filter(|it| !it.value.is_empty())
-            .map(|it| &it.origin);
-        let kind = self.invocation_type.unwrap_or_default();
-        if let Some(origin) = expect
-            .or(outputs)
-            .filter(|_| kind != InvocationType::RequestResponse)
-        {
-            return Err(origin.error(format!(
-                "needs a result, and InvocationType {kind:?} returns none"
-            )));
+        self.check_result()?;
+        if has_fleet {
+            self.require_map_payload("each target's details")?;
+            return self.check_with_fleet();
         }
-        if let Some(payload) = self
-            .payload
-            .as_ref()
-            .filter(|_| has_fleet || self.lifecycle_key.is_some())
+        if self.lifecycle_key.is_some() {
+            self.require_map_payload("LifecycleKey")?;
+        }
+        self.check_without_fleet()
+    }
+
+    /// Where `Expect` stands, if it holds anything.
+    fn expect_origin(&self) -> Option<&Origin> {
+        match &self.expect {
+            Some(expect) if !expect.value.0.is_empty() => Some(&expect.origin),
+            _ => None,
+        }
+    }
+
+    /// Where `Outputs` stands, if it holds anything.
+    fn outputs_origin(&self) -> Option<&Origin> {
+        match &self.outputs {
+            Some(outputs) if !outputs.value.is_empty() => Some(&outputs.origin),
+            _ => None,
+        }
+    }
+
+    fn check_result(&self) -> Result<(), Error> {
+        let kind = self.invocation_type.unwrap_or_default();
+        let reader = self.expect_origin().or(self.outputs_origin());
+        if kind != InvocationType::RequestResponse
+            && let Some(origin) = reader
+        {
+            let cause = format!("needs a result, and InvocationType {kind:?} returns none");
+            return Err(origin.error(cause));
+        }
+        Ok(())
+    }
+
+    fn require_map_payload(&self, added: &str) -> Result<(), Error> {
+        if let Some(payload) = &self.payload
             && !payload.value.is_object()
         {
-            let added = if has_fleet {
-                "each target's details"
-            } else {
-                "LifecycleKey"
-            };
-            return Err(payload
-                .origin
-                .error(format!("must be a map, so that {added} can be added to it")));
+            let cause = format!("must be a map, so that {added} can be added to it");
+            return Err(payload.origin.error(cause));
         }
-        if !has_fleet {
-            let stray = self
-                .run_in
-                .as_ref()
-                .map(|it| &it.origin)
-                .or(self.parameters.as_ref().map(|it| &it.origin));
-            return stray.map_or(Ok(()), |origin| {
-                Err(origin.error("has no effect without Accounts or Targets"))
-            });
+        Ok(())
+    }
+
+    fn check_without_fleet(&self) -> Result<(), Error> {
+        let cause = "has no effect without Accounts or Targets";
+        if let Some(run_in) = &self.run_in {
+            return Err(run_in.origin.error(cause));
         }
-        if let Some(origin) = outputs {
-            return Err(origin
-                .error("cannot be used with Accounts or Targets: each target has its own result"));
+        if let Some(parameters) = &self.parameters {
+            return Err(parameters.origin.error(cause));
+        }
+        Ok(())
+    }
+
+    fn check_with_fleet(&self) -> Result<(), Error> {
+        if let Some(origin) = self.outputs_origin() {
+            let cause = "cannot be used with Accounts or Targets: each target has its own result";
+            return Err(origin.error(cause));
         }
         let in_target = self
             .run_in
             .as_ref()
             .is_none_or(|run_in| run_in.value == RunIn::Target);
-        if in_target && !self.function_name.value.0.0.is_plain_name() {
+        let Invocable((function, _)) = &self.function_name.value;
+        if in_target && !function.is_plain_name() {
             let cause = "an ARN is in one account: give the plain name to call it in each target, or set RunIn: Hub";
             return Err(self.function_name.origin.error(cause));
         }
@@ -154,12 +178,20 @@ pub(super) fn callee(
     Invocable((function, in_name)): Invocable,
     beside: Option<At<Qualifier>>,
 ) -> Result<(FunctionRef, Option<String>), Error> {
-    match (in_name, beside) {
-        (Some(in_name), Some(beside)) if in_name != beside.value.0 => Err(beside.origin.error(
-            format!("FunctionName ends in :{in_name}, which differs: remove one of them"),
-        )),
-        (in_name, beside) => Ok((function, in_name.or(beside.map(|beside| beside.value.0)))),
+    let Some(At {
+        origin,
+        value: Qualifier(beside),
+    }) = beside
+    else {
+        return Ok((function, in_name));
+    };
+    if let Some(in_name) = in_name
+        && in_name != beside
+    {
+        let cause = format!("FunctionName ends in :{in_name}, which differs: remove one of them");
+        return Err(origin.error(cause));
     }
+    Ok((function, Some(beside)))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -16,8 +16,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-use crate::error::Blame;
-use crate::error::Error;
+use crate::error::{Blame, Error, Origin};
 use crate::reader::At;
 
 /// The JSON Schema of a manifest file.
@@ -75,11 +74,24 @@ impl<T: JsonSchema> JsonSchema for Many<T> {
     }
 }
 
+/// A list without its repeats, in the order of first mention.
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut distinct = Vec::new();
+    for item in items {
+        if !distinct.contains(&item) {
+            distinct.push(item);
+        }
+    }
+    distinct
+}
+
 fn at_most<T>(limit: usize, what: &str, items: &[At<T>]) -> Result<(), Error> {
     match items.get(limit) {
-        Some(extra) => Err(extra
-            .origin
-            .error(format!("over the limit of {limit} {what}"))),
+        Some(extra) => Err(over_limit(&extra.origin, limit, what)),
         None => Ok(()),
     }
+}
+
+fn over_limit(first_too_many: &Origin, limit: usize, what: &str) -> Error {
+    first_too_many.error(format!("over the limit of {limit} {what}"))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use model::{AliasSettings, Analysis, Manifest, PinnedVersion, Place, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -12,14 +13,11 @@ use super::fleet::FleetKeys;
 use super::functions::{self, EntryKeys, Functions, Keyed};
 use super::scalars::{AliasName, Description, Flag, Label};
 use super::traffic::TrafficKeys;
-use crate::error::Blame;
-use crate::error::{Error, Origin};
+use crate::error::{Blame, Error, Origin};
 use crate::property::FUNCTION_ATTRIBUTES;
-use crate::reader::{At, Sections, keys, present};
+use crate::reader::{At, Sections, keys};
 use crate::selection::{Draft, Keys};
-use crate::{
-    AliasSettings, Analysis, CodeByKey, Document, Manifest, PinnedVersion, Place, Source, Traffic,
-};
+use crate::{CodeByKey, Document};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
@@ -37,7 +35,6 @@ pub(super) struct ReleaseKeys {
     #[serde(default)]
     exclude: Many<At<Label>>,
     /// Release the versions that this other alias points at, and publish nothing.
-    #[serde(default, deserialize_with = "present")]
     from_alias: Option<AliasName>,
     /// The description of newly published versions.
     version_description: Option<Description>,
@@ -70,52 +67,48 @@ pub fn read_with_versions(
     versions: &[PinnedVersion],
     home: &Place,
 ) -> Result<Manifest, Error> {
-    match document.as_text() {
-        Some(alias) => read(
-            &Document::from_properties(&json!({"Alias": alias})),
-            Some((versions, home)),
-            None,
-        ),
-        None => read(document, Some((versions, home)), None),
+    let pins = Some(Pins { versions, home });
+    if let Some(alias) = document.as_text() {
+        let document = Document::from_properties(&json!({"Alias": alias}));
+        return read(&document, pins, None);
     }
+    read(document, pins, None)
+}
+
+/// A pipeline's list of versions.
+#[derive(Clone, Copy)]
+struct Pins<'a> {
+    versions: &'a [PinnedVersion],
+    home: &'a Place,
 }
 
 fn read(
     document: &Document,
-    pins: Option<(&[PinnedVersion], &Place)>,
+    pins: Option<Pins>,
     code: Option<&mut CodeByKey>,
 ) -> Result<Manifest, Error> {
-    let sections = Sections::of(
-        document,
-        &[
-            keys::<ReleaseKeys>(),
-            keys::<TrafficKeys>(),
-            keys::<FleetKeys>(),
-        ],
-    )?;
+    let known = [
+        keys::<ReleaseKeys>(),
+        keys::<TrafficKeys>(),
+        keys::<FleetKeys>(),
+    ];
+    let sections = Sections::of(document, &known)?;
     let mut written: ReleaseKeys = sections.read()?;
     let mut traffic: TrafficKeys = sections.read()?;
     let fleet: FleetKeys = sections.read()?;
-    let (wave_approvals, fleet) = (fleet.approvals(), fleet.normalise()?);
-    let (adopt, attributes) = (
-        written.adopt.take().is_some_and(|flag| flag.0),
-        written.attributes.take(),
-    );
-
-    if document.may_be_empty
-        && written.stack_name.is_none()
-        && written.functions.as_ref().is_none_or(Functions::is_empty)
-    {
+    let wave_approvals = fleet.approvals();
+    let fleet = fleet.normalise()?;
+    let adopt = Flag::is_on(written.adopt.take());
+    let attributes = written.attributes.take();
+    if document.may_be_empty && written.selects_nothing() {
         return Ok(Manifest {
             attributes: Some(Vec::new()),
             ..Manifest::default()
         });
     }
-    let mut draft = written.draft(
-        pins.map(|(versions, _)| versions),
-        traffic.take_analysis()?,
-        &sections.origin(),
-    )?;
+
+    let versions = pins.map(|pins| pins.versions);
+    let mut draft = written.draft(versions, traffic.take_analysis()?, &sections.origin())?;
     let keys = draft.check()?;
     match code {
         Some(code) => *code = draft.released_code(&keys, fleet.is_some())?,
@@ -130,73 +123,89 @@ fn read(
         }
         draft.require_plain_names()?;
     }
-    if let Some((versions, home)) = pins {
+    if let Some(Pins { versions, home }) = pins {
         draft.pin(versions, home, &keys)?;
     }
+    let mut traffic = traffic.normalise(&draft.selection, &keys)?;
+    traffic.wave_approvals = wave_approvals;
+    let attributes = match attributes {
+        Some(names) => Some(checked_attributes(names, &keys, fleet.is_some())?),
+        None => None,
+    };
     Ok(Manifest {
-        traffic: Traffic {
-            wave_approvals,
-            ..traffic.normalise(&draft.selection, &keys)?
-        },
-        attributes: attributes
-            .map(|names| checked_attributes(names, &keys, fleet.is_some()))
-            .transpose()?,
         selection: draft.selection,
+        traffic,
         fleet,
         adopt,
+        attributes,
     })
 }
 
 impl ReleaseKeys {
+    fn selects_nothing(&self) -> bool {
+        self.stack_name.is_none() && self.functions.as_ref().is_none_or(Functions::is_empty)
+    }
+
     fn draft(
         self,
         versions: Option<&[PinnedVersion]>,
         analysis: Option<Analysis>,
         root: &Origin,
     ) -> Result<Draft, Error> {
-        let mut entries = self
-            .functions
-            .map(Functions::entries)
-            .transpose()?
-            .unwrap_or_default();
-        if entries.is_empty() && self.stack_name.is_none() {
-            let versions = versions
-                .ok_or_else(|| root.error("nothing to release: give Functions or StackName"))?;
-            if self.alias.is_none() {
+        let selects_nothing = self.selects_nothing();
+        let Self {
+            // These say nothing of which aliases move.
+            _schema,
+            adopt: _,
+            attributes: _,
+            alias,
+            functions,
+            stack_name,
+            exclude,
+            from_alias,
+            version_description,
+            description,
+            provisioned_concurrency_config,
+            create_only,
+        } = self;
+        let entries = if selects_nothing {
+            let Some(versions) = versions else {
+                return Err(root.error("nothing to release: give Functions or StackName"));
+            };
+            if alias.is_none() {
                 return Err(root.error("Alias is required"));
             }
-            entries = pinned_entries(versions);
-        }
-        if let (Some(stack), None) = (&self.stack_name, &self.alias) {
+            pinned_entries(versions)
+        } else {
+            functions.map_or(Ok(Vec::new()), Functions::entries)?
+        };
+        if alias.is_none()
+            && let Some(stack) = &stack_name
+        {
             return Err(stack
                 .origin
                 .error("Alias is required, for the stack's functions"));
         }
         let defaults = AliasSettings {
-            alias: self.alias.map(|alias| alias.0).unwrap_or_default(),
-            source: self
-                .from_alias
-                .map_or(Source::Publish, |alias| Source::FromAlias(alias.0)),
-            version_description: self.version_description.map(|description| description.0),
-            description: self.description.map(|description| description.0),
-            provisioned_concurrency: self
-                .provisioned_concurrency_config
+            alias: alias.map(|alias| alias.0).unwrap_or_default(),
+            source: from_alias.map_or(Source::Publish, |alias| Source::FromAlias(alias.0)),
+            version_description: version_description.map(|text| text.0),
+            description: description.map(|text| text.0),
+            provisioned_concurrency: provisioned_concurrency_config
                 .map(|config| config.executions()),
-            create_only: self.create_only.is_some_and(|flag| flag.0),
+            create_only: Flag::is_on(create_only),
             analysis,
-            ..AliasSettings::default()
+            // Only an entry can give these.
+            code_sha256: None,
+            extra: None,
+            no_canary: false,
         };
-        let draft = functions::draft(
-            entries,
-            self.stack_name.map(|stack| stack.value),
-            self.exclude,
-            &defaults,
-        )?;
-        if let Some((_, origin)) = draft
-            .entries()
-            .find(|(entry, _)| entry.settings.alias.is_empty())
-        {
-            return Err(origin.error("Alias is required: give it here, or once at the top"));
+        let stack = stack_name.map(|stack| stack.value);
+        let draft = functions::draft(entries, stack, exclude, &defaults)?;
+        for (entry, origin) in draft.entries() {
+            if entry.settings.alias.is_empty() {
+                return Err(origin.error("Alias is required: give it here, or once at the top"));
+            }
         }
         Ok(draft)
     }
@@ -205,24 +214,21 @@ impl ReleaseKeys {
 /// Functions that share a key, as one name in two Regions does, are told apart by `-2`, `-3` and so on.
 fn pinned_entries(versions: &[PinnedVersion]) -> Vec<Keyed> {
     let mut sharers = HashMap::<&str, HashMap<_, usize>>::new();
-    let entries =
-        versions
-            .iter()
-            .enumerate()
-            .map(|(index, PinnedVersion { key, function, .. })| {
-                let numbers = sharers.entry(key).or_default();
-                let next = numbers.len() + 1;
-                let key = match *numbers.entry(function).or_insert(next) {
-                    1 => key.clone(),
-                    number => format!("{key}-{number}"),
-                };
-                let origin = Origin::path(format!("item {} of the list of versions", index + 1));
-                At {
-                    origin,
-                    value: (key, EntryKeys::of(function.clone())),
-                }
-            });
-    entries.collect()
+    let mut entries = Vec::new();
+    for (index, PinnedVersion { key, function, .. }) in versions.iter().enumerate() {
+        let numbers = sharers.entry(key).or_default();
+        let next = numbers.len() + 1;
+        let key = match *numbers.entry(function).or_insert(next) {
+            1 => key.clone(),
+            number => format!("{key}-{number}"),
+        };
+        entries.push(Keyed {
+            origin: Origin::path(format!("item {} of the list of versions", index + 1)),
+            key,
+            written: EntryKeys::of(function.clone()),
+        });
+    }
+    entries
 }
 
 fn checked_attributes(
@@ -231,23 +237,17 @@ fn checked_attributes(
     has_fleet: bool,
 ) -> Result<Vec<String>, Error> {
     let mut attributes = indexmap::IndexSet::new();
-    // ReleaseId is returned whether it is listed or not.
-    for At {
-        origin,
-        value: Label(name),
-    } in names
-        .0
-        .into_iter()
-        .filter(|name| name.value.0 != "ReleaseId")
-    {
-        let Some((key, _)) = name
-            .rsplit_once('.')
-            .filter(|(_, end)| FUNCTION_ATTRIBUTES.contains(end))
-        else {
-            return Err(
-                origin.error("write a function's key, then .Version, .VersionArn or .AliasArn")
-            );
-        };
+    for At { origin, value } in names.0 {
+        let Label(name) = value;
+        // It is returned whether it is listed or not.
+        if name == "ReleaseId" {
+            continue;
+        }
+        let (key, attribute) = name.rsplit_once('.').unwrap_or_default();
+        if !FUNCTION_ATTRIBUTES.contains(&attribute) {
+            let cause = "write a function's key, then .Version, .VersionArn or .AliasArn";
+            return Err(origin.error(cause));
+        }
         if has_fleet {
             return Err(origin.error(
                 "has another value in each target: with Accounts or Targets, leave it out",

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{Span, SpanRelativeTo};
+use model::{AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenTooFewCalls};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
@@ -13,10 +14,7 @@ use crate::function::{
     MOVING_VERSIONS, is_account, is_digits, is_name, is_partition, is_qualifier, is_region,
 };
 use crate::reader::At;
-use crate::{
-    AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenTooFewCalls, limits, property,
-    strategy,
-};
+use crate::{limits, property, strategy};
 
 /// A type that is parsed from a value's text, without the spaces around it.
 macro_rules! scalar {
@@ -83,6 +81,13 @@ scalar!(Alarm(AlarmRef), alarm, {"type": "string", "minLength": 1});
 scalar!(Region(String), region, {"type": "string", "pattern": "^[a-z]+(-[a-z]+)+-[0-9]+$"});
 scalar!(Unit(String), unit, {"type": "string", "pattern": "^(ou-[a-z0-9]+-[a-z0-9]+|r-[a-z0-9]+)$"});
 
+impl Flag {
+    /// A flag that is left out is off.
+    pub fn is_on(flag: Option<Self>) -> bool {
+        flag.is_some_and(|flag| flag.0)
+    }
+}
+
 fn refuse<T>(text: &str, expected: &str) -> Result<T, String> {
     Err(format!("expected {expected}, found {}", quoted(text)))
 }
@@ -96,11 +101,8 @@ fn accept(text: &str, valid: bool, expected: &str) -> Result<String, String> {
 }
 
 fn tenant_id(text: &str) -> Result<String, String> {
-    accept(
-        text,
-        is_name(text, 256, "._:/=+-@ "),
-        "1 to 256 letters, digits, spaces and marks out of . _ : / = + - @",
-    )
+    let expected = "1 to 256 letters, digits, spaces and marks out of . _ : / = + - @";
+    accept(text, is_name(text, 256, "._:/=+-@ "), expected)
 }
 
 fn flag(text: &str) -> Result<bool, String> {
@@ -182,13 +184,9 @@ pub(crate) fn to_share(fraction: f64) -> f64 {
 
 /// `10` and `10%` both give 0.1.
 pub(crate) fn percentage(text: &str) -> Result<f64, String> {
-    match text
-        .strip_suffix('%')
-        .unwrap_or(text)
-        .trim_end()
-        .parse()
-        .map(|percent: f64| to_share(percent / 100.0))
-    {
+    let number = text.strip_suffix('%').unwrap_or(text).trim_end();
+    let share = number.parse().map(|percent: f64| to_share(percent / 100.0));
+    match share {
         Ok(share) if share > 0.0 && share <= 1.0 => Ok(share),
         _ => refuse(
             text,
@@ -199,10 +197,14 @@ pub(crate) fn percentage(text: &str) -> Result<f64, String> {
 
 /// As in AWS::Lambda::Alias, a bare number is a fraction.
 fn fraction(text: &str) -> Result<f64, String> {
-    let (number, whole) = text
-        .strip_suffix('%')
-        .map_or((text, 1.0), |percent| (percent.trim_end(), 100.0));
-    match number.parse().map(|number: f64| to_share(number / whole)) {
+    let fraction = match text.strip_suffix('%') {
+        Some(percent) => percent
+            .trim_end()
+            .parse()
+            .map(|percent: f64| percent / 100.0),
+        None => text.parse(),
+    };
+    match fraction.map(to_share) {
         Ok(share) if (0.0..=1.0).contains(&share) => Ok(share),
         _ => refuse(text, "a weight from 0 to 1, or a percentage with its sign"),
     }
@@ -227,34 +229,26 @@ fn alias_name(text: &str) -> Result<String, String> {
 }
 
 pub(crate) fn version(text: &str) -> Result<String, String> {
-    match (
-        count(text),
-        MOVING_VERSIONS
-            .iter()
-            .find(|moving| moving.eq_ignore_ascii_case(text)),
-    ) {
-        (Ok(number @ 1..), _) => Ok(number.to_string()),
-        (_, Some(&moving)) => Ok(moving.to_owned()),
-        _ => refuse(text, "a version number or $LATEST"),
+    if let Ok(number @ 1..) = count(text) {
+        return Ok(number.to_string());
     }
+    for moving in MOVING_VERSIONS {
+        if moving.eq_ignore_ascii_case(text) {
+            return Ok(moving.to_owned());
+        }
+    }
+    refuse(text, "a version number or $LATEST")
 }
 
 fn qualifier(text: &str) -> Result<String, String> {
-    version(text).or_else(|_| {
-        accept(
-            text,
-            is_qualifier(text),
-            "a version number, $LATEST or an alias name",
-        )
-    })
+    let expected = "a version number, $LATEST or an alias name";
+    version(text).or_else(|_| accept(text, is_qualifier(text), expected))
 }
 
 pub(crate) fn code_hash(text: &str) -> Result<String, String> {
-    match hex::decode(text)
-        .ok()
-        .or_else(|| BASE64_STANDARD.decode(text).ok())
-    {
-        Some(hash) if hash.len() == 32 => Ok(BASE64_STANDARD.encode(hash)),
+    let bytes = hex::decode(text).or_else(|_| BASE64_STANDARD.decode(text));
+    match bytes {
+        Ok(hash) if hash.len() == 32 => Ok(BASE64_STANDARD.encode(hash)),
         _ => refuse(
             text,
             "a SHA-256 hash: 44 characters of base64, or 64 of hex",
@@ -273,36 +267,43 @@ pub(crate) fn label(text: &str) -> Result<String, String> {
 }
 
 fn alarm(text: &str) -> Result<AlarmRef, String> {
-    let (name, partition, place) = match text.splitn(7, ':').collect::<Vec<_>>()[..] {
-        [
-            "arn",
-            partition,
-            "cloudwatch",
-            region,
-            account,
-            "alarm",
-            name,
-        ] if is_partition(partition) && is_region(region) && is_account(account) => (
-            name,
-            Some(partition.to_owned()),
-            Some(Place {
-                account: account.to_owned(),
-                region: region.to_owned(),
-            }),
-        ),
-        ["arn", _, ..] => {
+    let alarm = if text.starts_with("arn:") {
+        let Some(alarm) = alarm_of_arn(text) else {
             return refuse(
                 text,
                 "an ARN like arn:aws:cloudwatch:REGION:ACCOUNT:alarm:NAME",
             );
+        };
+        alarm
+    } else {
+        AlarmRef {
+            name: text.to_owned(),
+            place: None,
+            partition: None,
         }
-        _ => (text, None, None),
     };
-    let valid = (1..=255).contains(&name.chars().count()) && !name.contains(char::is_control);
-    Ok(AlarmRef {
-        name: accept(name, valid, "an alarm name of 1 to 255 characters")?,
-        place,
-        partition,
+    let length = alarm.name.chars().count();
+    if !(1..=255).contains(&length) || alarm.name.contains(char::is_control) {
+        return refuse(&alarm.name, "an alarm name of 1 to 255 characters");
+    }
+    Ok(alarm)
+}
+
+fn alarm_of_arn(arn: &str) -> Option<AlarmRef> {
+    let parts: Vec<&str> = arn.splitn(7, ':').collect();
+    let [_, partition, "cloudwatch", region, account, "alarm", name] = parts[..] else {
+        return None;
+    };
+    if !is_partition(partition) || !is_region(region) || !is_account(account) {
+        return None;
+    }
+    Some(AlarmRef {
+        name: name.to_owned(),
+        place: Some(Place {
+            account: account.to_owned(),
+            region: region.to_owned(),
+        }),
+        partition: Some(partition.to_owned()),
     })
 }
 

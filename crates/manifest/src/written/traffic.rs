@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use model::{Analysis, Callee, Hook, Selection, Step, Traffic};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,18 +11,16 @@ use super::invocation::{ExpectKeys, Payload, callee};
 use super::scalars::{
     Alarm, Approval, Flag, Invocable, Kept, Label, Percentage, Qualifier, Strategy, TenantId, Wait,
 };
-use super::{Many, at_most};
-use crate::error::Blame;
-use crate::error::Error;
-use crate::reader::{At, present};
+use super::{Many, at_most, distinct};
+use crate::error::{Blame, Error, Origin};
+use crate::limits;
+use crate::reader::At;
 use crate::selection::Keys;
-use crate::{Analysis, Callee, Hook, Selection, Step, Traffic, limits};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct TrafficKeys {
     /// How traffic shifts. The default is AllAtOnce.
-    #[serde(default, deserialize_with = "present")]
     strategy: Option<At<Strategy>>,
     /// Your own steps, in place of Strategy. The move to 100% follows the last.
     steps: Option<At<Many<At<StepKeys>>>>,
@@ -31,7 +30,6 @@ pub(super) struct TrafficKeys {
     /// Count an alarm that is already firing only after it has cleared.
     ignore_alarms_at_start: Option<Flag>,
     /// Judge each canary by comparing its errors and latency with the old version's: true, or settings.
-    #[serde(default, deserialize_with = "present")]
     analysis: Option<WrittenAnalysis>,
     /// How long to keep watching the alarms after the last step.
     bake: Option<Wait>,
@@ -54,7 +52,6 @@ struct StepKeys {
     /// How long to stay at that weight.
     wait: Option<Wait>,
     /// After that, wait this long for `lambda-release approve`, and undo if none comes.
-    #[serde(default, deserialize_with = "present")]
     approval: Option<Approval>,
 }
 
@@ -79,26 +76,33 @@ struct HookKeys {
 impl TrafficKeys {
     /// The settings for each function that has none of its own.
     pub fn take_analysis(&mut self) -> Result<Option<Analysis>, Error> {
-        Ok(self
-            .analysis
-            .take()
-            .map(|written| written.normalise(None))
-            .transpose()?
-            .flatten())
+        match self.analysis.take() {
+            Some(written) => written.normalise(None),
+            None => Ok(None),
+        }
     }
 
     pub fn normalise(self, selection: &Selection, keys: &Keys) -> Result<Traffic, Error> {
-        let (origin, (steps, full)) = match (self.strategy, self.steps) {
-            (Some(_), Some(steps)) => {
-                return Err(steps.origin.error("give Strategy or Steps, not both"));
-            }
-            (Some(strategy), None) => (strategy.origin, (strategy.value.0, None)),
-            (None, Some(steps)) => (steps.origin, partial_steps(steps.value.0)?),
-            (None, None) => Default::default(),
-        };
+        let Self {
+            strategy,
+            steps,
+            alarms,
+            ignore_alarms_at_start,
+            // It is in each function's settings by now.
+            analysis: _,
+            bake,
+            before_traffic,
+            after_traffic,
+            keep_versions,
+        } = self;
+        let At {
+            origin,
+            value: mut steps,
+        } = all_steps(strategy, steps)?;
+        let full = steps.pop_if(|last| last.weight >= 1.0);
         let wait_for_calls = selection
             .settings()
-            .filter_map(|it| it.analysis.as_ref())
+            .filter_map(|settings| settings.analysis.as_ref())
             .map(Analysis::longest_wait)
             .max();
         if wait_for_calls.is_some() && steps.is_empty() {
@@ -107,37 +111,22 @@ impl TrafficKeys {
                 "Analysis compares two versions side by side, so it needs a canary: {advice}"
             )));
         }
-        let split = selection
-            .functions
-            .iter()
-            .find(|entry| entry.settings.extra.is_some() && !entry.settings.no_canary);
-        if let Some(entry) = split.filter(|_| !steps.is_empty()) {
-            let why = "an alias can split its traffic between two versions only";
-            return Err(origin.error(format!(
-                "{} has a RoutingConfig, so it must move all at once: {why}",
-                entry.key
-            )));
+        if !steps.is_empty() {
+            refuse_lasting_splits(selection, &origin)?;
         }
-        at_most(limits::ALARMS, "alarms", &self.alarms.0)?;
-        let mut alarms = Vec::new();
-        for At {
-            value: Alarm(alarm),
-            ..
-        } in self.alarms.0
-        {
-            if !alarms.contains(&alarm) {
-                alarms.push(alarm);
-            }
+        at_most(limits::ALARMS, "alarms", &alarms.0)?;
+        let mut bake = bake.map_or(Duration::ZERO, |bake| bake.0);
+        if let Some(full) = &full {
+            bake += full.wait;
         }
         Ok(Traffic {
             steps,
-            alarms,
-            ignore_alarms_at_start: self.ignore_alarms_at_start.is_some_and(|flag| flag.0),
-            bake: full.as_ref().map_or(Duration::ZERO, |full| full.wait)
-                + self.bake.map_or(Duration::ZERO, |bake| bake.0),
-            before_traffic: hooks(self.before_traffic, keys)?,
-            after_traffic: hooks(self.after_traffic, keys)?,
-            keep_versions: self.keep_versions.map(|kept| kept.0),
+            alarms: distinct(alarms.0.into_iter().map(|alarm| alarm.value.0)),
+            ignore_alarms_at_start: Flag::is_on(ignore_alarms_at_start),
+            bake,
+            before_traffic: hooks(before_traffic, keys)?,
+            after_traffic: hooks(after_traffic, keys)?,
+            keep_versions: keep_versions.map(|kept| kept.0),
             approval_after_bake: full.and_then(|full| full.approval),
             wave_approvals: Default::default(),
             wait_for_calls,
@@ -145,20 +134,37 @@ impl TrafficKeys {
     }
 }
 
-/// The steps below 100%, and a last step that spells out the 100%.
-fn partial_steps(written: Vec<At<StepKeys>>) -> Result<(Vec<Step>, Option<Step>), Error> {
+/// The steps, however they were given. The last may spell out the 100%.
+fn all_steps(
+    strategy: Option<At<Strategy>>,
+    steps: Option<At<Many<At<StepKeys>>>>,
+) -> Result<At<Vec<Step>>, Error> {
+    match (strategy, steps) {
+        (Some(_), Some(steps)) => Err(steps.origin.error("give Strategy or Steps, not both")),
+        (Some(strategy), None) => Ok(At {
+            origin: strategy.origin,
+            value: strategy.value.0,
+        }),
+        (None, Some(steps)) => Ok(At {
+            origin: steps.origin,
+            value: own_steps(steps.value.0)?,
+        }),
+        (None, None) => Ok(At {
+            origin: Origin::default(),
+            value: Vec::new(),
+        }),
+    }
+}
+
+fn own_steps(written: Vec<At<StepKeys>>) -> Result<Vec<Step>, Error> {
     at_most(limits::STEPS, "steps", &written)?;
     let mut steps: Vec<Step> = Vec::new();
-    for At {
-        origin,
-        value:
-            StepKeys {
-                weight: Percentage(weight),
-                wait,
-                approval,
-            },
-    } in written
-    {
+    for At { origin, value } in written {
+        let StepKeys {
+            weight: Percentage(weight),
+            wait,
+            approval,
+        } = value;
         if steps.last().is_some_and(|last| last.weight >= weight) {
             return Err(origin.error("each Weight must be higher than the one before it"));
         }
@@ -168,48 +174,63 @@ fn partial_steps(written: Vec<At<StepKeys>>) -> Result<(Vec<Step>, Option<Step>)
         steps.push(Step {
             weight,
             wait: wait.map_or(Duration::ZERO, |wait| wait.0),
-            approval: approval.map(|it| it.0),
+            approval: approval.map(|approval| approval.0),
         });
     }
-    let full = steps.pop_if(|last| last.weight >= 1.0);
-    Ok((steps, full))
+    Ok(steps)
+}
+
+fn refuse_lasting_splits(selection: &Selection, steps: &Origin) -> Result<(), Error> {
+    for entry in &selection.functions {
+        if entry.settings.extra.is_some() && !entry.settings.no_canary {
+            let key = &entry.key;
+            let why = "an alias can split its traffic between two versions only";
+            return Err(steps.error(format!(
+                "{key} has a RoutingConfig, so it must move all at once: {why}"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn hooks(written: Many<At<HookKeys>>, keys: &Keys) -> Result<Vec<Hook>, Error> {
     at_most(limits::HOOKS, "hooks", &written.0)?;
-    written.map(
-        |At {
-             origin,
-             value: hook,
-         }| {
-            let callee =
-                match (hook.function, hook.function_name, hook.qualifier) {
-                    (Some(key), None, None) => {
-                        Callee::Released(keys.released(&key.value.0, &key.origin)?)
-                    }
-                    (Some(_), None, Some(qualifier)) => {
-                        return Err(qualifier.origin.error(
-                            "goes with FunctionName: Function always means the new version",
-                        ));
-                    }
-                    (None, Some(name), qualifier) => {
-                        let (function, qualifier) = callee(name, qualifier)?;
-                        Callee::Other {
-                            function,
-                            qualifier,
-                        }
-                    }
-                    _ => return Err(origin.error(
-                        "give either Function (a key of this release) or FunctionName (any other)",
-                    )),
-                };
-            let expect = hook.expect.map(ExpectKeys::normalise).unwrap_or_default();
-            Ok(Hook {
-                callee,
-                tenant_id: hook.tenant_id.map(|tenant| tenant.0),
-                payload: hook.payload.map(Payload::json),
-                expect,
-            })
-        },
-    )
+    written.map(|written| hook(written, keys))
+}
+
+fn hook(written: At<HookKeys>, keys: &Keys) -> Result<Hook, Error> {
+    let HookKeys {
+        function,
+        function_name,
+        qualifier,
+        tenant_id,
+        payload,
+        expect,
+    } = written.value;
+    let callee = match (function, function_name) {
+        (Some(key), None) => {
+            if let Some(qualifier) = qualifier {
+                let cause = "goes with FunctionName: Function always means the new version";
+                return Err(qualifier.origin.error(cause));
+            }
+            Callee::Released(keys.released(&key.value.0, &key.origin)?)
+        }
+        (None, Some(name)) => {
+            let (function, qualifier) = callee(name, qualifier)?;
+            Callee::Other {
+                function,
+                qualifier,
+            }
+        }
+        _ => {
+            let cause = "give either Function (a key of this release) or FunctionName (any other)";
+            return Err(written.origin.error(cause));
+        }
+    };
+    Ok(Hook {
+        callee,
+        tenant_id: tenant_id.map(|tenant| tenant.0),
+        payload: payload.map(Payload::json),
+        expect: expect.map(ExpectKeys::normalise).unwrap_or_default(),
+    })
 }

@@ -1,20 +1,19 @@
 //! Custom::LambdaVersion and `version-action`: publishing with no alias.
 
+use model::{AliasSettings, FunctionRef, Selection};
 use serde::Deserialize;
 
 use super::Many;
 use super::functions::{self, Functions};
 use super::scalars::{CodeHash, Description, Function, Label};
-use crate::error::Blame;
-use crate::error::{Error, nearest, quoted};
-use crate::reader::{At, Sections, keys, present};
-use crate::{AliasSettings, Document, FunctionRef, Selection};
+use crate::Document;
+use crate::error::{Blame, Error, nearest, quoted};
+use crate::reader::{At, Sections, keys};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct VersionKeys {
     function_name: Option<Function>,
-    #[serde(default, deserialize_with = "present")]
     code_sha256: Option<CodeHash>,
     description: Option<Description>,
     version_deletion_policy: Option<DeletionPolicy>,
@@ -42,13 +41,11 @@ impl VersionProperties {
         let written: VersionKeys = Sections::open(document)?.read()?;
         let Some(Function(function)) = written.function_name else {
             let given = document.root.entries().iter().map(|entry| &*entry.key);
-            return Err(Error::new(match nearest("FunctionName", given) {
-                Some((near, 0.85..1.0)) => format!(
-                    "FunctionName is required; is {} meant to be it?",
-                    quoted(near)
-                ),
-                _ => "FunctionName is required".to_owned(),
-            }));
+            let mut cause = "FunctionName is required".to_owned();
+            if let Some((near, 0.85..1.0)) = nearest("FunctionName", given) {
+                cause += &format!("; is {} meant to be it?", quoted(near));
+            }
+            return Err(Error::new(cause));
         };
         Ok(Self {
             function,
@@ -88,12 +85,10 @@ impl PublishSettings {
         };
         let entries = written
             .functions
-            .map(Functions::entries)
-            .transpose()?
-            .unwrap_or_default();
+            .map_or(Ok(Vec::new()), Functions::entries)?;
         if let Some(entry) = entries
             .iter()
-            .find(|entry| entry.value.1.concerns_an_alias())
+            .find(|entry| entry.written.concerns_an_alias())
         {
             let cause = "this action only publishes: give FunctionName, CodeSha256 and VersionDescription at most";
             return Err(entry.origin.error(cause));

@@ -96,6 +96,76 @@ fn what_pasting_leaves_behind_is_named() {
 }
 
 #[test]
+fn an_empty_key_that_would_drop_a_safeguard_is_refused_by_name() {
+    let canary = "Strategy: Canary10Percent5Minutes\nAnalysis:";
+    for (path, keys) in [
+        ("Steps", "Steps:\n#  - {Weight: 10, Approval: 4h}"),
+        ("Steps", "steps: ~"),
+        (
+            "Steps[0].Wait",
+            "Steps: [{Weight: 10, Approval: 4h, Wait: }]",
+        ),
+        ("Alarms", "Alarms:\n#  - orders-errors"),
+        ("Bake", "Bake:"),
+        ("BeforeTraffic", "BeforeTraffic: null"),
+        ("AfterTraffic", "AfterTraffic:"),
+        (
+            "BeforeTraffic[0].Expect",
+            "BeforeTraffic: {Function: f, Expect: }",
+        ),
+        (
+            "AfterTraffic[0].Qualifier",
+            "AfterTraffic: {FunctionName: g, Qualifier: }",
+        ),
+        ("Exclude", "Exclude:"),
+        ("CreateOnly", "CreateOnly:"),
+        ("Analysis.Failures", &format!("{canary} {{Failures: }}")),
+        (
+            "Analysis.WhenTooFewCalls",
+            &format!("{canary} {{WhenTooFewCalls: }}"),
+        ),
+        ("Targets[0].Regions", "Targets: {AccountId: 1, Regions: }"),
+        (
+            "Accounts[0].Exclude",
+            "Accounts: {OrganizationalUnit: r-ab12, Exclude: }",
+        ),
+    ] {
+        assert_refused(try_read(&with(keys)), &format!("{path} (line"));
+        assert_refused(try_read(&with(keys)), "could drop a safeguard");
+    }
+    for key in ["Alias", "DependsOn", "CreateOnly", "RoutingConfig"] {
+        let text = format!("Alias: live\nFunctions:\n  f:\n    {key}:");
+        assert_refused(try_read(&text), "could drop a safeguard");
+    }
+    for key in [
+        "Expect",
+        "NoEcho",
+        "Qualifier",
+        "InvocationType",
+        "InvokeOn",
+    ] {
+        let invocation = document(&format!("FunctionName: f\n{key}:"));
+        assert_refused(
+            manifest::read_invocation(&invocation),
+            "could drop a safeguard",
+        );
+    }
+}
+
+#[test]
+fn a_harmless_empty_key_and_a_list_that_is_empty_on_purpose_read_as_left_out() {
+    for keys in [
+        "Description:",
+        "KeepVersions:",
+        "Adopt: null",
+        "Alarms: []",
+        "Steps: []",
+    ] {
+        assert_eq!(read(&with(keys)), read(&with("")), "{keys}");
+    }
+}
+
+#[test]
 fn an_empty_value_never_turns_into_a_bolder_release() {
     for key in ["Version", "FromAlias", "CodeSha256"] {
         assert_refused(

@@ -150,10 +150,7 @@ fn approvals_and_analysis_that_cannot_work_are_refused() {
         ),
         ("Steps: {Weight: 10, Wait: 1, Approval: }", "Approval"),
         ("Analysis: true", "needs a canary"),
-        (
-            "Steps: {Weight: 10, Wait: 1}\nAnalysis:",
-            "true, false or a map",
-        ),
+        ("Steps: {Weight: 10, Wait: 1}\nAnalysis:", "found nothing"),
         (
             "Steps: {Weight: 10, Wait: 1}\nAnalysis: {ErrorTolerance: 0.5}",
             "a factor from 1",

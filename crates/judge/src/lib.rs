@@ -60,6 +60,7 @@ mod evidence;
 mod file;
 mod history;
 mod judgement;
+pub mod logs;
 mod metrics;
 mod prediction;
 mod wealth;

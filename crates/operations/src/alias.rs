@@ -7,7 +7,7 @@ use aws_sdk_lambda::types::{
 };
 use model::{AliasState, Routing, Share};
 
-use crate::error::optional;
+use crate::error::{optional, reason};
 use crate::{Function, Result};
 
 /// The SDK has four types for an alias, all with these fields.
@@ -45,37 +45,25 @@ impl Function {
     /// `None` if the alias, or the function, does not exist.
     pub async fn alias(&self, name: &str) -> Result<Option<AliasState>> {
         let request = self.client.get_alias().function_name(&self.name).name(name);
-        let found = self
-            .call("lambda:GetAlias", format!("read alias {name}"), || {
-                request.clone().send()
-            })
-            .await;
+        let send = || request.clone().send();
+        let doing = format!("read alias {name}");
+        let found = self.call("lambda:GetAlias", doing, send).await;
         Ok(optional(found)?.map(|output| alias_state!(output)))
     }
 
     /// Every alias, by name.
     pub async fn aliases(&self) -> Result<Vec<(String, AliasState)>> {
-        let (mut aliases, mut marker) = (Vec::new(), None);
-        loop {
-            let request = self
-                .client
-                .list_aliases()
-                .function_name(&self.name)
-                .set_marker(marker);
-            let page = self
-                .call("lambda:ListAliases", "list its aliases", || {
-                    request.clone().send()
-                })
-                .await?;
-            let listed = page.aliases.into_iter().flatten();
-            aliases.extend(
-                listed.map(|alias| (alias.name.clone().unwrap_or_default(), alias_state!(alias))),
-            );
-            marker = page.next_marker;
-            if marker.is_none() {
-                return Ok(aliases);
-            }
+        let request = self.client.list_aliases().function_name(&self.name);
+        let send = |marker| request.clone().set_marker(marker).send();
+        let pages = self
+            .list("lambda:ListAliases", "list its aliases", send)
+            .await?;
+        let mut aliases = Vec::new();
+        for alias in pages.into_iter().flat_map(|page| page.aliases).flatten() {
+            let name = alias.name.clone().unwrap_or_default();
+            aliases.push((name, alias_state!(alias)));
         }
+        Ok(aliases)
     }
 
     pub async fn create_alias(
@@ -84,19 +72,20 @@ impl Function {
         routing: &Routing,
         description: Option<&str>,
     ) -> Result<AliasState> {
-        let request = self
+        let mut request = self
             .client
             .create_alias()
             .function_name(&self.name)
             .name(name)
             .function_version(&routing.version)
-            .set_routing_config(routing.extra.is_some().then(|| weights(routing)))
             .set_description(description.map(str::to_owned));
+        if routing.extra.is_some() {
+            request = request.routing_config(weights(routing));
+        }
+        let send = || request.clone().send();
         let doing = format!("create alias {name} on {routing}");
-        Ok(alias_state!(
-            self.call("lambda:CreateAlias", doing, || request.clone().send())
-                .await?
-        ))
+        let created = self.call("lambda:CreateAlias", doing, send).await?;
+        Ok(alias_state!(created))
     }
 
     /// Fails as `Stale` unless the alias still has `revision`. With no `description`, it keeps its own.
@@ -118,10 +107,9 @@ impl Function {
             .routing_config(weights(routing))
             .set_description(description.map(str::to_owned));
         let doing = format!("move alias {name} to {routing}");
-        Ok(alias_state!(
-            self.call("lambda:UpdateAlias", doing, || request.clone().send())
-                .await?
-        ))
+        let send = || request.clone().send();
+        let updated = self.call("lambda:UpdateAlias", doing, send).await?;
+        Ok(alias_state!(updated))
     }
 
     /// Lambda offers no guard on this call. Succeeds if the alias is gone already.
@@ -131,13 +119,10 @@ impl Function {
             .delete_alias()
             .function_name(&self.name)
             .name(name);
-        optional(
-            self.call("lambda:DeleteAlias", format!("delete alias {name}"), || {
-                request.clone().send()
-            })
-            .await,
-        )
-        .map(drop)
+        let send = || request.clone().send();
+        let doing = format!("delete alias {name}");
+        optional(self.call("lambda:DeleteAlias", doing, send).await)?;
+        Ok(())
     }
 
     pub async fn concurrency(&self, alias: &str) -> Result<Option<Concurrency>> {
@@ -147,22 +132,20 @@ impl Function {
             .function_name(&self.name)
             .qualifier(alias);
         let doing = format!("read the provisioned concurrency of alias {alias}");
-        let found = self
-            .call("lambda:GetProvisionedConcurrencyConfig", doing, || {
-                request.clone().send()
-            })
-            .await;
-        Ok(optional(found)?.map(|found| Concurrency {
-            requested: found
-                .requested_provisioned_concurrent_executions
-                .unwrap_or_default()
-                .unsigned_abs(),
+        let action = "lambda:GetProvisionedConcurrencyConfig";
+        let found = self.call(action, doing, || request.clone().send()).await;
+        let Some(found) = optional(found)? else {
+            return Ok(None);
+        };
+        let requested = found.requested_provisioned_concurrent_executions;
+        let failure = match found.status {
+            Some(Status::Failed) => Some(reason(found.status_reason()).to_owned()),
+            _ => None,
+        };
+        Ok(Some(Concurrency {
+            requested: requested.unwrap_or_default().unsigned_abs(),
             ready: found.status == Some(Status::Ready),
-            failure: (found.status == Some(Status::Failed)).then(|| {
-                found
-                    .status_reason
-                    .unwrap_or_else(|| "Lambda gave no reason".to_owned())
-            }),
+            failure,
         }))
     }
 
@@ -175,11 +158,8 @@ impl Function {
                 .delete_provisioned_concurrency_config()
                 .function_name(&self.name)
                 .qualifier(alias);
-            let deleted = self
-                .call("lambda:DeleteProvisionedConcurrencyConfig", doing, || {
-                    request.clone().send()
-                })
-                .await;
+            let action = "lambda:DeleteProvisionedConcurrencyConfig";
+            let deleted = self.call(action, doing, || request.clone().send()).await;
             return optional(deleted).map(drop);
         }
         let request = self
@@ -188,11 +168,9 @@ impl Function {
             .function_name(&self.name)
             .qualifier(alias)
             .provisioned_concurrent_executions(executions.try_into().unwrap_or(i32::MAX));
-        self.call("lambda:PutProvisionedConcurrencyConfig", doing, || {
-            request.clone().send()
-        })
-        .await
-        .map(drop)
+        let action = "lambda:PutProvisionedConcurrencyConfig";
+        self.call(action, doing, || request.clone().send()).await?;
+        Ok(())
     }
 }
 

@@ -39,6 +39,13 @@ struct Site {
     quotas: Arc<Quotas>,
 }
 
+impl Site {
+    fn is_in_use(&self) -> bool {
+        let has_handles = Arc::strong_count(&self.quotas) > 1;
+        has_handles || self.quotas.is_busy()
+    }
+}
+
 impl Aws {
     pub fn new(config: SdkConfig, backend: Backend) -> Self {
         let sockets = Arc::new(Semaphore::new(sockets::LAMBDA));
@@ -66,8 +73,8 @@ impl Aws {
 
     /// The function that a user named. A bare name is looked for in `default`.
     pub async fn function(&self, function: &FunctionRef, default: &Place) -> Result<Function> {
-        self.function_at(&self.backend().locate(function, default)?, &function.name)
-            .await
+        let place = self.backend().locate(function, default)?;
+        self.function_at(&place, &function.name).await
     }
 
     pub async fn function_of(&self, alias: &AliasId) -> Result<Function> {
@@ -76,16 +83,13 @@ impl Aws {
 
     /// As [`Self::function_of`], with `tries` for reaching its account and for each call.
     pub async fn function_with(&self, alias: &AliasId, tries: Tries) -> Result<Function> {
-        let reached = tokio::time::timeout(tries.limit(), self.function_of(alias))
-            .await
-            .map_err(|_| {
-                let cause = AwsError::unanswered("sts:AssumeRole", tries.limit());
-                Error::aws(
-                    format_args!("cannot reach account {}", alias.place.account),
-                    &cause,
-                )
-            })?;
-        Ok(reached?.with_tries(tries))
+        let Ok(function) = tokio::time::timeout(tries.limit(), self.function_of(alias)).await
+        else {
+            let context = format!("cannot reach account {}", alias.place.account);
+            let cause = AwsError::unanswered("sts:AssumeRole", tries.limit());
+            return Err(Error::aws(context, &cause));
+        };
+        Ok(function?.with_tries(tries))
     }
 
     /// Fails if `place` is in another account whose spoke role cannot be assumed.
@@ -95,12 +99,8 @@ impl Aws {
 
     /// Waits until `calls` control-plane calls can go to `place` at once, if its quota ever allows that many.
     pub async fn make_room(&self, place: &Place, calls: usize) -> Result<()> {
-        self.site(place)
-            .await?
-            .quotas
-            .control
-            .make_room(calls)
-            .await;
+        let quotas = self.quotas(place).await?;
+        quotas.control.make_room(calls).await;
         Ok(())
     }
 
@@ -130,19 +130,15 @@ impl Aws {
         let quotas = match sites.get(place) {
             Some(site) if site.credentials == credentials => return Ok(site.clone()),
             Some(site) => site.quotas.clone(),
-            None => Arc::default(),
+            None => Arc::new(Quotas::of(&place.region)),
         };
         if sites.len() >= SITES_KEPT {
-            sites.retain(|_, site| {
-                Arc::strong_count(&site.quotas) > 1
-                    || site.quotas.control.is_busy()
-                    || site.quotas.alarms.is_busy()
-            });
+            sites.retain(|_, site| site.is_in_use());
         }
         // Retries go through the pacer, and the SDK's own would resend an Invoke.
+        let shared = self.config_with(place, credentials.clone());
         let config =
-            aws_sdk_lambda::config::Builder::from(&self.config_with(place, credentials.clone()))
-                .retry_config(RetryConfig::disabled());
+            aws_sdk_lambda::config::Builder::from(&shared).retry_config(RetryConfig::disabled());
         let site = Site {
             client: aws_sdk_lambda::Client::from_conf(config.build()),
             credentials,
@@ -157,11 +153,11 @@ impl Aws {
         if place.account == self.backend().home.account {
             return Ok(None);
         }
-        self.0
+        let session = self
+            .0
             .sessions
-            .credentials(&self.0.config, self.backend(), place)
-            .await
-            .map(Some)
+            .credentials(self.config(), self.backend(), place);
+        Ok(Some(session.await?))
     }
 
     fn config_with(&self, place: &Place, credentials: Option<Credentials>) -> SdkConfig {

@@ -1,6 +1,6 @@
 //! The deployed stack that the code runs for.
 
-use model::{AliasId, FunctionRef, Place};
+use model::{AliasId, FunctionRef, Place, StackId};
 
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ pub struct Backend {
 impl Backend {
     pub const DEFAULT_NAME: &str = "lambda-release";
 
-    pub fn from_env() -> std::result::Result<Self, String> {
+    pub fn from_env() -> Result<Self, String> {
         let optional = |name| std::env::var(name).unwrap_or_default();
         Self::new(
             &platform::required_variable("BACKEND_STACK_ID")?,
@@ -42,43 +42,26 @@ impl Backend {
     }
 
     /// From the stack's id and two of its parameters, which are empty when not set.
-    pub fn new(
-        stack_id: &str,
-        spoke_role: &str,
-        external_id: &str,
-    ) -> std::result::Result<Self, String> {
-        let set = |value: &str| Some(value.to_owned()).filter(|value| !value.is_empty());
-        match stack_id.split([':', '/']).collect::<Vec<_>>()[..] {
-            [
-                "arn",
-                partition,
-                "cloudformation",
-                region,
-                account,
-                "stack",
-                name,
-                _,
-            ] => Ok(Self {
-                name: name.to_owned(),
-                partition: partition.to_owned(),
-                home: Place {
-                    account: account.to_owned(),
-                    region: region.to_owned(),
-                },
-                spoke_role: set(spoke_role),
-                external_id: set(external_id),
-            }),
-            _ => Err(format!("{stack_id} is not a stack id")),
-        }
+    pub fn new(stack_id: &str, spoke_role: &str, external_id: &str) -> Result<Self, String> {
+        let stack: StackId = stack_id.parse()?;
+        let if_set = |value: &str| match value {
+            "" => None,
+            value => Some(value.to_owned()),
+        };
+        Ok(Self {
+            name: stack.name,
+            partition: stack.partition,
+            home: stack.place,
+            spoke_role: if_set(spoke_role),
+            external_id: if_set(external_id),
+        })
     }
 
     /// Where `function` is, given where a bare name would be. Refuses what can never be a target.
     pub fn locate(&self, function: &FunctionRef, default: &Place) -> Result<Place> {
         let name = &function.name;
-        if let Some(partition) = function
-            .partition
-            .as_ref()
-            .filter(|partition| **partition != self.partition)
+        if let Some(partition) = &function.partition
+            && *partition != self.partition
         {
             return Err(Error::new(format!(
                 "{name}: its ARN is in the partition {partition}, which a backend in {} cannot reach. Deploy a backend there",
@@ -118,10 +101,8 @@ impl Backend {
     }
 
     pub fn version_arn(&self, alias: &AliasId, version: &str) -> String {
-        format!(
-            "{}:{version}",
-            self.function_arn(&alias.place, &alias.function)
-        )
+        let function = self.function_arn(&alias.place, &alias.function);
+        format!("{function}:{version}")
     }
 
     pub fn alias_arn(&self, alias: &AliasId) -> String {

@@ -30,10 +30,8 @@ impl Aws {
             .put_events()
             .set_entries(Some(events.map(entry).collect()));
         let reply = Box::pin(request.send()).await.map_err(|error| {
-            Error::aws(
-                "cannot publish events",
-                &AwsError::new("events:PutEvents", &error),
-            )
+            let cause = AwsError::new("events:PutEvents", &error);
+            Error::aws("cannot publish events", &cause)
         })?;
         // The call succeeds even if some of its entries fail.
         match reply.entries().iter().find_map(|entry| entry.error_code()) {

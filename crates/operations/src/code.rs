@@ -1,8 +1,9 @@
 //! Reading which code a version runs. Changing it is the `shipping` crate's job, which no backend binary links.
 
-use aws_sdk_lambda::types::{FunctionCodeLocation, LastUpdateStatus, State};
+use aws_sdk_lambda::types::{Architecture, FunctionCodeLocation, LastUpdateStatus, State};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::error::reason;
 use crate::{Function, Result, Version};
 
 /// It has no `Debug`, as anyone who has its link can download the code.
@@ -30,35 +31,24 @@ pub struct DeployedCode {
 
 /// Whether two hashes, each in base64 or hex, are the same.
 pub fn same_hash(a: &str, b: &str) -> bool {
-    let bytes = |hash: &str| {
-        hex::decode(hash)
-            .ok()
-            .or_else(|| BASE64_STANDARD.decode(hash).ok())
-    };
-    a == b || bytes(a).is_some_and(|a| Some(a) == bytes(b))
+    match (decode_hash(a), decode_hash(b)) {
+        (Some(a), Some(b)) => a == b,
+        _ => a == b,
+    }
+}
+
+fn decode_hash(hash: &str) -> Option<Vec<u8>> {
+    hex::decode(hash)
+        .or_else(|_| BASE64_STANDARD.decode(hash))
+        .ok()
 }
 
 impl Function {
     /// The code of a version, or with no qualifier of the function as deployed.
     pub async fn code(&self, qualifier: Option<&str>) -> Result<DeployedCode> {
-        let doing = qualifier.map_or("read the function".to_owned(), |qualifier| {
-            format!("read version {qualifier}")
-        });
-        let request = self
-            .client
-            .get_function()
-            .function_name(&self.name)
-            .set_qualifier(qualifier.map(str::to_owned));
-        let found = self
-            .call("lambda:GetFunction", &doing, || request.clone().send())
-            .await?;
-        let configuration = found
-            .configuration
-            .ok_or_else(|| self.error("Lambda gave no configuration"))?;
-        let location = found
-            .code
-            .unwrap_or_else(|| FunctionCodeLocation::builder().build());
-        let version = Version(Box::new(configuration));
+        let (version, location) = self.get_function(qualifier).await?;
+        let location = location.unwrap_or_else(|| FunctionCodeLocation::builder().build());
+        let architecture = version.0.architectures().first();
         let failure = match (&version.0.last_update_status, &version.0.state) {
             (Some(LastUpdateStatus::Failed), _) => Some(version.0.last_update_status_reason()),
             (_, Some(State::Failed)) => Some(version.0.state_reason()),
@@ -68,20 +58,12 @@ impl Function {
             version: version.id().to_owned(),
             sha256: version.code_sha256().to_owned(),
             bytes: version.0.code_size.unsigned_abs(),
-            architecture: version
-                .0
-                .architectures()
-                .first()
-                .map_or("x86_64", |it| it.as_str())
+            architecture: architecture
+                .map_or("x86_64", Architecture::as_str)
                 .to_owned(),
             revision: version.0.revision_id.clone(),
             is_changing: version.is_changing(),
-            failure: failure.map(|reason| {
-                reason
-                    .unwrap_or("Lambda gave no reason")
-                    .trim_end_matches('.')
-                    .to_owned()
-            }),
+            failure: failure.map(|given| reason(given).to_owned()),
             link: location.location,
             kms_key: location.source_kms_key_arn,
             image: location.image_uri,
@@ -94,8 +76,8 @@ impl Version {
     /// What `$LATEST` will be once code with this hash has been uploaded.
     pub(crate) fn after_upload(mut self, sha256: &str) -> Self {
         self.0.code_sha256 = Some(sha256.to_owned());
-        (self.0.state, self.0.last_update_status) =
-            (Some(State::Active), Some(LastUpdateStatus::Successful));
+        self.0.state = Some(State::Active);
+        self.0.last_update_status = Some(LastUpdateStatus::Successful);
         self
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use model::{Failure, FailureCode};
 use platform::{AwsError, Fault};
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A [`Failure`], and how AWS answered.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -85,4 +85,11 @@ pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
         Err(error) if error.fault == Some(Fault::NotFound) => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// The reason that Lambda gave for a state, as part of a sentence.
+pub(crate) fn reason(given: Option<&str>) -> &str {
+    given
+        .unwrap_or("Lambda gave no reason")
+        .trim_end_matches('.')
 }

@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use crate::pacer::{Pacer, Quotas};
+use crate::paging::{Page, pages};
 use crate::{Backend, Error, Result};
 
 /// Attempts at a call that gets no answer or a server error.
@@ -129,48 +130,74 @@ impl Function {
         send: impl Fn() -> F,
     ) -> Result<T>
     where
-        F: Future<Output = std::result::Result<T, SdkError<E>>>,
+        F: Future<Output = Result<T, SdkError<E>>>,
         E: ProvideErrorMetadata + std::error::Error + 'static,
     {
-        let (mut failures, first_sent, limit) = (0, OnceLock::new(), self.tries.limit());
-        let attempt = || async {
-            first_sent.get_or_init(Instant::now);
-            self.unanswered.fetch_add(1, Relaxed);
-            let sent = async {
-                let _socket = self.sockets.acquire().await;
-                // Boxed, as the SDK's futures are large and callers nest many of them.
-                Box::pin(send()).await
+        let limit = self.tries.limit();
+        let is_single_try = matches!(self.tries, Tries::Once(_));
+        let first_sent = OnceLock::new();
+        let paced_attempt = || {
+            let attempt = async {
+                first_sent.get_or_init(Instant::now);
+                self.attempt(action, &send).await
             };
-            let answer = match timeout(limit, sent).await {
-                Ok(answer) => answer.map_err(|error| AwsError::new(action, &error)),
-                Err(_) => Err(AwsError::unanswered(action, limit)),
-            };
-            if !answer
-                .as_ref()
-                .is_err_and(|error| error.fault == Fault::Unknown)
-            {
-                self.unanswered.fetch_sub(1, Relaxed);
-            }
-            answer
+            // A single try must not slow down the tries of other aliases.
+            self.pacer(action).run(attempt, !is_single_try)
         };
+        let mut failures = 0;
         let may_retry = |error: &AwsError| {
-            failures += u32::from(error.fault != Fault::Throttled);
+            if error.fault != Fault::Throttled {
+                failures += 1;
+            }
             let in_time = first_sent.get().is_some_and(|sent| sent.elapsed() < limit);
-            error.fault.may_pass()
-                && failures < ATTEMPTS
-                && in_time
-                && !matches!(self.tries, Tries::Once(_))
+            let has_tries_left = !is_single_try && failures < ATTEMPTS && in_time;
+            error.fault.may_pass() && has_tries_left
         };
-        // A single try must not slow down the tries of other aliases.
-        let paced = || {
-            self.pacer(action)
-                .run(attempt(), !matches!(self.tries, Tries::Once(_)))
+        let answer = paced_attempt.retry(patience()).when(may_retry).await;
+        answer.map_err(|error| self.failure(doing, &error))
+    }
+
+    /// As [`Self::call`], for each page of a listing. `send` is given the marker of the page before.
+    pub(crate) async fn list<P: Page, E, F>(
+        &self,
+        action: &'static str,
+        doing: &str,
+        send: impl Fn(Option<String>) -> F,
+    ) -> Result<Vec<P>>
+    where
+        F: Future<Output = Result<P, SdkError<E>>>,
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        let send = &send;
+        pages(|marker| self.call(action, doing, move || send(marker.clone()))).await
+    }
+
+    /// It counts as unanswered from before it is sent, so that it stays counted if it is dropped.
+    async fn attempt<T, E, F>(
+        &self,
+        action: &'static str,
+        send: &impl Fn() -> F,
+    ) -> Result<T, AwsError>
+    where
+        F: Future<Output = Result<T, SdkError<E>>>,
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        self.unanswered.fetch_add(1, Relaxed);
+        let sent = async {
+            let _socket = self.sockets.acquire().await;
+            // Boxed, as the SDK's futures are large and callers nest many of them.
+            Box::pin(send()).await
         };
-        paced
-            .retry(patience())
-            .when(may_retry)
-            .await
-            .map_err(|error| self.failure(doing, &error))
+        let limit = self.tries.limit();
+        let answer = match timeout(limit, sent).await {
+            Ok(answer) => answer.map_err(|error| AwsError::new(action, &error)),
+            Err(_) => Err(AwsError::unanswered(action, limit)),
+        };
+        let is_unknown = matches!(&answer, Err(error) if error.fault == Fault::Unknown);
+        if !is_unknown {
+            self.unanswered.fetch_sub(1, Relaxed);
+        }
+        answer
     }
 
     pub(crate) fn error(&self, message: impl Display) -> Error {

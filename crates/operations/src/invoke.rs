@@ -50,36 +50,33 @@ pub struct Call<'a> {
 impl Function {
     /// Runs the function at most once. A function error is an `Err` that quotes it.
     pub async fn invoke(&self, call: Call<'_>) -> Result<Returned> {
-        let subject = call.qualifier.map_or(self.to_string(), |qualifier| {
-            format!("{self} (qualifier {qualifier})")
-        });
-        let unknown = |cause: &str| outcome_unknown(&subject, cause);
-        let output = match Box::pin(self.send_until_started(call)).await {
-            Some(Ok(output)) => output,
-            Some(Err(error)) if error.fault == Fault::Unknown => {
-                return Err(unknown(&error.to_string()));
-            }
-            Some(Err(error)) if error.fault == Fault::Throttled => {
-                let advice = "Check its reserved concurrency, and the account's quota of concurrent executions";
-                return Err(self.failure("invoke it", &error).advise(advice));
-            }
-            Some(Err(error)) => return Err(self.failure("invoke it", &error)),
-            None => {
-                return Err(unknown(&format!(
-                    "it did not answer within {} seconds",
-                    call.time_limit.as_secs()
-                )));
-            }
+        let subject = match call.qualifier {
+            Some(qualifier) => format!("{self} (qualifier {qualifier})"),
+            None => self.to_string(),
         };
-        let body = String::from_utf8_lossy(output.payload.as_ref().map_or(&[], AsRef::as_ref))
-            .into_owned();
-        if output.function_error.is_some() {
-            return Err(match call.no_echo {
-                true => Error::new("the function failed. NoEcho hides its error; see its logs"),
-                false => Error::new("the function failed")
-                    .quoting(&quote_failure(&body, output.log_result())),
+        let Some(answer) = Box::pin(self.send_until_started(call)).await else {
+            let seconds = call.time_limit.as_secs();
+            let cause = format!("it did not answer within {seconds} seconds");
+            return Err(outcome_unknown(&subject, &cause));
+        };
+        let output = answer.map_err(|error| match error.fault {
+            Fault::Unknown => outcome_unknown(&subject, &error.to_string()),
+            Fault::Throttled => {
+                let advice = "Check its reserved concurrency, and the account's quota of concurrent executions";
+                self.failure("invoke it", &error).advise(advice)
             }
-            .about(subject));
+            _ => self.failure("invoke it", &error),
+        })?;
+        let payload = output.payload().map(Blob::as_ref).unwrap_or_default();
+        let body = String::from_utf8_lossy(payload).into_owned();
+        if output.function_error.is_some() {
+            let error = if call.no_echo {
+                Error::new("the function failed. NoEcho hides its error; see its logs")
+            } else {
+                let quote = quote_failure(&body, output.log_result());
+                Error::new("the function failed").quoting(&quote)
+            };
+            return Err(error.about(subject));
         }
         Ok(Returned {
             function: subject,
@@ -91,18 +88,14 @@ impl Function {
     }
 
     /// Tries again only while Lambda says that the function did not start. `None` if an attempt outlasts the limit.
-    async fn send_until_started(
-        &self,
-        call: Call<'_>,
-    ) -> Option<std::result::Result<InvokeOutput, AwsError>> {
-        let (began, mut pauses) = (Instant::now(), patience().build());
+    async fn send_until_started(&self, call: Call<'_>) -> Option<Result<InvokeOutput, AwsError>> {
+        let began = Instant::now();
+        let mut pauses = patience().build();
         let until = began + call.time_limit;
         let mut with_log = call.invocation_type == InvocationType::RequestResponse && !call.no_echo;
         loop {
-            let error = match timeout_at(until, self.send_invoke(call, with_log))
-                .await
-                .ok()?
-            {
+            let attempt = timeout_at(until, self.send_invoke(call, with_log));
+            let error = match attempt.await.ok()? {
                 Ok(output) => return Some(Ok(output)),
                 Err(error) => error,
             };
@@ -110,8 +103,8 @@ impl Function {
                 with_log = false;
                 continue;
             }
-            let may_pass =
-                is_passing(&error) || (error.lacks_permission() && began.elapsed() < IAM_DELAY);
+            let may_be_new_role = error.lacks_permission() && began.elapsed() < IAM_DELAY;
+            let may_pass = is_passing(&error) || may_be_new_role;
             match pauses.next() {
                 Some(pause) if may_pass && Instant::now() + pause + LEAST_TIME < until => {
                     sleep(pause).await
@@ -121,11 +114,7 @@ impl Function {
         }
     }
 
-    async fn send_invoke(
-        &self,
-        call: Call<'_>,
-        with_log: bool,
-    ) -> std::result::Result<InvokeOutput, AwsError> {
+    async fn send_invoke(&self, call: Call<'_>, with_log: bool) -> Result<InvokeOutput, AwsError> {
         let kind = match call.invocation_type {
             InvocationType::RequestResponse => Kind::RequestResponse,
             InvocationType::Event => Kind::Event,
@@ -162,20 +151,22 @@ pub fn outcome_unknown(function: &str, cause: &str) -> Error {
 /// code for Lambda's internal errors.
 fn classify(error: &SdkError<InvokeError>) -> AwsError {
     let mut classified = AwsError::new(ACTION, error);
-    #[allow(
-        deprecated,
-        reason = "the SDK has no other way to say that a code is not in its model"
-    )]
-    let is_unexplained = |error: &InvokeError| {
-        matches!(
-            error,
-            InvokeError::ServiceException(_) | InvokeError::Unhandled(_)
-        )
-    };
-    if classified.fault == Fault::Unknown && !error.as_service_error().is_none_or(is_unexplained) {
+    let did_not_start = error.as_service_error().is_some_and(is_invokes_own);
+    if classified.fault == Fault::Unknown && did_not_start {
         classified.fault = Fault::Rejected;
     }
     classified
+}
+
+#[allow(
+    deprecated,
+    reason = "the SDK has no other way to say that a code is not in its model"
+)]
+fn is_invokes_own(error: &InvokeError) -> bool {
+    !matches!(
+        error,
+        InvokeError::ServiceException(_) | InvokeError::Unhandled(_)
+    )
 }
 
 fn is_passing(error: &AwsError) -> bool {
@@ -198,13 +189,10 @@ fn quote_failure(body: &str, log: Option<&str>) -> String {
     let log = log
         .and_then(|log| BASE64_STANDARD.decode(log).ok())
         .unwrap_or_default();
+    let error = cut(&error, 800);
     match String::from_utf8_lossy(&log).trim() {
-        "" => cut(&error, 800),
-        log => format!(
-            "{}\nThe end of its log: {}",
-            cut(&error, 800),
-            cut_start(log, 1000)
-        ),
+        "" => error,
+        log => format!("{error}\nThe end of its log: {}", cut_start(log, 1000)),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What lambda-release does to AWS: publish, move aliases, invoke, prune, and read alarms, stacks and accounts.
+//! What lambda-release does to AWS: publish, move aliases, invoke, prune, and read alarms, logs, stacks and accounts.
 //!
 //! [`Aws`] reaches any account and Region. [`Aws::function`] gives a [`Function`], whose calls keep to Lambda's
 //! quota and are retried where that is safe. Nothing here remembers anything: that is the journal's job.
@@ -13,8 +13,10 @@ mod code;
 mod error;
 mod function;
 mod invoke;
+mod logs;
 mod metrics;
 mod pacer;
+mod paging;
 mod prune;
 mod publish;
 mod returned;
@@ -32,8 +34,9 @@ pub use code::{DeployedCode, same_hash};
 pub use error::{Error, Result};
 pub use function::{Function, Tries};
 pub use invoke::{Call, outcome_unknown, with_fields};
+pub use logs::LogReading;
 pub use metrics::{Metric, Point};
 pub use publish::{Publish, Published};
 pub use returned::Returned;
-pub use stacks::{StackResource, StackStatus};
+pub use stacks::{StackResource, StackStatus, describe_stack};
 pub use version::Version;

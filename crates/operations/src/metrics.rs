@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use aws_sdk_cloudwatch::operation::get_metric_data::GetMetricDataOutput;
 use aws_sdk_cloudwatch::primitives::DateTime;
 use aws_sdk_cloudwatch::types::{self, Dimension, MetricDataQuery, MetricStat, StatusCode};
 use futures::future::try_join_all;
@@ -11,6 +12,7 @@ use model::Place;
 use platform::{AwsError, Fault};
 
 use crate::alarms::timestamp;
+use crate::paging::pages;
 use crate::{Aws, Error, Result};
 
 const ACTION: &str = "cloudwatch:GetMetricData";
@@ -40,7 +42,8 @@ impl Aws {
         time: &Range<Timestamp>,
         period: Duration,
     ) -> Result<Vec<Point>> {
-        let (client, quotas) = (self.cloudwatch(place).await?, self.quotas(place).await?);
+        let client = self.cloudwatch(place).await?;
+        let quotas = self.quotas(place).await?;
         let request = client
             .get_metric_data()
             .start_time(DateTime::from_secs(time.start.as_second()))
@@ -54,49 +57,16 @@ impl Aws {
             let request = request
                 .clone()
                 .set_metric_data_queries(Some(queries.to_vec()));
-            let (mut points, mut token) = (Vec::new(), None);
-            loop {
-                let page = request.clone().set_next_token(token);
-                let send = async {
-                    Box::pin(page.send())
-                        .await
-                        .map_err(|error| AwsError::new(ACTION, &error))
-                };
-                let page = quotas.metrics.run(send, true).await?;
-                for result in page.metric_data_results() {
-                    match result.status_code() {
-                        Some(StatusCode::Forbidden) => {
-                            return Err(unread(Fault::Denied, "a metric is Forbidden"));
-                        }
-                        Some(StatusCode::PartialData) if page.next_token.is_some() => {}
-                        None | Some(StatusCode::Complete) => {}
-                        Some(status) => {
-                            return Err(unread(
-                                Fault::Unknown,
-                                &format!("a metric came as {status}"),
-                            ));
-                        }
-                    }
-                    let Some(metric) = result
-                        .id()
-                        .and_then(|id| id.strip_prefix('m')?.parse().ok())
-                    else {
-                        continue;
-                    };
-                    let values = result.timestamps().iter().zip(result.values());
-                    points.extend(values.filter_map(|(at, &value)| {
-                        Some(Point {
-                            metric,
-                            at: timestamp(at)?,
-                            value,
-                        })
-                    }));
-                }
-                token = page.next_token;
-                if token.is_none() {
-                    return Ok(points);
-                }
+            let read = |token| {
+                let page = request.clone().set_next_token(token).send();
+                quotas.metrics.send(ACTION, page)
+            };
+            let mut points = Vec::new();
+            for page in pages(read).await? {
+                check_complete(&page)?;
+                points.extend(points_of(&page));
             }
+            Ok::<_, AwsError>(points)
         });
         let context = format!("cannot read {}", self.backend().label(place, "the metrics"));
         let points = try_join_all(calls)
@@ -130,11 +100,41 @@ fn query(index: usize, metric: &Metric, period: Duration) -> MetricDataQuery {
         .build()
 }
 
-fn unread(fault: Fault, message: &str) -> AwsError {
-    AwsError {
-        action: ACTION,
-        fault,
-        code: String::new(),
-        message: message.to_owned(),
+/// GetMetricData answers 200 even if it could not read a metric.
+fn check_complete(page: &GetMetricDataOutput) -> Result<(), AwsError> {
+    for result in page.metric_data_results() {
+        match result.status_code() {
+            None | Some(StatusCode::Complete) => {}
+            Some(StatusCode::PartialData) if page.next_token.is_some() => {}
+            Some(StatusCode::Forbidden) => {
+                let message = "a metric is Forbidden".to_owned();
+                return Err(AwsError::without_code(ACTION, Fault::Denied, message));
+            }
+            Some(status) => {
+                let message = format!("a metric came as {status}");
+                return Err(AwsError::without_code(ACTION, Fault::Unknown, message));
+            }
+        }
     }
+    Ok(())
+}
+
+fn points_of(page: &GetMetricDataOutput) -> Vec<Point> {
+    let mut points = Vec::new();
+    for result in page.metric_data_results() {
+        let Some(metric) = result.id().and_then(index_of) else {
+            continue;
+        };
+        for (time, &value) in result.timestamps().iter().zip(result.values()) {
+            if let Some(at) = timestamp(time) {
+                points.push(Point { metric, at, value });
+            }
+        }
+    }
+    points
+}
+
+/// The reverse of the id that [`query`] gives.
+fn index_of(id: &str) -> Option<usize> {
+    id.strip_prefix('m')?.parse().ok()
 }

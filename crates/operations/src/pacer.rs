@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use aws_sdk_lambda::error::{ProvideErrorMetadata, SdkError};
 use platform::{AwsError, Fault};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
@@ -25,17 +26,33 @@ pub(crate) struct Quotas {
     pub alarms: Pacer,
     /// GetMetricData may be called 50 times a second, and dashboards need some of that.
     pub metrics: Pacer,
+    /// FilterLogEvents.
+    pub logs: Pacer,
 }
 
-impl Default for Quotas {
-    fn default() -> Self {
+impl Quotas {
+    pub fn of(region: &str) -> Self {
         Self {
             control: Pacer::new(15),
             get_function: Pacer::new(100),
             get_policy: Pacer::new(15),
             alarms: Pacer::new(9),
             metrics: Pacer::new(25),
+            logs: Pacer::new(log_searches_per_second(region)),
         }
+    }
+    /// Whether a call of the last second still counts against a quota that is easily reached.
+    pub fn is_busy(&self) -> bool {
+        self.control.is_busy() || self.alarms.is_busy()
+    }
+}
+
+/// Four fifths of a quota that cannot be raised, so that people can still search their logs during a canary.
+fn log_searches_per_second(region: &str) -> usize {
+    match region {
+        "us-east-1" => 20,
+        "ap-northeast-3" | "ap-southeast-3" | "ca-west-1" | "eu-central-1" | "il-central-1" => 4,
+        _ => 8,
     }
 }
 
@@ -60,13 +77,9 @@ impl Pacer {
         let slot = self.slots.clone().acquire_owned().await;
         let (report, throttled) = oneshot::channel();
         tokio::spawn(async move {
-            let throttled = matches!(timeout(ARRIVAL, throttled).await, Ok(Ok(true)));
-            sleep(if throttled && rest_if_throttled {
-                REST
-            } else {
-                WINDOW
-            })
-            .await;
+            let was_throttled = matches!(timeout(ARRIVAL, throttled).await, Ok(Ok(true)));
+            let rests = was_throttled && rest_if_throttled;
+            sleep(if rests { REST } else { WINDOW }).await;
             drop(slot);
         });
         let result = call.await;
@@ -75,13 +88,29 @@ impl Pacer {
         result
     }
 
+    /// Sends one request of an SDK, once.
+    pub async fn send<T, E>(
+        &self,
+        action: &'static str,
+        request: impl Future<Output = Result<T, SdkError<E>>>,
+    ) -> Result<T, AwsError>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        let call = async {
+            let answer = Box::pin(request).await;
+            answer.map_err(|error| AwsError::new(action, &error))
+        };
+        self.run(call, true).await
+    }
+
     pub async fn make_room(&self, calls: usize) {
         if calls <= self.per_second {
             drop(self.slots.acquire_many(calls as u32).await);
         }
     }
 
-    pub fn is_busy(&self) -> bool {
+    fn is_busy(&self) -> bool {
         self.slots.available_permits() < self.per_second
     }
 }

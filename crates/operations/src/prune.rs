@@ -3,23 +3,21 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use aws_sdk_lambda::operation::list_durable_executions_by_function::ListDurableExecutionsByFunctionOutput as Executions;
 use aws_sdk_lambda::types::ExecutionStatus;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use platform::Fault;
 
 use crate::error::optional;
+use crate::paging::pages_until;
 use crate::{Error, Function, Result, Tries, Version};
 
 impl Function {
     /// The versions, oldest first, that are not among the newest `keep`, nor `spared`, nor used by an alias or by
     /// provisioned concurrency. Each must still pass [`Self::is_referenced`].
     pub async fn old_versions(&self, keep: usize, spared: &BTreeSet<u64>) -> Result<Vec<u64>> {
-        let mut old: Vec<_> = self
-            .versions()
-            .await?
-            .iter()
-            .filter_map(Version::number)
-            .collect();
+        let versions = self.versions().await?;
+        let mut old: Vec<_> = versions.iter().filter_map(Version::number).collect();
         old.truncate(old.len().saturating_sub(keep));
         old.retain(|version| !spared.contains(version));
         if !old.is_empty() {
@@ -39,32 +37,25 @@ impl Function {
     }
 
     async fn has_running_execution(&self, version: &str) -> Result<bool> {
-        if optional(self.describe(Some(version)).await)?
-            .is_none_or(|version| version.0.durable_config.is_none())
-        {
+        let described = optional(self.describe(Some(version)).await)?;
+        let is_durable = described.is_some_and(|version| version.0.durable_config.is_some());
+        if !is_durable {
             return Ok(false);
         }
-        let running = self
+        let request = &self
             .client
             .list_durable_executions_by_function()
             .function_name(&self.name)
-            .qualifier(version);
-        let (running, mut marker) = (running.statuses(ExecutionStatus::Running), None);
-        loop {
-            let (request, doing) = (
-                running.clone().set_marker(marker),
-                "list its durable executions",
-            );
-            let page = self
-                .call("lambda:ListDurableExecutionsByFunction", doing, || {
-                    request.clone().send()
-                })
-                .await?;
-            if !page.durable_executions().is_empty() || page.next_marker.is_none() {
-                return Ok(!page.durable_executions().is_empty());
-            }
-            marker = page.next_marker;
-        }
+            .qualifier(version)
+            .statuses(ExecutionStatus::Running);
+        let read = |marker: Option<String>| {
+            let action = "lambda:ListDurableExecutionsByFunction";
+            let send = move || request.clone().set_marker(marker.clone()).send();
+            self.call(action, "list its durable executions", send)
+        };
+        let lists_any = |page: &Executions| !page.durable_executions().is_empty();
+        let pages = pages_until(read, lists_any).await?;
+        Ok(pages.iter().any(lists_any))
     }
 
     /// Deletes a version unless something refers to it, or `is_needed` says so. Both are asked again before each
@@ -72,8 +63,8 @@ impl Function {
     pub async fn delete_version<E: From<Error>>(
         &self,
         version: u64,
-        is_needed: impl AsyncFn() -> std::result::Result<bool, E>,
-    ) -> std::result::Result<bool, E> {
+        is_needed: impl AsyncFn() -> Result<bool, E>,
+    ) -> Result<bool, E> {
         let request = self
             .client
             .delete_function()
@@ -84,41 +75,36 @@ impl Function {
             .with_min_delay(Duration::from_millis(250))
             .with_max_times(7)
             .build();
-        let mut again = false;
+        let mut is_retry = false;
         loop {
-            if (again && self.is_serving(version).await?)
-                || self.is_referenced(version).await?
-                || is_needed().await?
-            {
+            if is_retry && self.is_serving(version).await? {
+                return Ok(false);
+            }
+            if self.is_referenced(version).await? || is_needed().await? {
                 return Ok(false);
             }
             let doing = format!("delete version {version}");
-            match (
-                optional(
-                    once.call("lambda:DeleteFunction", doing, || request.clone().send())
-                        .await,
-                ),
-                pauses.next(),
-            ) {
-                (Ok(_), _) => return Ok(true),
-                (Err(error), Some(pause)) if error.is_outage() => tokio::time::sleep(pause).await,
-                // Lambda itself keeps a version that an alias has just taken.
-                (Err(error), _)
-                    if error.fault() == Some(Fault::Conflict)
-                        && self.is_serving(version).await? =>
-                {
-                    return Ok(false);
-                }
-                (Err(error), _) => return Err(error.into()),
+            let send = || request.clone().send();
+            let deleted = once.call("lambda:DeleteFunction", doing, send).await;
+            let Err(error) = optional(deleted) else {
+                return Ok(true);
+            };
+            // Lambda itself keeps a version that an alias has just taken.
+            if error.fault() == Some(Fault::Conflict) && self.is_serving(version).await? {
+                return Ok(false);
             }
-            again = true;
+            match pauses.next() {
+                Some(pause) if error.is_outage() => tokio::time::sleep(pause).await,
+                _ => return Err(error.into()),
+            }
+            is_retry = true;
         }
     }
 
     /// Whether an alias, a weight or provisioned concurrency uses the version.
     pub async fn is_serving(&self, version: u64) -> Result<bool> {
-        Ok(optional(self.serving_versions().await)?
-            .is_some_and(|serving| serving.contains(&version)))
+        let serving = optional(self.serving_versions().await)?;
+        Ok(serving.is_some_and(|serving| serving.contains(&version)))
     }
 
     /// The resource policy of exactly this version or alias, or with no qualifier of the function.
@@ -128,80 +114,60 @@ impl Function {
             .get_policy()
             .function_name(&self.name)
             .set_qualifier(qualifier.map(str::to_owned));
-        let found = self
-            .call("lambda:GetPolicy", "read a resource policy", || {
-                request.clone().send()
-            })
-            .await;
+        let send = || request.clone().send();
+        let doing = "read a resource policy";
+        let found = self.call("lambda:GetPolicy", doing, send).await;
         Ok(optional(found)?.and_then(|found| found.policy))
     }
 
     /// The sources of the event source mappings that call exactly this qualifier, or with none the bare function.
     pub async fn event_sources(&self, qualifier: Option<&str>) -> Result<Vec<String>> {
-        let arn = qualifier.map_or(self.arn().to_owned(), |qualifier| {
-            format!("{}:{qualifier}", self.arn())
-        });
-        let (mut sources, mut marker) = (Vec::new(), None);
-        loop {
-            let request = self
-                .client
-                .list_event_source_mappings()
-                .function_name(&arn)
-                .set_marker(marker);
-            let doing = "list its event source mappings";
-            let page = self
-                .call("lambda:ListEventSourceMappings", doing, || {
-                    request.clone().send()
-                })
-                .await;
-            let Some(page) = optional(page)? else {
-                return Ok(sources);
-            };
-            let mappings = page.event_source_mappings.into_iter().flatten();
-            let mappings = mappings.filter(|mapping| mapping.function_arn() == Some(&arn));
-            sources.extend(mappings.map(|mapping| {
-                mapping
-                    .event_source_arn
-                    .or(mapping.uuid)
-                    .unwrap_or_default()
-            }));
-            marker = page.next_marker;
-            if marker.is_none() {
-                return Ok(sources);
+        let arn = match qualifier {
+            Some(qualifier) => format!("{}:{qualifier}", self.arn()),
+            None => self.arn().to_owned(),
+        };
+        let request = self.client.list_event_source_mappings().function_name(&arn);
+        let send = |marker| request.clone().set_marker(marker).send();
+        let action = "lambda:ListEventSourceMappings";
+        let pages = self
+            .list(action, "list its event source mappings", send)
+            .await;
+        let pages = optional(pages)?.unwrap_or_default();
+        let mut sources = Vec::new();
+        for mapping in pages.iter().flat_map(|page| page.event_source_mappings()) {
+            if mapping.function_arn() == Some(&arn) {
+                let source = mapping.event_source_arn().or(mapping.uuid());
+                sources.push(source.unwrap_or_default().to_owned());
             }
         }
+        Ok(sources)
     }
 
     /// The versions that an alias, a weight or provisioned concurrency uses.
     async fn serving_versions(&self) -> Result<BTreeSet<u64>> {
-        let aliases = self.aliases().await?;
-        let aliased = aliases
-            .iter()
-            .flat_map(|(_, alias)| alias.routing.versions());
-        let mut serving: BTreeSet<u64> =
-            aliased.filter_map(|version| version.parse().ok()).collect();
-        let mut marker = None;
-        loop {
-            let request = self
-                .client
-                .list_provisioned_concurrency_configs()
-                .function_name(&self.name)
-                .set_marker(marker);
-            let doing = "list its provisioned concurrency";
-            let page = self
-                .call("lambda:ListProvisionedConcurrencyConfigs", doing, || {
-                    request.clone().send()
-                })
-                .await?;
-            let arns = page
-                .provisioned_concurrency_configs()
-                .iter()
-                .filter_map(|config| config.function_arn());
-            serving.extend(arns.filter_map(|arn| arn.rsplit(':').next()?.parse::<u64>().ok()));
-            marker = page.next_marker;
-            if marker.is_none() {
-                return Ok(serving);
-            }
+        let mut serving = BTreeSet::new();
+        for (_, alias) in self.aliases().await? {
+            serving.extend(alias.routing.versions().filter_map(version_number));
         }
+        let request = self
+            .client
+            .list_provisioned_concurrency_configs()
+            .function_name(&self.name);
+        let send = |marker| request.clone().set_marker(marker).send();
+        let action = "lambda:ListProvisionedConcurrencyConfigs";
+        for page in self
+            .list(action, "list its provisioned concurrency", send)
+            .await?
+        {
+            let configs = page.provisioned_concurrency_configs();
+            let arns = configs.iter().filter_map(|config| config.function_arn());
+            let qualifiers = arns.filter_map(|arn| arn.rsplit(':').next());
+            serving.extend(qualifiers.filter_map(version_number));
+        }
+        Ok(serving)
     }
+}
+
+fn version_number(qualifier: &str) -> Option<u64> {
+    qualifier.parse().ok()
 }

@@ -5,6 +5,7 @@ use aws_sdk_lambda::types::{FunctionConfiguration, LastUpdateStatus};
 use model::Failure;
 use platform::Fault;
 
+use crate::error::reason;
 use crate::version::POLL;
 use crate::{Function, Result, Version};
 
@@ -37,61 +38,51 @@ impl Function {
     }
 
     /// As [`Self::publish`], but while the function is being changed it gives the reason why it cannot publish.
-    pub async fn try_publish(
-        &self,
-        request: Publish<'_>,
-    ) -> Result<std::result::Result<Published, String>> {
+    pub async fn try_publish(&self, request: Publish<'_>) -> Result<Result<Published, String>> {
         let deployed = self.describe(None).await?;
         if deployed.is_changing() {
             return Ok(Err("it is being updated".to_owned()));
         }
         self.check_deployed(&deployed, request.code_sha256)?;
-        let newest_before = match request.prove_new {
-            true => Some(self.versions().await?.last().and_then(Version::number)),
-            false => None,
-        };
+        let mut newest_before = None;
+        if request.prove_new {
+            newest_before = self.versions().await?.last().and_then(Version::number);
+        }
         // The revision changes on every update and every publish, so the checks above still hold if it matches.
-        let call = self
+        let mut call = self
             .client
             .publish_version()
             .function_name(&self.name)
             .set_revision_id(deployed.0.revision_id.clone())
-            // Lambda spells an image's hash in hex.
-            .set_code_sha256(
-                request
-                    .code_sha256
-                    .map(|_| deployed.code_sha256().to_owned()),
-            )
             .set_description(request.description.map(str::to_owned));
-        match self
-            .call("lambda:PublishVersion", "publish a version", || {
-                call.clone().send()
-            })
+        if request.code_sha256.is_some() {
+            // As Lambda spells it, which for an image is hex.
+            call = call.code_sha256(deployed.code_sha256());
+        }
+        let send = || call.clone().send();
+        let output = match self
+            .call("lambda:PublishVersion", "publish a version", send)
             .await
         {
-            Ok(output) => {
-                let version = version_of(output, deployed);
-                let proven_new = newest_before.is_some_and(|newest| version.number() > newest);
-                Ok(Ok(Published {
-                    version,
-                    proven_new,
-                }))
+            Ok(output) => output,
+            Err(error) if matches!(error.fault(), Some(Fault::Conflict | Fault::Stale)) => {
+                let message = Failure::from(error).message;
+                return Ok(Err(format!("it is busy ({message})")));
             }
-            Err(error) if matches!(error.fault(), Some(Fault::Conflict | Fault::Stale)) => Ok(Err(
-                format!("it is busy ({})", Failure::from(error).message),
-            )),
-            Err(error) => Err(error),
-        }
+            Err(error) => return Err(error),
+        };
+        let version = version_of(output, deployed);
+        let proven_new = request.prove_new && version.number() > newest_before;
+        Ok(Ok(Published {
+            version,
+            proven_new,
+        }))
     }
 
     /// Fails unless `deployed`, which is not changing, is fit to publish.
     pub fn check_deployed(&self, deployed: &Version, code_sha256: Option<&str>) -> Result<()> {
         if deployed.0.last_update_status == Some(LastUpdateStatus::Failed) {
-            let reason = deployed
-                .0
-                .last_update_status_reason()
-                .unwrap_or("Lambda gave no reason")
-                .trim_end_matches('.');
+            let reason = reason(deployed.0.last_update_status_reason());
             return Err(self.error(format!(
                 "cannot publish a version: its last update failed: {reason}. Fix the function and deploy it again"
             )));

@@ -23,18 +23,14 @@ impl Returned {
     pub fn check(&self, expect: &Expect) -> Result<()> {
         let result = self.json();
         for (pointer, expected) in expect {
-            match find(&result, pointer) {
-                Some(found) if alike(&found, expected) => {}
-                Some(found) => {
-                    let problem = format!("the result is not what Expect wants at \"{pointer}\"");
-                    let quote = format!(
-                        "Expected {}, found {}",
-                        cut(&text_of(expected), 200),
-                        text_of(&found)
-                    );
-                    return Err(self.refusal(&problem, &quote));
-                }
-                None => return Err(self.lacks("Expect", pointer)),
+            let Some(found) = find(&result, pointer) else {
+                return Err(self.lacks("Expect", pointer));
+            };
+            if !alike(&found, expected) {
+                let problem = format!("the result is not what Expect wants at \"{pointer}\"");
+                let expected = cut(&text_of(expected), 200);
+                let quote = format!("Expected {expected}, found {}", text_of(&found));
+                return Err(self.refusal(&problem, &quote));
             }
         }
         Ok(())
@@ -43,11 +39,14 @@ impl Returned {
     /// The text at each of the JSON Pointers, by name.
     pub fn outputs(&self, pointers: &IndexMap<String, String>) -> Result<IndexMap<String, String>> {
         let result = self.json();
-        let output = |(name, pointer): (&String, &String)| match find(&result, pointer) {
-            Some(found) => Ok((name.clone(), text_of(&found))),
-            None => Err(self.lacks(&format!("the output {name}"), pointer)),
-        };
-        pointers.iter().map(output).collect()
+        let mut outputs = IndexMap::new();
+        for (name, pointer) in pointers {
+            let Some(found) = find(&result, pointer) else {
+                return Err(self.lacks(&format!("the output {name}"), pointer));
+            };
+            outputs.insert(name.clone(), text_of(&found));
+        }
+        Ok(outputs)
     }
 
     fn json(&self) -> Value {
@@ -62,11 +61,12 @@ impl Returned {
     }
 
     fn refusal(&self, problem: &str, quote: &str) -> Error {
-        match self.no_echo {
-            true => Error::new(problem).advise("NoEcho hides the result"),
-            false => Error::new(problem).quoting(&cut(quote, 600)),
-        }
-        .about(&self.function)
+        let error = if self.no_echo {
+            Error::new(problem).advise("NoEcho hides the result")
+        } else {
+            Error::new(problem).quoting(&cut(quote, 600))
+        };
+        error.about(&self.function)
     }
 }
 
@@ -76,7 +76,8 @@ fn find(value: &Value, pointer: &str) -> Option<Value> {
     let Some(steps) = pointer.strip_prefix('/') else {
         return Some(value.clone());
     };
-    let (first, rest) = pointer.split_at(steps.find('/').map_or(pointer.len(), |at| at + 1));
+    let first_end = steps.find('/').map_or(pointer.len(), |at| at + 1);
+    let (first, rest) = pointer.split_at(first_end);
     match value {
         Value::String(text) => find(&serde_json::from_str(text).ok()?, pointer),
         _ => find(value.pointer(first)?, rest),

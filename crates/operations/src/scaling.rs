@@ -24,13 +24,11 @@ impl Function {
                 .client
                 .put_function_scaling_config()
                 .function_name(&self.name)
-                .qualifier(to);
-            let request = request.function_scaling_config(wanted);
+                .qualifier(to)
+                .function_scaling_config(wanted);
             let doing = format!("give version {to} the scaling of version {from}");
-            self.call("lambda:PutFunctionScalingConfig", doing, || {
-                request.clone().send()
-            })
-            .await?;
+            let action = "lambda:PutFunctionScalingConfig";
+            self.call(action, doing, || request.clone().send()).await?;
         }
         Ok(false)
     }
@@ -42,9 +40,7 @@ impl Function {
             .function_name(&self.name)
             .qualifier(version);
         let doing = format!("read the scaling of version {version}");
-        self.call("lambda:GetFunctionScalingConfig", doing, || {
-            request.clone().send()
-        })
-        .await
+        let action = "lambda:GetFunctionScalingConfig";
+        self.call(action, doing, || request.clone().send()).await
     }
 }

@@ -27,41 +27,39 @@ impl Sessions {
         backend: &Backend,
         place: &Place,
     ) -> Result<Credentials> {
-        let session = self
-            .0
-            .lock()
-            .expect("no holder of this lock panics")
-            .entry(place.account.clone())
-            .or_default()
-            .clone();
+        let session = self.session(&place.account);
         let mut session = session.lock().await;
         let needed_until = SystemTime::from(Clock::of(config).now()) + VALID_FOR;
-        match &*session {
-            Some(credentials) if credentials.expiry() > Some(needed_until) => {
-                Ok(credentials.clone())
-            }
-            _ => Ok(session
-                .insert(assume_for(config, backend, place).await?)
-                .clone()),
+        if let Some(credentials) = &*session
+            && credentials.expiry() > Some(needed_until)
+        {
+            return Ok(credentials.clone());
         }
+        let credentials = assume_for(config, backend, place).await?;
+        *session = Some(credentials.clone());
+        Ok(credentials)
+    }
+
+    fn session(&self, account: &str) -> Session {
+        let mut sessions = self.0.lock().expect("no holder of this lock panics");
+        sessions.entry(account.to_owned()).or_default().clone()
     }
 }
 
 /// The role's account must have enabled the Region whose STS is asked. It need not have enabled the backend's, but
 /// it has the one that it is a target in. A session from either is valid in every Region.
 async fn assume_for(config: &SdkConfig, backend: &Backend, place: &Place) -> Result<Credentials> {
-    match assume(config, backend, &place.account).await {
-        Err(refusal)
-            if refusal.fault() == Some(Fault::Denied) && place.region != backend.home.region =>
-        {
-            let there = config
-                .to_builder()
-                .region(Region::new(place.region.clone()))
-                .build();
-            assume(&there, backend, &place.account)
-                .await
-                .map_err(|error| if error.is_outage() { error } else { refusal })
-        }
+    let refusal = match assume(config, backend, &place.account).await {
+        Ok(credentials) => return Ok(credentials),
+        Err(refusal) => refusal,
+    };
+    if refusal.fault() != Some(Fault::Denied) || place.region == backend.home.region {
+        return Err(refusal);
+    }
+    let region = Region::new(place.region.clone());
+    let there = config.to_builder().region(region).build();
+    match assume(&there, backend, &place.account).await {
+        Err(error) if !error.is_outage() => Err(refusal),
         assumed => assumed,
     }
 }
@@ -85,11 +83,11 @@ async fn assume(config: &SdkConfig, backend: &Backend, account: &str) -> Result<
         .map_err(|error| {
             let cause = AwsError::new("sts:AssumeRole", &error);
             let error = Error::aws(format_args!("cannot assume the spoke role {role}"), &cause);
-            match cause.lacks_permission() {
-                true => {
-                    error.advise("Check that it exists, trusts the backend's account and expects the same ExternalId")
-                }
-                false => error,
+            if cause.lacks_permission() {
+                let advice = "Check that it exists, trusts the backend's account and expects the same ExternalId";
+                error.advise(advice)
+            } else {
+                error
             }
         })?;
     let keys = assumed
@@ -109,12 +107,10 @@ impl Aws {
     /// The ARN that STS gives for the credentials in use. It needs no permission.
     pub async fn caller_arn(&self) -> Result<Option<String>> {
         let request = aws_sdk_sts::Client::new(self.config()).get_caller_identity();
-        let failed = |error| {
-            Error::aws(
-                "cannot tell who is calling",
-                &AwsError::new("sts:GetCallerIdentity", &error),
-            )
-        };
-        Ok(Box::pin(request.send()).await.map_err(failed)?.arn)
+        let identity = Box::pin(request.send()).await.map_err(|error| {
+            let cause = AwsError::new("sts:GetCallerIdentity", &error);
+            Error::aws("cannot tell who is calling", &cause)
+        })?;
+        Ok(identity.arn)
     }
 }

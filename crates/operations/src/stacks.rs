@@ -3,9 +3,10 @@
 use std::collections::{HashSet, VecDeque};
 
 use aws_sdk_cloudformation::Client;
-use aws_sdk_cloudformation::types::ResourceStatus;
+use aws_sdk_cloudformation::types::{ResourceStatus, Stack};
+use aws_types::SdkConfig;
 use model::Place;
-use platform::AwsError;
+use platform::{AwsError, Fault};
 
 use crate::{Aws, Error, Result};
 
@@ -27,26 +28,44 @@ pub struct StackStatus {
     pub root_id: Option<String>,
 }
 
+/// Reads a stack by its name or id. `None` if there is no such stack.
+pub async fn describe_stack(config: &SdkConfig, stack: &str) -> Result<Option<Stack>, AwsError> {
+    let request = Client::new(config).describe_stacks().stack_name(stack);
+    let error = match Box::pin(request.send()).await {
+        Ok(found) => return Ok(found.stacks.into_iter().flatten().next()),
+        Err(error) => AwsError::new("cloudformation:DescribeStacks", &error),
+    };
+    // CloudFormation has no code of its own for a missing stack.
+    if error.code == "ValidationError" && error.message.contains("does not exist") {
+        return Ok(None);
+    }
+    Err(error)
+}
+
 impl Aws {
-    /// The status of a stack in the backend's account and Region.
+    /// The status of a stack in the backend's account and Region. A stack that does not exist fails as `Rejected`.
     pub async fn stack_status(&self, stack: &str) -> Result<StackStatus> {
-        let request = Client::new(self.config())
-            .describe_stacks()
-            .stack_name(stack);
-        let found = Box::pin(request.send()).await.map_err(|error| {
-            let cause = AwsError::new("cloudformation:DescribeStacks", &error);
-            Error::aws(format_args!("cannot read stack {stack}"), &cause)
-        })?;
-        let status = found.stacks().first().and_then(|stack| {
-            let updated_at_second = stack.last_updated_time().map(|time| time.secs());
-            let root_id = stack.root_id().map(str::to_owned);
-            Some(StackStatus {
-                status: stack.stack_status()?.as_str().to_owned(),
-                updated_at_second,
-                root_id,
-            })
-        });
-        status.ok_or_else(|| Error::new(format!("stack {stack} was not found")))
+        let failure = |cause| Error::aws(format_args!("cannot read stack {stack}"), &cause);
+        let Some(found) = describe_stack(self.config(), stack)
+            .await
+            .map_err(failure)?
+        else {
+            let action = "cloudformation:DescribeStacks";
+            let message = "it does not exist".to_owned();
+            return Err(failure(AwsError::without_code(
+                action,
+                Fault::Rejected,
+                message,
+            )));
+        };
+        let Some(status) = found.stack_status() else {
+            return Err(Error::new(format!("stack {stack} has no status")));
+        };
+        Ok(StackStatus {
+            status: status.as_str().to_owned(),
+            updated_at_second: found.last_updated_time().map(|time| time.secs()),
+            root_id: found.root_id().map(str::to_owned),
+        })
     }
 
     /// The resources that one stack has now. A stack that does not exist fails as `Rejected`.
@@ -61,13 +80,11 @@ impl Aws {
             .try_collect()
             .await;
         let listed = listed.map_err(|error| {
-            let context = format!(
-                "cannot list the resources of stack {}",
-                self.backend().label(place, stack)
-            );
+            let label = self.backend().label(place, stack);
+            let cause = AwsError::new("cloudformation:ListStackResources", &error);
             Error::aws(
-                context,
-                &AwsError::new("cloudformation:ListStackResources", &error),
+                format!("cannot list the resources of stack {label}"),
+                &cause,
             )
         })?;
         let present = listed
@@ -91,26 +108,22 @@ impl Aws {
         place: &Place,
         stack: &str,
     ) -> Result<Vec<(String, String)>> {
-        let (mut functions, mut keys) = (Vec::new(), HashSet::new());
+        let mut functions = Vec::new();
+        let mut keys = HashSet::new();
         let mut stacks = VecDeque::from([(stack.to_owned(), String::new())]);
         while let Some((stack, path)) = stacks.pop_front() {
-            for StackResource {
-                logical_id,
-                physical_id,
-                kind,
-            } in self.stack_resources(place, &stack).await?
-            {
-                match kind.as_str() {
-                    "AWS::CloudFormation::Stack" => {
-                        stacks.push_back((physical_id, format!("{path}{logical_id}-")))
-                    }
-                    "AWS::Lambda::Function" if keys.insert(logical_id.clone()) => {
-                        functions.push((logical_id, physical_id))
-                    }
-                    "AWS::Lambda::Function" => {
-                        functions.push((format!("{path}{logical_id}"), physical_id))
-                    }
-                    _ => {}
+            for resource in self.stack_resources(place, &stack).await? {
+                let logical_id = resource.logical_id;
+                if resource.kind == "AWS::CloudFormation::Stack" {
+                    stacks.push_back((resource.physical_id, format!("{path}{logical_id}-")));
+                } else if resource.kind == "AWS::Lambda::Function" {
+                    let is_free = keys.insert(logical_id.clone());
+                    let key = if is_free {
+                        logical_id
+                    } else {
+                        format!("{path}{logical_id}")
+                    };
+                    functions.push((key, resource.physical_id));
                 }
             }
         }

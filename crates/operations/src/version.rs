@@ -1,9 +1,13 @@
 //! Reading a function's versions.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use aws_sdk_lambda::types::{FunctionConfiguration, LastUpdateStatus, State};
+use aws_sdk_lambda::types::{
+    FunctionCodeLocation, FunctionConfiguration, LastUpdateStatus, SnapStartApplyOn, State,
+};
 
+use crate::error::reason;
 use crate::{Function, Result, same_hash};
 
 pub(crate) const POLL: Duration = Duration::from_secs(1);
@@ -11,6 +15,13 @@ pub(crate) const POLL: Duration = Duration::from_secs(1);
 /// A version, or `$LATEST`. It has no `Debug`, as it holds the function's environment variables.
 #[derive(Clone)]
 pub struct Version(pub(crate) Box<FunctionConfiguration>);
+
+#[derive(Default, PartialEq)]
+struct Network<'a> {
+    subnets: &'a [String],
+    security_groups: &'a [String],
+    allows_ipv6: bool,
+}
 
 impl Version {
     /// A number, `$LATEST` or `$LATEST.PUBLISHED`.
@@ -64,41 +75,56 @@ impl Version {
     /// Whether the two have the same code and configuration. The description cannot be compared: a version's
     /// own replaces the function's. Variables that are hidden count as different, unless Lambda's hashes agree.
     pub fn same_as(&self, other: &Self) -> bool {
-        let (a, b) = (&*self.0, &*other.0);
-        let variables = |c: &FunctionConfiguration| {
-            c.environment()
-                .and_then(|e| e.variables.clone())
-                .unwrap_or_default()
-        };
-        let same_variables = match self.hides_environment() || other.hides_environment() {
-            true => a.config_sha256.is_some() && a.config_sha256 == b.config_sha256,
-            false => variables(a) == variables(b),
-        };
-        let network = |c: &FunctionConfiguration| {
-            let ipv6 = c
-                .vpc_config()
-                .and_then(|vpc| vpc.ipv6_allowed_for_dual_stack)
-                .unwrap_or_default();
-            let ids = c
-                .vpc_config()
-                .map(|vpc| (vpc.subnet_ids().to_vec(), vpc.security_group_ids().to_vec()));
-            (ids.unwrap_or_default(), ipv6)
-        };
-        (&a.code_sha256, &a.runtime, &a.handler, &a.role)
-            == (&b.code_sha256, &b.runtime, &b.handler, &b.role)
-            && (a.memory_size, a.timeout, &a.ephemeral_storage)
-                == (b.memory_size, b.timeout, &b.ephemeral_storage)
-            && (a.layers(), a.architectures(), a.file_system_configs())
-                == (b.layers(), b.architectures(), b.file_system_configs())
-            && (&a.tracing_config, &a.logging_config, &a.kms_key_arn)
-                == (&b.tracing_config, &b.logging_config, &b.kms_key_arn)
-            && (&a.image_config_response, &a.durable_config)
-                == (&b.image_config_response, &b.durable_config)
-            && a.snap_start().map(|s| s.apply_on()) == b.snap_start().map(|s| s.apply_on())
+        let ours = &*self.0;
+        let theirs = &*other.0;
+        ours.code_sha256 == theirs.code_sha256
+            && ours.runtime == theirs.runtime
+            && ours.handler == theirs.handler
+            && ours.role == theirs.role
+            && ours.memory_size == theirs.memory_size
+            && ours.timeout == theirs.timeout
+            && ours.ephemeral_storage == theirs.ephemeral_storage
+            && ours.layers() == theirs.layers()
+            && ours.architectures() == theirs.architectures()
+            && ours.file_system_configs() == theirs.file_system_configs()
+            && ours.tracing_config == theirs.tracing_config
+            && ours.logging_config == theirs.logging_config
+            && ours.kms_key_arn == theirs.kms_key_arn
+            && ours.image_config_response == theirs.image_config_response
+            && ours.durable_config == theirs.durable_config
+            && ours.capacity_provider_config == theirs.capacity_provider_config
+            && self.snap_start() == other.snap_start()
             && self.dead_letter_queue() == other.dead_letter_queue()
-            && a.capacity_provider_config == b.capacity_provider_config
-            && same_variables
-            && network(a) == network(b)
+            && self.network() == other.network()
+            && self.has_same_variables(other)
+    }
+
+    fn has_same_variables(&self, other: &Self) -> bool {
+        if self.hides_environment() || other.hides_environment() {
+            return self.0.config_sha256.is_some() && self.0.config_sha256 == other.0.config_sha256;
+        }
+        self.variables() == other.variables()
+    }
+
+    /// `None` if it has none.
+    fn variables(&self) -> Option<&HashMap<String, String>> {
+        let variables = self.0.environment()?.variables();
+        variables.filter(|variables| !variables.is_empty())
+    }
+
+    fn snap_start(&self) -> Option<&SnapStartApplyOn> {
+        self.0.snap_start()?.apply_on()
+    }
+
+    fn network(&self) -> Network<'_> {
+        let Some(vpc) = self.0.vpc_config() else {
+            return Network::default();
+        };
+        Network {
+            subnets: vpc.subnet_ids(),
+            security_groups: vpc.security_group_ids(),
+            allows_ipv6: vpc.ipv6_allowed_for_dual_stack.unwrap_or_default(),
+        }
     }
 
     /// What, if anything, stops Lambda from splitting an alias's traffic between the two.
@@ -125,78 +151,71 @@ impl Version {
 impl Function {
     /// Reads a version, an alias's main version, or with no qualifier the function as deployed.
     pub async fn describe(&self, qualifier: Option<&str>) -> Result<Version> {
-        let doing = qualifier.map_or("read the function".to_owned(), |qualifier| {
-            format!("read version {qualifier}")
-        });
+        let (version, _) = self.get_function(qualifier).await?;
+        if qualifier.is_none()
+            && let Some(sha256) = &self.upload
+        {
+            return Ok(version.after_upload(sha256));
+        }
+        Ok(version)
+    }
+
+    pub(crate) async fn get_function(
+        &self,
+        qualifier: Option<&str>,
+    ) -> Result<(Version, Option<FunctionCodeLocation>)> {
+        let doing = match qualifier {
+            Some(qualifier) => format!("read version {qualifier}"),
+            None => "read the function".to_owned(),
+        };
         let request = self
             .client
             .get_function()
             .function_name(&self.name)
             .set_qualifier(qualifier.map(str::to_owned));
-        let found = self
-            .call("lambda:GetFunction", &doing, || request.clone().send())
-            .await?;
-        let configuration = found
-            .configuration
-            .ok_or_else(|| self.error("Lambda gave no configuration"))?;
-        let version = Version(Box::new(configuration));
-        Ok(match (&self.upload, qualifier) {
-            (Some(sha256), None) => version.after_upload(sha256),
-            _ => version,
-        })
+        let send = || request.clone().send();
+        let found = self.call("lambda:GetFunction", doing, send).await?;
+        let Some(configuration) = found.configuration else {
+            return Err(self.error("Lambda gave no configuration"));
+        };
+        Ok((Version(Box::new(configuration)), found.code))
     }
 
     /// Every numbered version, oldest first.
     pub async fn versions(&self) -> Result<Vec<Version>> {
-        let (mut versions, mut marker) = (Vec::new(), None);
-        loop {
-            let request = self
-                .client
-                .list_versions_by_function()
-                .function_name(&self.name)
-                .set_marker(marker);
-            let page = self
-                .call("lambda:ListVersionsByFunction", "list its versions", || {
-                    request.clone().send()
-                })
-                .await?;
-            let listed = page
-                .versions
-                .into_iter()
-                .flatten()
-                .map(|listed| Version(Box::new(listed)));
-            versions.extend(listed.filter(|version| version.number().is_some()));
-            marker = page.next_marker;
-            if marker.is_none() {
-                versions.sort_by_key(Version::number);
-                return Ok(versions);
-            }
-        }
+        let request = self
+            .client
+            .list_versions_by_function()
+            .function_name(&self.name);
+        let send = |marker| request.clone().set_marker(marker).send();
+        let action = "lambda:ListVersionsByFunction";
+        let pages = self.list(action, "list its versions", send).await?;
+        let mut versions: Vec<_> = pages
+            .into_iter()
+            .flat_map(|page| page.versions.unwrap_or_default())
+            .map(|listed| Version(Box::new(listed)))
+            .filter(|version| version.number().is_some())
+            .collect();
+        versions.sort_by_key(Version::number);
+        Ok(versions)
     }
 
     /// Fails if calls to a published version would fail now, as they do while an idle one is revived.
     pub fn check_awake(&self, version: &Version) -> Result<()> {
-        match &version.0.state {
-            Some(
-                state @ (State::Inactive
-                | State::Deactivating
-                | State::Deactivated
-                | State::Deleting),
-            ) if version.number().is_some() => {
-                let remedy = match state {
-                    State::Inactive => "Invoke it once to revive it, or publish a new version",
-                    State::Deleting => "Publish a new version",
-                    _ => {
-                        "Give it environments with PutFunctionScalingConfig, or publish a new version"
-                    }
-                };
-                Err(self.error(format!(
-                    "version {} is {state}, so calls to it would fail. {remedy}",
-                    version.id()
-                )))
+        let (Some(number), Some(state)) = (version.number(), version.0.state()) else {
+            return Ok(());
+        };
+        let remedy = match state {
+            State::Inactive => "Invoke it once to revive it, or publish a new version",
+            State::Deleting => "Publish a new version",
+            State::Deactivating | State::Deactivated => {
+                "Give it environments with PutFunctionScalingConfig, or publish a new version"
             }
-            _ => Ok(()),
-        }
+            _ => return Ok(()),
+        };
+        Err(self.error(format!(
+            "version {number} is {state}, so calls to it would fail. {remedy}"
+        )))
     }
 
     /// Whether `version` has finished starting; an error if it never will.
@@ -205,11 +224,7 @@ impl Function {
             Some(State::Failed) => Err(self.error(format!(
                 "version {} failed to start: {}. Fix the function and deploy it again",
                 version.id(),
-                version
-                    .0
-                    .state_reason()
-                    .unwrap_or("Lambda gave no reason")
-                    .trim_end_matches('.'),
+                reason(version.0.state_reason()),
             ))),
             Some(State::Pending) => Ok(false),
             _ => Ok(true),
@@ -227,12 +242,16 @@ impl Function {
 
     /// Fails unless `version` has the expected code, if any is expected.
     pub fn check_code(&self, version: &Version, expected: Option<&str>) -> Result<()> {
-        match expected {
-            Some(expected) if !same_hash(expected, version.code_sha256()) => Err(self.error(format!("version {} has the code {}, but CodeSha256 asks for {expected}. Deploy that code first, or correct CodeSha256",
+        let actual = version.code_sha256();
+        if let Some(expected) = expected
+            && !same_hash(expected, actual)
+        {
+            return Err(self.error(format!(
+                "version {} has the code {actual}, but CodeSha256 asks for {expected}. \
+                 Deploy that code first, or correct CodeSha256",
                 version.id(),
-                version.code_sha256(),
-            ))),
-            _ => Ok(()),
+            )));
         }
+        Ok(())
     }
 }

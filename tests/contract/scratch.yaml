@@ -1,11 +1,22 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Description: Scratch resources of lambda-release's contract suite. It is safe to delete.
 
-# Neither role allows anything, so the suite's functions leave no log groups behind.
+# A function may log only to this stack's group, so the suite leaves no other behind.
 Resources:
+  Logs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub ${AWS::StackName}-logs
+      RetentionInDays: 1
   Role:
     Type: AWS::IAM::Role
     Properties:
+      Policies:
+        - PolicyName: logs
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: ["logs:CreateLogStream", "logs:PutLogEvents"], Resource: !GetAtt Logs.Arn}
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -6,6 +6,7 @@
 pub mod aliases;
 pub mod cbor;
 pub mod invoke;
+pub mod logs;
 pub mod metrics;
 pub mod provisioned;
 mod refusal;

@@ -90,6 +90,11 @@ impl Site {
             .insert(self.region.clone());
     }
 
+    /// Changes how CloudWatch Logs answers this test's calls.
+    pub fn log_service(&self, change: impl FnOnce(&mut lambda_rules::logs::LogService)) {
+        change(&mut self.scope.state().logs);
+    }
+
     pub fn lambda(&self) -> aws_sdk_lambda::Client {
         aws_sdk_lambda::Client::new(&self.config)
     }

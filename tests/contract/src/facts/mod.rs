@@ -18,6 +18,7 @@ mod aliases;
 mod invoke;
 mod journal;
 mod kinds;
+mod logs;
 mod metrics;
 mod neighbours;
 mod provisioned;
@@ -32,6 +33,7 @@ pub fn all() -> Vec<crate::Fact> {
         kinds::FACTS,
         journal::FACTS,
         metrics::FACTS,
+        logs::FACTS,
         neighbours::FACTS,
     ]
     .concat()

@@ -13,6 +13,8 @@ pub struct Behaviour {
     /// The part of them that ends in `failure`.
     pub failing: f64,
     pub failure: Outcome,
+    /// What each of those logs.
+    pub failure_logs: &'static str,
     /// Durations are spread evenly from half of this to one and a half times.
     pub milliseconds: f64,
 }
@@ -21,8 +23,19 @@ impl Behaviour {
     pub const HEALTHY: Self = Self {
         failing: 0.0,
         failure: Outcome::Failed,
+        failure_logs: "",
         milliseconds: 100.0,
     };
+
+    /// A web framework catches the exception, logs it and answers 500, so Lambda counts no error.
+    pub fn throwing_unseen(part: f64) -> Self {
+        Self {
+            failing: part,
+            failure: Outcome::Succeeded,
+            failure_logs: super::TYPE_ERROR,
+            ..Self::HEALTHY
+        }
+    }
 
     pub fn failing(part: f64) -> Self {
         Self {
@@ -58,9 +71,12 @@ impl World {
             let Behaviour {
                 failing,
                 failure,
+                failure_logs,
                 milliseconds,
             } = behaviour(&version);
             let failed = (count as f64 * failing).round() as u64;
+            self.log_calls(place, function, &version, count - failed, "");
+            self.log_calls(place, function, &version, failed, failure_logs);
             // What does not divide by ten goes to other tenths each time.
             let turn = self.now().as_secs() / 20;
             let share = |tenth: u64| (count - failed + (3 * tenth + turn) % 10) / 10;

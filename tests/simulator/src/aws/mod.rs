@@ -5,6 +5,7 @@ mod bus;
 mod dynamodb;
 mod executions;
 mod lambda;
+mod logs;
 mod lookups;
 mod metrics;
 mod roles;
@@ -24,6 +25,7 @@ pub use dynamodb::Table;
 pub use executions::{Execution, Executions, Status};
 pub use lambda::{AliasWrite, Function, Invoked, Routing};
 pub use lambda_rules::{Switches, invoke::START_ERRORS, metrics::Outcome};
+pub use logs::TYPE_ERROR;
 pub use lookups::{Parameter, StackResource, StackStatus, Unit};
 pub use metrics::Behaviour;
 pub use roles::Roles;
@@ -72,6 +74,7 @@ pub struct Site {
     /// Each change of state that [`World::set_alarm`] made, by alarm.
     alarm_history: BTreeMap<String, Vec<(Duration, &'static str)>>,
     pub metrics: lambda_rules::metrics::Metrics,
+    pub logs: lambda_rules::logs::Logs,
     pub parameters: BTreeMap<String, Parameter>,
     pub stacks: BTreeMap<String, Vec<StackResource>>,
     pub stack_statuses: BTreeMap<String, StackStatus>,
@@ -173,6 +176,7 @@ impl World {
             "cloudwatch:DescribeAlarms" => self.describe_alarms(call),
             "cloudwatch:DescribeAlarmHistory" => self.describe_alarm_history(call),
             "cloudwatch:GetMetricData" => self.get_metric_data(call),
+            "logs:FilterLogEvents" => self.filter_log_events(call),
             "events:PutEvents" => self.bus.put_events(call, self.began.elapsed()),
             "sts:AssumeRole" => self.roles.assume(call, self.began.elapsed()),
             _ => self.look_up(call),

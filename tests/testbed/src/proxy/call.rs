@@ -70,6 +70,7 @@ impl Call {
             ":Get",
             ":List",
             ":Describe",
+            ":Filter",
             ":Query",
             ":Scan",
             ":AssumeRole",
@@ -174,6 +175,12 @@ impl Call {
                     .unwrap_or("default"),
                 "",
             )),
+            "logs" => field("logGroupName").map(|group| {
+                let Self {
+                    region, account, ..
+                } = &*self;
+                format!("arn:aws:logs:{region}:{account}:log-group:{group}:log-stream:")
+            }),
             "sts" => field("RoleArn").map(str::to_owned),
             "s3" => Some(format!("arn:aws:s3:::{}", decode_percent(&path[1..]))),
             _ => None,

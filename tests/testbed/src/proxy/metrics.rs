@@ -72,6 +72,6 @@ impl Proxy {
     }
 }
 
-fn now() -> f64 {
+pub(super) fn now() -> f64 {
     jiff::Timestamp::now().as_millisecond() as f64 / 1000.0
 }

@@ -8,6 +8,7 @@ mod answer;
 mod call;
 mod fault;
 mod lambda;
+mod logs;
 mod metrics;
 mod neighbours;
 mod replies;
@@ -62,6 +63,7 @@ struct World {
     zips: HashMap<String, Bytes>,
     /// By account and Region.
     metrics: HashMap<(String, String), lambda_rules::metrics::Metrics>,
+    shared_calls: logs::SharedCalls,
     /// By token.
     addresses: HashMap<String, replies::Address>,
 }
@@ -198,6 +200,7 @@ impl Proxy {
             "states:StartExecution" => self.start_execution(scope, call).await,
             "cloudwatch:DescribeAlarms" => self.describe_alarms(scope, call).await,
             "cloudwatch:GetMetricData" => self.get_metric_data(call),
+            "logs:FilterLogEvents" => self.filter_log_events(scope, call).await,
             "s3:PutObject" => self.put_object(call).await,
             _ if call.service == "organizations" => self.list_organization(call).await,
             _ if call.service == "lambda" => self.lambda(call).await,

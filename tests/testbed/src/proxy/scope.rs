@@ -35,6 +35,7 @@ pub(crate) struct State {
     pub quota: Option<HashMap<(String, String), VecDeque<Instant>>>,
     /// The Regions whose CloudWatch does not know log alarms.
     pub without_log_alarms: BTreeSet<String>,
+    pub logs: lambda_rules::logs::LogService,
     pub secrets: Vec<String>,
     /// What the command line may do, in place of the operator policy.
     pub caller: Option<crate::iam::Policy>,

@@ -44,6 +44,9 @@ impl Function {
         if let Ok(variables) = serde_json::from_value(request["Environment"]["Variables"].clone()) {
             self.latest.variables = variables;
         }
+        if request["LoggingConfig"].is_object() {
+            self.latest.logging = request["LoggingConfig"].clone();
+        }
         (self.latest_revision, self.updating_until) = (self.next_revision(), to.now + UPDATE_TAKES);
         self.describe(to)
     }

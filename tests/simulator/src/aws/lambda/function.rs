@@ -54,6 +54,8 @@ pub struct Settings {
     pub role: String,
     pub dead_letter_queue: Option<String>,
     pub variables: BTreeMap<String, String>,
+    /// Its `LoggingConfig`, as the API gives it, or null.
+    pub logging: Value,
 }
 
 impl Default for Function {
@@ -64,6 +66,7 @@ impl Default for Function {
                 role: "role".into(),
                 dead_letter_queue: None,
                 variables: BTreeMap::new(),
+                logging: Value::Null,
             },
             updating_until: Duration::ZERO,
             pending_for: Duration::ZERO,
@@ -120,6 +123,12 @@ impl Function {
         let applied = self.scaling.applied(&version.to_string(), now);
         ["MinExecutionEnvironments", "MaxExecutionEnvironments"]
             .map(|limit| applied[limit].as_u64())
+    }
+
+    /// The group that a version has chosen in place of the function's own.
+    pub(in crate::aws) fn log_group(&self, version: &str) -> Option<String> {
+        let group = self.settings(version)?.logging["LogGroup"].as_str();
+        group.map(str::to_owned)
     }
 
     pub(super) fn next_revision(&mut self) -> u64 {

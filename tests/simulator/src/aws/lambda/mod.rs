@@ -174,6 +174,7 @@ impl World {
                     self.site(&place).metrics.record(name, calls);
                 }
                 if self.keep_logs && call.input["InvocationType"] != "DryRun" {
+                    self.log_calls(&place, name, &version, 1, "");
                     let payload = call.input["Payload"].clone();
                     self.invocations.push(Invoked {
                         at,

@@ -118,6 +118,7 @@ impl Function {
             "Role": format!("arn:aws:iam::{}:role/{}", to.call.place.account, settings.role),
             "DeadLetterConfig": settings.dead_letter_queue.as_ref().map(|arn| json!({"TargetArn": arn})),
             "Environment": (!settings.variables.is_empty()).then(|| json!({"Variables": settings.variables})),
+            "LoggingConfig": settings.logging,
             "RevisionId": revision,
             "State": self.state(version, to.now),
             "LastUpdateStatus": if updating { "InProgress" } else { "Successful" },

@@ -120,7 +120,8 @@ impl Proxy {
 
     async fn invoke(&self, call: &Call) -> Outcome {
         let qualifier = call.qualifier.as_deref();
-        if let Some(configuration) = self.configuration(call, qualifier.unwrap_or(LATEST)).await {
+        let configuration = self.configuration(call, qualifier.unwrap_or(LATEST)).await;
+        if let Some(configuration) = &configuration {
             let [invocation_type, log_type, tenant_id] =
                 ["x-amz-invocation-type", "x-amz-log-type", "x-amz-tenant-id"]
                     .map(|name| call.header(name));
@@ -132,7 +133,7 @@ impl Proxy {
             };
             self.condition_of(call, |condition| {
                 condition.revive(configuration["Version"].as_str().unwrap_or_default());
-                invoke::check(&request, &configuration, &mut condition.switches)
+                invoke::check(&request, configuration, &mut condition.switches)
             })?;
         }
         let alias = match qualifier.filter(|it| !it.starts_with('$') && it.parse::<u64>().is_err())
@@ -140,10 +141,14 @@ impl Proxy {
             Some(name) => self.read(call, &format!("/aliases/{name}")).await,
             None => None,
         };
+        let began = super::metrics::now();
         let mut answer = match alias {
             Some(alias) => self.invoke_alias(call, &alias).await,
             None => self.forward(call).await,
         };
+        if let Some(configuration) = &configuration {
+            self.note_invocation(configuration, &answer, began);
+        }
         if let Some(text) = answer.document()[PLAIN_TEXT].as_str() {
             answer.body = text.to_owned().into();
         }

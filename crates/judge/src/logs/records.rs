@@ -76,7 +76,7 @@ fn after(line: &str, expects: Expects) -> Expects {
         Expects::Traceback
     } else if line.starts_with("goroutine ") {
         Expects::Goroutine
-    } else if expects == Expects::Type && !line.starts_with(char::is_whitespace) {
+    } else if expects == Expects::Type && !text::is_inside_traceback(line) {
         Expects::Chain
     } else {
         expects

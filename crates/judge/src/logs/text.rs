@@ -37,7 +37,7 @@ fn traceback(before: &[&str], after: &[&str]) -> Found {
 }
 
 /// Frames and their source are indented, also beyond the rule of a group of exceptions.
-fn is_inside_traceback(line: &str) -> bool {
+pub(super) fn is_inside_traceback(line: &str) -> bool {
     let line = line.trim_start().strip_prefix("| ").unwrap_or(line);
     line.starts_with(char::is_whitespace)
 }

@@ -376,6 +376,10 @@ Resources:
               - !GetAtt InvokeAction.Arn
               - !GetAtt ReleaseAction.Arn
               - !GetAtt TemplateMacro.Arn
+          # CodePipeline needs this of a pipeline's role for any Lambda action.
+          - Effect: Allow
+            Action: lambda:ListFunctions
+            Resource: "*"
 
   Operator:
     Type: AWS::IAM::ManagedPolicy
@@ -566,7 +570,7 @@ Resources:
                 Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
                 Resource: !GetAtt InvokeResourceLogs.Arn
               - Effect: Allow
-                Action: ["dynamodb:GetItem", "dynamodb:PutItem"]
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
                 Resource: !GetAtt Journal.Arn
               - Effect: Allow
                 Action: states:StartExecution
@@ -649,6 +653,9 @@ Resources:
               - Effect: Allow
                 Action: ["codepipeline:PutJobFailureResult", "codepipeline:PutJobSuccessResult"]
                 Resource: "*"
+              - Effect: Allow
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem"]
+                Resource: !GetAtt Journal.Arn
               - Effect: Allow
                 Action: cloudformation:ListStackResources
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/*

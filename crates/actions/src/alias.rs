@@ -1,56 +1,40 @@
 //! `alias-action`: points an alias at the versions that an earlier action published.
 
 use aws_types::SdkConfig;
-use pipeline_job::{Action, Failure, Job, Progress};
+use pipeline_job::{Action, Job, JobFailure, Progress};
 
 use crate::parameters::{Parameters, bad_parameters};
-use crate::watch::Watcher;
-use crate::{continuation, version_list};
+use crate::version_list;
+use crate::watch::{Order, Watcher};
 
-pub struct AliasAction {
-    watcher: Watcher,
-}
+pub struct AliasAction(pub Watcher);
 
 impl Action for AliasAction {
-    async fn run(&self, job: &Job) -> Result<Progress, Failure> {
-        if let Some(token) = continuation::token(job)? {
-            return self.watcher.watch(job, token).await;
-        }
-        match self.begin(job).await {
-            Err(failure) => self.watcher.unless_started(job, failure).await,
-            progress => progress,
-        }
+    async fn run(&self, job: &Job) -> Result<Progress, JobFailure> {
+        self.0.run(job, async || self.read(job).await).await
     }
 }
 
 impl AliasAction {
     pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self {
-            watcher: Watcher::new(&config)?,
-        })
+        Watcher::new(config).map(Self)
     }
 
-    async fn begin(&self, job: &Job) -> Result<Progress, Failure> {
+    async fn read(&self, job: &Job) -> Result<Order, JobFailure> {
         let parameters = Parameters::of(job)?;
         let inputs = parameters.inputs(job).await?;
         if inputs.is_empty() {
-            return Err(Failure::configuration(
+            return Err(JobFailure::configuration(
                 "the action has no input artifact: give it the output of version-action",
             ));
         }
-        let versions = inputs
-            .iter()
-            .map(version_list::read)
-            .collect::<Result<Vec<_>, _>>()?
-            .concat();
-        let manifest = manifest::read_with_versions(
-            &parameters.settings,
-            &versions,
-            &self.watcher.backend.home,
-        )
-        .map_err(bad_parameters)?;
-        self.watcher
-            .release(job, manifest, &parameters.settings)
-            .await
+        let mut versions = Vec::new();
+        for input in &inputs {
+            versions.extend(version_list::read(input)?);
+        }
+        let home = &self.0.aws.backend().home;
+        let manifest = manifest::read_with_versions(&parameters.settings, &versions, home)
+            .map_err(bad_parameters)?;
+        Order::release(job, manifest, &parameters.settings)
     }
 }

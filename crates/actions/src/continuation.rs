@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pipeline_job::{Failure, Job, Progress};
+use pipeline_job::{Job, JobFailure, Progress};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -10,13 +10,12 @@ use serde::de::DeserializeOwned;
 const FINISHING_TIME: Duration = Duration::from_secs(20);
 
 /// `None` in an action's first job.
-pub(crate) fn token<T: DeserializeOwned>(job: &Job) -> Result<Option<T>, Failure> {
-    let read = job
-        .continuation_token()
-        .map(serde_json::from_str)
-        .transpose();
-    read.map_err(|_| {
-        Failure::configuration("the continuationToken is not one that this action gave")
+pub(crate) fn token<T: DeserializeOwned>(job: &Job) -> Result<Option<T>, JobFailure> {
+    let Some(token) = job.continuation_token() else {
+        return Ok(None);
+    };
+    serde_json::from_str(token).map(Some).map_err(|_| {
+        JobFailure::configuration("the continuationToken is not one that this action gave")
     })
 }
 

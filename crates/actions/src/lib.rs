@@ -4,8 +4,10 @@
 mod alias;
 mod continuation;
 mod invoke;
+mod once;
 mod parameters;
 mod release;
+mod released;
 mod version;
 mod version_list;
 mod watch;
@@ -14,3 +16,4 @@ pub use alias::AliasAction;
 pub use invoke::InvokeAction;
 pub use release::ReleaseAction;
 pub use version::VersionAction;
+pub use watch::Watcher;

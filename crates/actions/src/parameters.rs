@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use manifest::Document;
-use pipeline_job::{Failure, Input, Job, Wanted};
+use pipeline_job::{Input, Job, JobFailure, Wanted};
 
 /// `UserParameters`, with the keys that every action has taken out.
 pub(crate) struct Parameters {
@@ -14,19 +14,18 @@ pub(crate) struct Parameters {
 }
 
 impl Parameters {
-    pub fn of(job: &Job) -> Result<Self, Failure> {
+    pub fn of(job: &Job) -> Result<Self, JobFailure> {
         Self::parse(&job.user_parameters(), job)
     }
 
-    pub fn parse(text: &str, job: &Job) -> Result<Self, Failure> {
+    pub fn parse(text: &str, job: &Job) -> Result<Self, JobFailure> {
         let mut settings = Document::parse(text.as_bytes()).map_err(bad_parameters)?;
-        let file = settings.take("File").map(|file| {
-            file.as_text()
-                .map(str::to_owned)
-                .ok_or_else(|| bad_parameters("File must be the path of one file"))
-        });
+        let file = match settings.take("File") {
+            Some(file) => Some(path_in(&file)?),
+            None => None,
+        };
         let this = Self {
-            file: file.transpose()?,
+            file,
             inline: settings.take("Input"),
             settings,
         };
@@ -44,7 +43,7 @@ impl Parameters {
     }
 
     /// Passes if there are no parameters at all.
-    pub fn require_map(&self) -> Result<(), Failure> {
+    pub fn require_map(&self) -> Result<(), JobFailure> {
         if self.settings.is_map() || self.settings.to_json().is_null() {
             return Ok(());
         }
@@ -61,50 +60,57 @@ impl Parameters {
         &self,
         job: &Job,
         otherwise: Wanted,
-    ) -> Result<Option<Input>, Failure> {
+    ) -> Result<Option<Input>, JobFailure> {
         if let Some(inline) = &self.inline {
-            let text = inline
-                .as_text()
-                .map_or_else(|| inline.to_json().to_string(), str::to_owned);
+            let text = match inline.as_text() {
+                Some(text) => text.to_owned(),
+                None => inline.to_json().to_string(),
+            };
             return Ok(Some(Input {
                 origin: "Input".to_owned(),
                 text,
             }));
         }
-        match job.input_count() {
-            0 => Ok(None),
-            _ => job
-                .read_input(0, self.file.clone().map_or(otherwise, Wanted::Named))
-                .await
-                .map(Some),
+        if job.input_count() == 0 {
+            return Ok(None);
         }
+        job.read_input(0, self.wanted(otherwise)).await.map(Some)
     }
 
     /// The file in each input artifact.
-    pub async fn inputs(&self, job: &Job) -> Result<Vec<Input>, Failure> {
+    pub async fn inputs(&self, job: &Job) -> Result<Vec<Input>, JobFailure> {
         let mut inputs = Vec::from_iter(self.first_input(job, Wanted::Only).await?);
         for index in 1..job.input_count() {
-            inputs.push(
-                job.read_input(index, self.file.clone().map_or(Wanted::Only, Wanted::Named))
-                    .await?,
-            );
+            let wanted = self.wanted(Wanted::Only);
+            inputs.push(job.read_input(index, wanted).await?);
         }
         Ok(inputs)
     }
+
+    fn wanted(&self, otherwise: Wanted) -> Wanted {
+        self.file.clone().map_or(otherwise, Wanted::Named)
+    }
 }
 
-pub(crate) fn bad_parameters(cause: impl Display) -> Failure {
-    Failure::configuration(format!("UserParameters: {cause}"))
+fn path_in(file: &Document) -> Result<String, JobFailure> {
+    match file.as_text() {
+        Some(path) => Ok(path.to_owned()),
+        None => Err(bad_parameters("File must be the path of one file")),
+    }
 }
 
-pub(crate) fn bad_input(input: &Input, cause: impl Display) -> Failure {
-    Failure::configuration(format!("{}: {cause}", input.origin))
+pub(crate) fn bad_parameters(cause: impl Display) -> JobFailure {
+    JobFailure::configuration(format!("UserParameters: {cause}"))
+}
+
+pub(crate) fn bad_input(input: &Input, cause: impl Display) -> JobFailure {
+    JobFailure::configuration(format!("{}: {cause}", input.origin))
 }
 
 /// Refuses keys that only a custom resource can honour.
-pub(crate) fn refuse_resource_keys(settings: &Document, keys: &[&str]) -> Result<(), Failure> {
+pub(crate) fn refuse_resource_keys(settings: &Document, keys: &[&str]) -> Result<(), JobFailure> {
     match keys.iter().find(|key| settings.clone().take(key).is_some()) {
-        Some(key) => Err(Failure::configuration(format!(
+        Some(key) => Err(JobFailure::configuration(format!(
             "{key} has a meaning only in a stack, not in a pipeline: remove it"
         ))),
         None => Ok(()),

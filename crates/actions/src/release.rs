@@ -2,95 +2,93 @@
 
 use aws_types::SdkConfig;
 use manifest::Document;
-use pipeline_job::{Action, Failure, Input, Job, Progress, Wanted};
+use pipeline_job::{Action, Input, Job, JobFailure, Progress, Wanted};
 
 use crate::parameters::{Parameters, bad_input};
-use crate::watch::Watcher;
-use crate::{continuation, version_list};
+use crate::version_list;
+use crate::watch::{Order, Watcher};
 
-pub struct ReleaseAction {
-    watcher: Watcher,
+pub struct ReleaseAction(pub Watcher);
+
+#[derive(Default)]
+struct Inputs {
+    manifest: Option<Input>,
+    versions: Option<Input>,
 }
 
 impl Action for ReleaseAction {
-    async fn run(&self, job: &Job) -> Result<Progress, Failure> {
-        if let Some(token) = continuation::token(job)? {
-            return self.watcher.watch(job, token).await;
-        }
-        match self.begin(job).await {
-            Err(failure) => self.watcher.unless_started(job, failure).await,
-            progress => progress,
-        }
+    async fn run(&self, job: &Job) -> Result<Progress, JobFailure> {
+        self.0.run(job, async || self.read(job).await).await
     }
 }
 
 impl ReleaseAction {
     pub fn new(config: SdkConfig) -> Result<Self, String> {
-        Ok(Self {
-            watcher: Watcher::new(&config)?,
-        })
+        Watcher::new(config).map(Self)
     }
 
-    async fn begin(&self, job: &Job) -> Result<Progress, Failure> {
+    async fn read(&self, job: &Job) -> Result<Order, JobFailure> {
         let parameters = Parameters::of(job)?;
         parameters.require_map()?;
-        let (file, versions) = read_inputs(job, &parameters).await?;
-        let versions = versions.as_ref().map(version_list::read).transpose()?;
-
+        let inputs = read_inputs(job, &parameters).await?;
         let overrides = parameters.settings;
-        let (origin, document) = match &file {
-            None => ("UserParameters".to_owned(), overrides),
-            Some(file) => {
-                let mut document = Document::parse(file.text.as_bytes())
-                    .map_err(|error| bad_input(file, error))?;
-                if !document.is_map() {
-                    return Err(bad_input(
-                        file,
-                        "expected a manifest, which is a YAML or JSON map",
-                    ));
-                }
-                let origin = if overrides.is_map() {
-                    format!("{} with UserParameters", file.origin)
-                } else {
-                    file.origin.clone()
-                };
-                document.overlay(overrides);
-                (origin, document)
-            }
+        let origin = match &inputs.manifest {
+            None => "UserParameters".to_owned(),
+            Some(file) if overrides.is_map() => format!("{} with UserParameters", file.origin),
+            Some(file) => file.origin.clone(),
         };
-        let manifest = match &versions {
-            Some(versions) => {
-                manifest::read_with_versions(&document, versions, &self.watcher.backend.home)
-            }
+        let document = match &inputs.manifest {
+            None => overrides,
+            Some(file) => overlaid(file, overrides)?,
+        };
+        let manifest = match &inputs.versions {
             None => manifest::read_release(&document),
+            Some(list) => {
+                let versions = version_list::read(list)?;
+                let home = &self.0.aws.backend().home;
+                manifest::read_with_versions(&document, &versions, home)
+            }
         };
         let manifest =
-            manifest.map_err(|error| Failure::configuration(format!("{origin}: {error}")))?;
-        self.watcher.release(job, manifest, &document).await
+            manifest.map_err(|error| JobFailure::configuration(format!("{origin}: {error}")))?;
+        Order::release(job, manifest, &document)
     }
 }
 
-/// The manifest's file and the list of versions, each if there is one.
-async fn read_inputs(
-    job: &Job,
-    parameters: &Parameters,
-) -> Result<(Option<Input>, Option<Input>), Failure> {
+fn overlaid(file: &Input, overrides: Document) -> Result<Document, JobFailure> {
+    let mut document =
+        Document::parse(file.text.as_bytes()).map_err(|error| bad_input(file, error))?;
+    if !document.is_map() {
+        let cause = "expected a manifest, which is a YAML or JSON map";
+        return Err(bad_input(file, cause));
+    }
+    document.overlay(overrides);
+    Ok(document)
+}
+
+async fn read_inputs(job: &Job, parameters: &Parameters) -> Result<Inputs, JobFailure> {
     if job.input_count() > 2 {
-        return Err(Failure::configuration(
+        return Err(JobFailure::configuration(
             "give two input artifacts at most: the manifest, then the versions",
         ));
     }
-    let first = parameters
-        .first_input(job, Wanted::Usual("release.yaml"))
-        .await?;
-    let is_list = |input: &Input| input.text.trim_start().starts_with('[');
-    match (first, job.input_count()) {
-        (Some(list), 2) if is_list(&list) => Err(bad_input(
-            &list,
-            "is a list, but the manifest comes first: swap the inputs",
-        )),
-        (Some(list), _) if is_list(&list) => Ok((None, Some(list))),
-        (manifest, 2) => Ok((manifest, Some(job.read_input(1, Wanted::Only).await?))),
-        (manifest, _) => Ok((manifest, None)),
+    let usual = Wanted::Usual("release.yaml");
+    let Some(first) = parameters.first_input(job, usual).await? else {
+        return Ok(Inputs::default());
+    };
+    let is_list = first.text.trim_start().starts_with('[');
+    let has_second = job.input_count() == 2;
+    let mut inputs = Inputs::default();
+    if is_list && has_second {
+        let cause = "is a list, but the manifest comes first: swap the inputs";
+        return Err(bad_input(&first, cause));
+    } else if is_list {
+        inputs.versions = Some(first);
+    } else {
+        inputs.manifest = Some(first);
     }
+    if has_second {
+        inputs.versions = Some(job.read_input(1, Wanted::Only).await?);
+    }
+    Ok(inputs)
 }

@@ -1,7 +1,7 @@
 //! The list of versions that passes from action to action as `output.json`.
 
 use model::PinnedVersion;
-use pipeline_job::{Failure, Input};
+use pipeline_job::{Input, JobFailure};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -35,7 +35,7 @@ pub(crate) fn write(entries: &[Entry]) -> Box<RawValue> {
 }
 
 /// Reads our own list, or one of Lambda's function configurations.
-pub(crate) fn read(input: &Input) -> Result<Vec<PinnedVersion>, Failure> {
+pub(crate) fn read(input: &Input) -> Result<Vec<PinnedVersion>, JobFailure> {
     let expected = "expected the JSON list of versions that version-action writes";
     let list = serde_json::from_str(&input.text)
         .map_err(|error| bad_input(input, format!("{expected}: {error}")))?;

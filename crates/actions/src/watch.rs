@@ -3,83 +3,130 @@
 use std::time::Duration;
 
 use aws_types::SdkConfig;
+use journal::keys;
 use manifest::Document;
-use model::{Actor, AliasChange, Ending, Kind, Manifest, Plan, Release, Summary};
-use operations::Backend;
-use pipeline_job::{Done, Failure, FailureKind, Job, Progress};
+use model::{Actor, Ending, Kind, Manifest, Output, Plan, Release, Summary};
+use operations::{Aws, Backend};
+use pipeline_job::{FailureKind, Job, JobFailure, Progress};
 use rollout::{Follower, Releases, StartRequest};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use serde_json::value::to_raw_value;
 
-use crate::continuation;
+use crate::once::{Jobs, Problem, request_id};
 use crate::parameters::refuse_resource_keys;
-use crate::version_list::{self, AliasFields, Entry};
+use crate::{continuation, released};
 
 /// Long enough for a release with no waits. After that, time between jobs costs nothing.
 const JOB_PATIENCE: Duration = Duration::from_secs(30);
 /// CodePipeline fails an action after 24 hours.
-const LONGEST_RELEASE: Duration = Duration::from_secs(23 * 60 * 60);
-/// The most aliases that an output lists, which bounds the action's memory.
-const LISTED_ALIASES: u32 = 50_000;
-const TARGETS_READ_AT_ONCE: u32 = 25;
+const LONGEST_RELEASE: Duration = Duration::from_hours(23);
 
-pub(crate) struct Watcher {
+/// What the actions that start releases share.
+pub struct Watcher {
+    pub aws: Aws,
     pub releases: Releases,
-    pub backend: Backend,
+}
+
+/// What a job asks the engine for.
+pub(crate) struct Order {
+    plan: Plan,
+    is_fleet: bool,
+    /// The manifest as its author gave it.
+    source: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub(crate) struct Token {
+struct Token {
     release: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     fleet: bool,
 }
 
-/// The same for every delivery of a job.
-pub(crate) fn request_id(job: &Job) -> String {
-    rollout::release_id(&["codepipeline", job.id()])
-}
-
-impl Watcher {
-    pub fn new(config: &SdkConfig) -> Result<Self, String> {
+impl Order {
+    /// `written` is the document that `manifest` was read from.
+    pub fn release(job: &Job, manifest: Manifest, written: &Document) -> Result<Self, JobFailure> {
+        refuse_resource_keys(written, &["Adopt", "Attributes"])?;
+        let fleet = manifest.fleet.as_ref();
+        let waves = fleet.map_or(1, |fleet| fleet.wave_count());
+        if !job.is_manual() && manifest.traffic.longest(waves) > LONGEST_RELEASE {
+            return Err(JobFailure::configuration(
+                "the steps, Bake, Approval and Analysis of all waves can take more than 23 hours, \
+                 and CodePipeline ends an action after 24 hours: \
+                 shorten them, or give each wave an action of its own",
+            ));
+        }
         Ok(Self {
-            backend: Backend::from_env()?,
-            releases: Releases::from_env(config)?,
+            is_fleet: fleet.is_some(),
+            source: Some(format!("{:#}", written.to_json())),
+            plan: Plan::Release(Box::new(manifest)),
         })
     }
 
-    /// `written` is the document that `manifest` was read from.
-    pub async fn release(
-        &self,
-        job: &Job,
-        manifest: Manifest,
-        written: &Document,
-    ) -> Result<Progress, Failure> {
-        refuse_resource_keys(written, &["Adopt", "Attributes"])?;
-        let waves = manifest
-            .fleet
-            .as_ref()
-            .map_or(1, |fleet| fleet.wave_count());
-        if !job.is_manual() && manifest.traffic.longest(waves) > LONGEST_RELEASE {
-            return Err(Failure::configuration(
-                "the steps, Bake, Approval and Analysis of all waves can take more than 23 hours, and CodePipeline ends an action after \
-                 24 hours: shorten them, or give each wave an action of its own",
-            ));
+    pub fn fleet_invocation(invocation: model::Invocation) -> Self {
+        Self {
+            plan: Plan::Invoke(Box::new(invocation)),
+            is_fleet: true,
+            source: None,
         }
-        let (fleet, source) = (manifest.fleet.is_some(), format!("{:#}", written.to_json()));
-        self.start(job, Plan::Release(Box::new(manifest)), fleet, Some(source))
-            .await
+    }
+}
+
+impl Watcher {
+    pub(crate) fn new(config: SdkConfig) -> Result<Self, String> {
+        Ok(Self {
+            releases: Releases::from_env(&config)?,
+            aws: Aws::new(config, Backend::from_env()?),
+        })
     }
 
-    pub async fn start(
+    pub(crate) fn jobs(&self) -> Jobs {
+        Jobs {
+            journal: self.releases.journal().clone(),
+            clock: self.aws.clock().clone(),
+        }
+    }
+
+    /// An action's first job starts what `read` orders. Each job then watches that for a while.
+    pub(crate) async fn run(
         &self,
         job: &Job,
-        plan: Plan,
-        fleet: bool,
-        source: Option<String>,
-    ) -> Result<Progress, Failure> {
+        read: impl AsyncFn() -> Result<Order, JobFailure>,
+    ) -> Result<Progress, JobFailure> {
+        let begin = async || self.begin(job, &read).await;
+        let token = match continuation::token(job)? {
+            Some(token) => token,
+            None => self.jobs().once(job, begin).await?,
+        };
+        self.watch(job, &token).await
+    }
+
+    /// An earlier delivery may have stored the release and died. Then no failure of this one would be true.
+    async fn begin(
+        &self,
+        job: &Job,
+        read: &impl AsyncFn() -> Result<Order, JobFailure>,
+    ) -> Result<Token, Problem> {
+        let order = match job.check_in_time() {
+            Ok(()) => read().await,
+            Err(late) => Err(late),
+        };
+        let failure = match order {
+            Ok(order) => return self.start(job, order).await,
+            Err(failure) => failure,
+        };
+        let journal = self.releases.journal();
+        let id = request_id(job);
+        if journal.get(&keys::release(&id)).await?.is_none() {
+            return Err(failure.into());
+        }
+        let fleet = journal.get_large(&keys::fleet(&id)).await?;
+        Ok(Token {
+            release: id,
+            fleet: fleet.is_some(),
+        })
+    }
+
+    async fn start(&self, job: &Job, order: Order) -> Result<Token, Problem> {
         let origin = if job.is_manual() {
             "a manual job".to_owned()
         } else {
@@ -87,155 +134,70 @@ impl Watcher {
         };
         let token = Token {
             release: request_id(job),
-            fleet,
+            fleet: order.is_fleet,
         };
-        let asker = Actor::new(Some(&origin), None);
         let request = StartRequest {
-            source,
-            asker,
+            source: order.source,
+            asker: Actor::new(Some(&origin), None),
             automatic: true,
-            ..StartRequest::new(token.release.clone(), plan, origin)
+            ..StartRequest::new(token.release.clone(), order.plan, origin)
         };
         match self.releases.start(request).await {
             // Following it finds out.
-            Ok(_) | Err(rollout::Error::MayHaveStarted { .. }) => self.watch(job, token).await,
-            Err(error) => Err(token.failure(FailureKind::SystemUnavailable, error)),
+            Ok(_) | Err(rollout::Error::MayHaveStarted { .. }) => Ok(token),
+            Err(error) => Err(token.failure(FailureKind::SystemUnavailable, error).into()),
         }
     }
 
-    /// A job that is delivered again may fail to read what its first delivery has read, and released.
-    pub async fn unless_started(&self, job: &Job, failure: Failure) -> Result<Progress, Failure> {
-        if job.is_manual()
-            || failure.kind == FailureKind::ConfigurationError
-            || failure.execution_id.is_some()
-        {
-            return Err(failure);
+    async fn watch(&self, job: &Job, token: &Token) -> Result<Progress, JobFailure> {
+        let mut patience = continuation::time_to_wait(job);
+        if !job.is_manual() {
+            patience = patience.min(JOB_PATIENCE);
         }
-        let id = request_id(job);
-        match self
-            .releases
-            .journal()
-            .get_large(&journal::keys::fleet(&id))
-            .await
-        {
-            Ok(fleet) if self.releases.status(&id).await.is_ok() => {
-                self.watch(
-                    job,
-                    Token {
-                        release: id,
-                        fleet: fleet.is_some(),
-                    },
-                )
-                .await
-            }
-            _ => Err(failure),
-        }
-    }
-
-    pub async fn watch(&self, job: &Job, token: Token) -> Result<Progress, Failure> {
-        let most = continuation::time_to_wait(job);
-        let patience = if job.is_manual() {
-            most
-        } else {
-            most.min(JOB_PATIENCE)
-        };
-        match self.look(&token, patience).await {
-            Ok(outcome) => outcome,
+        match self.look(token, patience).await {
+            Ok(progress) => Ok(progress),
+            Err(Problem::Failed(failure)) => Err(failure),
             // The release goes on, so failing the action now would be untrue.
-            Err(error) if error.is_transient() => {
+            Err(Problem::Backend(error)) if error.is_transient() => {
                 Ok(token.proceed(&format!("Its state cannot be read now: {error}")))
             }
-            Err(error) => Err(token.failure(FailureKind::JobFailed, error)),
+            Err(Problem::Backend(error)) => Err(token.failure(FailureKind::JobFailed, error)),
         }
     }
 
-    /// The outer error is the journal's, and the inner one the release's.
-    async fn look(
-        &self,
-        token: &Token,
-        patience: Duration,
-    ) -> Result<Result<Progress, Failure>, rollout::Error> {
-        let release = Follower::new(&self.releases, &token.release)
-            .wait(patience)
-            .await?;
-        if !release.is_over() && release.kind == Kind::Invoke {
-            return Ok(Ok(token.proceed("Invoking")));
-        }
+    async fn look(&self, token: &Token, patience: Duration) -> Result<Progress, Problem> {
+        let follower = Follower::new(&self.releases, &token.release);
+        let release = follower.wait(patience).await?;
         if !release.is_over() {
-            let trail = self
-                .releases
-                .trail(&release, release.events.saturating_sub(1))
-                .await?;
-            let mut latest = trail
-                .last()
-                .map_or("Starting".to_owned(), |event| event.what.to_string());
-            if let Some(gate) = release.gate() {
-                let command = self.backend.command(&gate.approval(&release.id));
-                latest += &format!(". It waits for a person to run: {command}");
-            }
-            return Ok(Ok(token.proceed(&latest)));
+            return Ok(token.proceed(&self.state(&release).await?));
         }
-        let summary = Summary::of(&release).short();
         if release.ending != Some(Ending::Released) {
-            return Ok(Err(token.failure(FailureKind::JobFailed, summary.in_full())));
+            let summary = Summary::of(&release).short();
+            let quotation = summary.output().map(Output::quoted);
+            let failure = token.failure(FailureKind::JobFailed, summary);
+            return Err(failure.quoting(quotation).into());
         }
-        let mut done = Done {
-            summary: summary.to_string(),
-            execution_id: Some(release.id.clone()),
-            variables: vec![("ReleaseId".to_owned(), release.id.clone())],
-            output: version_list::write(&[]),
-        };
+        let backend = self.aws.backend();
+        let done = released::done(&self.releases, backend, &release, token.fleet).await?;
+        Ok(Progress::Done(done))
+    }
+
+    /// What a running release is doing, in words.
+    async fn state(&self, release: &Release) -> Result<String, rollout::Error> {
         if release.kind == Kind::Invoke {
-            let count = release.counts.invoked;
-            done.variables.push(("Count".to_owned(), count.to_string()));
-            done.output = to_raw_value(&json!({"Count": count, "ReleaseId": release.id}))
-                .expect("JSON serialises");
-        } else if release.counts.aliases > LISTED_ALIASES {
-            done.summary +=
-                &format!("\nThe output is empty: it can list {LISTED_ALIASES} aliases at most.");
-        } else {
-            let entries = self.entries(&release).await?;
-            done.output = version_list::write(&entries);
-            if !token.fleet {
-                done.variables.extend(
-                    entries
-                        .iter()
-                        .map(|entry| (entry.key.clone(), entry.version.clone())),
-                );
-                done.summary.extend(entries.iter().map(describe));
-            }
+            return Ok("Invoking".to_owned());
         }
-        Ok(Ok(Progress::Done(done)))
-    }
-
-    async fn entries(&self, release: &Release) -> Result<Vec<Entry>, rollout::Error> {
-        let mut entries = Vec::new();
-        for first in (0..release.targets().end).step_by(TARGETS_READ_AT_ONCE as usize) {
-            let end = release.targets().end.min(first + TARGETS_READ_AT_ONCE);
-            let targets = self.releases.targets(&release.id, first..end).await?;
-            entries.extend(
-                targets
-                    .iter()
-                    .flat_map(|target| &target.changes)
-                    .filter_map(|moved| self.entry(moved)),
-            );
+        let all_but_the_last = release.events.saturating_sub(1);
+        let trail = self.releases.trail(release, all_but_the_last).await?;
+        let mut state = match trail.last() {
+            Some(event) => event.what.to_string(),
+            None => "Starting".to_owned(),
+        };
+        if let Some(gate) = release.gate() {
+            let command = self.aws.backend().command(&gate.approval(&release.id));
+            state += &format!(". It waits for a person to run: {command}");
         }
-        Ok(entries)
-    }
-
-    fn entry(&self, moved: &AliasChange) -> Option<Entry> {
-        let version = moved.version()?;
-        Some(Entry {
-            key: moved.key.clone(),
-            function_name: moved.alias.function.clone(),
-            function_arn: self.backend.version_arn(&moved.alias, version),
-            version: version.to_owned(),
-            code_sha256: moved.code_sha256.clone(),
-            alias: Some(AliasFields {
-                alias_arn: self.backend.alias_arn(&moved.alias),
-                previous_version: moved.before().map(|routing| routing.version.clone()),
-            }),
-        })
+        Ok(state)
     }
 }
 
@@ -245,31 +207,10 @@ impl Token {
         continuation::proceed(self, summary, Some(self.release.clone()))
     }
 
-    fn failure(&self, kind: FailureKind, message: impl ToString) -> Failure {
-        Failure {
+    fn failure(&self, kind: FailureKind, message: impl ToString) -> JobFailure {
+        JobFailure {
             execution_id: Some(self.release.clone()),
-            ..Failure::new(kind, message)
+            ..JobFailure::new(kind, message)
         }
-    }
-}
-
-/// A line of the summary.
-fn describe(entry: &Entry) -> String {
-    let Entry {
-        function_name,
-        version,
-        alias: Some(alias),
-        ..
-    } = entry
-    else {
-        return String::new();
-    };
-    let name = alias.alias_arn.rsplit(':').next().unwrap_or_default();
-    match &alias.previous_version {
-        None => format!("\n{function_name}:{name} created on {version}"),
-        Some(previous) if previous == version => {
-            format!("\n{function_name}:{name} stays on {version}")
-        }
-        Some(previous) => format!("\n{function_name}:{name} from {previous} to {version}"),
     }
 }

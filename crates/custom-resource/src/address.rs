@@ -28,16 +28,22 @@ impl ReplyAddress {
     /// Takes what is there, so that even a malformed event can be answered.
     pub fn of(event: &Value) -> Self {
         let text = |field: &str| {
-            event[field]
-                .as_str()
-                .filter(|text| !text.trim().is_empty())
-                .map(str::to_owned)
+            let text = event[field].as_str()?;
+            if text.trim().is_empty() {
+                return None;
+            }
+            Some(text.to_owned())
+        };
+        let physical_id = if event["RequestType"] == "Create" {
+            None
+        } else {
+            text("PhysicalResourceId")
         };
         Self {
             stack_id: text("StackId").unwrap_or_default(),
             logical_id: text("LogicalResourceId").unwrap_or_default(),
             request_id: text("RequestId").unwrap_or_default(),
-            physical_id: text("PhysicalResourceId").filter(|_| event["RequestType"] != "Create"),
+            physical_id,
             url: text("ResponseURL"),
         }
     }
@@ -52,9 +58,8 @@ impl ReplyAddress {
         let (_, date) = url
             .query_pairs()
             .find(|(name, _)| name.eq_ignore_ascii_case("X-Amz-Date"))?;
-        Offset::UTC
-            .to_timestamp(DateTime::strptime("%Y%m%dT%H%M%SZ", &*date).ok()?)
-            .ok()
+        let time = DateTime::strptime("%Y%m%dT%H%M%SZ", &*date).ok()?;
+        Offset::UTC.to_timestamp(time).ok()
     }
 
     /// Names the stack, the resource and the request on every log line inside it.
@@ -69,12 +74,14 @@ impl ReplyAddress {
 
     /// Another id in a FAILED reply to an Update would read as a replacement.
     pub(crate) fn id_after_failure(&self) -> String {
-        self.physical_id
-            .clone()
-            .unwrap_or_else(|| format!("{FAILED_CREATE}{}", platform::cut(&self.request_id, 100)))
+        match &self.physical_id {
+            Some(id) => id.clone(),
+            None => format!("{FAILED_CREATE}{}", text::cut(&self.request_id, 100)),
+        }
     }
 
-    pub(crate) fn follows_failed_create(&self) -> bool {
+    /// Whether the request came with the id of a Create that was answered FAILED.
+    pub fn follows_failed_create(&self) -> bool {
         self.physical_id
             .as_ref()
             .is_some_and(|id| id.starts_with(FAILED_CREATE))

@@ -1,31 +1,42 @@
-//! Decodes an event however deeply it is nested. One that the runtime could not decode would get no reply.
+//! An event as Lambda delivers it. Each field is read by itself, so that one that cannot be read still gets a reply.
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
-/// More than any resource accepts, so that what is cut short is still refused.
-const LEVELS_KEPT: usize = 80;
-
-pub(crate) fn decode(event: &RawValue) -> Value {
-    serde_json::from_str(event.get()).unwrap_or_else(|_| top_levels(event, LEVELS_KEPT))
+pub struct Event {
+    /// Those that could be read.
+    pub(crate) fields: Value,
+    pub(crate) has_unreadable_properties: bool,
 }
 
-/// What lies below those levels, or cannot be decoded at all, stays as JSON text.
-fn top_levels(json: &RawValue, levels: usize) -> Value {
-    let (text, inner) = (json.get(), |json| top_levels(json, levels - 1));
-    let decoded = match text.as_bytes().first() {
-        _ if levels == 0 => return text.into(),
-        Some(b'[') => {
-            serde_json::from_str(text).map(|items: Vec<_>| items.into_iter().map(inner).collect())
+impl Event {
+    pub(crate) fn parse(json: &RawValue) -> Self {
+        let Ok(unread) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json.get()) else {
+            return Value::Null.into();
+        };
+        let mut fields = Map::new();
+        let mut has_unreadable_properties = false;
+        for (name, field) in unread {
+            if let Ok(value) = serde_json::from_str(field.get()) {
+                fields.insert(name, value);
+            } else if name == "ResourceProperties" {
+                has_unreadable_properties = true;
+            }
         }
-        Some(b'{') => serde_json::from_str(text).map(|map: BTreeMap<String, _>| {
-            map.into_iter()
-                .map(|(key, value)| (key, inner(value)))
-                .collect()
-        }),
-        _ => serde_json::from_str(text),
-    };
-    decoded.unwrap_or_else(|_| text.into())
+        Self {
+            fields: fields.into(),
+            has_unreadable_properties,
+        }
+    }
+}
+
+impl From<Value> for Event {
+    fn from(fields: Value) -> Self {
+        Self {
+            fields,
+            has_unreadable_properties: false,
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! CloudFormation's custom resource protocol.
 //!
-//! An event is read in two steps: first its [`ReplyAddress`], which cannot fail, then the [`Request`], whose
+//! An [`Event`] is read in two steps: first its [`ReplyAddress`], which cannot fail, then the [`Request`], whose
 //! properties stay untyped. A [`Provider`] handles the request, and [`answer`] turns whatever happens (an error, a
 //! panic, a failed start-up, the deadline) into one [`Reply`]. A provider may instead store the address and leave the
 //! reply to another process, which sends it with a [`ReplySender`].
@@ -9,13 +9,16 @@
 
 mod address;
 mod event;
+mod reason;
 mod reply;
 mod request;
 mod sender;
 mod serve;
 
 pub use address::ReplyAddress;
-pub use reply::{Attributes, Failure, REPLY_LIMIT, Reply, Resource};
+pub use event::Event;
+pub use reason::Reason;
+pub use reply::{Attributes, REPLY_LIMIT, Reply, Resource};
 pub use request::{Change, Request};
 pub use sender::{ReplySender, Undelivered};
-pub use serve::{Handled, Provider, answer, serve};
+pub use serve::{Answer, Handled, Provider, answer, serve};

@@ -1,14 +1,15 @@
 //! The reply document, and its size limit.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ReplyAddress;
+use crate::{Reason, ReplyAddress};
 
 /// CloudFormation's limit on the whole reply, in bytes.
 pub const REPLY_LIMIT: usize = 4096;
+
+const CUT_MARK: &str = "...";
 
 /// What `Fn::GetAtt` reads.
 pub type Attributes = BTreeMap<String, String>;
@@ -43,31 +44,15 @@ impl Resource {
         Reply::success(address, self.clone()).size()
     }
 
-    pub fn checked_to_fit(self, address: &ReplyAddress) -> Result<Self, Failure> {
-        match self.reply_size(address) {
-            ..=REPLY_LIMIT => Ok(self),
-            size => Err(Failure(format!(
-                "the attributes make a reply of {size} bytes, and CloudFormation takes {REPLY_LIMIT}: ask for fewer or smaller ones"
-            ))),
+    pub fn checked_to_fit(self, address: &ReplyAddress) -> Result<Self, Reason> {
+        let size = self.reply_size(address);
+        if size <= REPLY_LIMIT {
+            return Ok(self);
         }
-    }
-}
-
-/// Why a request failed, in words for the stack's events.
-///
-/// Only the first line is logged. Someone else's output, which may hold secrets, belongs after it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Failure(String);
-
-impl Failure {
-    pub fn without_output(&self) -> Self {
-        self.0.lines().next().unwrap_or_default().into()
-    }
-}
-
-impl<E: Display> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self(text::cut(&text::printable(&error.to_string()), REPLY_LIMIT))
+        Err(Reason::from(format!(
+            "the attributes make a reply of {size} bytes, and CloudFormation takes {REPLY_LIMIT}: \
+             ask for fewer or smaller ones"
+        )))
     }
 }
 
@@ -90,25 +75,31 @@ pub struct Reply {
     logical_resource_id: String,
     no_echo: bool,
     data: Attributes,
+    /// The part of the reason that may be logged.
+    #[serde(skip)]
+    message: Option<String>,
 }
 
 impl Reply {
     /// A long reason is cut to fit, and a resource that does not fit becomes a failure.
-    pub fn new(address: &ReplyAddress, outcome: Result<Resource, Failure>) -> Self {
+    pub fn new(address: &ReplyAddress, outcome: Result<Resource, Reason>) -> Self {
         match outcome.and_then(|resource| resource.checked_to_fit(address)) {
             Ok(resource) => Self::success(address, resource),
-            Err(failure) => Self::failure(address, failure),
+            Err(reason) => Self::failure(address, &reason),
         }
     }
 
     /// The longest start of `text` that adds at most `bytes` to a reply, where quotes and control characters are escaped.
     pub fn fitting_start(text: &str, bytes: usize) -> &str {
         let mut used = 0;
-        let too_far = text.char_indices().find(|&(_, character)| {
-            used += serde_json::json!(character).to_string().len() - "\"\"".len();
-            used > bytes
-        });
-        too_far.map_or(text, |(end, _)| &text[..end])
+        for (position, character) in text.char_indices() {
+            let quoted = serde_json::json!(character).to_string();
+            used += quoted.len() - "\"\"".len();
+            if used > bytes {
+                return &text[..position];
+            }
+        }
+        text
     }
 
     fn success(address: &ReplyAddress, resource: Resource) -> Self {
@@ -121,21 +112,25 @@ impl Reply {
             logical_resource_id: address.logical_id.clone(),
             no_echo: resource.no_echo,
             data: resource.attributes,
+            message: None,
         }
     }
 
-    fn failure(address: &ReplyAddress, Failure(reason): Failure) -> Self {
+    fn failure(address: &ReplyAddress, reason: &Reason) -> Self {
         let blank = Self::success(address, Resource::new(address.id_after_failure()));
         let shortest = Self {
             status: Status::Failed,
-            reason: Some("...".to_owned()),
+            reason: Some(CUT_MARK.to_owned()),
+            message: Some(reason.message().to_owned()),
             ..blank
         };
-        let start = Self::fitting_start(&reason, REPLY_LIMIT.saturating_sub(shortest.size()));
-        let reason = if start.len() < reason.len() {
-            format!("{start}...")
+        let room = REPLY_LIMIT.saturating_sub(shortest.size());
+        let whole = reason.in_full();
+        let start = Self::fitting_start(&whole, room);
+        let reason = if start.len() < whole.len() {
+            format!("{start}{CUT_MARK}")
         } else {
-            reason
+            whole
         };
         Self {
             reason: Some(reason),
@@ -153,12 +148,8 @@ impl Reply {
 
     /// Attributes are never logged: they may be `NoEcho`.
     pub(crate) fn log(&self) {
-        let (physical_id, reason) = (
-            &self.physical_resource_id,
-            self.reason
-                .as_ref()
-                .and_then(|reason| reason.lines().next()),
-        );
+        let physical_id = &self.physical_resource_id;
+        let reason = &self.message;
         match self.status {
             Status::Success => tracing::info!(status = "SUCCESS", physical_id, "replying"),
             Status::Failed => tracing::warn!(status = "FAILED", physical_id, reason, "replying"),

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use aws_lambda_events::cloudformation::CloudFormationCustomResourceRequest as Event;
+use aws_lambda_events::cloudformation::CloudFormationCustomResourceRequest as Typed;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::ReplyAddress;
+use crate::{Event, ReplyAddress};
 
 const LONGEST_SERVICE_TIMEOUT: u64 = 3600;
 /// Lambda waits for up to two minutes before it delivers an event again.
@@ -25,7 +25,7 @@ pub struct Request {
     /// When the provider will be cut off so that FAILED can still be sent.
     pub cut_off: Timestamp,
     /// Whether an error would have Lambda deliver the request again while CloudFormation still listens.
-    pub(crate) may_come_again: bool,
+    pub may_come_again: bool,
 }
 
 pub enum Change {
@@ -42,20 +42,29 @@ pub enum Change {
 impl Request {
     /// `time_left` is what remains of this Lambda invocation.
     pub(crate) fn read(
-        event: Value,
+        event: Event,
         address: ReplyAddress,
         now: Timestamp,
         time_left: Duration,
     ) -> Result<Self, String> {
-        let (change, properties) = read_change(event)?;
-        let identity = match address.is_manual() {
-            true => uuid::Uuid::new_v4().to_string(),
-            false => format!("{}\n{}", address.stack_id, address.request_id),
+        let (change, properties) = read_change(event.fields)?;
+        // A Delete may carry the very properties that its Create was refused for.
+        if event.has_unreadable_properties && !matches!(change, Change::Delete { .. }) {
+            return Err(
+                "the properties cannot be read: they are nested more than 125 levels deep, \
+                 or hold text that is not Unicode"
+                    .to_owned(),
+            );
+        }
+        let identity = if address.is_manual() {
+            uuid::Uuid::new_v4().to_string()
+        } else {
+            format!("{}\n{}", address.stack_id, address.request_id)
         };
         let made_at = address.signed_at().unwrap_or(now);
         let service_timeout = service_timeout(&properties);
-        let listening =
-            Duration::try_from((made_at + service_timeout).duration_since(now)).unwrap_or_default();
+        let answer_by = made_at + service_timeout;
+        let listening = Duration::try_from(answer_by.duration_since(now)).unwrap_or_default();
         let available = time_left.min(listening);
         let for_the_reply = (available / 5).min(Duration::from_secs(10));
         let cut_off = now + (available - for_the_reply);
@@ -94,6 +103,14 @@ impl Request {
             }
         }
     }
+
+    /// What an Update replaces.
+    pub fn old_properties(&self) -> Option<&Value> {
+        match &self.change {
+            Change::Update { old_properties, .. } => Some(old_properties),
+            Change::Create | Change::Delete { .. } => None,
+        }
+    }
 }
 
 fn read_change(event: Value) -> Result<(Change, Value), String> {
@@ -115,25 +132,21 @@ fn read_change(event: Value) -> Result<(Change, Value), String> {
     for name in ["ResourceProperties", "OldResourceProperties"] {
         fields.entry(name).or_insert(json!({}));
     }
-    match serde_json::from_value::<Event>(fields.into()) {
-        Ok(Event::Create(create)) => Ok((Change::Create, create.resource_properties)),
-        Ok(Event::Update(update)) => {
-            let (physical_id, old_properties) =
-                (update.physical_resource_id, update.old_resource_properties);
-            Ok((
-                Change::Update {
-                    physical_id,
-                    old_properties,
-                },
-                update.resource_properties,
-            ))
+    match serde_json::from_value(fields.into()) {
+        Ok(Typed::Create(create)) => Ok((Change::Create, create.resource_properties)),
+        Ok(Typed::Update(update)) => {
+            let change = Change::Update {
+                physical_id: update.physical_resource_id,
+                old_properties: update.old_resource_properties,
+            };
+            Ok((change, update.resource_properties))
         }
-        Ok(Event::Delete(delete)) => Ok((
-            Change::Delete {
+        Ok(Typed::Delete(delete)) => {
+            let change = Change::Delete {
                 physical_id: delete.physical_resource_id,
-            },
-            delete.resource_properties,
-        )),
+            };
+            Ok((change, delete.resource_properties))
+        }
         Ok(_) => Err("the event's RequestType must be Create, Update or Delete".to_owned()),
         Err(error) => Err(format!(
             "the event is not a custom resource request: {error}"
@@ -143,10 +156,12 @@ fn read_change(event: Value) -> Result<(Change, Value), String> {
 
 /// CloudFormation validates this property itself, so anything unusable means its default.
 fn service_timeout(properties: &Value) -> Duration {
-    let value = &properties["ServiceTimeout"];
-    let seconds = value
-        .as_u64()
-        .or_else(|| value.as_str()?.trim().parse().ok());
-    let usable = seconds.filter(|seconds| (1..=LONGEST_SERVICE_TIMEOUT).contains(seconds));
-    Duration::from_secs(usable.unwrap_or(LONGEST_SERVICE_TIMEOUT))
+    let seconds = match &properties["ServiceTimeout"] {
+        Value::String(text) => text.trim().parse().ok(),
+        other => other.as_u64(),
+    };
+    match seconds {
+        Some(seconds @ 1..=LONGEST_SERVICE_TIMEOUT) => Duration::from_secs(seconds),
+        _ => Duration::from_secs(LONGEST_SERVICE_TIMEOUT),
+    }
 }

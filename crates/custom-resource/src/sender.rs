@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use backon::{ExponentialBuilder, Retryable};
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use platform::keep_trying;
 use reqwest::StatusCode;
 use url::{Host, Url};
 
@@ -44,9 +44,10 @@ impl ReplySender {
         let put = move |url, body| {
             let sent = http.put(url).body(body).timeout(ATTEMPT_LIMIT).send();
             async {
-                sent.await
-                    .map(|response| response.status())
-                    .map_err(|error| error.without_url().to_string())
+                match sent.await {
+                    Ok(response) => Ok(response.status()),
+                    Err(error) => Err(error.without_url().to_string()),
+                }
             }
             .boxed()
         };
@@ -70,49 +71,51 @@ impl ReplySender {
     }
 
     pub fn of(connection: &platform::Connection) -> Self {
-        Self::new(
-            connection.http.clone(),
-            std::env::var("AWS_ENDPOINT_URL").ok().as_deref(),
-        )
+        let endpoint = std::env::var("AWS_ENDPOINT_URL").ok();
+        Self::new(connection.http.clone(), endpoint.as_deref())
     }
 
-    /// Logs the reply's status and PUTs it, unless the request is manual.
-    pub async fn deliver(&self, address: &ReplyAddress, reply: &Reply) -> Result<(), Undelivered> {
+    /// Logs the reply's status and PUTs it, unless the request is manual. It keeps trying for `patience`.
+    pub async fn deliver(
+        &self,
+        address: &ReplyAddress,
+        reply: &Reply,
+        patience: Duration,
+    ) -> Result<(), Undelivered> {
         reply.log();
         let Some(url) = self.destination(address)? else {
             return Ok(());
         };
-        let pauses = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(200))
-            .with_max_times(5);
-        (|| self.put(url.clone(), reply))
-            .retry(pauses)
-            .when(|error| matches!(error, Undelivered::Unreachable(_)))
-            .notify(|error, _| tracing::warn!(%error, "sending the reply again"))
-            .await
+        keep_trying(
+            patience.saturating_sub(ATTEMPT_LIMIT),
+            || self.put(url.clone(), reply),
+            |error| matches!(error, Undelivered::Unreachable(_)),
+        )
+        .await
     }
 
     pub(crate) fn destination(&self, address: &ReplyAddress) -> Result<Option<Url>, Undelivered> {
         let Some(url) = &address.url else {
             return Ok(None);
         };
-        match Url::parse(url) {
-            Ok(url) if url.scheme() == "https" => Ok(Some(url)),
-            Ok(url) if url.scheme() == "http" && self.local_aws && is_loopback(&url) => {
-                Ok(Some(url))
-            }
-            _ => Err(Undelivered::UnsafeAddress),
+        let url = Url::parse(url).map_err(|_| Undelivered::UnsafeAddress)?;
+        let is_local = url.scheme() == "http" && self.local_aws && is_loopback(&url);
+        if url.scheme() == "https" || is_local {
+            Ok(Some(url))
+        } else {
+            Err(Undelivered::UnsafeAddress)
         }
     }
 
     async fn put(&self, url: Url, reply: &Reply) -> Result<(), Undelivered> {
-        match (self.put)(url, reply.body())
-            .await
-            .map_err(Undelivered::Unreachable)?
-        {
-            status if status.is_success() => Ok(()),
-            status if may_pass(status) => Err(Undelivered::Unreachable(format!("HTTP {status}"))),
-            status => Err(Undelivered::Refused(status.as_u16())),
+        let answered = (self.put)(url, reply.body()).await;
+        let status = answered.map_err(Undelivered::Unreachable)?;
+        if status.is_success() {
+            Ok(())
+        } else if may_pass(status) {
+            Err(Undelivered::Unreachable(format!("HTTP {status}")))
+        } else {
+            Err(Undelivered::Refused(status.as_u16()))
         }
     }
 }

@@ -5,27 +5,40 @@ use std::time::Duration;
 use jiff::Timestamp;
 use lambda_runtime::{LambdaEvent, service_fn};
 use platform::{Clock, Connection, Interrupted, guarded};
+use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use tokio::time::Instant;
 use tracing::Instrument;
 
-use crate::event::decode;
-use crate::{Change, Failure, Reply, ReplyAddress, ReplySender, Request, Resource, Undelivered};
+use crate::{
+    Attributes, Change, Event, Reason, Reply, ReplyAddress, ReplySender, Request, Resource,
+    Undelivered,
+};
 
 /// Lambda allows 10 s for start-up.
 const START_UP_LIMIT: Duration = Duration::from_secs(8);
 
 pub enum Handled {
     Done(Resource),
-    /// Another process holds the reply address and will answer. The value is the Lambda result.
-    Deferred(Value),
+    /// Another process holds the reply address and will answer. These say where to ask after the work.
+    Deferred(Attributes),
     /// The time is up, and the provider still cannot tell whether work of this resource may land. The text says why.
     Unsure(String),
 }
 
+/// The function's own result, which only a manual invocation gets to see.
+#[derive(Serialize)]
+#[serde(tag = "Status")]
+pub enum Answer {
+    #[serde(rename = "IN_PROGRESS")]
+    Deferred(Attributes),
+    #[serde(untagged)]
+    Replied(Reply),
+}
+
 /// One type of custom resource.
 pub trait Provider {
-    fn handle(&self, request: &Request) -> impl Future<Output = Result<Handled, Failure>>;
+    fn handle(&self, request: &Request) -> impl Future<Output = Result<Handled, Reason>>;
 }
 
 /// Runs a Lambda function that serves one provider. If `start` fails, every request is answered with its error.
@@ -38,22 +51,14 @@ pub async fn serve<P: Provider>(
     let sender = ReplySender::of(&connection);
     let started = guarded(START_UP_LIMIT, async { start(&connection) }).await;
     let provider = started.unwrap_or_else(|interrupted| Err(interrupted.to_string()));
-    let (provider, sender, clock) = (&provider, &sender, &Clock::of(&connection.aws));
-    lambda_runtime::run(service_fn(
-        move |event: LambdaEvent<Box<RawValue>>| async move {
-            let time_left = platform::time_left(&event.context);
-            answer(
-                provider,
-                sender,
-                decode(&event.payload),
-                clock.now(),
-                time_left,
-            )
-            .await
-            .map_err(|error| error.to_string())
-        },
-    ))
-    .await
+    let clock = Clock::of(&connection.aws);
+    let on_event = async |delivery: LambdaEvent<Box<RawValue>>| {
+        let event = Event::parse(&delivery.payload);
+        let time_left = platform::time_left(&delivery.context);
+        let answered = answer(&provider, &sender, event, clock.now(), time_left).await;
+        answered.map_err(|error| error.to_string())
+    };
+    lambda_runtime::run(service_fn(|delivery| on_event(delivery))).await
 }
 
 /// Handles one event, sends the reply and returns it.
@@ -62,14 +67,16 @@ pub async fn serve<P: Provider>(
 pub async fn answer(
     provider: &Result<impl Provider, String>,
     sender: &ReplySender,
-    event: Value,
+    event: impl Into<Event>,
     now: Timestamp,
     time_left: Duration,
-) -> Result<Value, Undelivered> {
-    let address = ReplyAddress::of(&event);
+) -> Result<Answer, Undelivered> {
+    let event = event.into();
+    let address = ReplyAddress::of(&event.fields);
+    let began = Instant::now();
     let exit = async {
         tracing::info!(
-            request_type = event["RequestType"].as_str(),
+            request_type = event.fields["RequestType"].as_str(),
             manual = address.is_manual(),
             "received"
         );
@@ -77,40 +84,44 @@ pub async fn answer(
             Ok(_) => handle(provider, event, address.clone(), now, time_left).await,
             Err(unsafe_address) => Err(unsafe_address.into()),
         };
-        let reply = match handled {
-            Ok(Handled::Deferred(result)) => return Ok(result),
+        let outcome = match handled {
+            Ok(Handled::Deferred(details)) => return Ok(Answer::Deferred(details)),
             Ok(Handled::Unsure(cause)) => return Err(Undelivered::Unsure(cause)),
-            Ok(Handled::Done(resource)) => Reply::new(&address, Ok(resource)),
-            Err(failure) => Reply::new(&address, Err(failure)),
+            Ok(Handled::Done(resource)) => Ok(resource),
+            Err(reason) => Err(reason),
         };
-        match sender
-            .deliver(&address, &reply)
-            .await
-            .inspect_err(|error| tracing::error!(%error, "no reply was sent"))
-        {
-            Err(error @ Undelivered::Unreachable(_)) => Err(error),
-            _ => Ok(json!(reply)),
+        let reply = Reply::new(&address, outcome);
+        let patience = time_left.saturating_sub(began.elapsed());
+        if let Err(error) = sender.deliver(&address, &reply, patience).await {
+            tracing::error!(%error, "no reply was sent");
+            if matches!(error, Undelivered::Unreachable(_)) {
+                return Err(error);
+            }
         }
+        Ok(Answer::Replied(reply))
     };
     exit.instrument(address.span()).await
 }
 
 async fn handle(
     provider: &Result<impl Provider, String>,
-    event: Value,
+    event: Event,
     address: ReplyAddress,
     now: Timestamp,
     time_left: Duration,
-) -> Result<Handled, Failure> {
+) -> Result<Handled, Reason> {
     let request = Request::read(event, address, now, time_left)?;
-    match (run(provider, &request, now).await, &request.change) {
-        (Ok(Handled::Unsure(cause)), _) if !request.may_come_again => Err(format!(
+    let handled = run(provider, &request, now).await;
+    match (handled, &request.change) {
+        (Ok(Handled::Unsure(cause)), _) if !request.may_come_again => Err(Reason::from(format!(
             "time ran out before it was known what became of this request: {cause}. \
              Check the aliases with lambda-release history, then deploy again"
-        )
-        .into()),
+        ))),
         // Nothing was made, and a second failure would block the stack's rollback.
-        (Err(_), Change::Delete { physical_id }) if request.address.follows_failed_create() => {
+        (Err(reason), Change::Delete { physical_id })
+            if request.address.follows_failed_create() =>
+        {
+            tracing::warn!(reason = reason.message(), "nothing is deleted");
             Ok(Handled::Done(Resource::new(physical_id)))
         }
         (handled, _) => handled,
@@ -121,7 +132,7 @@ async fn run(
     provider: &Result<impl Provider, String>,
     request: &Request,
     now: Timestamp,
-) -> Result<Handled, Failure> {
+) -> Result<Handled, Reason> {
     let provider = provider
         .as_ref()
         .map_err(|error| format!("lambda-release could not start: {error}"))?;

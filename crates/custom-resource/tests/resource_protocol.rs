@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use custom_resource::{
-    Failure, Handled, Provider, REPLY_LIMIT, Reply, ReplyAddress, ReplySender, Request, Resource,
+    Handled, Provider, REPLY_LIMIT, Reason, Reply, ReplyAddress, ReplySender, Request, Resource,
     Undelivered, answer,
 };
 use jiff::Timestamp;
@@ -25,7 +25,7 @@ struct Scripted {
 }
 
 impl Provider for Scripted {
-    async fn handle(&self, request: &Request) -> Result<Handled, Failure> {
+    async fn handle(&self, request: &Request) -> Result<Handled, Reason> {
         self.runs.fetch_add(1, Ordering::Relaxed);
         match request.properties["Do"].as_str() {
             Some("panic") => panic!("the bug"),
@@ -34,7 +34,10 @@ impl Provider for Scripted {
             Some("overflow") => Ok(Handled::Done(
                 Resource::new("made").with("Big", "x".repeat(REPLY_LIMIT)),
             )),
-            Some("defer") => Ok(Handled::Deferred(json!(request.address))),
+            Some("defer") => {
+                let address = json!(request.address).to_string();
+                Ok(Handled::Deferred([("Address".to_owned(), address)].into()))
+            }
             _ => Ok(Handled::Done(
                 Resource::new("made").with("Identity", &request.identity),
             )),
@@ -93,15 +96,9 @@ impl Scene {
     }
 
     async fn answer(&self, event: Value) -> Value {
-        answer(
-            &self.provider,
-            &self.sender,
-            event,
-            jiff::Timestamp::now(),
-            MINUTE,
-        )
-        .await
-        .unwrap()
+        let now = Timestamp::now();
+        let answered = answer(&self.provider, &self.sender, event, now, MINUTE).await;
+        json!(answered.unwrap())
     }
 
     fn replies(&self) -> Vec<Value> {
@@ -146,6 +143,7 @@ async fn an_error_a_panic_the_deadline_and_an_overflow_each_give_one_failed_repl
         )
         .await
         .unwrap();
+        let reply = json!(reply);
         assert_failed(&reply, words);
         assert_eq!(reply["PhysicalResourceId"], "given");
         assert_eq!(scene.replies(), [reply]);
@@ -214,7 +212,7 @@ async fn a_reply_that_never_gets_through_fails_the_invocation_so_that_lambda_ret
         &scene.sender,
         scene.event("Create", ""),
         jiff::Timestamp::now(),
-        MINUTE,
+        Duration::from_secs(5),
     )
     .await;
     assert!(matches!(result, Err(Undelivered::Unreachable(_))));
@@ -274,12 +272,13 @@ async fn a_stored_address_lets_another_process_reply() {
     let stored = scene.answer(scene.event("Update", "defer")).await;
     assert!(scene.replies().is_empty());
 
-    let address: ReplyAddress = serde_json::from_value(stored).unwrap();
+    let address: ReplyAddress = serde_json::from_str(stored["Address"].as_str().unwrap()).unwrap();
     scene
         .sender
         .deliver(
             &address,
             &Reply::new(&address, Ok(Resource::new("made").with("A", "1"))),
+            MINUTE,
         )
         .await
         .unwrap();

@@ -97,6 +97,13 @@ fn of_invocation(request: &str, sk: &str) -> Address {
     }
 }
 
+fn of_job(request: &str, sk: &str) -> Address {
+    Address {
+        pk: format!("job#{request}"),
+        sk: sk.to_owned(),
+    }
+}
+
 pub fn release(id: &str) -> Key<Release> {
     of_release(id, "head").holding(Codec::through::<StoredRelease>())
 }
@@ -239,6 +246,15 @@ pub fn invocation(request: &str) -> LargeKey<Attempt<Invoked>> {
 
 pub fn invocation_lease(request: &str) -> Key<Lease> {
     of_invocation(request, "lease").plain()
+}
+
+/// What a pipeline's job came to.
+pub fn job<T: Serialize + DeserializeOwned>(request: &str) -> LargeKey<T> {
+    LargeKey(of_job(request, "outcome").plain())
+}
+
+pub fn job_lease(request: &str) -> Key<Lease> {
+    of_job(request, "lease").plain()
 }
 
 pub fn by_time(started: Timestamp, id: &str) -> Key<Listed> {

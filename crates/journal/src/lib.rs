@@ -14,7 +14,7 @@ mod scan;
 mod spelling;
 mod store;
 
-pub use keys::Key;
+pub use keys::{Key, LargeKey};
 pub use lease::Lease;
 pub use scan::Found;
 pub use spelling::largest_size;

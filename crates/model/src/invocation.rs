@@ -33,6 +33,16 @@ pub struct Invocation {
     /// A function that does not exist counts as invoked. No property sets it: it is for a resource's Delete.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_be_gone: bool,
+    /// It undoes a stack's failed deployment. No property sets it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoes: bool,
+}
+
+impl Invocation {
+    /// Whether it is a `delete` or a `rollback`, which no failure elsewhere may stop.
+    pub fn is_way_back(&self) -> bool {
+        self.may_be_gone || self.undoes
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -113,6 +113,11 @@ impl Summary {
         }
     }
 
+    /// What a function returned or logged, which [`Display`] leaves out.
+    pub fn output(&self) -> Option<&Output> {
+        self.output.as_ref()
+    }
+
     /// With a function's output after it: for whoever asked, and never for a log or the bus.
     pub fn in_full(&self) -> String {
         with_output(self.to_string(), self.output.as_ref())

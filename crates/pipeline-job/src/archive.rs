@@ -107,28 +107,36 @@ fn choose<'a>(files: &'a [Entry], wanted: &Wanted) -> Result<&'a Entry, String> 
 
 /// Also finds a file in a zipped folder, and one whose name alone matches in another letter case.
 fn find<'a>(files: &'a [Entry], name: &str) -> Option<&'a Entry> {
-    let folder = files
-        .first()?
-        .path
-        .split_inclusive('/')
-        .next()
-        .unwrap_or_default();
-    let zipped_folder =
-        folder.ends_with('/') && files.iter().all(|file| file.path.starts_with(folder));
-    let inside = zipped_folder.then(|| format!("{folder}{name}"));
-    [Some(name), inside.as_deref()]
-        .into_iter()
-        .flatten()
-        .find_map(|path| {
-            let alike: Vec<_> = files
-                .iter()
-                .filter(|file| file.path.eq_ignore_ascii_case(path))
-                .collect();
-            match alike[..] {
-                [only] => Some(only),
-                _ => alike.into_iter().find(|file| file.path == path),
-            }
-        })
+    find_at(files, name).or_else(|| {
+        let folder = zipped_folder(files)?;
+        find_at(files, &format!("{folder}/{name}"))
+    })
+}
+
+fn find_at<'a>(files: &'a [Entry], path: &str) -> Option<&'a Entry> {
+    let alike: Vec<_> = files
+        .iter()
+        .filter(|file| file.path.eq_ignore_ascii_case(path))
+        .collect();
+    match alike[..] {
+        [only] => Some(only),
+        _ => alike.into_iter().find(|file| file.path == path),
+    }
+}
+
+/// The folder that holds every file, if one does.
+fn zipped_folder(files: &[Entry]) -> Option<&str> {
+    let folder = top_folder(files.first()?)?;
+    if files.iter().all(|file| top_folder(file) == Some(folder)) {
+        Some(folder)
+    } else {
+        None
+    }
+}
+
+fn top_folder(file: &Entry) -> Option<&str> {
+    let (folder, _) = file.path.split_once('/')?;
+    Some(folder)
 }
 
 fn listing(files: &[Entry]) -> String {
@@ -164,10 +172,8 @@ fn text_of(file: impl Read, name: &str) -> Result<String, String> {
 
 pub(crate) fn pack(output: &str) -> ZipResult<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    zip.start_file(
-        "output.json",
-        SimpleFileOptions::default().unix_permissions(0o644),
-    )?;
+    let options = SimpleFileOptions::default().unix_permissions(0o644);
+    zip.start_file("output.json", options)?;
     zip.write_all(output.as_bytes())?;
     Ok(zip.finish()?.into_inner())
 }

@@ -7,7 +7,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Failure;
+use crate::JobFailure;
 
 const JOB: &str = "CodePipeline.job";
 
@@ -59,6 +59,9 @@ pub(crate) struct Credentials {
     pub access_key_id: SecretString,
     pub secret_access_key: SecretString,
     pub session_token: Option<SecretString>,
+    /// In milliseconds of Unix time.
+    #[serde(default)]
+    pub expiration_time: Value,
 }
 
 #[derive(Deserialize)]
@@ -71,14 +74,14 @@ pub(crate) fn job_id(event: &Value) -> Option<&str> {
     event[JOB]["id"].as_str().filter(|id| !id.is_empty())
 }
 
-pub(crate) fn data(event: &Value) -> Result<Data, Failure> {
+pub(crate) fn data(event: &Value) -> Result<Data, JobFailure> {
     // Only the path is told: serde's message would quote the value, which may be a credential.
     serde_path_to_error::deserialize(&event[JOB]["data"]).map_err(|error| {
         let path = format!("data.{}", error.path());
-        Failure::configuration(format!(
-            "the event is not a CodePipeline job: \"{JOB}\".{} is missing, incomplete or of the wrong type. \
-             The folder events/ has samples.",
-            path.trim_end_matches('.')
+        let path = path.trim_end_matches('.');
+        JobFailure::configuration(format!(
+            "the event is not a CodePipeline job: \"{JOB}\".{path} is missing, incomplete \
+             or of the wrong type. The folder events/ has samples."
         ))
     })
 }

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use aws_types::SdkConfig;
+use jiff::Timestamp;
+use platform::Clock;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::JobFailure;
 use crate::archive::{self, Wanted};
 use crate::event::Data;
 use crate::store::Store;
-use crate::{Failure, FailureKind};
 
 /// Has no `Debug`: it holds the artifact credentials.
 pub struct Job {
@@ -52,6 +54,25 @@ impl Job {
         self.deadline.saturating_duration_since(Instant::now())
     }
 
+    /// Refuses a job that arrives so late that CodePipeline may have given up on it.
+    /// Nothing dates a job but the credentials that come with it.
+    pub fn check_in_time(&self) -> Result<(), JobFailure> {
+        match self.credentials_expire_at() {
+            Some(expiry) if !self.manual && expiry <= Clock::of(&self.aws).now() => {
+                Err(JobFailure::job(format!(
+                    "the job arrived after its credentials had expired, at {expiry:.0}, \
+                     so no work was begun: retry the action"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn credentials_expire_at(&self) -> Option<Timestamp> {
+        let credentials = self.data.artifact_credentials.as_ref()?;
+        Timestamp::from_millisecond(credentials.expiration_time.as_i64()?).ok()
+    }
+
     /// Empty if there are none.
     pub fn user_parameters(&self) -> String {
         match &self.data.action_configuration.configuration.user_parameters {
@@ -73,42 +94,41 @@ impl Job {
     }
 
     /// Reads one file from the input artifact at `index`, which is below [`Self::input_count`].
-    pub async fn read_input(&self, index: usize, wanted: Wanted) -> Result<Input, Failure> {
+    pub async fn read_input(&self, index: usize, wanted: Wanted) -> Result<Input, JobFailure> {
         let artifact = &self.data.input_artifacts[index];
         let origin = format!("input artifact {}", artifact.name);
-        let download = Store::open(&self.aws, &self.data)?
-            .download(artifact)
-            .await?;
+        let download = self.store()?.download(artifact).await?;
         // On another thread, so that a slow archive cannot hold up the deadline.
         let reading = tokio::task::spawn_blocking(move || archive::read(download, &wanted));
         let file = reading
             .await
-            .map_err(|error| {
-                Failure::new(
-                    FailureKind::JobFailed,
-                    format!("cannot read {origin}: {error}"),
-                )
-            })?
-            .map_err(|cause| Failure::configuration(format!("{origin}: {cause}")))?;
-        let origin = file
-            .name
-            .map_or(origin.clone(), |name| format!("{name} in {origin}"));
+            .map_err(|error| JobFailure::job(format!("cannot read {origin}: {error}")))?
+            .map_err(|cause| JobFailure::configuration(format!("{origin}: {cause}")))?;
+        let origin = match file.name {
+            Some(name) => format!("{name} in {origin}"),
+            None => origin,
+        };
         Ok(Input {
             origin,
             text: file.text,
         })
     }
 
-    pub(crate) async fn write_output(&self, output: &str) -> Result<(), Failure> {
+    pub(crate) async fn write_output(&self, output: &str) -> Result<(), JobFailure> {
         if self.data.output_artifacts.is_empty() {
             return Ok(());
         }
-        let store = Store::open(&self.aws, &self.data)?;
+        let store = self.store()?;
         let zip = archive::pack(output)
-            .map_err(|error| Failure::job(format!("cannot zip the output: {error}")))?;
+            .map_err(|error| JobFailure::job(format!("cannot zip the output: {error}")))?;
         for artifact in &self.data.output_artifacts {
-            store.upload(artifact, zip.clone()).await?;
+            store.upload(artifact, &zip).await?;
         }
         Ok(())
+    }
+
+    /// A transfer leaves time for what follows it, if only to say why it failed.
+    fn store(&self) -> Result<Store, JobFailure> {
+        Store::open(&self.aws, &self.data, self.time_left().mul_f32(0.8))
     }
 }

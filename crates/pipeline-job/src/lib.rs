@@ -12,10 +12,13 @@ mod event;
 mod job;
 mod outcome;
 mod report;
+mod reporter;
 mod runner;
 mod store;
+mod variables;
 
 pub use archive::Wanted;
 pub use job::{Input, Job};
-pub use outcome::{Done, Failure, FailureKind, Progress};
-pub use runner::{Action, Runner, serve};
+pub use outcome::{Done, FailureKind, JobFailure, Progress};
+pub use runner::{Action, Answer, Runner, serve};
+pub use variables::variable_name;

@@ -1,10 +1,11 @@
 //! What an action has to say about a job.
 
-use platform::Fault;
-use serde::Serialize;
+use std::time::Duration;
+
+use platform::{Fault, Interrupted};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-#[derive(Debug)]
 pub enum Progress {
     Done(Done),
     /// CodePipeline ends this job and, about 30 seconds later, sends a new one with the token.
@@ -15,28 +16,32 @@ pub enum Progress {
     },
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Done {
-    /// For a person who reads the console.
+    /// For a person who reads the console. It is logged too.
     pub summary: String,
     /// Shown in the console as the external execution id.
     pub execution_id: Option<String>,
-    /// If two have the same name, the first counts.
+    /// If two have the same [`crate::variable_name`], the first counts.
     pub variables: Vec<(String, String)>,
     /// Becomes `output.json` in every output artifact.
     pub output: Box<RawValue>,
 }
 
-#[derive(Debug)]
-pub struct Failure {
+/// It has no `Debug` or `Display`, so that its quotation cannot be logged by accident.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct JobFailure {
     pub kind: FailureKind,
-    /// Only its first line is logged: the rest may quote what a function returned.
+    /// Our own words, which are safe to log.
     pub message: String,
+    /// Someone else's output, which may hold secrets. Only CodePipeline gets it.
+    pub quotation: Option<String>,
     pub execution_id: Option<String>,
 }
 
 /// CodePipeline's failure types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailureKind {
     JobFailed,
     ConfigurationError,
@@ -45,11 +50,12 @@ pub enum FailureKind {
     SystemUnavailable,
 }
 
-impl Failure {
+impl JobFailure {
     pub fn new(kind: FailureKind, message: impl ToString) -> Self {
         Self {
             kind,
             message: message.to_string(),
+            quotation: None,
             execution_id: None,
         }
     }
@@ -62,6 +68,28 @@ impl Failure {
     /// The action's settings or its input are wrong.
     pub fn configuration(message: impl ToString) -> Self {
         Self::new(FailureKind::ConfigurationError, message)
+    }
+
+    /// The work panicked, or was cut off after `time`.
+    pub fn interrupted(cause: &Interrupted, time: Duration) -> Self {
+        match cause {
+            Interrupted::Panicked(_) => Self::job(cause),
+            Interrupted::OutOfTime => Self::job(format!(
+                "{cause} ({} s), and part of it may have taken effect: see this function's log",
+                time.as_secs()
+            )),
+        }
+    }
+
+    pub fn quoting(self, quotation: Option<String>) -> Self {
+        Self { quotation, ..self }
+    }
+
+    pub(crate) fn in_full(&self) -> String {
+        match &self.quotation {
+            Some(quotation) => format!("{}\n{quotation}", self.message),
+            None => self.message.clone(),
+        }
     }
 }
 

@@ -3,21 +3,35 @@
 use std::time::Duration;
 
 use aws_types::SdkConfig;
-use backon::{ConstantBuilder, Retryable};
 use lambda_runtime::{LambdaEvent, service_fn};
-use platform::{AwsError, Interrupted, guarded};
+use platform::{AwsError, guarded};
+use serde::Serialize;
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
+use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::report::Report;
-use crate::{Failure, FailureKind, Job, Progress, event};
+use crate::reporter::{Receipt, Reporter};
+use crate::{Done, FailureKind, Job, JobFailure, Progress, event};
 
 /// Kept back from the action, to report in.
 const REPORTING_TIME: Duration = Duration::from_secs(15);
 
+const UNKNOWN_JOB: &str = "CodePipeline does not know this job, so its result was reported to nobody. \
+    Every event with this id gets the same result, and does no more work. \
+    To run a manual job, leave the id out.";
+
 pub trait Action {
-    fn run(&self, job: &Job) -> impl Future<Output = Result<Progress, Failure>>;
+    fn run(&self, job: &Job) -> impl Future<Output = Result<Progress, JobFailure>>;
+}
+
+/// The function's own result, which only a manual invocation gets to see.
+#[derive(Serialize)]
+pub struct Answer {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
 }
 
 /// Runs a function's whole life. If `start` fails, every job fails with its message.
@@ -26,12 +40,12 @@ pub async fn serve<A: Action>(
 ) -> Result<(), lambda_runtime::Error> {
     platform::logging::init();
     let aws = platform::connect().await?.aws;
-    let action = guarded(REPORTING_TIME, async { start(aws.clone()) }).await;
-    let runner = &Runner::new(aws, action.unwrap_or_else(|panic| Err(panic.to_string())));
+    let started = guarded(REPORTING_TIME, async { start(aws.clone()) }).await;
+    let action = started.unwrap_or_else(|interrupted| Err(interrupted.to_string()));
+    let runner = &Runner::new(aws, action);
     lambda_runtime::run(service_fn(|event: LambdaEvent<Value>| async move {
-        let answer = runner
-            .answer(&event.payload, platform::time_left(&event.context))
-            .await;
+        let time = platform::time_left(&event.context);
+        let answer = runner.answer(&event.payload, time).await;
         answer.map_err(lambda_runtime::Error::from)
     }))
     .await
@@ -39,14 +53,14 @@ pub async fn serve<A: Action>(
 
 pub struct Runner<A> {
     aws: SdkConfig,
-    codepipeline: aws_sdk_codepipeline::Client,
+    reporter: Reporter,
     action: Result<A, String>,
 }
 
 impl<A: Action> Runner<A> {
     pub fn new(aws: SdkConfig, action: Result<A, String>) -> Self {
         Self {
-            codepipeline: aws_sdk_codepipeline::Client::new(&aws),
+            reporter: Reporter::new(&aws),
             aws,
             action,
         }
@@ -55,25 +69,42 @@ impl<A: Action> Runner<A> {
     /// Runs the job in `event` and reports it, within `time`.
     ///
     /// A failed job is `Ok`. An error means that CodePipeline could not be told, and makes Lambda deliver the job again.
-    pub async fn answer(&self, event: &Value, time: Duration) -> Result<Box<RawValue>, AwsError> {
+    pub async fn answer(&self, event: &Value, time: Duration) -> Result<Answer, AwsError> {
         let id = event::job_id(event);
+        let deadline = Instant::now() + time;
+        let time_to_work = time - REPORTING_TIME.min(time / 4);
         let answering = async {
-            let outcome = self
-                .work(id, event, time - REPORTING_TIME.min(time / 4))
-                .await;
-            let mut report = outcome.map_or_else(Report::from, Report::from);
-            if let Some(id) = id {
-                report = self
-                    .deliver(id, report)
+            let report = match self.guarded_work(id, event, time_to_work).await {
+                Ok(progress) => Report::from(progress),
+                Err(failure) => Report::from(failure),
+            };
+            let answer = match id {
+                Some(id) => self
+                    .deliver(id, report, deadline)
                     .await
-                    .inspect_err(|error| tracing::error!(%error, "cannot report"))?;
-            }
-            report.log();
-            Ok(to_raw_value(&report).expect("a report has only text keys"))
+                    .inspect_err(|error| tracing::error!(%error, "cannot report"))?,
+                None => Answer {
+                    report,
+                    warning: None,
+                },
+            };
+            answer.report.log();
+            Ok(answer)
         };
-        answering
-            .instrument(tracing::info_span!("job", job = id.unwrap_or("manual")))
-            .await
+        let span = tracing::info_span!("job", job = id.unwrap_or("manual"));
+        answering.instrument(span).await
+    }
+
+    async fn guarded_work(
+        &self,
+        id: Option<&str>,
+        event: &Value,
+        time: Duration,
+    ) -> Result<Progress, JobFailure> {
+        match guarded(time, self.work(id, event, time)).await {
+            Ok(outcome) => outcome,
+            Err(interrupted) => Err(JobFailure::interrupted(&interrupted, time)),
+        }
     }
 
     async fn work(
@@ -81,71 +112,55 @@ impl<A: Action> Runner<A> {
         id: Option<&str>,
         event: &Value,
         time: Duration,
-    ) -> Result<Progress, Failure> {
-        let working = async {
-            let action = self.action.as_ref().map_err(|cause| {
-                Failure::new(
-                    FailureKind::SystemUnavailable,
-                    format!("the function could not start: {cause}"),
-                )
-            })?;
-            let job = Job::new(id, event::data(event)?, &self.aws, time);
-            let progress = Box::pin(action.run(&job)).await?;
-            if let Progress::Done(done) = &progress {
-                job.write_output(done.output.get())
-                    .await
-                    .map_err(|failure| Failure {
-                        message: format!(
-                            "{}. The work itself is done: {}",
-                            failure.message, done.summary
-                        ),
-                        execution_id: done.execution_id.clone(),
-                        ..failure
-                    })?;
-            }
-            Ok(progress)
-        };
-        guarded(time, working).await.unwrap_or_else(|interrupted| match interrupted {
-            Interrupted::Panicked(_) => Err(Failure::job(interrupted)),
-            Interrupted::OutOfTime => Err(Failure::job(format!(
-                "{interrupted} ({} s), and part of it may have taken effect: see this function's log",
-                time.as_secs()
-            ))),
-        })
+    ) -> Result<Progress, JobFailure> {
+        let action = self.action.as_ref().map_err(|cause| {
+            let message = format!("the function could not start: {cause}");
+            JobFailure::new(FailureKind::SystemUnavailable, message)
+        })?;
+        let job = Job::new(id, event::data(event)?, &self.aws, time);
+        let progress = Box::pin(action.run(&job)).await?;
+        if let Progress::Done(done) = &progress {
+            let written = job.write_output(done.output.get()).await;
+            written.map_err(|failure| although_done(failure, done))?;
+        }
+        Ok(progress)
     }
 
     /// A success that CodePipeline refuses becomes a failure, or the action would hang for 20 minutes.
-    async fn deliver(&self, id: &str, report: Report) -> Result<Report, AwsError> {
-        match self.send(id, &report).await {
-            Err(error) if !error.fault.may_pass() && !matches!(report, Report::Failed { .. }) => {
+    async fn deliver(
+        &self,
+        id: &str,
+        mut report: Report,
+        deadline: Instant,
+    ) -> Result<Answer, AwsError> {
+        let is_failure = matches!(report, Report::Failed { .. });
+        let receipt = match self.reporter.send(id, &report, deadline).await {
+            Err(error) if !error.fault.may_pass() && !is_failure => {
                 let message = format!("CodePipeline did not accept the action's result: {error}");
-                let report = Failure::new(error.fault.into(), message).into();
-                self.send(id, &report).await.map(|()| report)
+                report = JobFailure::new(error.fault.into(), message).into();
+                self.reporter.send(id, &report, deadline).await?
             }
-            sent => sent.map(|()| report),
+            sent => sent?,
+        };
+        if receipt != Receipt::Taken {
+            tracing::info!("the job was answered before, or is not waited for");
         }
+        let warning = if receipt == Receipt::UnknownJob {
+            Some(UNKNOWN_JOB)
+        } else {
+            None
+        };
+        Ok(Answer { report, warning })
     }
+}
 
-    async fn send(&self, id: &str, report: &Report) -> Result<(), AwsError> {
-        let patience = ConstantBuilder::new()
-            .with_delay(Duration::from_secs(1))
-            .with_max_times(2);
-        match (|| report.send(&self.codepipeline, id))
-            .retry(patience)
-            .when(|error| error.fault.may_pass())
-            .await
-        {
-            Err(error)
-                if ["InvalidJobStateException", "JobNotFoundException"]
-                    .contains(&error.code.as_str()) =>
-            {
-                tracing::info!(
-                    code = error.code,
-                    "the job was answered before, or is no longer waited for"
-                );
-                Ok(())
-            }
-            sent => sent,
-        }
+fn although_done(failure: JobFailure, done: &Done) -> JobFailure {
+    JobFailure {
+        message: format!(
+            "{}. The work itself is done: {}",
+            failure.message, done.summary
+        ),
+        execution_id: done.execution_id.clone(),
+        ..failure
     }
 }

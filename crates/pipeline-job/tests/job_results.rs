@@ -4,20 +4,20 @@ use std::time::Duration;
 
 use aws_sdk_s3::config::{Credentials, Region};
 use axum::http::{HeaderMap, StatusCode};
-use pipeline_job::{Action, Done, Failure, Job, Progress, Runner};
+use pipeline_job::{Action, Done, Job, JobFailure, Progress, Runner};
 use serde_json::json;
 use testbed::codepipeline::{CodePipeline, JobResult};
 
-struct Scripted(fn() -> Result<Progress, Failure>);
+struct Scripted(fn() -> Result<Progress, JobFailure>);
 
 impl Action for Scripted {
-    async fn run(&self, _: &Job) -> Result<Progress, Failure> {
+    async fn run(&self, _: &Job) -> Result<Progress, JobFailure> {
         self.0()
     }
 }
 
 /// Asserts that CodePipeline was sent one result, and took it.
-async fn result_of(script: fn() -> Result<Progress, Failure>) -> JobResult {
+async fn result_of(script: fn() -> Result<Progress, JobFailure>) -> JobResult {
     let codepipeline = CodePipeline::default();
     let service = codepipeline.clone();
     let answer = async move |headers: HeaderMap, body: String| {
@@ -61,17 +61,17 @@ async fn a_panic_gives_one_failure() {
 #[tokio::test]
 async fn long_and_empty_messages_are_fitted() {
     let long = result_of(|| {
-        Err(Failure {
+        Err(JobFailure {
             execution_id: Some("x".repeat(2000)),
-            ..Failure::job("é".repeat(9000))
+            ..JobFailure::job("é".repeat(9000))
         })
     })
     .await;
     assert!(long.message.starts_with(&"é".repeat(2400)) && long.message.ends_with("..."));
     let empty = result_of(|| {
-        Err(Failure {
+        Err(JobFailure {
             execution_id: Some(String::new()),
-            ..Failure::job("")
+            ..JobFailure::job("")
         })
     })
     .await;

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use custom_resource::{Failure, Handled, Request, Resource};
-use journal::keys;
+use custom_resource::{Attributes, Handled, Reason, Request, Resource};
+use journal::{Journal, keys};
 use manifest::Document;
-use model::{Actor, Phase, Plan, Stop};
+use model::{Actor, AliasId, Phase, Place, Plan, Release, Stop};
 use operations::{Aws, Backend};
 use platform::Connection;
 use rollout::{Follower, Releases, StartRequest};
-use serde_json::json;
 
-use crate::admission::{Problem, if_newest, owner};
+use crate::admission::{handled, if_newest, owner};
 use crate::macro_notes;
 use crate::pending_reply::{OnSuccess, PendingReply};
+use crate::problem::Problem;
 use crate::requests::Admitted;
 
 pub struct FrontDoor {
@@ -23,11 +23,18 @@ pub struct FrontDoor {
 
 impl FrontDoor {
     pub fn new(connection: &Connection) -> Result<Self, String> {
-        let aws = Aws::new(connection.aws.clone(), Backend::from_env()?);
         Ok(Self {
-            aws,
+            aws: Aws::new(connection.aws.clone(), Backend::from_env()?),
             releases: Releases::from_env(&connection.aws)?,
         })
+    }
+
+    pub(crate) fn journal(&self) -> &Journal {
+        self.releases.journal()
+    }
+
+    pub(crate) fn home(&self) -> &Place {
+        &self.aws.backend().home
     }
 
     /// As [`if_newest`], but first stops whatever the resource's earlier requests still have running.
@@ -35,24 +42,15 @@ impl FrontDoor {
         &self,
         request: &Request,
         work: impl AsyncFn(&Admitted) -> Result<Handled, Problem>,
-    ) -> Result<Handled, Failure> {
-        if_newest(
-            &self.aws,
-            self.releases.journal(),
-            request,
-            async |admitted| {
-                for earlier in &admitted.unfinished {
-                    self.releases
-                        .stop(
-                            earlier,
-                            Stop::asked("a later request for the same resource arrived"),
-                        )
-                        .await?;
-                }
-                work(admitted).await
-            },
-        )
-        .await
+    ) -> Result<Handled, Reason> {
+        let stop_and_work = async |admitted: &Admitted| {
+            for earlier in &admitted.unfinished {
+                let stop = Stop::asked("a later request for the same resource arrived");
+                self.releases.stop(earlier, stop).await?;
+            }
+            Box::pin(work(admitted)).await
+        };
+        if_newest(&self.aws, self.journal(), request, stop_and_work).await
     }
 
     /// Starts the request's release, or joins it. The worker replies, but a manual invocation waits here.
@@ -63,51 +61,35 @@ impl FrontDoor {
         plan: Plan,
         on_success: OnSuccess,
     ) -> Result<Handled, Problem> {
+        let id = &admitted.id;
         let reply = PendingReply {
             address: request.address.clone(),
             on_success,
         };
-        let source = || {
-            format!(
-                "{:#}",
-                Document::from_properties(&request.properties).to_json()
-            )
-        };
-        let start = StartRequest {
-            asker: Actor::new(Some(&request.address.stack_id), None),
-            automatic: true,
-            owner: Some(owner(&request.address)),
-            answer_by: Some(admitted.made_at + request.service_timeout),
-            source: matches!(plan, Plan::Release(_)).then(source),
-            pending_reply: Some(json!(reply)),
-            warnings: if matches!(plan, Plan::Release(_)) {
-                macro_notes::warnings(request)
-            } else {
-                Vec::new()
-            },
-            ..StartRequest::new(admitted.id.clone(), plan, origin(request))
-        };
+        // It goes first, as the worker looks for it once the release exists.
+        let reply_key = keys::pending_reply(id);
+        self.journal().put_once(&reply_key, &reply).await?;
+        let start = start_request(request, admitted, plan);
         let mut release = self.releases.start(start).await?;
-        tracing::info!(release = admitted.id, "handed to the worker");
-        if request.address.is_manual() {
-            release = Follower::new(&self.releases, &admitted.id)
-                .wait(self.time_for_work(request))
-                .await?;
+        tracing::info!(release = id, "handed to the worker");
+
+        let is_manual = request.address.is_manual();
+        if is_manual {
+            let time = self.time_for_work(request);
+            release = Follower::new(&self.releases, id).wait(time).await?;
         }
         // No worker will reply for a release that an earlier delivery could not start.
-        if release.phase == Phase::Done || (release.is_over() && request.address.is_manual()) {
-            let first = self
-                .releases
-                .targets(&release.id, 0..release.targets().end.min(1))
-                .await?;
-            return reply
-                .outcome(self.aws.backend(), &release, first.first())
-                .map(Handled::Done)
-                .map_err(Problem::Failed);
+        if release.phase == Phase::Done || (release.is_over() && is_manual) {
+            return self.outcome(&reply, &release).await;
         }
-        Ok(Handled::Deferred(
-            json!({"Status": "IN_PROGRESS", "ReleaseId": admitted.id}),
-        ))
+        let details = Attributes::from([("ReleaseId".to_owned(), id.clone())]);
+        Ok(Handled::Deferred(details))
+    }
+
+    async fn outcome(&self, reply: &PendingReply, release: &Release) -> Result<Handled, Problem> {
+        let only_the_first = 0..release.targets().end.min(1);
+        let targets = self.releases.targets(&release.id, only_the_first).await?;
+        handled(reply.outcome(self.aws.backend(), release, targets.first()))
     }
 
     /// Answers a rollback Update: puts back what the request `undoes` wrote, if anything.
@@ -118,21 +100,14 @@ impl FrontDoor {
         undoes: Option<&str>,
     ) -> Result<Handled, Problem> {
         let earlier = admitted.known.clone().unwrap_or_else(|| unchanged(request));
-        match undoes {
-            Some(release)
-                if self
-                    .releases
-                    .journal()
-                    .get(&keys::release(release))
-                    .await?
-                    .is_some() =>
-            {
-                let plan = Plan::restore(release);
-                self.start(request, admitted, plan, OnSuccess::Fixed(earlier))
-                    .await
-            }
-            _ => Ok(Handled::Done(earlier)),
+        if let Some(release) = undoes
+            && self.has_release(release).await?
+        {
+            let plan = Plan::restore(release);
+            let on_success = OnSuccess::Fixed(earlier);
+            return self.start(request, admitted, plan, on_success).await;
         }
+        Ok(Handled::Done(earlier))
     }
 
     /// Answers a rollback's Delete. An alias that the request `undoes` adopted and moved goes back too.
@@ -142,13 +117,7 @@ impl FrontDoor {
         admitted: &Admitted,
         undoes: &str,
     ) -> Result<Handled, Problem> {
-        if self
-            .releases
-            .journal()
-            .get(&keys::release(undoes))
-            .await?
-            .is_none()
-        {
+        if !self.has_release(undoes).await? {
             return Ok(Handled::Done(unchanged(request)));
         }
         let plan = Plan::Restore {
@@ -156,19 +125,27 @@ impl FrontDoor {
             unclaim: true,
             options: Default::default(),
         };
-        self.start(
-            request,
-            admitted,
-            plan,
-            OnSuccess::Fixed(unchanged(request)),
-        )
-        .await
+        let on_success = OnSuccess::Fixed(unchanged(request));
+        self.start(request, admitted, plan, on_success).await
+    }
+
+    /// Whether the request `id` got as far as a release.
+    pub(crate) async fn has_release(&self, id: &str) -> journal::Result<bool> {
+        let release = self.journal().get(&keys::release(id)).await?;
+        Ok(release.is_some())
+    }
+
+    /// Whether the request's resource manages the alias.
+    pub(crate) async fn claims(&self, request: &Request, alias: &AliasId) -> journal::Result<bool> {
+        let key = keys::claim(&owner(&request.address), alias);
+        Ok(self.journal().get(&key).await?.is_some())
     }
 
     /// How long the request may wait for something, and still have time to record what came of it.
     pub(crate) fn time_for_work(&self, request: &Request) -> Duration {
         let left = self.aws.clock().until(request.cut_off);
-        left - (left / 4).min(Duration::from_secs(5))
+        let to_record = (left / 4).min(Duration::from_secs(5));
+        left - to_record
     }
 }
 
@@ -177,17 +154,28 @@ pub(crate) fn unchanged(request: &Request) -> Resource {
     Resource::new(request.physical_id().unwrap_or_default())
 }
 
+fn start_request(request: &Request, admitted: &Admitted, plan: Plan) -> StartRequest {
+    let mut start = StartRequest {
+        asker: Actor::new(Some(&request.address.stack_id), None),
+        automatic: true,
+        owner: Some(owner(&request.address)),
+        answer_by: Some(admitted.made_at + request.service_timeout),
+        ..StartRequest::new(admitted.id.clone(), plan, origin(request))
+    };
+    if matches!(start.plan, Plan::Release(_)) {
+        let properties = Document::from_properties(&request.properties).to_json();
+        start.source = Some(format!("{properties:#}"));
+        start.warnings = macro_notes::warnings(request);
+    }
+    start
+}
+
 fn origin(request: &Request) -> String {
     let address = &request.address;
-    let stack = address
-        .stack_id
-        .split('/')
-        .nth(1)
-        .unwrap_or(&address.stack_id);
-    let resource = platform::cut(
-        &format!("resource {} of stack {stack}", address.logical_id),
-        500,
-    );
+    let stack_id = &address.stack_id;
+    let stack = stack_id.split('/').nth(1).unwrap_or(stack_id);
+    let resource = format!("resource {} of stack {stack}", address.logical_id);
+    let resource = text::cut(&resource, 500);
     if address.is_manual() {
         format!("a manual invocation for {resource}")
     } else {

@@ -1,6 +1,6 @@
 //! Custom::LambdaInvoke. Its physical id names the function, so another function is another resource.
 
-use custom_resource::{Change, Failure, Handled, Provider, REPLY_LIMIT, Reply, Request, Resource};
+use custom_resource::{Change, Handled, Provider, REPLY_LIMIT, Reason, Reply, Request, Resource};
 use journal::keys;
 use manifest::Document;
 use model::{Invocation, Invoked, Lifecycle, Plan};
@@ -9,15 +9,15 @@ use platform::Connection;
 use rollout::Follower;
 use serde_json::{Value, json};
 
-use crate::admission::Problem;
 use crate::front_door::{FrontDoor, unchanged};
 use crate::pending_reply::OnSuccess;
+use crate::problem::Problem;
 use crate::requests::{Admitted, Meaning};
 
 pub struct InvokeResource(pub FrontDoor);
 
 impl Provider for InvokeResource {
-    async fn handle(&self, request: &Request) -> Result<Handled, Failure> {
+    async fn handle(&self, request: &Request) -> Result<Handled, Reason> {
         let work = async |admitted: &Admitted| match &admitted.meaning {
             Meaning::Forward => self.forward(request, admitted).await,
             Meaning::RollBack { undoes } => {

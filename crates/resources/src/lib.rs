@@ -11,6 +11,7 @@ mod front_door;
 mod invoke;
 mod macro_notes;
 mod pending_reply;
+mod problem;
 mod release;
 mod removals;
 mod requests;

@@ -1,7 +1,7 @@
 //! A reply that is owed for a release. It is stored with the release, so its serialised form is part of the journal's format.
 
-use custom_resource::{REPLY_LIMIT, ReplyAddress, Resource};
-use model::{AliasChange, Ending, Release, Source, Summary, Target};
+use custom_resource::{Attributes, REPLY_LIMIT, Reason, ReplyAddress, Resource};
+use model::{AliasChange, Ending, Output, Release, Source, Summary, Target};
 use operations::Backend;
 use serde::{Deserialize, Serialize};
 
@@ -40,10 +40,12 @@ impl PendingReply {
         let OnSuccess::Release { base, attributes } = &self.on_success else {
             return Ok(());
         };
-        let size = with_attributes(base, attributes.as_deref(), backend, changes)?
-            .reply_size(&self.address);
+        let resource = with_attributes(base, attributes.as_deref(), backend, changes)?;
+        let size = resource.reply_size(&self.address);
+        if size <= REPLY_LIMIT {
+            return Ok(());
+        }
         let advice = match (attributes, changes.first()) {
-            _ if size <= REPLY_LIMIT => return Ok(()),
             (None, Some(first)) => {
                 format!(
                     "Add Attributes with only those you need, such as [{}.Version], or []",
@@ -60,32 +62,34 @@ impl PendingReply {
     /// The outcome of a release that is over.
     pub fn outcome(&self, backend: &Backend, release: &Release, first: Option<&Target>) -> Outcome {
         if release.ending != Some(Ending::Released) {
-            return Err(Summary::of(release).short().in_full().into());
+            let summary = Summary::of(release).short();
+            let quotation = summary.output().map(Output::quoted);
+            return Err(Reason::from(summary).quoting(quotation));
         }
         let changes = first.map_or(&[][..], |target| &target.changes);
         match &self.on_success {
-            OnSuccess::Alias => changes
-                .first()
-                .map(|change| alias(backend, change))
-                .ok_or("the release holds no alias".into()),
+            OnSuccess::Alias => {
+                let change = changes.first().ok_or("the release holds no alias")?;
+                Ok(alias(backend, change))
+            }
             OnSuccess::Release { base, attributes } => {
                 with_attributes(base, attributes.as_deref(), backend, changes).map_err(Into::into)
             }
-            OnSuccess::Fleet(resource) => Ok(resource
-                .clone()
-                .with("Count", release.counts.invoked.to_string())),
+            OnSuccess::Fleet(resource) => {
+                let count = release.counts.invoked.to_string();
+                Ok(resource.clone().with("Count", count))
+            }
             OnSuccess::Fixed(resource) => Ok(resource.clone()),
         }
     }
 }
 
 fn alias(backend: &Backend, change: &AliasChange) -> Resource {
-    Resource {
-        attributes: describe(backend, change)
-            .map(|(name, value)| (name.to_owned(), value))
-            .into(),
-        ..Resource::new(backend.alias_arn(&change.alias))
+    let mut resource = Resource::new(backend.alias_arn(&change.alias));
+    for (name, value) in describe(backend, change) {
+        resource = resource.with(name, value);
     }
+    resource
 }
 
 fn with_attributes(
@@ -94,21 +98,27 @@ fn with_attributes(
     backend: &Backend,
     changes: &[AliasChange],
 ) -> Result<Resource, String> {
-    let mut offered = custom_resource::Attributes::new();
+    let mut offered = Attributes::new();
     for change in changes {
-        offered.extend(
-            describe(backend, change)
-                .map(|(name, value)| (format!("{}.{name}", change.key), value)),
-        );
+        for (name, value) in describe(backend, change) {
+            offered.insert(format!("{}.{name}", change.key), value);
+        }
     }
     let every_version: Vec<_> = changes
         .iter()
         .map(|change| format!("{}.Version", change.key))
         .collect();
-    wanted.unwrap_or(&every_version).iter().try_fold(base.clone(), |resource, name| match offered.get(name) {
-        Some(value) => Ok(resource.with(name, value)),
-        None => Err(format!("Attributes lists {name}, but no released function has that key. Use a key of Functions, or a function's logical id")),
-    })
+    let mut resource = base.clone();
+    for name in wanted.unwrap_or(&every_version) {
+        let Some(value) = offered.get(name) else {
+            return Err(format!(
+                "Attributes lists {name}, but no released function has that key. \
+                 Use a key of Functions, or a function's logical id"
+            ));
+        };
+        resource = resource.with(name, value);
+    }
+    Ok(resource)
 }
 
 fn describe(backend: &Backend, change: &AliasChange) -> [(&'static str, String); 3] {

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use custom_resource::{Change, Failure, Request, Resource};
+use custom_resource::{Change, Reason, Request, Resource};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,7 +15,7 @@ use crate::stack::Stack;
 /// A request older than these is known to be late by its signing time alone.
 const REQUESTS_KEPT: usize = 10;
 
-pub(crate) type Outcome = Result<Resource, Failure>;
+pub(crate) type Outcome = Result<Resource, Reason>;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -50,9 +50,16 @@ struct Forward {
     before: Option<Resource>,
     /// The physical id that it succeeded with, unless the resource had that one already.
     issued: Option<String>,
+    /// A physical id that the deployment before this one replaced, or issued and rolled back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    retired: Option<String>,
+    /// Its old properties are those of a request that did not succeed, in a stack that does not roll back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    follows_failure: bool,
 }
 
-/// What a request amounts to. It is decided on first earlier, as the stack's status changes on.
+/// What a request amounts to. It is decided when the request first arrives, because the stack's status may have
+/// changed by a later delivery.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
 pub(crate) enum Meaning {
@@ -86,88 +93,92 @@ pub(crate) struct Admitted {
     pub known: Option<Resource>,
     /// Earlier requests that may still be at work.
     pub unfinished: Vec<String>,
+    /// For a forward request, a physical id that the resource no longer has, whether or not a Delete came for it.
+    pub retired: Option<String>,
+    /// For a forward request, whether its old properties were never carried out.
+    pub follows_failure: bool,
 }
 
 impl Requests {
     /// `stack` is `None` if its status could not be read.
     pub fn admit(&mut self, id: &str, request: &Request, stack: Option<&Stack>) -> Admission {
-        match self
-            .received
-            .iter()
-            .enumerate()
-            .find(|(_, earlier)| earlier.id == id)
-        {
-            Some((
-                _,
-                Received {
-                    outcome: Some(outcome),
-                    ..
-                },
-            )) => return Admission::Answered(outcome.clone()),
-            Some((0, _)) => {}
-            Some(_) => return Admission::Superseded,
-            None if self.has_newer_than(request.made_at) => return Admission::Superseded,
-            None if stack.is_some_and(|stack| stack.no_longer_awaits(request)) => {
-                return Admission::Late;
+        if let Some(age) = self.age_of(id) {
+            if let Some(outcome) = &self.received[age].outcome {
+                return Admission::Answered(outcome.clone());
             }
-            None => self.receive(id, request, stack),
+            if age > 0 {
+                return Admission::Superseded;
+            }
+        } else if self.has_newer_than(request.made_at) {
+            return Admission::Superseded;
+        } else if stack.is_some_and(|stack| stack.no_longer_awaits(request)) {
+            return Admission::Late;
+        } else {
+            self.receive(id, request, stack);
         }
-        let Received {
-            id,
-            made_at,
-            meaning,
-            ..
-        } = self.received[0].clone();
-        let known = match (&meaning, &self.forward) {
-            (Meaning::RollBack { undoes: Some(_) }, Some(forward)) => forward.before.clone(),
-            (Meaning::RollBackCreate { .. }, Some(forward)) => self
-                .current
-                .clone()
-                .filter(|current| Some(&current.physical_id) == forward.issued.as_ref()),
-            _ => self.resource_of(request),
-        };
-        let unfinished = self
-            .received
-            .iter()
-            .skip(1)
-            .filter(|earlier| earlier.outcome.is_none());
-        let unfinished = unfinished.map(|earlier| earlier.id.clone()).collect();
+        let newest = &self.received[0];
+        let forward = self.forward.as_ref();
+        let earlier = self.received.iter().skip(1);
+        let unfinished = earlier.filter(|earlier| earlier.outcome.is_none());
         Admission::Admitted(Admitted {
-            id,
-            made_at,
-            meaning,
-            known,
-            unfinished,
+            id: newest.id.clone(),
+            made_at: newest.made_at,
+            meaning: newest.meaning.clone(),
+            known: self.concerned(&newest.meaning, request),
+            unfinished: unfinished.map(|earlier| earlier.id.clone()).collect(),
+            retired: forward.and_then(|forward| forward.retired.clone()),
+            follows_failure: forward.is_some_and(|forward| forward.follows_failure),
         })
+    }
+
+    fn concerned(&self, meaning: &Meaning, request: &Request) -> Option<Resource> {
+        match (meaning, &self.forward) {
+            (Meaning::RollBack { undoes: Some(_) }, Some(forward)) => forward.before.clone(),
+            (Meaning::RollBackCreate { .. }, Some(forward)) => {
+                self.current_as(forward.issued.as_deref())
+            }
+            _ => self.current_as(request.physical_id()),
+        }
+    }
+
+    /// How many requests have come since this one.
+    fn age_of(&self, id: &str) -> Option<usize> {
+        self.received.iter().position(|request| request.id == id)
     }
 
     /// Records a request's outcome and returns it. If it has one already, that one stands.
     pub fn record_outcome(&mut self, id: &str, outcome: &Outcome) -> Outcome {
-        let Some(age) = self.received.iter().position(|earlier| earlier.id == id) else {
+        let Some(age) = self.age_of(id) else {
             return outcome.clone();
         };
-        let earlier = &mut self.received[age];
-        let outcome = earlier
-            .outcome
-            .get_or_insert_with(|| outcome.clone())
-            .clone();
+        let standing = self.received[age].outcome.get_or_insert(outcome.clone());
+        let standing = standing.clone();
         // Once a newer request has come, CloudFormation is no longer listening to this one.
-        if let (0, Ok(resource), Some(forward)) = (age, &outcome, &mut self.forward) {
-            match earlier.meaning {
-                Meaning::Forward => {
-                    let kept = forward
-                        .before
-                        .as_ref()
-                        .is_some_and(|before| before.physical_id == resource.physical_id);
-                    forward.issued = (!kept).then(|| resource.physical_id.clone());
-                    self.current = Some(resource.clone());
-                }
-                Meaning::RollBack { .. } => self.current = Some(resource.clone()),
-                Meaning::RollBackCreate { .. } => self.current = forward.before.clone(),
-                Meaning::Delete => {}
-            }
+        if age == 0
+            && let Ok(resource) = &standing
+        {
+            self.note_success(resource);
         }
-        outcome
+        standing
+    }
+
+    /// The newest request has succeeded with `resource`.
+    fn note_success(&mut self, resource: &Resource) {
+        let Some(forward) = &mut self.forward else {
+            return;
+        };
+        match self.received[0].meaning {
+            Meaning::Forward => {
+                let old_id = forward.before.as_ref().map(|before| &before.physical_id);
+                if old_id != Some(&resource.physical_id) {
+                    forward.issued = Some(resource.physical_id.clone());
+                }
+                self.current = Some(resource.clone());
+            }
+            Meaning::RollBack { .. } => self.current = Some(resource.clone()),
+            Meaning::RollBackCreate { .. } => self.current = forward.before.clone(),
+            Meaning::Delete => {}
+        }
     }
 
     /// Whether the newest request is the Delete that rolls back what the request `id` made.
@@ -178,35 +189,31 @@ impl Requests {
 
     /// Drops what functions returned to requests that were made before `before`. A live resource keeps its attributes.
     pub fn forget_results(&mut self, before: Timestamp) {
-        let blank = |resource: &mut Resource| {
-            if resource.attributes.contains_key("Result") {
-                resource.attributes.values_mut().for_each(String::clear);
+        for (age, request) in self.received.iter_mut().enumerate() {
+            if request.made_at >= before {
+                continue;
             }
-        };
-        for (age, received) in self
-            .received
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, it)| it.made_at < before)
-        {
-            match &mut received.outcome {
+            match &mut request.outcome {
                 Some(Ok(resource)) => {
-                    let deleted = age == 0 && matches!(received.meaning, Meaning::Delete);
-                    self.current
-                        .iter_mut()
-                        .filter(|it| deleted && it.physical_id == resource.physical_id)
-                        .for_each(blank);
-                    blank(resource);
+                    let is_deleted = age == 0 && matches!(request.meaning, Meaning::Delete);
+                    if is_deleted
+                        && let Some(current) = &mut self.current
+                        && current.physical_id == resource.physical_id
+                    {
+                        forget_result(current);
+                    }
+                    forget_result(resource);
                 }
-                Some(Err(failure)) => *failure = failure.without_output(),
+                Some(Err(reason)) => reason.forget_quotation(),
                 None => {}
             }
         }
-        self.forward
-            .iter_mut()
-            .filter(|it| it.made_at < before)
-            .flat_map(|it| &mut it.before)
-            .for_each(blank);
+        if let Some(forward) = &mut self.forward
+            && forward.made_at < before
+            && let Some(resource) = &mut forward.before
+        {
+            forget_result(resource);
+        }
     }
 
     /// Signing times are whole seconds, so requests of one second count in the order they arrive.
@@ -217,26 +224,25 @@ impl Requests {
     }
 
     fn receive(&mut self, id: &str, request: &Request, stack: Option<&Stack>) {
-        let (id, made_at, new) = (
-            id.to_owned(),
-            request.made_at,
-            fingerprint(&request.properties),
-        );
-        let (meaning, old) = match &request.change {
-            Change::Create => (Meaning::Forward, None),
-            Change::Update { old_properties, .. } => {
-                let old = fingerprint(old_properties);
-                (self.meaning_of_update(&old, &new, stack), Some(old))
-            }
-            Change::Delete { physical_id } => (self.meaning_of_delete(physical_id, stack), None),
+        let id = id.to_owned();
+        let made_at = request.made_at;
+        let new = fingerprint(&request.properties);
+        let old = request.old_properties().map(fingerprint);
+        let meaning = match (&request.change, &old) {
+            (Change::Delete { physical_id }, _) => self.meaning_of_delete(physical_id, stack),
+            (_, Some(old)) => self.meaning_of_update(old, &new, stack),
+            (_, None) => Meaning::Forward,
         };
         if let Meaning::Forward = meaning {
+            let physical_id = request.physical_id();
             let before = self
-                .resource_of(request)
-                .or(request.physical_id().map(Resource::new));
+                .current_as(physical_id)
+                .or(physical_id.map(Resource::new));
             self.forward = Some(Forward {
                 id: id.clone(),
                 made_at,
+                retired: self.retired_besides(physical_id),
+                follows_failure: old.as_deref().is_some_and(|old| self.has_failed(old)),
                 old,
                 new,
                 before,
@@ -250,6 +256,25 @@ impl Requests {
             outcome: None,
         });
         self.received.truncate(REQUESTS_KEPT);
+    }
+
+    fn retired_besides(&self, physical_id: Option<&str>) -> Option<String> {
+        let forward = self.forward.as_ref()?;
+        let issued = forward.issued.as_ref()?;
+        if Some(issued.as_str()) != physical_id {
+            return Some(issued.clone());
+        }
+        Some(forward.before.as_ref()?.physical_id.clone())
+    }
+
+    /// Whether the last forward request had the properties with this fingerprint, and did not succeed.
+    fn has_failed(&self, properties: &str) -> bool {
+        let Some(forward) = &self.forward else {
+            return false;
+        };
+        let age = self.age_of(&forward.id);
+        let outcome = age.map(|age| &self.received[age].outcome);
+        forward.new == properties && matches!(outcome, Some(None | Some(Err(_))))
     }
 
     fn meaning_of_update(&self, old: &str, new: &str, stack: Option<&Stack>) -> Meaning {
@@ -275,18 +300,19 @@ impl Requests {
         };
         let issued_it = forward.issued.as_deref() == Some(physical_id);
         let is_create = forward.old.is_none();
-        let unanswered = self
-            .received
-            .iter()
-            .any(|earlier| earlier.id == forward.id && earlier.outcome.is_none());
+        let is_unanswered = self
+            .age_of(&forward.id)
+            .is_some_and(|age| self.received[age].outcome.is_none());
         // CloudFormation stops listening to a Create when another resource fails, and later deletes it under an id of
         // its own. Outside a rollback, such an id may be that of an attempt which this Create has replaced.
         let is_rolled_back = |stack: &Stack| {
-            (stack.is_rolling_back()
-                && (issued_it || (is_create && stack.update_includes(forward.made_at))))
-                || (stack.is_deleted_to_undo(forward.made_at) && (issued_it || is_create))
+            if stack.is_rolling_back() {
+                issued_it || (is_create && stack.update_includes(forward.made_at))
+            } else {
+                stack.is_deleted_to_undo(forward.made_at) && (issued_it || is_create)
+            }
         };
-        if stack.is_some_and(is_rolled_back) || (is_create && unanswered) {
+        if stack.is_some_and(is_rolled_back) || (is_create && is_unanswered) {
             return Meaning::RollBackCreate {
                 undoes: forward.id.clone(),
             };
@@ -294,10 +320,17 @@ impl Requests {
         Meaning::Delete
     }
 
-    fn resource_of(&self, request: &Request) -> Option<Resource> {
-        self.current
-            .clone()
-            .filter(|current| Some(current.physical_id.as_str()) == request.physical_id())
+    /// The current resource, if it has this physical id.
+    fn current_as(&self, physical_id: Option<&str>) -> Option<Resource> {
+        let current = self.current.clone();
+        current.filter(|current| Some(current.physical_id.as_str()) == physical_id)
+    }
+}
+
+/// Only an invocation's attributes come from a function.
+fn forget_result(resource: &mut Resource) {
+    if resource.attributes.contains_key("Result") {
+        resource.attributes.values_mut().for_each(String::clear);
     }
 }
 

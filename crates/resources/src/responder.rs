@@ -1,5 +1,7 @@
 //! The worker's side: sends the reply that is owed for a release that a resource started.
 
+use std::time::Duration;
+
 use custom_resource::{Reply, ReplySender, Undelivered};
 use jiff::Timestamp;
 use journal::{Journal, Key, keys};
@@ -11,6 +13,9 @@ use tracing::Instrument;
 use crate::admission::record_outcome;
 use crate::pending_reply::PendingReply;
 use crate::requests::Requests;
+
+/// Short, as the state machine calls the worker again for a reply that has not got through.
+const PATIENCE: Duration = Duration::from_secs(12);
 
 /// Does nothing for a release that came from a pipeline or the command line.
 pub struct StackResponder {
@@ -43,13 +48,13 @@ impl StackResponder {
         reply: Reply,
         release: &Release,
     ) -> Result<(), Error> {
-        let is_awaited = || {
-            release
-                .answer_by
-                .is_some_and(|answer_by| self.aws.clock().now() < answer_by)
-        };
-        match self.sender.deliver(&pending.address, &reply).await {
-            Err(error @ Undelivered::Unreachable(_)) if is_awaited() => {
+        let delivered = self
+            .sender
+            .deliver(&pending.address, &reply, PATIENCE)
+            .await;
+        let is_awaited = release.answer_by > Some(self.aws.clock().now());
+        match delivered {
+            Err(error @ Undelivered::Unreachable(_)) if is_awaited => {
                 return Err(Error::Undelivered(error.to_string()));
             }
             Err(error) => tracing::error!(%error, "no reply was sent"),
@@ -64,29 +69,24 @@ impl Responder for StackResponder {
         if release.owner.is_none() {
             return Ok(None);
         }
-        let refusal = self
-            .pending_reply(release)
-            .await?
-            .and_then(|(_, it)| it.validate(self.aws.backend(), &first.changes).err());
+        let Some((_, pending)) = self.pending_reply(release).await? else {
+            return Ok(None);
+        };
+        let refusal = pending.validate(self.aws.backend(), &first.changes).err();
         Ok(refusal.map(|reason| Failure::new(FailureCode::Invalid, reason)))
     }
 
     async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {
-        let Some(key) = release.owner.as_ref().map(keys::requests) else {
+        if release.owner.is_none() {
+            return Ok(());
+        }
+        let Some((pending_key, pending)) = self.pending_reply(release).await? else {
             return Ok(());
         };
-        let (pending, requests) =
-            tokio::try_join!(self.pending_reply(release), self.journal.get(&key))?;
-        let Some((pending_key, pending)) = pending else {
-            return Ok(());
-        };
-        let (address, outcome) = (
-            &pending.address,
-            pending.outcome(self.aws.backend(), release, first),
-        );
+        let address = &pending.address;
+        let outcome = pending.outcome(self.aws.backend(), release, first);
         // The next request may follow the reply at once, and must find this one's outcome.
-        let outcome =
-            record_outcome(&self.journal, address, &release.id, requests, outcome).await?;
+        let outcome = record_outcome(&self.journal, address, &release.id, outcome).await?;
         self.send(&pending, Reply::new(address, outcome), release)
             .instrument(address.span())
             .await?;
@@ -94,11 +94,8 @@ impl Responder for StackResponder {
     }
 
     async fn forget_results(&self, resource: &Owner, before: Timestamp) -> Result<(), Error> {
-        Ok(self
-            .journal
-            .modify(&keys::requests(resource), |it: &mut Requests| {
-                it.forget_results(before)
-            })
-            .await?)
+        let key = keys::requests(resource);
+        let forget = |requests: &mut Requests| requests.forget_results(before);
+        Ok(self.journal.modify(&key, forget).await?)
     }
 }

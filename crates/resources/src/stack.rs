@@ -4,10 +4,7 @@ use custom_resource::{Change, Request};
 use jiff::Timestamp;
 use operations::{Aws, StackStatus};
 
-use crate::admission::Problem;
-
-pub(crate) const LATE: &str =
-    "the request arrived after its stack had finished, so nothing was changed";
+use crate::problem::Problem;
 
 pub(crate) struct Stack {
     own: StackStatus,
@@ -62,9 +59,11 @@ async fn status(aws: &Aws, stack: &str) -> Result<Option<StackStatus>, Problem> 
     let cannot_tell = |error| format!("cannot tell whether the stack is rolling back: {error}");
     match Box::pin(aws.stack_status(stack)).await {
         Err(error) if error.is_outage() => Err(Problem::Unsure(cannot_tell(error))),
-        status => Ok(status
-            .map_err(|error| tracing::warn!("{}", cannot_tell(error)))
-            .ok()),
+        Err(error) => {
+            tracing::warn!("{}", cannot_tell(error));
+            Ok(None)
+        }
+        Ok(status) => Ok(Some(status)),
     }
 }
 

@@ -1,11 +1,29 @@
-//! `VersionDeletionPolicy: Delete`. Lambda hands the same version to all who publish an unchanged function, so a
-//! version goes only if a resource is known to have made it, and only with its last claim.
+//! A resource's record that it needs a version. Pruning spares a version that is claimed.
+//!
+//! Lambda hands the same version to all who publish an unchanged function. So `VersionDeletionPolicy: Delete` deletes a
+//! version only if a resource is known to have made it, and only with its last claim.
 
 use journal::{Journal, Key, keys};
-use model::{FunctionRef, Owner, VersionRecord};
-use operations::{Aws, Published};
+use model::{FunctionRef, Owner, Place, VersionRecord};
+use operations::Aws;
+use serde::{Deserialize, Serialize};
 
-use crate::admission::Problem;
+use crate::problem::Problem;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct VersionId {
+    pub place: Place,
+    pub function: String,
+    pub number: u64,
+}
+
+/// What becomes of a version when its last claim goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Policy {
+    Retain,
+    Delete,
+}
 
 pub(crate) struct Claimant<'a> {
     pub aws: &'a Aws,
@@ -13,70 +31,65 @@ pub(crate) struct Claimant<'a> {
     pub owner: Owner,
 }
 
+impl VersionId {
+    fn key(&self) -> Key<VersionRecord> {
+        keys::version(&self.place, &self.function, self.number)
+    }
+}
+
 impl Claimant<'_> {
-    pub async fn claim(
-        &self,
-        function: &FunctionRef,
-        published: &Published,
-    ) -> journal::Result<()> {
-        let Some(version) = published.version.number() else {
-            return Ok(());
-        };
+    /// `made_it`: the claimant has proved that it published the version, and means to delete it.
+    pub async fn claim(&self, version: &VersionId, made_it: bool) -> journal::Result<()> {
         let claim = |record: &mut VersionRecord| {
             record.claims.insert(self.owner.clone());
-            record.made_by_resource |= published.proven_new;
+            record.made_by_resource |= made_it;
         };
-        self.journal
-            .modify(&self.key(function, version), claim)
-            .await
+        self.journal.modify(&version.key(), claim).await
     }
 
     /// Drops the claim. The record keeps `made_by_resource` until the version is dealt with, so this can be retried.
-    pub async fn let_go(&self, function: &FunctionRef, version: u64) -> Result<(), Problem> {
-        let key = self.key(function, version);
+    pub async fn let_go(&self, version: &VersionId, policy: Policy) -> Result<(), Problem> {
+        let key = version.key();
         let unclaim = |record: &mut VersionRecord| {
             record.claims.remove(&self.owner);
             record.made_by_resource && record.claims.is_empty()
         };
-        if !self.journal.modify(&key, unclaim).await? {
+        let may_go = self.journal.modify(&key, unclaim).await?;
+        if !may_go {
             return Ok(());
         }
-        let deleted = self.delete_if_unused(function, version).await?;
-        tracing::info!(
-            function = function.name,
-            version,
-            deleted,
-            "let go of the version"
-        );
+        if policy == Policy::Delete {
+            let deleted = self.delete_if_unused(version).await?;
+            tracing::info!(
+                function = version.function,
+                version = version.number,
+                deleted,
+                "let go of the version"
+            );
+        }
         // A version that was spared existed before any resource that claims it later.
-        let disown =
-            |record: &mut VersionRecord| record.made_by_resource &= !record.claims.is_empty();
+        let disown = |record: &mut VersionRecord| {
+            if record.claims.is_empty() {
+                record.made_by_resource = false;
+            }
+        };
         Ok(self.journal.modify(&key, disown).await?)
     }
 
-    async fn delete_if_unused(
-        &self,
-        function: &FunctionRef,
-        version: u64,
-    ) -> Result<bool, Problem> {
-        let home = &self.aws.backend().home;
-        let (place, name) = (function.place(home), &function.name);
+    async fn delete_if_unused(&self, version: &VersionId) -> Result<bool, Problem> {
+        let VersionId {
+            place,
+            function: name,
+            number,
+        } = version;
         let is_needed = async || {
-            let spared = rollout::spared_versions(self.journal, &place, name).await?;
-            Ok(spared.is_none_or(|spared| spared.contains(&version)))
+            let spared = rollout::spared_versions(self.journal, place, name).await?;
+            Ok(spared.is_none_or(|spared| spared.contains(number)))
         };
-        let function = self.aws.function(function, home).await?;
-        if function.is_serving(version).await? {
+        let function = self.aws.function(&FunctionRef::named(name), place).await?;
+        if function.is_serving(*number).await? {
             return Ok(false);
         }
-        function.delete_version(version, is_needed).await
-    }
-
-    fn key(&self, function: &FunctionRef, version: u64) -> Key<VersionRecord> {
-        keys::version(
-            &function.place(&self.aws.backend().home),
-            &function.name,
-            version,
-        )
+        function.delete_version(*number, is_needed).await
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use serde_json::{Map, Value, json};
-use testbed::Testbed;
+use testbed::{Function, Testbed};
 
 use super::{action, column, lambda_writes, put_json};
 
@@ -54,10 +54,10 @@ async fn only_unqualified_function_arns_are_published_and_each_once() {
 }
 
 #[tokio::test]
-async fn finding_no_function_is_success_for_both_actions() {
+async fn a_stack_with_no_outputs_is_success_for_both_actions() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    put_json(&pipeline, "Outputs", json!({"Url": "https://example.com"})).await;
+    put_json(&pipeline, "Outputs", json!({})).await;
 
     pipeline
         .succeed(&action(&bed, "version").input("Outputs").output("Versions"))
@@ -326,4 +326,70 @@ async fn two_hundred_functions_are_published_within_the_quota() {
         calls.len(),
         calls[calls.len() - 1].at - calls[0].at
     );
+}
+
+#[tokio::test]
+async fn what_was_nearly_a_map_and_outputs_that_are_no_arns_fail_the_action() {
+    let bed = Testbed::start().await;
+    let pipeline = bed.pipeline().await;
+    let orders = bed.function("orders", "return 1").await;
+    put_json(&pipeline, "Outputs", json!({"Orders": orders.arn()})).await;
+    for nearly in ["Exclude:Orders", "exclude = Orders", "[Exclude: Orders]"] {
+        let publish = action(&bed, "version").parameters(nearly).input("Outputs");
+        pipeline.fail(&publish, &["Exclude", "not a map"]).await;
+    }
+
+    put_json(&pipeline, "Names", json!({"Orders": orders.name()})).await;
+    let publish = action(&bed, "version").input("Names");
+    pipeline.fail(&publish, &["found no function"]).await;
+    assert!(orders.versions().await.is_empty());
+}
+
+#[tokio::test]
+async fn a_job_that_is_delivered_again_lists_the_same_version_although_the_code_changed() {
+    let bed = Testbed::start().await;
+    let pipeline = bed.pipeline().await;
+    let orders = bed.function("orders", "return 1").await;
+    let publish = action(&bed, "version")
+        .parameters(json!({"Functions": orders.name()}))
+        .output("Versions");
+    let (_, event) = pipeline.job(&publish, None);
+    bed.invoke("version-action", &event).await;
+    orders.set_code("return 2").await;
+
+    bed.invoke("version-action", &event).await;
+
+    let list = pipeline.output("Versions").await.unwrap();
+    assert_eq!(column(&list, "Version"), ["1"]);
+    assert_eq!(orders.versions().await, [1]);
+}
+
+#[tokio::test]
+async fn a_continuation_lists_the_code_that_the_first_job_found_or_fails() {
+    let bed = Testbed::start().await;
+    let pipeline = bed.pipeline().await;
+    let pending = bed.function("pending", "return 1").await;
+    let updating = bed.function("updating", "return 1").await;
+    bed.shorten_deadline("version-action", Duration::from_secs(9));
+    let continued = async |function: &Function| {
+        let publish =
+            action(&bed, "version").parameters(json!({"Functions": {"F": function.name()}}));
+        let (first, event) = pipeline.job(&publish, None);
+        bed.invoke("version-action", &event).await;
+        let token = pipeline.result(&first).await.unwrap().continuation_token;
+        assert!(token.is_some());
+        tokio::time::sleep(Duration::from_secs(4)).await;
+        function.set_code("return 2").await;
+        let (second, event) = pipeline.job(&publish, token.as_deref());
+        bed.invoke("version-action", &event).await;
+        pipeline.result(&second).await.unwrap()
+    };
+    pending.publish_slowly(Duration::from_secs(7));
+    assert_eq!(continued(&pending).await.variables["F"], "1");
+    assert_eq!(pending.versions().await, [1]);
+
+    updating.stay_updating(Duration::from_secs(7));
+    let refused = continued(&updating).await;
+    assert!(refused.message.contains("other code"), "{refused:?}");
+    assert!(updating.versions().await.is_empty());
 }

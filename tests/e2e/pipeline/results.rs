@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::json;
-use testbed::Testbed;
+use testbed::{Alias, Testbed};
 
-use super::action;
+use super::{action, changed_function, put_versions};
 
 #[tokio::test]
 async fn the_deadline_gives_one_failure() {
@@ -98,4 +98,69 @@ async fn a_success_that_codepipeline_refuses_becomes_a_failure() {
         .fail(&publish, &["OutputVariablesSizeExceededException"])
         .await;
     refused.assert_fired();
+}
+
+#[tokio::test]
+async fn a_failure_stands_although_a_later_delivery_could_have_done_the_work() {
+    let bed = Testbed::start().await;
+    let pipeline = bed.pipeline().await;
+    let orders = changed_function(&bed, "orders").await;
+    put_versions(&pipeline, &[&orders]).await;
+    let invoke = json!({"FunctionName": orders.name()}).to_string();
+    for (kind, parameters) in [
+        ("alias", "live"),
+        ("release", "Alias: live"),
+        ("invoke", &invoke),
+    ] {
+        let binary = format!("{kind}-action");
+        let declared = action(&bed, kind).parameters(parameters).input("Versions");
+        let (_, event) = pipeline.job(&declared, None);
+        let denied = bed.on("s3:GetObject").by(&binary).deny();
+        let first = bed.invoke(&binary, &event).await.result;
+        denied.assert_fired();
+
+        assert_eq!(first["status"], "Failed");
+        assert_eq!(bed.invoke(&binary, &event).await.result, first);
+    }
+    assert_eq!(orders.alias("live").await, Some(Alias::on("1")));
+    assert!(orders.runs().is_empty());
+}
+
+#[tokio::test]
+async fn a_job_whose_credentials_have_expired_begins_no_work() {
+    let bed = Testbed::start().await;
+    let pipeline = bed.pipeline().await;
+    let orders = changed_function(&bed, "orders").await;
+    for (kind, parameters) in [
+        ("version", json!({"Functions": orders.name()})),
+        (
+            "release",
+            json!({"Alias": "live", "Functions": orders.name()}),
+        ),
+        ("invoke", json!({"FunctionName": orders.name()})),
+    ] {
+        let (job, mut event) = pipeline.job(&action(&bed, kind).parameters(parameters), None);
+        event["CodePipeline.job"]["data"]["artifactCredentials"]["expirationTime"] = json!(1000);
+        bed.invoke(&format!("{kind}-action"), &event).await;
+
+        let result = pipeline.result(&job).await.unwrap();
+        assert!(result.message.contains("had expired"), "{result:?}");
+    }
+    assert_eq!(orders.versions().await, [1]);
+    assert!(orders.runs().is_empty());
+}
+
+#[tokio::test]
+async fn a_job_that_codepipeline_does_not_know_says_how_to_run_a_manual_one() {
+    let bed = Testbed::start().await;
+    let orders = bed.function("orders", "return 1").await;
+    let invoke = action(&bed, "invoke").parameters(json!({"FunctionName": orders.name()}));
+    let (_, event) = bed.pipeline().await.job(&invoke, None);
+    bed.on("codepipeline:*").reject(400, "JobNotFoundException");
+
+    let result = bed.invoke("invoke-action", &event).await.result;
+
+    assert_eq!(result["status"], "Succeeded");
+    let warning = result["warning"].as_str().unwrap();
+    assert!(warning.contains("leave the id out"), "{warning}");
 }

@@ -50,8 +50,8 @@ async fn each_sample_works_twice_in_a_row_as_a_manual_job() {
         "each call is a new job"
     );
     assert_eq!(
-        [hello.alias("staging").await, hello.alias("live").await],
-        [Some(Alias::on("1")), Some(Alias::on("1"))]
+        [hello.alias("sample").await, hello.alias("live").await],
+        [Some(Alias::on("1")), None]
     );
     assert!(bed.calls_to("codepipeline:*").is_empty());
 }

@@ -117,7 +117,12 @@ async fn a_property_nested_too_deeply_is_refused_however_deep_it_is() {
     let bed = Testbed::start().await;
     for (levels, (binary, mut properties)) in [65, 122, 130, 300].into_iter().zip(valid("hello")) {
         properties["Triggers"] = (1..levels).fold(json!("x"), |inner, _| json!([inner]));
-        assert_refused(&bed, binary, properties, &["Triggers", "64 levels"]).await;
+        let words: &[_] = if levels < 125 {
+            &["Triggers", "64 levels"]
+        } else {
+            &["properties", "125 levels"]
+        };
+        assert_refused(&bed, binary, properties, words).await;
     }
 }
 

@@ -48,12 +48,12 @@ async fn the_version_alias_and_release_samples_each_work_twice_in_a_row() {
             }
         }
         assert_eq!(
-            hello.alias("live").await,
+            hello.alias("sample").await,
             (binary != "version-resource").then(|| Alias::on("2"))
         );
         run_twice(&bed, &hello, binary, "delete").await;
         assert_eq!(
-            (hello.alias("live").await, hello.versions().await),
+            (hello.alias("sample").await, hello.versions().await),
             (None, vec![1, 2])
         );
     }
@@ -129,4 +129,20 @@ async fn near_its_deadline_a_manual_invocation_returns_the_id_of_the_release_whi
         eventually("the alias", async || hello.alias("live").await).await,
         Alias::on("1")
     );
+}
+
+#[tokio::test]
+async fn a_manual_invocation_across_a_fleet_gets_its_true_outcome() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return event['status']").await;
+    for (status, outcome) in [("fine", "SUCCESS"), ("other", "FAILED")] {
+        let properties = json!({
+            "FunctionName": hello.name(), "Targets": [{"AccountId": bed.account()}],
+            "Payload": {"status": status}, "Expect": {"": "fine"},
+        });
+        let request = bed.request("invoke-resource", properties);
+        let reply = request.with("ResponseURL", "").deliver().await.result;
+        assert_eq!(reply["Status"], outcome, "{reply}");
+    }
+    assert_eq!(hello.runs().len(), 2);
 }

@@ -291,7 +291,7 @@ async fn a_rollback_that_failed_can_be_continued_and_an_exact_swap_is_one_if_the
 }
 
 #[tokio::test]
-async fn a_rolled_back_version_is_the_one_that_matches_the_restored_function() {
+async fn a_rolled_back_version_is_the_one_that_the_resource_had_whatever_the_function_is_now() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     let create = bed.request(
@@ -306,7 +306,7 @@ async fn a_rolled_back_version_is_the_one_that_matches_the_restored_function() {
     roll_back_stack(&bed, BEFORE_THE_TEST);
     assert_eq!(
         update.swap_back(&updated).send().await.succeeded().0["Data"],
-        updated.0["Data"]
+        created.0["Data"]
     );
     hello.set_environment(&[]).await;
     assert_eq!(
@@ -316,9 +316,27 @@ async fn a_rolled_back_version_is_the_one_that_matches_the_restored_function() {
     hello.set_code("return 'matches no version'").await;
     assert_eq!(
         update.swap_back(&updated).send().await.succeeded().0["Data"],
-        updated.0["Data"]
+        created.0["Data"]
     );
     assert_eq!(hello.versions().await, [1, 2]);
+}
+
+#[tokio::test]
+async fn a_version_resource_with_no_record_goes_back_to_the_version_in_its_physical_id() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    let properties = |nonce: u32| json!({"FunctionName": hello.name(), "Nonce": nonce});
+    let create = bed.request("version-resource", properties(1));
+    let created = create.send().await.succeeded();
+    hello.set_code("return 2").await;
+    let update = create
+        .update(&created, properties(2))
+        .with("LogicalResourceId", "Unrecorded");
+    let updated = update.send().await.succeeded();
+
+    roll_back_stack(&bed, BEFORE_THE_TEST);
+    let restored = update.swap_back(&updated).send().await.succeeded();
+    assert_eq!(restored.0["Data"], created.0["Data"]);
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ fn deletable(function: &Function) -> Value {
 }
 
 #[tokio::test]
-async fn a_create_makes_two_aws_calls_and_replies() {
+async fn a_create_makes_two_calls_to_lambda_and_records_its_outcome_before_it_replies() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     let properties = json!({"FunctionName": hello.name(), "Description": "first"});
@@ -22,12 +22,15 @@ async fn a_create_makes_two_aws_calls_and_replies() {
         .await
         .succeeded();
 
-    let calls = bed.calls();
+    let actions: Vec<_> = bed.calls().into_iter().map(|call| call.action).collect();
+    let replied = actions.iter().position(|action| action == "reply:Put");
+    let recorded = actions
+        .iter()
+        .rposition(|action| action == "dynamodb:PutItem");
+    assert!(recorded.is_some() && recorded < replied, "{actions:?}");
+    let calls = bed.calls_to("lambda:*");
     let actions: Vec<_> = calls.iter().map(|call| &call.action).collect();
-    assert_eq!(
-        actions,
-        ["lambda:GetFunction", "lambda:PublishVersion", "reply:Put"]
-    );
+    assert_eq!(actions, ["lambda:GetFunction", "lambda:PublishVersion"]);
     assert_eq!(calls[1].body["Description"], "first");
     assert_eq!(
         Some(reply.attribute("CodeSha256")),
@@ -139,5 +142,26 @@ async fn a_version_that_was_spared_is_not_deleted_by_a_later_resource() {
         .send()
         .await
         .succeeded();
+    assert_eq!(hello.versions().await, [1]);
+}
+
+#[tokio::test]
+async fn a_later_delivery_repeats_the_outcome_and_publishes_nothing() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    let create = || bed.request("version-resource", json!({"FunctionName": hello.name()}));
+    let succeeding = create();
+    succeeding.send().await.succeeded();
+    hello.set_code("return 2").await;
+    let denied = bed.on("lambda:PublishVersion").deny();
+    let failing = create();
+    failing.send().await.failed_with(&["denied"]);
+    denied.assert_fired();
+
+    for request in [succeeding, failing] {
+        request.deliver().await;
+        let replies = request.replies();
+        assert_eq!(replies[0], replies[1]);
+    }
     assert_eq!(hello.versions().await, [1]);
 }

@@ -6,11 +6,23 @@ use indexmap::IndexMap;
 use manifest::{Document, PublishSettings, limits};
 use model::{AliasSettings, FunctionRef, Place};
 use operations::Aws;
-use pipeline_job::{Failure, Input, Job};
-use serde_json::Value;
+use pipeline_job::{Input, Job, JobFailure};
+use serde_json::{Map, Value};
 
-use super::failure_of;
+use crate::once::Problem;
 use crate::parameters::{Parameters, bad_input, bad_parameters};
+
+const KEYS: [&str; 6] = [
+    "Functions",
+    "StackName",
+    "Exclude",
+    "VersionDescription",
+    "File",
+    "Input",
+];
+
+/// A function, and one key that it goes by.
+type Named = (String, FunctionRef);
 
 pub(super) struct Chosen {
     pub function: FunctionRef,
@@ -19,95 +31,107 @@ pub(super) struct Chosen {
     pub settings: AliasSettings,
 }
 
-pub(super) async fn choose(aws: &Aws, job: &Job) -> Result<Vec<Chosen>, Failure> {
-    let mut parameters = Parameters::parse(settings_text(&job.user_parameters()), job)?;
-    let exclude = parameters
-        .settings
-        .take("Exclude")
-        .map(excluded_keys)
-        .transpose()?
-        .unwrap_or_default();
+pub(super) async fn choose(aws: &Aws, job: &Job) -> Result<Vec<Chosen>, Problem> {
+    let mut parameters = Parameters::parse(settings_text(&job.user_parameters())?, job)?;
+    let exclude = match parameters.settings.take("Exclude") {
+        Some(exclude) => excluded_keys(&exclude)?,
+        None => Vec::new(),
+    };
     let PublishSettings {
         mut selection,
         description,
     } = PublishSettings::read(&parameters.settings).map_err(bad_parameters)?;
     let inputs = parameters.inputs(job).await?;
     if inputs.is_empty() && selection.functions.is_empty() && selection.stack.is_none() {
-        return Err(Failure::configuration(
+        return Err(Problem::Failed(JobFailure::configuration(
             "nothing says what to publish: give the action a stack's outputs file as its input artifact, \
              or Functions or StackName in UserParameters",
-        ));
+        )));
     }
 
     let home = &aws.backend().home;
     let in_stack = match &selection.stack {
-        Some(stack) => Box::pin(aws.stack_functions(home, &stack.name))
-            .await
-            .map_err(failure_of)?,
+        Some(stack) => Box::pin(aws.stack_functions(home, &stack.name)).await?,
         None => Vec::new(),
     };
-    let mut named = inputs
-        .iter()
-        .map(functions_in)
-        .collect::<Result<Vec<_>, _>>()?
-        .concat();
-    // The selection checks the excluded keys, but does not know those of the outputs.
-    selection.exclude = exclude
-        .iter()
-        .filter(|&key| named.iter().all(|(output, _)| output != key))
-        .cloned()
-        .collect();
-    let selected = manifest::resolve(&selection, home, &in_stack).map_err(bad_parameters)?;
-    named.extend(
-        selection
-            .functions
-            .into_iter()
-            .filter_map(|entry| Some((entry.key, entry.function?))),
-    );
-    named.extend(
-        selected
-            .iter()
-            .map(|it| (it.key.clone(), it.function.clone())),
-    );
-    let overridden = |key: &str, name: &str| {
-        selected
-            .iter()
-            .any(|it| it.key == key && it.function.name != name)
-    };
-    let in_stack = in_stack.iter().filter(|(key, name)| !overridden(key, name));
-    named.extend(in_stack.map(|(key, name)| (key.clone(), FunctionRef::named(name))));
-
-    let mut chosen = merge(
-        named,
-        home,
-        &AliasSettings {
-            version_description: description,
-            ..Default::default()
-        },
-    );
-    for it in selected {
-        chosen[&identity(&it.function, home)].settings = it.settings;
+    let mut outputs = Vec::new();
+    for input in &inputs {
+        outputs.extend(outputs_in(input)?);
     }
-    chosen.retain(|_, it| !it.keys.iter().any(|key| exclude.contains(key)));
-    if chosen.len() > limits::FUNCTIONS {
-        return Err(Failure::configuration(format!(
-            "over the limit of {} functions: Exclude some",
-            limits::FUNCTIONS
+    let mut named: Vec<_> = outputs.iter().filter_map(function_in).collect();
+    // The selection checks the excluded keys, but does not know those of the outputs.
+    selection.exclude = exclude.clone();
+    selection
+        .exclude
+        .retain(|key| named.iter().all(|(output, _)| output != key));
+    let selected = manifest::resolve(&selection, home, &in_stack).map_err(bad_parameters)?;
+    for entry in selection.functions {
+        if let Some(function) = entry.function {
+            named.push((entry.key, function));
+        }
+    }
+    for one in &selected {
+        named.push((one.key.clone(), one.function.clone()));
+    }
+    for (key, name) in in_stack {
+        let is_overridden = selected
+            .iter()
+            .any(|one| one.key == key && one.function.name != name);
+        if !is_overridden {
+            named.push((key, FunctionRef::named(&name)));
+        }
+    }
+    if named.is_empty() && !outputs.is_empty() {
+        return Err(Problem::Failed(JobFailure::configuration(
+            "found no function to publish: none of the stack's outputs is the unqualified ARN of one. \
+             Output the functions' ARNs, or give Functions or StackName in UserParameters",
         )));
+    }
+
+    let defaults = AliasSettings {
+        version_description: description,
+        ..Default::default()
+    };
+    let mut chosen = merge(named, home, &defaults);
+    for one in selected {
+        chosen[&identity(&one.function, home)].settings = one.settings;
+    }
+    chosen.retain(|_, one| !one.keys.iter().any(|key| exclude.contains(key)));
+    if chosen.len() > limits::FUNCTIONS {
+        let limit = limits::FUNCTIONS;
+        let message = format!("over the limit of {limit} functions: Exclude some");
+        return Err(JobFailure::configuration(message).into());
     }
     Ok(chosen.into_values().collect())
 }
 
-/// The qblu versioner ignored its parameters, so pipelines may hold any note there. A broken map is still an error.
-fn settings_text(text: &str) -> &str {
+/// The qblu versioner ignored its parameters, so pipelines may hold any note there. What was meant as a map is an error.
+fn settings_text(text: &str) -> Result<&str, JobFailure> {
     match Document::parse(text.as_bytes()) {
-        Ok(document) if document.is_map() => text,
-        Err(_) if text.contains([':', '{']) => text,
-        _ => "{}",
+        Ok(document) if document.is_map() => return Ok(text),
+        Err(_) if text.contains([':', '{']) => return Ok(text),
+        _ => {}
+    }
+    match KEYS.iter().find(|key| assigns(text, key)) {
+        Some(key) => Err(bad_parameters(format!(
+            "they hold {key}, but are not a map: write them like {{{key}: value}}, with a space after the colon"
+        ))),
+        None => Ok("{}"),
     }
 }
 
-fn excluded_keys(exclude: Document) -> Result<Vec<String>, Failure> {
+/// Whether `key` stands in `text` as a word before `:` or `=`.
+fn assigns(text: &str, key: &str) -> bool {
+    text.match_indices([':', '=']).any(|(position, _)| {
+        let before = text[..position].trim_end_matches([' ', '"', '\'']);
+        let word = before
+            .rsplit(|letter: char| !letter.is_alphanumeric())
+            .next();
+        word.is_some_and(|word| word.eq_ignore_ascii_case(key))
+    })
+}
+
+fn excluded_keys(exclude: &Document) -> Result<Vec<String>, JobFailure> {
     let keys = match exclude.to_json() {
         Value::Null => Vec::new(),
         Value::Array(keys) => keys,
@@ -121,46 +145,45 @@ fn excluded_keys(exclude: Document) -> Result<Vec<String>, Failure> {
     keys.into_iter().map(text).collect()
 }
 
-/// The outputs that are unqualified function ARNs.
-fn functions_in(input: &Input) -> Result<Vec<(String, FunctionRef)>, Failure> {
+fn outputs_in(input: &Input) -> Result<Map<String, Value>, JobFailure> {
     let expected =
         "expected a stack's outputs as a JSON map, the OutputFileName of a CloudFormation action";
     let outputs = serde_json::from_str(&input.text)
         .map_err(|error| bad_input(input, format!("{expected}: {error}")))?;
-    let Value::Object(outputs) = outputs else {
-        return Err(bad_input(input, expected));
-    };
-    let function = |(key, value): (String, Value)| match manifest::parse_function(value.as_str()?) {
-        Ok((function, None)) if function.region.is_some() => Some((key, function)),
+    match outputs {
+        Value::Object(outputs) => Ok(outputs),
+        _ => Err(bad_input(input, expected)),
+    }
+}
+
+/// Only an unqualified function ARN counts.
+fn function_in((key, value): &(String, Value)) -> Option<Named> {
+    match manifest::parse_function(value.as_str()?) {
+        Ok((function, None)) if function.region.is_some() => Some((key.clone(), function)),
         _ => None,
-    };
-    Ok(outputs.into_iter().filter_map(function).collect())
+    }
 }
 
 fn merge(
-    named: Vec<(String, FunctionRef)>,
+    named: Vec<Named>,
     home: &Place,
     settings: &AliasSettings,
 ) -> IndexMap<(Place, String), Chosen> {
-    let (mut chosen, mut taken) = (IndexMap::new(), HashSet::new());
+    let mut chosen = IndexMap::new();
+    let mut taken = HashSet::new();
     for (key, function) in named {
-        let fresh = || Chosen {
-            function: function.clone(),
+        let entry = chosen.entry(identity(&function, home));
+        let Chosen { keys, .. } = entry.or_insert_with(|| Chosen {
+            function,
             keys: Vec::new(),
             settings: settings.clone(),
-        };
-        let Chosen { keys, .. } = chosen
-            .entry(identity(&function, home))
-            .or_insert_with(fresh);
+        });
         if taken.insert(key.clone()) {
             keys.push(key);
         } else if keys.is_empty() {
             // Two stacks may well have an output of the same name.
-            keys.extend(
-                (2..)
-                    .map(|number| format!("{key}-{number}"))
-                    .find(|key| taken.insert(key.clone())),
-            );
+            let mut numbered = (2..).map(|number| format!("{key}-{number}"));
+            keys.extend(numbered.find(|key| taken.insert(key.clone())));
         }
     }
     chosen

@@ -87,6 +87,7 @@ pub fn read_invocation(document: &Document) -> Result<Invocation, Error> {
         no_echo: Flag::is_on(no_echo),
         fleet,
         may_be_gone: false,
+        undoes: false,
         run_in: run_in.map(|run_in| run_in.value).unwrap_or_default(),
         parameters: parameters.unwrap_or_default(),
     })

@@ -389,7 +389,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query", "dynamodb:Scan"]
+            Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
             Resource: !GetAtt Journal.Arn
           - Effect: Allow
             Action: states:StartExecution
@@ -949,12 +949,12 @@ Outputs:
     Value: !Ref Viewer
     Export:
       Name: !Sub ${AWS::StackName}-ViewerPolicy
-  Features:
-    Description: What this backend can do that an earlier one could not. The command line checks it before it starts a release.
-    Value: TenantId,Approval,Analysis,Canary,RollbackOptions,Freeze,List
+  Format:
+    Description: The format of the journal. The command line works only with a backend of its own format.
+    Value: "1"
   JournalTable:
     Description: The table that records releases.
     Value: !Ref Journal
-  StateMachine:
+  StateMachineArn:
     Description: The state machine that runs releases.
     Value: !Ref Releases

@@ -37,7 +37,7 @@ async fn tokens_actions_and_policies_are_exported_under_the_stack_name() {
     }
     assert!(
         bed.backend()
-            .output("StateMachine")
+            .output("StateMachineArn")
             .ends_with(":stateMachine:lambda-release-releases")
     );
 }

@@ -6,7 +6,6 @@ mod fleets;
 mod installing;
 mod integrations;
 mod kinds;
-mod mixed_versions;
 mod pipeline;
 mod reach;
 mod releases;

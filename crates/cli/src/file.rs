@@ -1,14 +1,15 @@
 //! Reads a manifest file, and points at what is wrong with it.
 
 use std::fmt::{self, Display};
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use manifest::{CodeByKey, Document, Variables, limits};
 use model::Manifest;
+use serde_json::{Value, json};
 
-use crate::arguments::File;
 use crate::output::note;
 
 /// A longer line would bury the message.
@@ -23,37 +24,40 @@ pub struct ManifestFile {
     pub code: CodeByKey,
 }
 
+/// A file, or standard input.
+pub struct Input {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
 #[derive(Debug)]
-pub struct Invalid {
-    pub file: String,
-    pub error: manifest::Error,
+pub struct InvalidManifest {
+    file: String,
+    error: manifest::Error,
+    /// The line that the error points at.
     line: Option<String>,
 }
 
 impl ManifestFile {
-    pub fn read(File { path, variables }: &File) -> Result<Self> {
-        let (name, bytes) = read_bytes(path)?;
+    pub fn read(path: &Path, variables: &[(String, String)]) -> Result<Self> {
+        let Input { name, bytes } = Input::read(path, limits::TEXT_BYTES)?;
         let text = Document::decode(&bytes)
-            .map_err(|error| Invalid::new(&name, "", error))?
+            .map_err(|error| InvalidManifest::new(&name, "", error))?
             .into_owned();
-        let invalid = |error| Invalid::new(&name, &text, error);
+        let invalid = |error| InvalidManifest::new(&name, &text, error);
         let mut document = Document::parse(&bytes).map_err(invalid)?;
-        for unfilled in document
-            .fill(&Variables::from_iter(variables.iter().cloned()))
-            .map_err(invalid)?
-        {
+        let values = Variables::from_iter(variables.iter().cloned());
+        for unfilled in document.fill(&values).map_err(invalid)? {
             if !variables.is_empty() {
                 return Err(invalid(unfilled).into());
             }
-            note(&format!(
-                "warning: {}, so it stays text",
-                Invalid::new(&name, "", unfilled)
-            ));
+            let unfilled = InvalidManifest::new(&name, "", unfilled);
+            note(&format!("warning: {unfilled}, so it stays text"));
         }
         let (manifest, code) = manifest::read_with_code(&document).map_err(invalid)?;
         Ok(Self {
             name,
-            path: path.clone(),
+            path: path.to_owned(),
             text,
             manifest,
             code,
@@ -66,60 +70,58 @@ impl ManifestFile {
     }
 }
 
-/// What to call the input, and its content.
-pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>)> {
-    read_up_to(path, limits::TEXT_BYTES)
-}
-
-/// As [`read_bytes`], with just enough past `limit` to tell that the input is too large.
-pub fn read_up_to(path: &Path, limit: usize) -> Result<(String, Vec<u8>)> {
-    let (name, bytes) = match path.to_str() {
-        Some("-") => (
-            "standard input".to_owned(),
-            start_of(std::io::stdin(), limit),
-        ),
-        _ => (
-            path.display().to_string(),
-            std::fs::File::open(path).and_then(|file| start_of(file, limit)),
-        ),
-    };
-    let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
-    Ok((name, bytes))
-}
-
-fn start_of(input: impl Read, limit: usize) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    input.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-impl Invalid {
-    fn new(file: &str, text: &str, error: manifest::Error) -> Self {
-        let line = error
-            .location()
-            .and_then(|(line, _)| text.lines().nth(line.checked_sub(1)?));
-        let line = line
-            .filter(|line| line.len() <= LONGEST_QUOTED_LINE)
-            .map(|line| line.replace('\t', " "));
-        Self {
-            file: file.to_owned(),
-            error,
-            line,
+impl Input {
+    /// Reads just enough past `limit` to tell that the input is too large.
+    pub fn read(path: &Path, limit: usize) -> Result<Self> {
+        if path == Path::new("-") {
+            return Self::read_from("standard input".to_owned(), Ok(io::stdin()), limit);
         }
+        Self::read_from(path.display().to_string(), File::open(path), limit)
+    }
+
+    fn read_from(name: String, opened: io::Result<impl Read>, limit: usize) -> Result<Self> {
+        let mut bytes = Vec::new();
+        opened
+            .and_then(|input| input.take(limit as u64 + 1).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {name}"))?;
+        Ok(Self { name, bytes })
     }
 }
 
-impl Display for Invalid {
+impl InvalidManifest {
+    fn new(file: &str, text: &str, error: manifest::Error) -> Self {
+        let mut quoted = None;
+        if let Some((number, _)) = error.location()
+            && let Some(line) = text.lines().nth(number.saturating_sub(1))
+            && line.len() <= LONGEST_QUOTED_LINE
+        {
+            quoted = Some(line.replace('\t', " "));
+        }
+        Self {
+            file: file.to_owned(),
+            error,
+            line: quoted,
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let (line, column) = self.error.location().unzip();
+        json!({
+            "Message": self.error.without_location(),
+            "File": self.file,
+            "Line": line,
+            "Column": column,
+        })
+    }
+}
+
+impl Display for InvalidManifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((line, column)) = self.error.location() else {
             return write!(f, "{}: {}", self.file, self.error);
         };
-        write!(
-            f,
-            "{}:{line}:{column}: {}",
-            self.file,
-            self.error.without_location()
-        )?;
+        let message = self.error.without_location();
+        write!(f, "{}:{line}:{column}: {message}", self.file)?;
         match &self.line {
             Some(text) => write!(f, "\n{line:>5} | {text}\n      | {:>column$}", "^"),
             None => Ok(()),
@@ -127,4 +129,4 @@ impl Display for Invalid {
     }
 }
 
-impl std::error::Error for Invalid {}
+impl std::error::Error for InvalidManifest {}

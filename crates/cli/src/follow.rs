@@ -1,215 +1,226 @@
 //! Shows a release's progress on standard error: a live panel on a terminal, plain lines anywhere else.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
-use model::{AliasChange, Phase, Release, Target};
+use model::{AliasChange, Phase, Release};
 use rollout::Follower;
+use rollout::operator::{Operator, Result};
 use text::printable;
 
-use crate::backend::Backend;
 use crate::output::note;
 use crate::view;
 
 /// Only so much of a wave is read on each poll, and shown in the panel.
 const TARGETS_WATCHED: u32 = 20;
 const PANEL_LINES: usize = 15;
+const REDRAW: Duration = Duration::from_millis(120);
 /// How long the journal may be unavailable before following is given up.
 const OUTAGE: Duration = Duration::from_secs(30 * 60);
 
 /// Returns when the release is over.
-pub async fn follow(id: &str, backend: &Backend) -> Result<()> {
-    let panel = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    panel.enable_steady_tick(Duration::from_millis(120));
-    let mut screen = Screen {
-        panel,
-        events: 0,
-        shown: HashMap::new(),
-        comparison: (None, String::new()),
-    };
-    let (mut follower, mut unread_since) = (Follower::new(&backend.releases, id), None);
+pub async fn follow(id: &str, operator: &Operator) -> Result<()> {
+    let mut screen = Screen::new(operator);
+    let mut follower = Follower::new(operator.releases(), id);
+    let mut unread_since = None;
     loop {
-        match async { screen.show(&follower.next().await?, backend).await }.await {
+        let shown = async {
+            let release = follower.next().await?;
+            screen.show(&release).await?;
+            Result::Ok(release.is_over())
+        };
+        match shown.await {
             Ok(true) => return Ok(()),
             Ok(false) => unread_since = None,
-            Err(error) if error.may_pass() && unread_since.is_none() => {
-                screen.panel.suspend(|| {
-                    note(&format!(
+            Err(error) if !error.may_pass() => return Err(error),
+            Err(error) => match unread_since {
+                None => {
+                    screen.print(&format!(
                         "The release goes on, but cannot be read just now: {error}"
-                    ))
-                });
-                unread_since = Some(Instant::now());
-            }
-            Err(error)
-                if error.may_pass()
-                    && unread_since.is_some_and(|since| since.elapsed() < OUTAGE) => {}
-            Err(error) => return Err(error.into()),
+                    ));
+                    unread_since = Some(Instant::now());
+                }
+                Some(since) if since.elapsed() >= OUTAGE => return Err(error),
+                Some(_) => {}
+            },
         }
     }
 }
 
-struct Screen {
+struct Screen<'a> {
+    operator: &'a Operator,
     panel: ProgressBar,
     /// How many events have been shown.
     events: u32,
+    warnings: HashSet<String>,
     /// Without a terminal, the last line printed about each subject.
-    shown: HashMap<String, String>,
-    /// The judge's latest look, which is known by when the next one is due.
-    comparison: (Option<Timestamp>, String),
+    states: HashMap<String, String>,
+    /// The judge's latest look is known by when the next one is due.
+    next_look: Option<Timestamp>,
+    comparison: String,
 }
 
-impl Screen {
-    /// Returns whether the release is over.
-    async fn show(&mut self, release: &Release, backend: &Backend) -> Result<bool, rollout::Error> {
-        // The last event repeats the outcome.
-        for event in backend
-            .releases
-            .trail(release, self.events)
-            .await?
-            .iter()
-            .filter(|it| it.phase != Phase::Reply)
-        {
-            self.panel.suspend(|| note(&view::event_line(event)));
+/// One line of the panel.
+struct State {
+    subject: String,
+    words: String,
+}
+
+impl<'a> Screen<'a> {
+    fn new(operator: &'a Operator) -> Self {
+        let panel = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+        panel.enable_steady_tick(REDRAW);
+        Self {
+            operator,
+            panel,
+            events: 0,
+            warnings: HashSet::new(),
+            states: HashMap::new(),
+            next_look: None,
+            comparison: String::new(),
         }
-        if let Some(gate) = release.gate().filter(|_| self.events < release.events) {
-            let approve = backend.command(&gate.approval(&release.id));
-            self.panel
-                .suspend(|| note(&format!("  To let it go on: {approve}")));
+    }
+
+    fn print(&self, line: &str) {
+        self.panel.suspend(|| note(line));
+    }
+
+    async fn show(&mut self, release: &Release) -> Result<()> {
+        self.print_new_events(release).await?;
+        if release.is_over() {
+            return Ok(());
+        }
+        let wave = wave_at_work(release);
+        let watched = first_targets(release, wave);
+        let targets = self
+            .operator
+            .releases()
+            .targets(&release.id, watched.clone())
+            .await?;
+        let changes: Vec<_> = targets.iter().flat_map(|target| &target.changes).collect();
+        for warning in changes.iter().flat_map(|change| &change.warning) {
+            if self.warnings.insert(warning.clone()) {
+                self.print(&format!("Warning: {warning}"));
+            }
+        }
+        self.update_comparison(release, watched).await?;
+        let states = self.states_of(release, &changes);
+        if self.panel.is_hidden() {
+            self.print_changed(states);
+        } else {
+            self.draw(heading(release, wave), &states);
+        }
+        Ok(())
+    }
+
+    async fn print_new_events(&mut self, release: &Release) -> Result<()> {
+        for event in self.operator.trail(release, self.events).await? {
+            // The last event repeats the outcome.
+            if event.phase != Phase::Reply {
+                self.print(&view::event_line(&event));
+            }
+        }
+        if self.events < release.events
+            && let Some(gate) = release.gate()
+        {
+            let approve = self.operator.command(&gate.approval(&release.id));
+            self.print(&format!("  To let it go on: {approve}"));
         }
         self.events = release.events;
-        if release.is_over() {
-            return Ok(true);
+        Ok(())
+    }
+
+    async fn update_comparison(&mut self, release: &Release, targets: Range<u32>) -> Result<()> {
+        if release.judged.is_none() || self.next_look == release.watch.next_look {
+            return Ok(());
         }
-        let (wave, range) = watched(release);
-        let targets = backend.releases.targets(&release.id, range.clone()).await?;
-        for warning in targets
-            .iter()
-            .flat_map(|target| &target.changes)
-            .flat_map(|change| &change.warning)
-        {
-            if self.shown.insert(warning.clone(), String::new()).is_none() {
-                self.panel.suspend(|| note(&format!("Warning: {warning}")));
-            }
-        }
-        if release.judged.is_some() && self.comparison.0 != release.watch.next_look {
-            let text = view::comparison(
-                &view::trials(&release.id, range, backend).await?,
-                !self.panel.is_hidden(),
-            );
-            self.comparison = (release.watch.next_look, text.unwrap_or_default());
-            if self.panel.is_hidden() {
-                self.comparison
-                    .1
-                    .lines()
-                    .for_each(|line| note(&format!("  {line}")));
-            }
-        }
-        let aliases = aliases(&targets, backend);
+        let trials = self.operator.trials(&release.id, targets).await?;
+        let plots = !self.panel.is_hidden();
+        self.comparison = view::comparison(&trials, plots).unwrap_or_default();
+        self.next_look = release.watch.next_look;
         if self.panel.is_hidden() {
-            let waiting = release
-                .held_up_by
-                .iter()
-                .map(|reason| ("waiting:".to_owned(), reason.clone()));
-            for (subject, state) in aliases.into_iter().chain(waiting) {
-                if self.shown.insert(subject.clone(), state.clone()).as_ref() != Some(&state) {
-                    note(&format!("  {subject} {state}"));
-                }
+            for line in self.comparison.lines() {
+                note(&format!("  {line}"));
             }
-        } else {
-            let comparison: String = self
-                .comparison
-                .1
-                .lines()
-                .map(|line| format!("\n  {line}"))
-                .collect();
-            self.panel.set_message(printable(
-                &(panel_text(release, wave, &aliases) + &comparison),
-            ));
         }
-        Ok(false)
+        Ok(())
     }
-}
 
-/// The wave at work, and the first of its targets.
-fn watched(release: &Release) -> (usize, Range<u32>) {
-    let not_begun = matches!(
-        release.phase,
-        Phase::Expand | Phase::Prepare | Phase::Publish
-    );
-    let last = if not_begun {
-        0
-    } else {
-        release.waves.len().saturating_sub(1)
-    };
-    let undone = if let Phase::Undo { wave } = release.phase {
-        Some(wave)
-    } else {
-        None
-    };
-    let wave = release
-        .phase
-        .live_wave()
-        .or(undone)
-        .map_or(last, |wave| wave as usize);
-    (
-        wave,
-        release
-            .waves
-            .get(wave)
-            .map_or(0..0, |it| it.first..it.end.min(it.first + TARGETS_WATCHED)),
-    )
-}
-
-fn aliases(targets: &[Target], backend: &Backend) -> Vec<(String, String)> {
-    let changes = targets
-        .iter()
-        .flat_map(|target| &target.changes)
-        .filter(|change| change.tracked.is_read());
-    let describe = |change: &AliasChange| {
-        let state = change
-            .last_seen()
-            .map_or("does not exist".to_owned(), |routing| {
-                format!("is on {routing}")
+    fn states_of(&self, release: &Release, changes: &[&AliasChange]) -> Vec<State> {
+        let mut states = Vec::new();
+        if let Some(reason) = &release.held_up_by {
+            states.push(State {
+                subject: "waiting:".to_owned(),
+                words: reason.clone(),
             });
-        (
-            format!("{}: {}", view::function(change, backend), change.alias.name),
-            state,
-        )
-    };
-    changes.map(describe).collect()
+        }
+        for change in changes.iter().filter(|change| change.tracked.is_read()) {
+            let function = self.operator.function_label(&change.alias);
+            states.push(State {
+                subject: format!("{function}: {}", change.alias.name),
+                words: match change.last_seen() {
+                    Some(routing) => format!("is on {routing}"),
+                    None => "does not exist".to_owned(),
+                },
+            });
+        }
+        states
+    }
+
+    fn print_changed(&mut self, states: Vec<State>) {
+        for State { subject, words } in states {
+            if self.states.get(&subject) != Some(&words) {
+                note(&format!("  {subject} {words}"));
+                self.states.insert(subject, words);
+            }
+        }
+    }
+
+    fn draw(&self, heading: String, states: &[State]) {
+        let mut lines = vec![heading];
+        for State { subject, words } in states.iter().take(PANEL_LINES) {
+            lines.push(format!("  {subject} {words}"));
+        }
+        if states.len() > PANEL_LINES {
+            lines.push(format!("  and {} more", states.len() - PANEL_LINES));
+        }
+        for line in self.comparison.lines() {
+            lines.push(format!("  {line}"));
+        }
+        self.panel.set_message(printable(&lines.join("\n")));
+    }
 }
 
-fn panel_text(release: &Release, wave: usize, aliases: &[(String, String)]) -> String {
-    let mut lines = vec![match release.waves.get(wave) {
-        Some(it) if release.targets().end > 1 => {
-            format!(
-                "Wave {} of {}: {} of {} targets",
-                wave + 1,
-                release.waves.len(),
-                it.end - it.first,
-                release.targets().end
-            )
-        }
-        _ => format!("Release {}", release.id),
-    }];
-    lines.extend(
-        release
-            .held_up_by
-            .iter()
-            .map(|reason| format!("  waiting: {reason}")),
-    );
-    lines.extend(
-        aliases
-            .iter()
-            .take(PANEL_LINES)
-            .map(|(alias, routing)| format!("  {alias} {routing}")),
-    );
-    if aliases.len() > PANEL_LINES {
-        lines.push("  and more".to_owned());
+fn wave_at_work(release: &Release) -> usize {
+    if let Some(wave) = release.phase.live_wave() {
+        return wave as usize;
     }
-    lines.join("\n")
+    match release.phase {
+        Phase::Expand | Phase::Prepare | Phase::Publish => 0,
+        Phase::Undo { wave } => wave as usize,
+        _ => release.waves.len().saturating_sub(1),
+    }
+}
+
+fn first_targets(release: &Release, wave: usize) -> Range<u32> {
+    match release.waves.get(wave) {
+        Some(wave) => wave.first..wave.end.min(wave.first + TARGETS_WATCHED),
+        None => 0..0,
+    }
+}
+
+fn heading(release: &Release, index: usize) -> String {
+    let targets = release.targets().len();
+    match release.waves.get(index) {
+        Some(wave) if targets > 1 => format!(
+            "Wave {} of {}: {} of {targets} targets",
+            index + 1,
+            release.waves.len(),
+            wave.targets().len()
+        ),
+        _ => format!("Release {}", release.id),
+    }
 }

@@ -1,20 +1,17 @@
 //! What a command has to say, in words and as JSON, and how it exits.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use comfy_table::{Table, presets};
-use serde_json::{Value, json};
+use serde_json::Value;
 use text::printable;
 
-use crate::file::Invalid;
-use crate::uploads::Unreleased;
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
     Done = 0,
     Failed = 1,
-    RolledBack = 3,
+    Undone = 3,
     Stuck = 4,
     Detached = 130,
 }
@@ -37,19 +34,32 @@ impl Report {
         }
     }
 
+    /// With an empty line between each two of `parts` that say something.
+    pub fn paragraphs(parts: impl IntoIterator<Item = String>, json: Value) -> Self {
+        let mut parts = Vec::from_iter(parts);
+        parts.retain(|part| !part.is_empty());
+        Self::new(parts.join("\n\n"), json)
+    }
+
     pub fn json_lines(values: impl Iterator<Item = Value>) -> Self {
-        let text = values
-            .map(|value| value.to_string())
-            .collect::<Vec<_>>()
-            .join("\n");
+        let lines: Vec<_> = values.map(|value| value.to_string()).collect();
         Self {
             is_json: true,
-            ..Self::new(text, Value::Null)
+            ..Self::new(lines.join("\n"), Value::Null)
         }
     }
 
     pub fn exit(self, exit: Exit) -> Self {
         Self { exit, ..self }
+    }
+
+    /// Exits as failed if there are any `problems`.
+    pub fn unless(self, problems: &[String]) -> Self {
+        if problems.is_empty() {
+            self
+        } else {
+            self.exit(Exit::Failed)
+        }
     }
 
     pub fn print(self, as_json: bool) -> ExitCode {
@@ -58,9 +68,9 @@ impl Report {
         } else {
             printable(self.text.trim_end())
         };
-        match writeln!(std::io::stdout(), "{text}") {
-            // A reader such as `head` has seen enough.
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+        match writeln!(io::stdout(), "{text}") {
+            // A broken pipe is a reader such as `head` that has seen enough.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 note(&format!("error: cannot write the output: {error}"));
                 ExitCode::FAILURE
             }
@@ -71,44 +81,24 @@ impl Report {
 
 /// JSON escapes only some of the characters that can steer a terminal. This escapes the rest, so no value changes.
 pub fn inert_json(json: &Value) -> String {
-    let escaped = |c: char| {
-        if printable(c.encode_utf8(&mut [0; 4])).starts_with(c) {
-            c.to_string()
-        } else {
-            format!("\\u{:04x}", c as u32)
-        }
-    };
     let text = format!("{json:#}");
     if printable(&text) == text {
-        text
-    } else {
-        text.chars().map(escaped).collect()
+        return text;
     }
-}
-
-pub fn print_error(error: &anyhow::Error, as_json: bool) -> ExitCode {
-    if !as_json {
-        note(&format!("error: {error:#}"));
-        return ExitCode::FAILURE;
-    }
-    let details = match error.downcast_ref() {
-        Some(Invalid { file, error, .. }) => {
-            let (line, column) = error.location().unzip();
-            json!({"Message": error.without_location(), "File": file, "Line": line, "Column": column})
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if printable(character.encode_utf8(&mut [0; 4])).starts_with(character) {
+            escaped.push(character);
+        } else {
+            escaped += &format!("\\u{:04x}", character as u32);
         }
-        None => error.downcast_ref().map_or_else(
-            || json!({"Message": format!("{error:#}")}),
-            Unreleased::to_json,
-        ),
-    };
-    Report::new("", json!({"Error": details}))
-        .exit(Exit::Failed)
-        .print(true)
+    }
+    escaped
 }
 
 /// A line on standard error, which may be closed.
 pub fn note(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+    _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
 /// Columns with no borders, so that `grep` and `awk` can read them.
@@ -122,8 +112,8 @@ pub fn table<const N: usize>(
         .force_no_tty()
         .set_header(header)
         .add_rows(rows);
-    table
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 2)));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
     table.trim_fmt()
 }

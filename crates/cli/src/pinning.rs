@@ -1,10 +1,11 @@
 //! `plan --out`: a manifest that releases the code which the plan saw, or nothing.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use manifest::{Code, CodeByKey, Document};
-use model::{AliasChange, FunctionEntry, FunctionRef, Manifest, Selection, Source};
+use model::{AliasChange, AliasSettings, FunctionEntry, FunctionRef, Manifest, Selection, Source};
 use rollout::PreviewedChange;
 use shipping::Shipment;
 
@@ -14,9 +15,9 @@ pub fn write(
     out: &Path,
     file: &ManifestFile,
     shipment: &Shipment,
-    changes: &[PreviewedChange],
+    previewed: &[PreviewedChange],
 ) -> Result<()> {
-    let text = pinned(out, file, shipment, changes)
+    let text = pinned(out, file, shipment, previewed)
         .with_context(|| format!("cannot pin {}", file.name))?;
     std::fs::write(out, text).with_context(|| format!("cannot write {}", out.display()))
 }
@@ -25,38 +26,40 @@ fn pinned(
     out: &Path,
     file: &ManifestFile,
     shipment: &Shipment,
-    changes: &[PreviewedChange],
+    previewed: &[PreviewedChange],
 ) -> Result<String> {
     ensure!(out != Path::new("-"), "--out needs the name of a file");
-    let is_input = out
-        .canonicalize()
-        .is_ok_and(|out| file.path.canonicalize().is_ok_and(|input| input == out));
-    ensure!(
-        !is_input,
-        "--out names the manifest itself. Choose another file"
-    );
-    let changes: Vec<_> = changes.iter().map(|it| &it.change).collect();
+    if let Ok(out) = out.canonicalize()
+        && file.path.canonicalize().is_ok_and(|input| input == out)
+    {
+        bail!("--out names the manifest itself. Choose another file");
+    }
+    let changes: Vec<_> = previewed
+        .iter()
+        .map(|previewed| &previewed.change)
+        .collect();
     let manifest = Manifest {
         selection: selection(&file.manifest, &changes)?,
         ..file.manifest.clone()
     };
 
     let mut code = CodeByKey::new();
-    for parcel in &shipment.parcels {
-        let (function, given) = (&parcel.function, &parcel.code);
+    for package in &shipment.packages {
         ensure!(
-            parcel.sha256().is_some(),
-            "{function}: the tag of {given} can move. Name the image by @sha256:DIGEST"
+            package.sha256().is_some(),
+            "{}: the tag of {} can move. Name the image by @sha256:DIGEST",
+            package.function,
+            package.code
         );
-        let source = match parcel.pinned_code() {
+        let source = match package.pinned_code() {
             Code::Path(path) => Code::Path(rebased(path, file.folder(), out)?),
             other => other.clone(),
         };
-        let released = parcel
-            .keys
-            .iter()
-            .filter(|key| changes.iter().any(|change| change.key == **key));
-        code.extend(released.map(|key| (key.clone(), source.clone())));
+        for key in &package.keys {
+            if is_listed(key, &changes) {
+                code.insert(key.clone(), source.clone());
+            }
+        }
     }
     let text = format!("{:#}\n", manifest::normalised_with_code(&manifest, &code));
     manifest::read_with_code(&Document::parse(text.as_bytes())?)?;
@@ -66,23 +69,17 @@ fn pinned(
 /// Every function by name, so that one which a stack gains later is not released unseen.
 fn selection(manifest: &Manifest, changes: &[&AliasChange]) -> Result<Selection> {
     let is_fleet = manifest.fleet.is_some();
-    ensure!(
-        !is_fleet || manifest.selection.stack.is_none(),
-        "a stack's functions can differ between targets. List them under Functions, in place of StackName"
-    );
+    if is_fleet && manifest.selection.stack.is_some() {
+        bail!(
+            "a stack's functions can differ between targets. List them under Functions, in place of StackName"
+        );
+    }
     let mut functions = Vec::<FunctionEntry>::new();
     for change in changes {
-        let mut settings = change.settings.clone();
-        settings.code_sha256 = change.code_sha256.clone().or(settings.code_sha256);
-        // Each account and Region numbers its versions by itself.
-        if let (Source::FromAlias(_), Some(after), false) =
-            (&settings.source, change.after(), is_fleet)
-        {
-            settings.source = Source::Version(after.version.clone());
-        }
+        let settings = pinned_settings(change, is_fleet);
         if let Some(earlier) = functions.iter_mut().find(|entry| entry.key == change.key) {
             match (&earlier.settings.code_sha256, &settings.code_sha256) {
-                (Some(a), Some(b)) if a != b => {
+                (Some(first), Some(other)) if first != other => {
                     bail!("{} does not have the same code in every target", change.key)
                 }
                 (None, _) => earlier.settings = settings,
@@ -90,20 +87,14 @@ fn selection(manifest: &Manifest, changes: &[&AliasChange]) -> Result<Selection>
             }
             continue;
         }
-        let written = manifest
-            .selection
-            .functions
-            .iter()
-            .find(|entry| entry.key == change.key);
+        let mut entries = manifest.selection.functions.iter();
+        let written = entries.find(|entry| entry.key == change.key);
         let function = written.and_then(|entry| entry.function.clone());
+        let depends_on = written.map_or(&[][..], |entry| &entry.depends_on);
         functions.push(FunctionEntry {
             key: change.key.clone(),
-            function: function.or_else(|| Some(FunctionRef::named(&change.alias.function))),
-            depends_on: dependencies(
-                change,
-                written.map_or(&[], |entry| &entry.depends_on),
-                changes,
-            ),
+            function: Some(function.unwrap_or_else(|| FunctionRef::named(&change.alias.function))),
+            depends_on: dependencies(change, depends_on, changes),
             settings,
         });
     }
@@ -114,52 +105,61 @@ fn selection(manifest: &Manifest, changes: &[&AliasChange]) -> Result<Selection>
     })
 }
 
+fn pinned_settings(change: &AliasChange, is_fleet: bool) -> AliasSettings {
+    let mut settings = change.settings.clone();
+    if change.code_sha256.is_some() {
+        settings.code_sha256 = change.code_sha256.clone();
+    }
+    // Each account and Region numbers its versions by itself.
+    if !is_fleet
+        && matches!(settings.source, Source::FromAlias(_))
+        && let Some(version) = change.version()
+    {
+        settings.source = Source::Version(version.to_owned());
+    }
+    settings
+}
+
+fn is_listed(key: &str, changes: &[&AliasChange]) -> bool {
+    changes.iter().any(|change| change.key == key)
+}
+
 /// As written, unless that names a key which is no longer listed. The functions of the rank below then keep the order.
 fn dependencies(change: &AliasChange, written: &[String], changes: &[&AliasChange]) -> Vec<String> {
-    if written
-        .iter()
-        .all(|key| changes.iter().any(|other| other.key == *key))
-    {
+    if written.iter().all(|key| is_listed(key, changes)) {
         return written.to_vec();
     }
-    let below = changes
-        .iter()
-        .map(|other| other.rank)
-        .filter(|rank| *rank < change.rank)
-        .max();
-    let keys = changes
+    let ranks = changes.iter().map(|other| other.rank);
+    let below = ranks.filter(|rank| *rank < change.rank).max();
+    let keys: BTreeSet<_> = changes
         .iter()
         .filter(|other| Some(other.rank) == below)
-        .map(|other| other.key.clone());
-    keys.collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect()
+        .map(|other| other.key.clone())
+        .collect();
+    Vec::from_iter(keys)
 }
 
 /// A path that was relative to `folder`, as seen from the folder of `out`.
 fn rebased(path: &str, folder: &Path, out: &Path) -> Result<String> {
-    let from = Path::new(".").join(out.parent().unwrap_or(Path::new("")));
-    let from = from
+    let here = Path::new(".");
+    let from = here
+        .join(out.parent().unwrap_or(here))
         .canonicalize()
         .with_context(|| format!("cannot find the folder of {}", out.display()))?;
-    ensure!(
-        !from.starts_with(Path::new(".").join(folder).join(path).canonicalize()?),
-        "--out lies inside the folder {path}, so writing it would change the code that it pins. Choose a place outside"
-    );
+    let to = here.join(folder).canonicalize()?;
+    if from.starts_with(to.join(path).canonicalize()?) {
+        bail!(
+            "--out lies inside the folder {path}, so writing it would change the code that it pins. Choose a place outside"
+        );
+    }
     if Path::new(path).is_absolute() {
         return Ok(path.to_owned());
     }
-    let to = Path::new(".").join(folder).canonicalize()?;
-    let shared = from
-        .components()
-        .zip(to.components())
-        .take_while(|(a, b)| a == b)
-        .count();
+    let pairs = from.components().zip(to.components());
+    let shared = pairs.take_while(|(from, to)| from == to).count();
     let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    let way: PathBuf = up.chain(to.components().skip(shared)).collect();
-    Ok(way
-        .join(path)
-        .to_str()
-        .context("a folder's name is not UTF-8")?
-        .replace('\\', "/"))
+    let down = to.components().skip(shared);
+    let way = PathBuf::from_iter(up.chain(down)).join(path);
+    let way = way.to_str().context("a folder's name is not UTF-8")?;
+    Ok(way.replace('\\', "/"))
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use model::{Release, in_words};
+use rollout::operator::Operator;
 use tokio::time::{Instant, sleep};
 
-use crate::backend::Backend;
 use crate::output::note;
 
 const POLL: Duration = Duration::from_secs(2);
@@ -28,29 +28,21 @@ impl Queue {
     }
 
     /// Returns when `holder` has ended.
-    pub async fn wait_for(&self, holder: &Release, backend: &Backend) -> Result<()> {
+    pub async fn wait_for(&self, holder: &Release, operator: &Operator) -> Result<()> {
         let Release { id, origin, .. } = holder;
         note(&format!(
-            "Waiting for release {id} ({origin}), which holds an alias."
+            "Waiting for release {id} ({origin}), which has locked an alias."
         ));
         loop {
-            let look = async {
-                let release = backend.releases.status(id).await?;
-                // One that has lost its execution would never end by itself.
-                backend.releases.recover_if_lost(&release).await?;
-                Ok::<_, rollout::Error>(release.ending.is_some())
-            };
-            match look.await {
+            match has_ended(id, operator).await {
                 Ok(true) => return Ok(()),
                 Err(error) if !error.may_pass() => return Err(error.into()),
                 Ok(false) | Err(_) => {}
             }
             if Instant::now() >= self.until {
-                let (waited, abort) = (
-                    in_words(self.patience),
-                    backend.command(&format!("abort {id}")),
-                );
-                bail!("release {id} still holds an alias after {waited}. To end it: {abort}");
+                let waited = in_words(self.patience);
+                let abort = operator.command(&format!("abort {id}"));
+                bail!("release {id} still has an alias locked after {waited}. To end it: {abort}");
             }
             sleep(POLL).await;
         }
@@ -59,7 +51,17 @@ impl Queue {
     /// After another release was quicker: how long to pause before the next try, if there is time for one.
     pub fn next_pause(&mut self) -> Option<Duration> {
         let pause = self.pause;
+        if Instant::now() + pause >= self.until {
+            return None;
+        }
         self.pause = LONGEST_PAUSE.min(pause * 2);
-        (Instant::now() + pause < self.until).then_some(pause)
+        Some(pause)
     }
+}
+
+async fn has_ended(id: &str, operator: &Operator) -> Result<bool, rollout::Error> {
+    let release = operator.releases().status(id).await?;
+    // One that has lost its execution would never end by itself.
+    operator.releases().recover_if_lost(&release).await?;
+    Ok(release.ending.is_some())
 }

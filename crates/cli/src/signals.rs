@@ -1,68 +1,71 @@
-//! Ctrl-C and SIGTERM, held back from the moment of listening, so that no release starts without the user learning its id.
+//! The signals that ask a program to end. From the moment of listening they are only counted, so that a command can
+//! end in its own way: no release starts without the user learning its id.
 
-pub struct Signals {
-    source: Option<Source>,
-    aborts: bool,
+use std::io;
+
+use anyhow::{Context, Result};
+use tokio::sync::watch::{self, Receiver, Sender};
+
+pub struct Signals(Receiver<u32>);
+
+/// What becomes of the signal that a closing terminal sends.
+#[derive(PartialEq)]
+pub enum Hangup {
+    /// It is left as it is, so `nohup` works.
+    Untouched,
+    /// It counts as the first signal, however often it comes.
+    Counted,
 }
 
 impl Signals {
-    pub fn listen() -> Self {
-        // Without a handler, a signal still ends the process.
-        Self {
-            source: Source::new().ok(),
-            aborts: false,
-        }
+    pub fn listen(hangup: Hangup) -> Result<Self> {
+        let (counter, count) = watch::channel(0);
+        start_counting(counter, hangup).context("cannot listen for Ctrl-C")?;
+        Ok(Self(count))
     }
 
-    /// With `aborts`, the first signal stops the release in place of detaching from it.
-    pub fn aborting(self, aborts: bool) -> Self {
-        Self { aborts, ..self }
+    pub fn has_come(&self) -> bool {
+        *self.0.borrow() > 0
     }
 
-    pub async fn next(&mut self) {
-        match &mut self.source {
-            Some(source) => source.next().await,
-            None => std::future::pending().await,
-        }
-    }
-
-    /// Whether the signal that just came asks for an abort.
-    pub fn take_abort(&mut self) -> bool {
-        std::mem::take(&mut self.aborts)
-    }
-}
-
-#[cfg(unix)]
-struct Source(tokio::signal::unix::Signal, tokio::signal::unix::Signal);
-
-#[cfg(unix)]
-impl Source {
-    fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self(
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-        ))
-    }
-
-    async fn next(&mut self) {
-        tokio::select! {
-            _ = self.0.recv() => {}
-            _ = self.1.recv() => {}
+    /// Returns once so many have come.
+    pub async fn wait_for(&self, count: u32) {
+        let mut counted = self.0.clone();
+        if counted.wait_for(|seen| *seen >= count).await.is_err() {
+            std::future::pending().await
         }
     }
 }
 
-#[cfg(windows)]
-struct Source(tokio::signal::windows::CtrlC);
+#[cfg(unix)]
+fn start_counting(counter: Sender<u32>, hangup: Hangup) -> io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let count = |kind: SignalKind, add: fn(&mut u32)| {
+        let mut signals = signal(kind)?;
+        let counter = counter.clone();
+        tokio::spawn(async move {
+            while signals.recv().await.is_some() {
+                counter.send_modify(add);
+            }
+        });
+        io::Result::Ok(())
+    };
+    count(SignalKind::interrupt(), |seen| *seen += 1)?;
+    count(SignalKind::terminate(), |seen| *seen += 1)?;
+    if hangup == Hangup::Counted {
+        count(SignalKind::hangup(), |seen| *seen = 1.max(*seen))?;
+    }
+    Ok(())
+}
 
 #[cfg(windows)]
-impl Source {
-    fn new() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
-    }
+fn start_counting(counter: Sender<u32>, _: Hangup) -> io::Result<()> {
+    let mut signals = tokio::signal::windows::ctrl_c()?;
+    tokio::spawn(async move {
+        while signals.recv().await.is_some() {
+            counter.send_modify(|seen| *seen += 1);
+        }
+    });
+    Ok(())
 }

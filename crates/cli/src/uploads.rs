@@ -8,12 +8,14 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::{Value, json};
-use shipping::{Parcel, Shipment, Stage};
+use shipping::{Package, Shipment, Stage};
 use text::{counted, printable};
 
 use crate::output::note;
 
 const REDRAW: Duration = Duration::from_millis(100);
+const KILOBYTE: u64 = 1 << 10;
+const MEGABYTE: u64 = 1 << 20;
 
 /// Uploads, with a live panel on a terminal and plain lines anywhere else.
 pub async fn ship(shipment: &Shipment<'_>) -> Result<()> {
@@ -31,7 +33,7 @@ pub async fn ship(shipment: &Shipment<'_>) -> Result<()> {
 
 struct Screen {
     panel: ProgressBar,
-    /// The last line printed about each parcel.
+    /// The last line printed about each package.
     shown: HashMap<usize, String>,
 }
 
@@ -44,65 +46,63 @@ impl Screen {
     }
 
     fn show(&mut self, shipment: &Shipment) {
+        let on_terminal = !self.panel.is_hidden();
         // A log gets a line for each quarter.
-        let step = if self.panel.is_hidden() { 25 } else { 1 };
+        let step = if on_terminal { 1 } else { 25 };
         let mut live = Vec::new();
-        for (index, parcel) in shipment.parcels.iter().enumerate() {
-            let Some(state) = state(parcel, step) else {
+        for (index, package) in shipment.packages.iter().enumerate() {
+            let Some(state) = state(package, step) else {
                 continue;
             };
-            let line = format!("{}: {state}", parcel.function);
-            if !self.panel.is_hidden() && !matches!(parcel.stage(), Stage::Unchanged | Stage::Done)
-            {
+            let line = format!("{}: {state}", package.function);
+            let is_final = matches!(package.stage(), Stage::Unchanged | Stage::Done);
+            if on_terminal && !is_final {
                 live.push(line);
-            } else if self.shown.insert(index, line.clone()).as_ref() != Some(&line) {
+            } else if self.shown.get(&index) != Some(&line) {
                 self.panel.suspend(|| note(&line));
+                self.shown.insert(index, line);
             }
         }
         self.panel.set_message(printable(&live.join("\n  ")));
     }
 }
 
-fn state(parcel: &Parcel, step: u64) -> Option<String> {
-    let code = &parcel.code;
-    match parcel.stage() {
-        Stage::Unchanged => Some(format!("already has the code of {code}")),
-        Stage::Downloading => Some(format!("downloading {}", described(parcel))),
-        Stage::Uploading => Some(format!(
-            "uploading {}: {}%",
-            described(parcel),
-            parcel.percent_sent() / step * step
-        )),
+/// The part that has been sent is rounded down to a multiple of `step` percent.
+fn state(package: &Package, step: u64) -> Option<String> {
+    let code = described(package);
+    let percent = package.percent_sent() / step * step;
+    match package.stage() {
+        Stage::Unchanged => Some(format!("already has the code of {}", package.code)),
+        Stage::Downloading => Some(format!("downloading {code}")),
+        Stage::Uploading => Some(format!("uploading {code}: {percent}%")),
         Stage::Updating => Some("waiting for Lambda to put the code in place".to_owned()),
-        Stage::Done => Some(format!("uploaded {}", described(parcel))),
+        Stage::Done => Some(format!("uploaded {code}")),
         Stage::Waiting | Stage::Failed | Stage::Unsure => None,
     }
 }
 
 /// Like `dist/orders (1.2 MB)`.
-fn described(parcel: &Parcel) -> String {
-    match parcel.bytes() {
-        0 => parcel.code.to_string(),
-        bytes @ ..0x10_0000 => format!("{} ({} KB)", parcel.code, bytes.div_ceil(1 << 10)),
-        bytes => format!(
-            "{} ({:.1} MB)",
-            parcel.code,
-            bytes as f64 / f64::from(1 << 20)
-        ),
+fn described(package: &Package) -> String {
+    let code = &package.code;
+    match package.bytes() {
+        0 => code.to_string(),
+        bytes @ ..MEGABYTE => format!("{code} ({} KB)", bytes.div_ceil(KILOBYTE)),
+        bytes => format!("{code} ({:.1} MB)", bytes as f64 / MEGABYTE as f64),
     }
 }
 
 /// For `plan`. It is empty if no function is given code.
 pub fn planned(shipment: &Shipment) -> String {
-    let line = |parcel: &Parcel| match parcel.stage() {
-        Stage::Unchanged => format!(
-            "{} already has the code of {}.",
-            parcel.function, parcel.code
-        ),
-        _ => format!("{} would get {}.", parcel.function, described(parcel)),
-    };
-    let mut lines: Vec<_> = shipment.parcels.iter().map(line).collect();
-    if let count @ 1.. = shipment.uploads().count() {
+    let mut lines = Vec::new();
+    for package in &shipment.packages {
+        let function = &package.function;
+        lines.push(match package.stage() {
+            Stage::Unchanged => format!("{function} already has the code of {}.", package.code),
+            _ => format!("{function} would get {}.", described(package)),
+        });
+    }
+    let count = shipment.uploads().count();
+    if count > 0 {
         lines.push(format!(
             "Warning: callers of $LATEST get the new code of {} at once, and an undo does not take it back.",
             counted(count, "function", "functions")
@@ -111,8 +111,12 @@ pub fn planned(shipment: &Shipment) -> String {
     lines.join("\n")
 }
 
-pub fn to_json(parcel: &Parcel) -> Value {
-    json!({"FunctionArn": parcel.function.arn(), "From": parcel.code.to_string(), "CodeSha256": parcel.sha256()})
+pub fn to_json(package: &Package) -> Value {
+    json!({
+        "FunctionArn": package.function.arn(),
+        "From": package.code.to_string(),
+        "CodeSha256": package.sha256(),
+    })
 }
 
 /// What one `apply` has uploaded, by function ARN. With `--wait-for-lock` that may have taken several tries.
@@ -122,24 +126,31 @@ pub struct Uploaded(BTreeMap<String, Upload>);
 #[derive(Debug)]
 struct Upload {
     function: String,
-    is_certain: bool,
+    arrival: Arrival,
     json: Value,
+}
+
+/// Whether a function has its new code.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arrival {
+    Certain,
+    Possible,
 }
 
 impl Uploaded {
     pub fn add(&mut self, shipment: &Shipment) {
-        for parcel in shipment.uploads() {
-            let is_certain = match parcel.stage() {
-                Stage::Done => true,
-                Stage::Uploading | Stage::Updating | Stage::Unsure => false,
+        for package in shipment.uploads() {
+            let arrival = match package.stage() {
+                Stage::Done => Arrival::Certain,
+                Stage::Uploading | Stage::Updating | Stage::Unsure => Arrival::Possible,
                 Stage::Unchanged | Stage::Waiting | Stage::Downloading | Stage::Failed => continue,
             };
             let upload = Upload {
-                function: parcel.function.to_string(),
-                is_certain,
-                json: to_json(parcel),
+                function: package.function.to_string(),
+                arrival,
+                json: to_json(package),
             };
-            self.0.insert(parcel.function.arn().to_owned(), upload);
+            self.0.insert(package.function.arn().to_owned(), upload);
         }
     }
 
@@ -147,19 +158,23 @@ impl Uploaded {
         self.0.values().map(|upload| upload.json.clone()).collect()
     }
 
-    /// The functions that certainly have new code, or those that only may.
-    pub fn names(&self, is_certain: bool) -> Option<String> {
-        let names: Vec<_> = self
-            .those(is_certain)
-            .map(|(_, upload)| upload.function.as_str())
-            .collect();
-        (!names.is_empty()).then(|| names.join(", "))
+    pub fn names(&self, arrival: Arrival) -> Option<String> {
+        let those = self.those(arrival);
+        let names: Vec<_> = those.map(|(_, upload)| upload.function.as_str()).collect();
+        if names.is_empty() {
+            return None;
+        }
+        Some(names.join(", "))
     }
 
-    fn those(&self, is_certain: bool) -> impl Iterator<Item = (&String, &Upload)> {
+    fn arns(&self, arrival: Arrival) -> Value {
+        self.those(arrival).map(|(arn, _)| arn.as_str()).collect()
+    }
+
+    fn those(&self, arrival: Arrival) -> impl Iterator<Item = (&String, &Upload)> {
         self.0
             .iter()
-            .filter(move |(_, upload)| upload.is_certain == is_certain)
+            .filter(move |(_, upload)| upload.arrival == arrival)
     }
 }
 
@@ -172,26 +187,28 @@ pub struct Unreleased {
 
 impl Unreleased {
     pub fn to_json(&self) -> Value {
-        let arns = |is_certain| {
-            Value::from_iter(self.uploaded.those(is_certain).map(|(arn, _)| arn.as_str()))
-        };
-        json!({"Message": self.to_string(), "NewCode": arns(true), "MaybeNewCode": arns(false)})
+        json!({
+            "Message": self.to_string(),
+            "NewCode": self.uploaded.arns(Arrival::Certain),
+            "MaybeNewCode": self.uploaded.arns(Arrival::Possible),
+        })
     }
 }
 
 impl Display for Unreleased {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\nNo alias has moved", self.cause)?;
+        writeln!(f, "{}", self.cause)?;
         if self.uploaded.0.is_empty() {
-            return write!(f, ", and no code was changed.");
+            return write!(f, "No alias has moved, and no code was changed.");
         }
-        write!(f, ".")?;
-        for (verb, is_certain) in [("have", true), ("may have", false)] {
-            if let Some(names) = self.uploaded.names(is_certain) {
-                write!(f, "\nThese {verb} new code on $LATEST: {names}.")?;
-            }
+        writeln!(f, "No alias has moved.")?;
+        if let Some(names) = self.uploaded.names(Arrival::Certain) {
+            writeln!(f, "These have new code on $LATEST: {names}.")?;
         }
-        write!(f, "\nApplying again uploads only what is missing.")
+        if let Some(names) = self.uploaded.names(Arrival::Possible) {
+            writeln!(f, "These may have new code on $LATEST: {names}.")?;
+        }
+        write!(f, "Applying again uploads only what is missing.")
     }
 }
 

@@ -10,6 +10,7 @@ mod aws;
 mod backend;
 mod bus;
 mod code;
+mod differences;
 mod error;
 mod function;
 mod invoke;

@@ -1,11 +1,8 @@
 //! Reading a function's versions.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use aws_sdk_lambda::types::{
-    FunctionCodeLocation, FunctionConfiguration, LastUpdateStatus, SnapStartApplyOn, State,
-};
+use aws_sdk_lambda::types::{FunctionCodeLocation, FunctionConfiguration, LastUpdateStatus, State};
 
 use crate::error::reason;
 use crate::{Function, Result, same_hash};
@@ -15,13 +12,6 @@ pub(crate) const POLL: Duration = Duration::from_secs(1);
 /// A version, or `$LATEST`. It has no `Debug`, as it holds the function's environment variables.
 #[derive(Clone)]
 pub struct Version(pub(crate) Box<FunctionConfiguration>);
-
-#[derive(Default, PartialEq)]
-struct Network<'a> {
-    subnets: &'a [String],
-    security_groups: &'a [String],
-    allows_ipv6: bool,
-}
 
 impl Version {
     /// A number, `$LATEST` or `$LATEST.PUBLISHED`.
@@ -75,56 +65,7 @@ impl Version {
     /// Whether the two have the same code and configuration. The description cannot be compared: a version's
     /// own replaces the function's. Variables that are hidden count as different, unless Lambda's hashes agree.
     pub fn same_as(&self, other: &Self) -> bool {
-        let ours = &*self.0;
-        let theirs = &*other.0;
-        ours.code_sha256 == theirs.code_sha256
-            && ours.runtime == theirs.runtime
-            && ours.handler == theirs.handler
-            && ours.role == theirs.role
-            && ours.memory_size == theirs.memory_size
-            && ours.timeout == theirs.timeout
-            && ours.ephemeral_storage == theirs.ephemeral_storage
-            && ours.layers() == theirs.layers()
-            && ours.architectures() == theirs.architectures()
-            && ours.file_system_configs() == theirs.file_system_configs()
-            && ours.tracing_config == theirs.tracing_config
-            && ours.logging_config == theirs.logging_config
-            && ours.kms_key_arn == theirs.kms_key_arn
-            && ours.image_config_response == theirs.image_config_response
-            && ours.durable_config == theirs.durable_config
-            && ours.capacity_provider_config == theirs.capacity_provider_config
-            && self.snap_start() == other.snap_start()
-            && self.dead_letter_queue() == other.dead_letter_queue()
-            && self.network() == other.network()
-            && self.has_same_variables(other)
-    }
-
-    fn has_same_variables(&self, other: &Self) -> bool {
-        if self.hides_environment() || other.hides_environment() {
-            return self.0.config_sha256.is_some() && self.0.config_sha256 == other.0.config_sha256;
-        }
-        self.variables() == other.variables()
-    }
-
-    /// `None` if it has none.
-    fn variables(&self) -> Option<&HashMap<String, String>> {
-        let variables = self.0.environment()?.variables();
-        variables.filter(|variables| !variables.is_empty())
-    }
-
-    fn snap_start(&self) -> Option<&SnapStartApplyOn> {
-        self.0.snap_start()?.apply_on()
-    }
-
-    fn network(&self) -> Network<'_> {
-        let Some(vpc) = self.0.vpc_config() else {
-            return Network::default();
-        };
-        Network {
-            subnets: vpc.subnet_ids(),
-            security_groups: vpc.security_group_ids(),
-            allows_ipv6: vpc.ipv6_allowed_for_dual_stack.unwrap_or_default(),
-        }
+        self.differences(other).is_empty()
     }
 
     /// What, if anything, stops Lambda from splitting an alias's traffic between the two.

@@ -8,6 +8,7 @@
 //! - `phases` holds what each phase on the way forward does to one target;
 //! - `steering` and `analysis` decide when a wait that depends on a person or on the judge is over;
 //! - `way_back` puts aliases back, for an undo, a rollback and a Delete alike;
+//! - `operator` holds the rules for what a person asks: finding, steering, freezing and rolling back;
 //! - `alias_write` is the only code that writes an alias;
 //! - `announcer` publishes the trail beside all that, and `patrol` tends what no execution is tending.
 //!
@@ -26,6 +27,7 @@ mod follower;
 mod invocation;
 mod listing;
 mod locks;
+pub mod operator;
 mod patrol;
 mod phases;
 mod preview;
@@ -33,7 +35,6 @@ mod releases;
 mod restraint;
 mod schedule;
 mod session;
-mod status;
 mod steering;
 mod watch;
 mod way_back;
@@ -42,10 +43,10 @@ mod worker;
 pub use error::Error;
 pub use follower::Follower;
 pub use invocation::{cancel_invocation, invoke_once};
+pub use journal::FORMAT;
 pub use listing::Listing;
-pub use locks::{running_holder, spared_versions};
+pub use locks::spared_versions;
 pub use preview::{Bypass, Effects, Preview, PreviewedChange, preview};
 pub use releases::{Releases, StartRequest, random_id, release_id};
-pub use status::{AliasStatus, aliases_of, history_of, status_of};
 pub use way_back::{RollbackPreview, is_mended, preview_rollback};
 pub use worker::{Responder, Worker};

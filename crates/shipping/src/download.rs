@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use aws_types::SdkConfig;
 use backon::{ExponentialBuilder, Retryable};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,8 +12,8 @@ use platform::AwsError;
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
+use crate::limits::{ZIP_BYTES, too_large};
 use crate::spool::{Spool, Zip};
-use crate::{ZIP_BYTES, too_large};
 
 /// A download may take any time, but not stand still for this long.
 const STALL: Duration = Duration::from_secs(60);
@@ -28,50 +28,53 @@ impl std::fmt::Display for BrokeOff {
     }
 }
 
-/// The object with the version that was read, if its bucket keeps versions; its hash in base64; and its size.
-pub(crate) async fn hash_object(
-    config: &SdkConfig,
-    object: &S3Object,
-) -> Result<(S3Object, String, u64)> {
+pub(crate) struct HashedObject {
+    /// With the version that was read, if its bucket keeps versions.
+    pub object: S3Object,
+    /// In base64.
+    pub sha256: String,
+    pub bytes: u64,
+}
+
+pub(crate) async fn hash_object(config: &SdkConfig, object: &S3Object) -> Result<HashedObject> {
     let client = aws_sdk_s3::Client::new(config);
-    let attempt = || async {
-        let request = client.get_object().bucket(&object.bucket).key(&object.key);
-        let mut found = request
-            .set_version_id(object.version.clone())
-            .send()
-            .await
-            .map_err(|error| match AwsError::new("s3:GetObject", &error) {
-                error if error.code == "PermanentRedirect" => {
-                    anyhow!("the bucket must be in the function's Region")
-                }
-                error => anyhow!("{error}"),
-            })?;
-        let (mut hash, mut bytes) = (Sha256::new(), 0);
-        while let Some(chunk) = timeout(STALL, found.body.try_next())
-            .await
-            .context(BrokeOff)?
-            .context(BrokeOff)?
-        {
-            hash.update(&chunk);
-            bytes += chunk.len() as u64;
+    retrying(|| read_object(&client, object)).await
+}
+
+async fn read_object(client: &aws_sdk_s3::Client, object: &S3Object) -> Result<HashedObject> {
+    let request = client
+        .get_object()
+        .bucket(&object.bucket)
+        .key(&object.key)
+        .set_version_id(object.version.clone());
+    let answer = request.send().await;
+    let mut found = match answer.map_err(|error| AwsError::new("s3:GetObject", &error)) {
+        Ok(found) => found,
+        Err(error) if error.code == "PermanentRedirect" => {
+            bail!("the bucket must be in the function's Region")
         }
-        let version = found
-            .version_id
-            .filter(|id| id != "null")
-            .or(object.version.clone());
-        Ok((
-            S3Object {
-                version,
-                ..object.clone()
-            },
-            BASE64_STANDARD.encode(hash.finalize()),
-            bytes,
-        ))
+        Err(error) => bail!("{error}"),
     };
-    attempt
-        .retry(ExponentialBuilder::new())
-        .when(|error: &Error| error.is::<BrokeOff>())
-        .await
+    let mut hash = Sha256::new();
+    let mut bytes = 0;
+    while let Some(chunk) = unless_stalled(found.body.try_next())
+        .await?
+        .context(BrokeOff)?
+    {
+        hash.update(&chunk);
+        bytes += chunk.len() as u64;
+    }
+    let mut object = object.clone();
+    if let Some(version) = found.version_id
+        && version != "null"
+    {
+        object.version = Some(version);
+    }
+    Ok(HashedObject {
+        object,
+        sha256: BASE64_STANDARD.encode(hash.finalize()),
+        bytes,
+    })
 }
 
 /// Fails unless the zip has the hash that the checks saw.
@@ -82,40 +85,49 @@ pub(crate) async fn copy_version(
     spool: &Spool,
 ) -> Result<Zip> {
     let http = platform::http_client().map_err(Error::msg)?;
-    // The link is a secret.
-    let broke = |error: reqwest::Error| Error::new(error.without_url()).context(BrokeOff);
-    let attempt = || async {
-        let code = function.code(Some(version)).await?;
-        let link = code
-            .link
-            .context("Lambda gives no link to it. Name its zip in Code instead")?;
-        let answer = timeout(STALL, http.get(link).send())
-            .await
-            .context(BrokeOff)?;
-        let mut answer = answer
-            .and_then(reqwest::Response::error_for_status)
-            .map_err(broke)?;
-        let mut zip = Vec::with_capacity(code.bytes.min(ZIP_BYTES) as usize);
-        while let Some(chunk) = timeout(STALL, answer.chunk())
-            .await
-            .context(BrokeOff)?
-            .map_err(broke)?
-        {
-            if (zip.len() + chunk.len()) as u64 > ZIP_BYTES {
-                return Err(too_large());
-            }
-            zip.extend_from_slice(&chunk);
-        }
-        spool.keep(&zip)
-    };
-    let zip = attempt
-        .retry(ExponentialBuilder::new())
-        .when(|error: &Error| error.is::<BrokeOff>())
-        .await?;
+    let zip = retrying(|| read_version(&http, function, version)).await?;
+    let zip = spool.keep(&zip)?;
     ensure!(
         zip.sha256 == sha256,
         "the download has the hash {}, and not {sha256}",
         zip.sha256
     );
     Ok(zip)
+}
+
+async fn read_version(
+    http: &reqwest::Client,
+    function: &Function,
+    version: &str,
+) -> Result<Vec<u8>> {
+    // The link is a secret.
+    let broke = |error: reqwest::Error| Error::new(error.without_url()).context(BrokeOff);
+    let code = function.code(Some(version)).await?;
+    let link = code
+        .link
+        .context("Lambda gives no link to it. Name its zip in Code instead")?;
+    let answer = unless_stalled(http.get(link).send())
+        .await?
+        .map_err(broke)?;
+    let mut answer = answer.error_for_status().map_err(broke)?;
+    let mut zip = Vec::with_capacity(code.bytes.min(ZIP_BYTES) as usize);
+    while let Some(chunk) = unless_stalled(answer.chunk()).await?.map_err(broke)? {
+        if (zip.len() + chunk.len()) as u64 > ZIP_BYTES {
+            return Err(too_large());
+        }
+        zip.extend_from_slice(&chunk);
+    }
+    Ok(zip)
+}
+
+async fn unless_stalled<T>(read: impl Future<Output = T>) -> Result<T> {
+    timeout(STALL, read).await.context(BrokeOff)
+}
+
+/// Starts a download again if it breaks off.
+async fn retrying<T, F: Future<Output = Result<T>>>(download: impl FnMut() -> F) -> Result<T> {
+    download
+        .retry(ExponentialBuilder::new())
+        .when(|error: &Error| error.is::<BrokeOff>())
+        .await
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
-use crate::{UNZIPPED_BYTES, ZIP_BYTES, too_large};
+use crate::limits::{UNZIPPED_BYTES, ZIP_BYTES, too_large};
 
 /// It changes with every commit, and in CI it can hold a token.
 const LEFT_OUT: &str = ".git";
@@ -42,10 +42,8 @@ pub fn zip_folder(folder: &Path) -> Result<Vec<u8>> {
             Item::Link { target } => zip.add_symlink(name, target, options)?,
             Item::File { path, executable } => {
                 // Lambda runs code as another user, so everyone may read.
-                zip.start_file(
-                    name,
-                    options.unix_permissions(if executable { 0o755 } else { 0o644 }),
-                )?;
+                let mode = if executable { 0o755 } else { 0o644 };
+                zip.start_file(name, options.unix_permissions(mode))?;
                 File::open(&path)
                     .and_then(|mut file| io::copy(&mut file, &mut zip))
                     .with_context(|| unread(&path))?;
@@ -96,26 +94,18 @@ impl Listing {
     /// A link that stays inside is kept, as pnpm's layout needs. Any other is replaced by what it points at.
     fn add(&mut self, path: &Path, name: String, depth: usize) -> Result<()> {
         let link = fs::read_link(path).ok();
-        if let Some(target) = link
-            .as_deref()
-            .filter(|target| stays_inside(target, depth))
-            .and_then(Path::to_str)
+        if let Some(target) = &link
+            && stays_inside(target, depth)
+            && let Some(target) = target.to_str()
         {
-            self.items.push((
-                name,
-                Item::Link {
-                    target: target.replace(std::path::MAIN_SEPARATOR, "/"),
-                },
-            ));
+            let target = target.replace(std::path::MAIN_SEPARATOR, "/");
+            self.items.push((name, Item::Link { target }));
             return Ok(());
         }
         let metadata = fs::metadata(path).with_context(|| unread(path))?;
         if metadata.is_dir() {
-            return self.add_folder(
-                path,
-                &format!("{name}/"),
-                if link.is_some() { 0 } else { depth + 1 },
-            );
+            let depth = if link.is_some() { 0 } else { depth + 1 };
+            return self.add_folder(path, &format!("{name}/"), depth);
         }
         if !metadata.is_file() {
             bail!("{} is neither a file nor a folder", path.display());
@@ -127,13 +117,8 @@ impl Listing {
         );
         // Windows has no such bit and CI artifacts lose it, but a custom runtime cannot start without it.
         let executable = is_executable(&metadata) || name == "bootstrap";
-        self.items.push((
-            name,
-            Item::File {
-                path: path.to_owned(),
-                executable,
-            },
-        ));
+        let path = path.to_owned();
+        self.items.push((name, Item::File { path, executable }));
         Ok(())
     }
 }

@@ -6,12 +6,13 @@
 //! 4. [`Shipment::pin`] puts each hash in the manifest, so that the release publishes that code or fails.
 //!
 //! Each upload is guarded by the `RevisionId` of step 2, so it never overwrites a change that nobody has seen. Uploads
-//! are not undone: after a failure, each [`Parcel`] says what became of its function.
+//! are not undone: after a failure, each [`Package`] says what became of its function.
 
 mod download;
 mod folder;
+mod limits;
+mod origin;
 mod package;
-mod parcel;
 mod progress;
 mod shipment;
 mod sources;
@@ -19,17 +20,6 @@ mod spool;
 mod upload;
 
 pub use folder::zip_folder;
-pub use parcel::{Parcel, Stage};
+pub use package::{Package, Stage};
 pub use shipment::Shipment;
 pub use sources::Sources;
-
-/// The largest zip that Lambda takes in a request.
-const ZIP_BYTES: u64 = 50 << 20;
-/// The most that a function's files may take once they are unzipped.
-const UNZIPPED_BYTES: u64 = 250 << 20;
-
-fn too_large() -> anyhow::Error {
-    anyhow::anyhow!(
-        "its zip is over the 50 MB that Lambda takes directly. Copy the zip to S3, and write Code: s3://BUCKET/KEY"
-    )
-}

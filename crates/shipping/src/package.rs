@@ -1,132 +1,331 @@
-//! What `Code` or `CodeFrom` stands for at this moment.
+//! One function's new code, and how far it has come.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::cell::{Cell, OnceCell};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use aws_types::SdkConfig;
-use manifest::{Code, S3Object};
-use model::FunctionRef;
-use operations::{Aws, DeployedCode, Function};
+use aws_types::region::Region;
+use manifest::Code;
+use model::{FunctionEntry, FunctionRef};
+use operations::{Aws, DeployedCode, Function, same_hash};
+use platform::{AwsError, Fault};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
 
-use crate::Sources;
-use crate::download::hash_object;
-use crate::spool::Zip;
+use crate::download::copy_version;
+use crate::limits::{ZIP_BYTES, too_large};
+use crate::origin::{Content, Origin};
+use crate::progress::Progress;
+use crate::sources::Sources;
+use crate::spool::{Spool, Zip};
+use crate::upload::Upload;
 
-pub(crate) struct Package {
-    pub content: Content,
-    /// As Lambda will spell it. Only Lambda can tell that of an image's tag.
-    pub sha256: Option<String>,
-    /// Zero for an image.
-    pub bytes: u64,
-    /// The same source, by a name that will not come to mean other code.
-    pub pinned: Code,
+/// A large image, or a function that joins a VPC, takes minutes.
+const UPDATE_LIMIT: Duration = Duration::from_secs(10 * 60);
+const POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The function had this code already.
+    Unchanged,
+    Waiting,
+    Downloading,
+    Uploading,
+    /// Lambda has the code, and is putting it in place.
+    Updating,
+    Done,
+    /// The function does not have the new code.
+    Failed,
+    /// The upload failed in a way that leaves open which code the function has.
+    Unsure,
 }
 
-#[derive(Clone)]
-pub(crate) enum Content {
-    Zip(Zip),
-    Object(S3Object),
-    Image(String),
-    /// A zip that is still to be downloaded.
-    Version(Function, String),
+pub struct Package {
+    pub function: Function,
+    /// As the manifest gives it.
+    pub code: Code,
+    /// The entries that publish this function.
+    pub keys: Vec<String>,
+    /// Their own `CodeSha256`.
+    wanted: Vec<String>,
+    /// The caller's own credentials, in the function's Region.
+    config: SdkConfig,
+    before: DeployedCode,
+    origin: Origin,
+    downloaded: OnceCell<Zip>,
+    /// The hash that Lambda reported after the upload.
+    landed: OnceCell<String>,
+    stage: Cell<Stage>,
+    progress: Progress,
 }
 
 impl Package {
-    /// `config` holds the Region of the function, and `target` what it runs now.
-    pub async fn find(
+    pub(crate) async fn prepare(
         aws: &Aws,
-        config: &SdkConfig,
+        named: &FunctionRef,
         code: &Code,
+        entries: &[&FunctionEntry],
         sources: &Sources,
-        target: &DeployedCode,
     ) -> Result<Self> {
-        let package = match code {
-            Code::Path(path) => {
-                let zip = sources.zips[path].clone();
-                let (sha256, bytes) = (Some(zip.sha256.clone()), zip.bytes);
-                Self {
-                    content: Content::Zip(zip),
-                    sha256,
-                    bytes,
-                    pinned: code.clone(),
-                }
-            }
-            Code::Object(object) => {
-                let (object, sha256, bytes) = hash_object(config, object).await?;
-                let pinned = Code::Object(object.clone());
-                Self {
-                    content: Content::Object(object),
-                    sha256: Some(sha256),
-                    bytes,
-                    pinned,
-                }
-            }
-            Code::Image(uri) => {
-                let sha256 = uri
-                    .split_once("@sha256:")
-                    .map(|(_, digest)| digest.to_ascii_lowercase());
-                Self {
-                    content: Content::Image(uri.clone()),
-                    sha256,
-                    bytes: 0,
-                    pinned: code.clone(),
-                }
-            }
-            Code::From {
-                function,
-                qualifier,
-            } => running_at(aws, function, qualifier, target).await?,
-        };
-        match (
-            matches!(package.content, Content::Image(_)),
-            target.image.is_some(),
-        ) {
-            (true, false) => {
-                bail!("it is an image, and the function takes a zip. Lambda cannot change that")
-            }
-            (false, true) => {
-                bail!("it is a zip, and the function takes an image. Lambda cannot change that")
-            }
-            _ => Ok(package),
+        let home = &aws.backend().home;
+        let place = aws.backend().locate(named, home)?;
+        ensure!(
+            place.account == home.account,
+            "{named}: code is uploaded with your own credentials, so only in account {}. Use a backend in account {}",
+            home.account,
+            place.account
+        );
+        let function = aws.function(named, home).await?;
+        let config = aws
+            .config()
+            .to_builder()
+            .region(Region::new(place.region))
+            .build();
+        let before = settled(&function, None).await?;
+        let refusal = || format!("{function}: cannot ship {code}");
+        let origin = Origin::find(aws, &config, code, sources, &before)
+            .await
+            .with_context(refusal)?;
+        let unchanged = before.failure.is_none() && origin.sha256.as_ref() == Some(&before.sha256);
+        if !unchanged && matches!(origin.content, Content::Version(..)) && origin.bytes > ZIP_BYTES
+        {
+            return Err(too_large().context(refusal()));
         }
+        let stage = if unchanged {
+            Stage::Unchanged
+        } else {
+            Stage::Waiting
+        };
+        let package = Self {
+            function,
+            code: code.clone(),
+            keys: entries.iter().map(|entry| entry.key.clone()).collect(),
+            wanted: entries
+                .iter()
+                .filter_map(|entry| entry.settings.code_sha256.clone())
+                .collect(),
+            config,
+            before,
+            origin,
+            downloaded: OnceCell::new(),
+            landed: OnceCell::new(),
+            stage: Cell::new(stage),
+            progress: Progress::default(),
+        };
+        package.check_wanted()?;
+        Ok(package)
+    }
+
+    pub fn stage(&self) -> Stage {
+        self.stage.get()
+    }
+
+    /// As Lambda spells it. That of an image's tag is known only after the upload.
+    pub fn sha256(&self) -> Option<&str> {
+        self.landed
+            .get()
+            .or(self.origin.sha256.as_ref())
+            .map(String::as_str)
+    }
+
+    /// Zero for an image.
+    pub fn bytes(&self) -> u64 {
+        self.origin.bytes
+    }
+
+    pub fn percent_sent(&self) -> u64 {
+        self.progress.percent()
+    }
+
+    /// Its source with an alias replaced by a version, and an object given its version.
+    pub fn pinned_code(&self) -> &Code {
+        &self.origin.pinned
+    }
+
+    pub(crate) async fn download(&self, spool: &Spool) -> Result<()> {
+        let Content::Version(source, version) = &self.origin.content else {
+            return Ok(());
+        };
+        let sha256 = self.sha256().unwrap_or_default();
+        self.stage.set(Stage::Downloading);
+        match copy_version(source, version, sha256, spool).await {
+            Ok(zip) => {
+                _ = self.downloaded.set(zip);
+                self.stage.set(Stage::Waiting);
+                Ok(())
+            }
+            Err(error) => {
+                self.stage.set(Stage::Failed);
+                Err(error.context(format!("{}: cannot copy {}", self.function, self.code)))
+            }
+        }
+    }
+
+    /// A zip is left out so that it travels only once: Lambda then objects, but only after IAM has agreed.
+    pub(crate) async fn dry_run(&self) -> Result<()> {
+        let Err(error) = self.request().dry_run().send(&Progress::default()).await else {
+            return Ok(());
+        };
+        let was_complete = self.zip().is_none();
+        if error.fault == Fault::Denied || (error.fault == Fault::Rejected && was_complete) {
+            self.stage.set(Stage::Failed);
+            return Err(self.refusal(&error));
+        }
+        Ok(())
+    }
+
+    /// `memory` has a permit for each byte of zip that may be held at once. No upload begins once it is closed.
+    pub(crate) async fn upload(&self, spool: &Spool, memory: &Semaphore) -> Result<()> {
+        let answer = {
+            let bytes = self.zip().map_or(1, |zip| zip.bytes as u32);
+            let Ok(_room) = memory.acquire_many(bytes).await else {
+                return Ok(());
+            };
+            let request = match self.zip() {
+                Some(zip) => self.request().with_zip(spool.read(zip)?),
+                None => self.request(),
+            };
+            self.stage.set(Stage::Uploading);
+            let answer = request.send(&self.progress).await;
+            if answer.as_ref().is_err_and(is_final) {
+                memory.close();
+            }
+            answer.map(|accepted| accepted.revision_id)
+        };
+        self.stage.set(Stage::Updating);
+        if let Err(Setback { stage, error }) = self.confirm(answer).await {
+            self.stage.set(stage);
+            return Err(error);
+        }
+        self.stage.set(Stage::Done);
+        self.check_wanted()
+    }
+
+    /// What the function has now decides, since an attempt whose answer was lost makes the next one fail.
+    /// A good `answer` holds the function's new revision.
+    async fn confirm(&self, answer: Result<Option<String>, AwsError>) -> Result<(), Setback> {
+        let replaced = match &answer {
+            Err(error) if is_final(error) => return Err(Setback::failed(self.refusal(error))),
+            Ok(revision) if *revision != self.before.revision => self.before.revision.as_deref(),
+            Ok(_) | Err(_) => None,
+        };
+        let now = match (settled(&self.function, replaced).await, &answer) {
+            (Ok(now), _) => now,
+            (Err(unread), Ok(_)) => return Err(Setback::unsure(unread)),
+            (Err(_), Err(error)) => return Err(Setback::unsure(self.refusal(error))),
+        };
+        let is_ours = match &self.origin.content {
+            Content::Image(uri) => {
+                let was_taken = answer.is_ok() || now.sha256 != self.before.sha256;
+                was_taken && now.image.as_ref() == Some(uri)
+            }
+            _ => self.sha256() == Some(&now.sha256),
+        };
+        if is_ours && now.failure.is_none() {
+            _ = self.landed.set(now.sha256);
+            return Ok(());
+        }
+        let function = &self.function;
+        Err(match (answer, now.failure) {
+            (Ok(_), Some(reason)) => Setback::failed(anyhow!(
+                "{function}: Lambda could not use the code: {reason}"
+            )),
+            (Ok(_), None) => Setback::unsure(anyhow!(
+                "{function}: it now has the code {}: someone else changed the function, or its source, during the upload",
+                now.sha256
+            )),
+            (Err(error), _) if error.fault == Fault::Unknown => {
+                Setback::unsure(self.refusal(&error))
+            }
+            (Err(error), _) => Setback::failed(self.refusal(&error)),
+        })
+    }
+
+    fn check_wanted(&self) -> Result<()> {
+        let Some(found) = self.sha256() else {
+            return Ok(());
+        };
+        let Some(wanted) = self.wanted.iter().find(|wanted| !same_hash(wanted, found)) else {
+            return Ok(());
+        };
+        bail!(
+            "{}: {} has the hash {found}, but CodeSha256 asks for {wanted}. Ship that code, or plan again",
+            self.function,
+            self.code
+        )
+    }
+
+    fn zip(&self) -> Option<&Zip> {
+        if let Content::Zip(zip) = &self.origin.content {
+            Some(zip)
+        } else {
+            self.downloaded.get()
+        }
+    }
+
+    fn request(&self) -> Upload {
+        Upload::new(
+            &self.config,
+            self.function.name(),
+            &self.before,
+            &self.origin.content,
+        )
+    }
+
+    fn refusal(&self, error: &AwsError) -> anyhow::Error {
+        let cause = match error.fault {
+            Fault::Stale | Fault::Conflict => {
+                "someone else changed the function since it was checked".to_owned()
+            }
+            _ if error.lacks_permission() => {
+                format!("{error}. The operator policy alone cannot change code")
+            }
+            _ => error.to_string(),
+        };
+        anyhow!("{}: cannot upload {}: {cause}", self.function, self.code)
     }
 }
 
-async fn running_at(
-    aws: &Aws,
-    named: &FunctionRef,
-    qualifier: &str,
-    target: &DeployedCode,
-) -> Result<Package> {
-    let source = aws.function(named, &aws.backend().home).await?;
-    let version = if qualifier.starts_with('$') || qualifier.parse::<u64>().is_ok() {
-        qualifier.to_owned()
-    } else {
-        let alias = source.alias(qualifier).await?;
-        let routing = alias
-            .context("that alias, or its function, does not exist. Check both names")?
-            .routing;
+/// An upload that did not end well, and the stage that it leaves its package in.
+struct Setback {
+    stage: Stage,
+    error: anyhow::Error,
+}
+
+impl Setback {
+    fn failed(error: anyhow::Error) -> Self {
+        let stage = Stage::Failed;
+        Self { stage, error }
+    }
+
+    fn unsure(error: anyhow::Error) -> Self {
+        let stage = Stage::Unsure;
+        Self { stage, error }
+    }
+}
+
+/// Whether an earlier attempt would have been refused in the same way.
+fn is_final(error: &AwsError) -> bool {
+    matches!(
+        error.fault,
+        Fault::Denied | Fault::NotFound | Fault::Rejected
+    )
+}
+
+/// Waits until no update is in progress. A read that still shows the revision `replaced` is out of date.
+async fn settled(function: &Function, replaced: Option<&str>) -> Result<DeployedCode> {
+    let limit = Instant::now() + UPDATE_LIMIT;
+    loop {
+        let code = function.code(None).await?;
+        let is_stale = replaced.is_some() && code.revision.as_deref() == replaced;
+        if !code.is_changing && !is_stale {
+            return Ok(code);
+        }
         ensure!(
-            routing.extra.is_none(),
-            "that alias is on {routing}. Wait until it is on one version"
+            Instant::now() < limit,
+            "{function}: it is still being updated after 10 minutes"
         );
-        routing.version
-    };
-    let code = source.code(Some(&version)).await?;
-    let (built_for, runs_on) = (&code.architecture, &target.architecture);
-    ensure!(
-        built_for == runs_on,
-        "that code runs on {built_for}, and the function on {runs_on}"
-    );
-    let content = code
-        .resolved_image
-        .map_or_else(|| Content::Version(source, version.clone()), Content::Image);
-    let pinned = Code::From {
-        function: named.clone(),
-        qualifier: version,
-    };
-    Ok(Package {
-        content,
-        sha256: Some(code.sha256),
-        bytes: code.bytes,
-        pinned,
-    })
+        sleep(POLL).await;
+    }
 }

@@ -31,16 +31,19 @@ struct Counts {
 impl Progress {
     /// Of the latest attempt.
     pub fn percent(&self) -> u64 {
-        (self.0.sent.load(Relaxed) * 100)
-            .checked_div(self.0.total.load(Relaxed))
-            .unwrap_or(0)
+        let sent = self.0.sent.load(Relaxed);
+        let total = self.0.total.load(Relaxed);
+        (sent * 100).checked_div(total).unwrap_or(0)
     }
 
     /// Returns once no byte has left for at least `time`.
     pub async fn stalled(&self, time: Duration) {
-        let mut before = None;
-        while before.replace(self.0.sent.load(Relaxed)) != Some(self.0.sent.load(Relaxed)) {
+        loop {
+            let before = self.0.sent.load(Relaxed);
             tokio::time::sleep(time).await;
+            if self.0.sent.load(Relaxed) == before {
+                return;
+            }
         }
     }
 }

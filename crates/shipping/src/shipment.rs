@@ -5,18 +5,20 @@ use std::collections::HashMap;
 use anyhow::{Result, bail};
 use futures::{StreamExt, stream};
 use indexmap::IndexMap;
-use manifest::Code;
+
 use model::{FunctionEntry, FunctionRef, Manifest, Source};
 use operations::Aws;
 use tokio::sync::Semaphore;
 
-use crate::{Parcel, Sources, Stage, ZIP_BYTES};
+use crate::limits::ZIP_BYTES;
+use crate::package::{Package, Stage};
+use crate::sources::Sources;
 
 /// Well inside Lambda's 15 calls a second.
 const SIDE_BY_SIDE: usize = 8;
 
 pub struct Shipment<'a> {
-    pub parcels: Vec<Parcel>,
+    pub packages: Vec<Package>,
     /// Why it must not be shipped.
     pub problems: Vec<String>,
     sources: &'a Sources,
@@ -25,74 +27,53 @@ pub struct Shipment<'a> {
 impl<'a> Shipment<'a> {
     pub async fn prepare(aws: &Aws, manifest: &Manifest, sources: &'a Sources) -> Result<Self> {
         let mut shipment = Self {
-            parcels: Vec::new(),
+            packages: Vec::new(),
             problems: Vec::new(),
             sources,
         };
         if sources.is_empty() {
             return Ok(shipment);
         }
-        let functions = publishers(aws, manifest).await?;
-        let prepare = async |(function, entries): &(FunctionRef, Vec<&FunctionEntry>)| {
-            let given: Vec<&Code> = entries
-                .iter()
-                .filter_map(|entry| sources.code.get(&entry.key))
-                .collect();
-            let Some(&code) = given.first() else {
-                return Ok(None);
-            };
-            if let Some(other) = given.iter().find(|other| **other != code) {
-                bail!(
-                    "{function}: it is given both {code} and {other}, but has one $LATEST. Keep one"
-                );
-            }
-            Parcel::prepare(aws, function, code, entries, sources)
-                .await
-                .map(Some)
-        };
-        for prepared in stream::iter(&functions)
-            .map(prepare)
-            .buffered(SIDE_BY_SIDE)
-            .collect::<Vec<_>>()
-            .await
-        {
+        let publishers = publishers(aws, manifest).await?;
+        let reads = stream::iter(&publishers)
+            .map(|publisher| publisher.prepare(aws, sources))
+            .buffered(SIDE_BY_SIDE);
+        for prepared in reads.collect::<Vec<_>>().await {
             match prepared {
-                Ok(parcel) => shipment.parcels.extend(parcel),
+                Ok(package) => shipment.packages.extend(package),
                 Err(problem) => shipment.problems.push(format!("{problem:#}")),
             }
         }
         Ok(shipment)
     }
 
-    /// The parcels whose functions did not have their code when they were read.
-    pub fn uploads(&self) -> impl Iterator<Item = &Parcel> {
-        self.parcels
+    /// The packages whose functions did not have their code when they were read.
+    pub fn uploads(&self) -> impl Iterator<Item = &Package> {
+        self.packages
             .iter()
-            .filter(|parcel| parcel.stage() != Stage::Unchanged)
+            .filter(|package| package.stage() != Stage::Unchanged)
     }
 
     /// The hash that each upload would give its function, by the function's ARN. An unknown one is empty.
     pub fn hashes(&self) -> HashMap<String, String> {
-        self.uploads()
-            .map(|it| {
-                (
-                    it.function.arn().to_owned(),
-                    it.sha256().unwrap_or_default().to_owned(),
-                )
-            })
-            .collect()
+        let mut hashes = HashMap::new();
+        for package in self.uploads() {
+            let hash = package.sha256().unwrap_or_default();
+            hashes.insert(package.function.arn().to_owned(), hash.to_owned());
+        }
+        hashes
     }
 
     /// `manifest`, with `CodeSha256` set to what is known of the new code.
     pub fn pin(&self, manifest: &Manifest) -> Manifest {
         let mut pinned = manifest.clone();
         for entry in &mut pinned.selection.functions {
-            if let Some(parcel) = self
-                .parcels
+            if let Some(package) = self
+                .packages
                 .iter()
-                .find(|parcel| parcel.keys.contains(&entry.key))
+                .find(|package| package.keys.contains(&entry.key))
             {
-                entry.settings.code_sha256 = parcel.sha256().map(str::to_owned);
+                entry.settings.code_sha256 = package.sha256().map(str::to_owned);
             }
         }
         pinned
@@ -102,33 +83,34 @@ impl<'a> Shipment<'a> {
     /// and no other begins.
     pub async fn ship(&self) -> Result<()> {
         let spool = &self.sources.spool;
-        for parcel in self.uploads() {
-            parcel.download(spool).await?;
+        for package in self.uploads() {
+            package.download(spool).await?;
         }
         // A single upload that is refused leaves nothing half done.
         if self.uploads().count() > 1 {
-            self.each(async |parcel| parcel.rehearse().await).await?;
+            self.each(async |package| package.dry_run().await).await?;
         }
         let memory = Semaphore::new(ZIP_BYTES as usize);
-        self.each(async |parcel| {
-            parcel
-                .upload(spool, &memory)
-                .await
-                .inspect_err(|_| memory.close())
-        })
-        .await
+        let upload = async |package: &Package| {
+            let outcome = package.upload(spool, &memory).await;
+            if outcome.is_err() {
+                memory.close();
+            }
+            outcome
+        };
+        self.each(upload).await
     }
 
-    async fn each(&self, work: impl AsyncFn(&Parcel) -> Result<()>) -> Result<()> {
+    async fn each(&self, work: impl AsyncFn(&Package) -> Result<()>) -> Result<()> {
         let outcomes: Vec<_> = stream::iter(self.uploads())
-            .map(|it| work(it))
+            .map(|package| work(package))
             .buffer_unordered(SIDE_BY_SIDE)
             .collect()
             .await;
         let failures: Vec<_> = outcomes
             .into_iter()
             .filter_map(Result::err)
-            .map(|it| format!("{it:#}"))
+            .map(|error| format!("{error:#}"))
             .collect();
         if failures.is_empty() {
             Ok(())
@@ -138,41 +120,55 @@ impl<'a> Shipment<'a> {
     }
 }
 
-/// Each function that the manifest's own entries publish, with those entries.
-async fn publishers<'m>(
-    aws: &Aws,
-    manifest: &'m Manifest,
-) -> Result<Vec<(FunctionRef, Vec<&'m FunctionEntry>)>> {
-    let (selection, home) = (&manifest.selection, &aws.backend().home);
-    let in_stack: HashMap<_, _> = match &selection.stack {
-        Some(stack) => aws
-            .stack_functions(home, &stack.name)
-            .await?
-            .into_iter()
-            .collect(),
-        None => HashMap::new(),
-    };
-    let mut functions = IndexMap::new();
-    for entry in selection
-        .functions
-        .iter()
-        .filter(|entry| entry.settings.source == Source::Publish)
-    {
-        // The release's own checks report a key that the stack lacks.
-        let of_stack = || {
-            in_stack
-                .get(&entry.key)
-                .map(|name| FunctionRef::named(name))
+/// A function that the manifest's own entries publish, with those entries.
+struct Publisher<'m> {
+    function: FunctionRef,
+    entries: Vec<&'m FunctionEntry>,
+}
+
+impl Publisher<'_> {
+    /// `None` if no entry gives it code.
+    async fn prepare(&self, aws: &Aws, sources: &Sources) -> Result<Option<Package>> {
+        let function = &self.function;
+        let mut given = self
+            .entries
+            .iter()
+            .filter_map(|entry| sources.code.get(&entry.key));
+        let Some(code) = given.next() else {
+            return Ok(None);
         };
-        let Some(function) = entry.function.clone().or_else(of_stack) else {
+        if let Some(other) = given.find(|other| *other != code) {
+            bail!("{function}: it is given both {code} and {other}, but has one $LATEST. Keep one");
+        }
+        let package = Package::prepare(aws, function, code, &self.entries, sources).await?;
+        Ok(Some(package))
+    }
+}
+
+async fn publishers<'m>(aws: &Aws, manifest: &'m Manifest) -> Result<Vec<Publisher<'m>>> {
+    let selection = &manifest.selection;
+    let home = &aws.backend().home;
+    let mut in_stack = HashMap::new();
+    if let Some(stack) = &selection.stack {
+        in_stack.extend(aws.stack_functions(home, &stack.name).await?);
+    }
+    let mut publishers = IndexMap::new();
+    for entry in &selection.functions {
+        if entry.settings.source != Source::Publish {
             continue;
+        }
+        let function = match (&entry.function, in_stack.get(&entry.key)) {
+            (Some(function), _) => function.clone(),
+            (None, Some(name)) => FunctionRef::named(name),
+            // The release's own checks report a key that the stack lacks.
+            (None, None) => continue,
         };
         let identity = (function.name.clone(), function.place(home));
-        functions
-            .entry(identity)
-            .or_insert((function, Vec::new()))
-            .1
-            .push(entry);
+        let publisher = publishers.entry(identity).or_insert(Publisher {
+            function,
+            entries: Vec::new(),
+        });
+        publisher.entries.push(entry);
     }
-    Ok(functions.into_values().collect())
+    Ok(publishers.into_values().collect())
 }

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, ensure};
 use manifest::{Code, CodeByKey};
 use zip::ZipArchive;
 
+use crate::folder::zip_folder;
+use crate::limits::{ZIP_BYTES, too_large};
 use crate::spool::{Spool, Zip};
-use crate::{ZIP_BYTES, too_large, zip_folder};
 
 pub struct Sources {
     pub(crate) code: CodeByKey,
@@ -22,7 +23,8 @@ pub struct Sources {
 impl Sources {
     /// Paths are relative to `folder`.
     pub fn gather(code: &CodeByKey, folder: &Path) -> Result<Self> {
-        let (spool, mut zips) = (Spool::default(), HashMap::new());
+        let spool = Spool::default();
+        let mut zips = HashMap::new();
         for (key, code) in code {
             if let Code::Path(written) = code
                 && !zips.contains_key(written)
@@ -53,11 +55,10 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
         let zip = zip_folder(path)?;
-        return if zip.len() as u64 > ZIP_BYTES {
-            Err(too_large())
-        } else {
-            Ok(zip)
-        };
+        if zip.len() as u64 > ZIP_BYTES {
+            return Err(too_large());
+        }
+        return Ok(zip);
     }
     ensure!(metadata.is_file(), "it is neither a file nor a folder");
     if metadata.len() > ZIP_BYTES {

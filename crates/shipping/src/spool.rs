@@ -25,7 +25,8 @@ impl Spool {
     pub fn keep(&self, zip: &[u8]) -> Result<Zip> {
         let offset = self.with_file(|file| {
             let offset = file.seek(SeekFrom::End(0))?;
-            file.write_all(zip).map(|()| offset)
+            file.write_all(zip)?;
+            Ok(offset)
         })?;
         Ok(Zip {
             sha256: BASE64_STANDARD.encode(Sha256::digest(zip)),
@@ -37,21 +38,22 @@ impl Spool {
     pub fn read(&self, zip: &Zip) -> Result<Vec<u8>> {
         let mut content = vec![0; zip.bytes as usize];
         self.with_file(|file| {
-            file.seek(SeekFrom::Start(zip.offset))
-                .and_then(|_| file.read_exact(&mut content))
+            file.seek(SeekFrom::Start(zip.offset))?;
+            file.read_exact(&mut content)
         })?;
         Ok(content)
     }
 
     fn with_file<T>(&self, work: impl FnOnce(&mut File) -> std::io::Result<T>) -> Result<T> {
         let mut slot = self.0.lock().expect("no holder of this lock panics");
-        let file = slot.take().map_or_else(tempfile::tempfile, Ok);
-        file.and_then(|file| work(slot.insert(file)))
-            .with_context(|| {
-                format!(
-                    "cannot use a temporary file in {}",
-                    std::env::temp_dir().display()
-                )
-            })
+        let file = match slot.take() {
+            Some(file) => Ok(file),
+            None => tempfile::tempfile(),
+        };
+        let outcome = file.and_then(|file| work(slot.insert(file)));
+        outcome.with_context(|| {
+            let folder = std::env::temp_dir();
+            format!("cannot use a temporary file in {}", folder.display())
+        })
     }
 }

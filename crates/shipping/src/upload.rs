@@ -11,7 +11,7 @@ use aws_types::SdkConfig;
 use operations::DeployedCode;
 use platform::AwsError;
 
-use crate::package::Content;
+use crate::origin::Content;
 use crate::progress::Progress;
 
 const ACTION: &str = "lambda:UpdateFunctionCode";

@@ -82,7 +82,7 @@ impl Stack {
             name: name.to_owned(),
             role: output("Role")?,
             other_role: output("OtherRole")?,
-            state_machine: output("StateMachine")?,
+            state_machine: output("StateMachineArn")?,
         })
     }
 

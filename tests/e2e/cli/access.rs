@@ -1,6 +1,6 @@
-use testbed::{ACCOUNT, REGION, Testbed};
+use testbed::{ACCOUNT, Answer, REGION, Testbed};
 
-use super::{assert_exit, run};
+use super::{assert_exit, changed, manifest, run};
 
 #[tokio::test]
 async fn a_named_profile_gives_the_region_and_wins_over_keys_in_the_environment() {
@@ -43,8 +43,6 @@ async fn a_backend_or_release_that_is_not_there_is_named() {
         1,
         "no stack lambda-release in eu-west-3",
     );
-    // The first search of a backend notes that it has no earlier releases to list.
-    run(&bed, &["list"]).await.succeeded();
     let earlier = bed.calls().len();
     for command in ["show", "abort", "rollback"] {
         let output = run(&bed, &[command, "0123", "--json"]).await;
@@ -66,4 +64,67 @@ async fn a_denied_call_names_its_action() {
         "dynamodb:Query was denied",
     );
     denied.assert_fired();
+}
+
+#[tokio::test]
+async fn a_backend_of_another_format_is_refused_before_any_write_and_the_older_one_is_named() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    let file = manifest(&bed, &[&orders], "");
+    let backend = bed.backend();
+    let stack_id = bed.stack_named(backend.name()).id().await;
+    let format: u32 = backend.output("Format").parse().unwrap();
+    let machine = backend.output("StateMachineArn");
+    let older = (format - 1).to_string();
+    let newer = (format + 1).to_string();
+
+    for (outputs, advice) in [
+        (
+            [("StateMachine", machine), ("Features", "List")],
+            "Upgrade the backend",
+        ),
+        (
+            [("StateMachineArn", machine), ("Format", &older)],
+            "Upgrade the backend",
+        ),
+        (
+            [("StateMachineArn", machine), ("Format", &newer)],
+            "Upgrade the command",
+        ),
+    ] {
+        let mut members = String::new();
+        for (key, value) in [("JournalTable", backend.output("JournalTable"))]
+            .into_iter()
+            .chain(outputs)
+        {
+            members += &format!(
+                "<member><OutputKey>{key}</OutputKey><OutputValue>{value}</OutputValue></member>"
+            );
+        }
+        let body = format!(
+            "<DescribeStacksResponse><DescribeStacksResult><Stacks><member>\
+             <StackId>{stack_id}</StackId><Outputs>{members}</Outputs>\
+             </member></Stacks></DescribeStacksResult></DescribeStacksResponse>"
+        );
+        let answer = Answer {
+            status: 200,
+            headers: Default::default(),
+            body: body.into(),
+        };
+        let other = bed
+            .on("cloudformation:DescribeStacks")
+            .always()
+            .answer(move |_| answer.clone());
+        for arguments in [
+            &["apply", &file][..],
+            &["abort", orders.name()],
+            &["freeze", orders.name(), "--reason", "x"],
+        ] {
+            assert_exit(&run(&bed, arguments).await, 1, advice);
+        }
+        other.assert_fired();
+        other.lift();
+    }
+    assert!(!bed.calls().iter().any(|call| call.is_write()));
+    run(&bed, &["plan", &file]).await.succeeded();
 }

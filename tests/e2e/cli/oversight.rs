@@ -105,7 +105,7 @@ async fn a_viewer_can_look_and_can_do_nothing_else() {
         ),
     );
     let id = get_stuck(&bed, &manifest(&bed, &[&orders], &failing)).await;
-    json(&bed, &["list"]).await;
+
     let viewer = async |arguments: &[&str]| bed.cli(arguments).as_viewer().run().await;
     for (arguments, words) in [
         (&["status", function][..], &id[..]),
@@ -244,12 +244,11 @@ async fn a_backend_tells_its_topic_counts_what_is_stuck_lists_older_releases_and
     assert!(!json!(bed.events()).to_string().contains("-secret"));
 
     drop_lists(&bed).await;
-    assert_exit(&run(&bed, &["list", "--stuck"]).await, 0, &id);
-    drop_lists(&bed).await;
     for _ in 0..2 {
         bed.patrol().await;
     }
     assert_eq!(unmended(&bed), 1);
+    assert_exit(&run(&bed, &["list", "--stuck"]).await, 0, &id);
     run(&bed, &["rollback", orders.name()]).await.succeeded();
     assert_exit(
         &run(&bed, &["list", "--stuck"]).await,

@@ -1,8 +1,8 @@
 //! What every front door owes its user, whichever starts the release.
 
 use serde_json::{Value, json};
+use testbed::Testbed;
 use testbed::codepipeline::Action;
-use testbed::{Answer, Testbed};
 
 use super::{all_on, live, manifest, manifest_file, shop};
 
@@ -95,56 +95,4 @@ async fn a_function_s_error_is_quoted_and_inert_in_a_stack_a_job_and_the_command
             .as_str()
             .unwrap(),
     );
-}
-
-#[tokio::test]
-async fn the_command_line_refuses_before_any_write_what_the_backend_does_not_list_under_features() {
-    let bed = Testbed::start().await;
-    let shop = shop(&bed).await;
-    let stack_id = bed.stack_named(bed.backend().name()).id().await;
-    let backend_with = |features: Option<&str>| {
-        let outputs = ["JournalTable", "StateMachine"].map(|key| (key, bed.backend().output(key)));
-        let outputs = outputs.into_iter().chain(features.map(|names| ("Features", names))).map(|(key, value)| {
-            format!("<member><OutputKey>{key}</OutputKey><OutputValue>{value}</OutputValue></member>")
-        });
-        let stack = format!(
-            "<StackId>{stack_id}</StackId><Outputs>{}</Outputs>",
-            outputs.collect::<String>()
-        );
-        let result = format!(
-            "<DescribeStacksResult><Stacks><member>{stack}</member></Stacks></DescribeStacksResult>"
-        );
-        let body = format!("<DescribeStacksResponse>{result}</DescribeStacksResponse>");
-        let answer = Answer {
-            status: 200,
-            headers: Default::default(),
-            body: body.into(),
-        };
-        bed.on("cloudformation:DescribeStacks")
-            .always()
-            .answer(move |_| answer.clone())
-    };
-    let file = manifest_file(
-        &bed,
-        &shop,
-        json!({"BeforeTraffic": {"Function": "Orders", "TenantId": "blue"}}),
-    );
-
-    for features in [None, Some("Teleport,TenantIds")] {
-        let older = backend_with(features);
-        for command in ["plan", "apply"] {
-            let refused = bed.cli(&[command, &file]).run().await;
-            let said = format!("{}{}", refused.stdout, refused.stderr);
-            assert!(
-                said.contains("needs TenantId") && said.contains("Upgrade the backend"),
-                "{said}"
-            );
-            assert_eq!(refused.code, Some(1));
-        }
-        older.lift();
-    }
-    assert!(!bed.calls().iter().any(|call| call.is_write()));
-
-    backend_with(Some("Teleport, TenantId"));
-    bed.cli(&["plan", &file]).run().await.succeeded();
 }

@@ -1,19 +1,17 @@
 //! What `status --stack` and `list` cost, on the simulator's paused clock. The calls are the command line's.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
-use rollout::Listing;
+
+use rollout::operator::{ListFilter, Operator};
 use simulator::aws::{Function, StackResource, World};
 use simulator::{Backend, simulate};
 
 use crate::account::{CALLS_A_SECOND, is_control_plane};
 use crate::report::{Report, seconds};
 
-/// As in the command line: the functions that `status` reads side by side, and the default of `--limit`.
-const SIDE_BY_SIDE: usize = 50;
+/// The command line's default for `--limit`.
 const LIMIT: usize = 20;
 
 pub fn measure(report: &mut Report) -> Result<()> {
@@ -39,19 +37,13 @@ pub fn measure(report: &mut Report) -> Result<()> {
 fn status_of_stack(count: usize) -> Result<(Duration, usize)> {
     simulate(async |backend| {
         release_stack(&backend, count).await;
-        let (aws, releases, every_alias) = (
-            backend.operator().await,
-            backend.releases().await,
-            BTreeSet::new(),
-        );
+        let operator = Operator::new(backend.operator().await, backend.releases().await);
         backend.world().latency = Duration::from_millis(50);
         backend.world().calls.clear();
-        let (home, began) = (&aws.backend().home, backend.world().now());
+        let began = backend.world().now();
 
-        let functions = aws.stack_functions(home, "shop").await?;
-        let reads = stream::iter(&functions)
-            .map(|(_, name)| rollout::status_of(&aws, &releases, (home, name), &every_alias));
-        let aliases = reads.buffered(SIDE_BY_SIDE).try_concat().await?;
+        let functions = operator.functions_of_stack("shop").await?;
+        let aliases = operator.status(&functions).await?.aliases;
         ensure!(
             aliases.len() == count
                 && aliases
@@ -92,17 +84,15 @@ fn list_among(count: usize) -> Result<(usize, usize)> {
             }
         }
 
-        let (releases, cost) = (backend.releases().await, |world: &World| {
-            (world.calls.len(), world.table.bytes_read)
-        });
+        let operator = Operator::new(backend.operator().await, backend.releases().await);
+        let cost = |world: &World| (world.calls.len(), world.table.bytes_read);
+        let filter = |running| ListFilter {
+            running,
+            stuck: false,
+        };
         let before = cost(&backend.world());
-        ensure!(
-            releases
-                .list_earlier_releases(World::timestamp(Duration::from_hours(1)))
-                .await?
-        );
-        ensure!(releases.list(Listing::Newest(LIMIT)).await?.len() == LIMIT);
-        ensure!(releases.list(Listing::Open).await?.is_empty());
+        ensure!(operator.list(filter(false), LIMIT).await?.len() == LIMIT);
+        ensure!(operator.list(filter(true), LIMIT).await?.is_empty());
         let after = cost(&backend.world());
         Ok((after.0 - before.0, after.1 - before.1))
     })

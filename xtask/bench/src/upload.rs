@@ -169,7 +169,13 @@ fn document(body: &Bytes) -> Value {
 
 fn backend_stack() -> String {
     let machine = "arn:aws:states:us-east-1:123456789012:stateMachine:lambda-release-releases";
-    let outputs = [("JournalTable", "journal"), ("StateMachine", machine)].map(|(key, value)| {
+    let format = rollout::FORMAT.to_string();
+    let outputs = [
+        ("JournalTable", "journal"),
+        ("StateMachineArn", machine),
+        ("Format", &format),
+    ];
+    let outputs = outputs.map(|(key, value)| {
         format!("<member><OutputKey>{key}</OutputKey><OutputValue>{value}</OutputValue></member>")
     });
     format!(

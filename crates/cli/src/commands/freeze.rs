@@ -1,126 +1,74 @@
-//! `freeze` and `unfreeze`.
-
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use journal::keys;
-use model::{AliasId, AliasRecord, Feature, Freeze, FunctionRef};
-use serde_json::{Value, json};
+use anyhow::Result;
+use clap::Args;
+use jiff::{Span, SpanRelativeTo};
+use model::Freeze;
+use rollout::operator::Functions;
+use serde_json::json;
 
-use crate::arguments::Why;
-use crate::backend::Backend;
+use crate::backend::{actor, connect};
+use crate::options::{Access, examples, parse_reason};
 use crate::output::Report;
+use crate::view;
 
-pub async fn freeze(
-    named: &[String],
-    reason: &str,
+const LONGEST: Duration = Duration::from_hours(366 * 24);
+
+/// Refuse every release that would move these aliases. A way back is never refused
+#[derive(Args)]
+#[command(after_help = examples!("freeze orders billing:live --reason 'Black Friday' --for 4d"))]
+pub struct Options {
+    /// Without :ALIAS, every alias that the function has now
+    #[arg(value_name = "FUNCTION[:ALIAS]", required = true)]
+    functions: Vec<String>,
+    /// Why, for whoever is refused
+    #[arg(long, value_name = "TEXT", value_parser = parse_reason)]
+    reason: String,
+    /// How long, such as 12h or 2d. The default is until unfreeze
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_time)]
     time: Option<Duration>,
-    backend: &Backend,
-) -> Result<Report> {
-    backend.require(Feature::Freeze)?;
-    // Every name is checked first, as a freeze of a misspelt one would protect nothing.
-    let mut aliases = Vec::new();
-    for named in named {
-        let (place, function, wanted) = backend.locate(named)?;
-        let listed = backend
-            .aws
-            .function(&FunctionRef::named(&function), &place)
-            .await?
-            .aliases()
-            .await?;
-        let names = listed
-            .into_iter()
-            .map(|(name, _)| name)
-            .filter(|name| wanted.as_ref().is_none_or(|it| it == name));
-        let found: Vec<_> = names
-            .map(|name| AliasId {
-                place: place.clone(),
-                function: function.clone(),
-                name,
-            })
-            .collect();
-        if found.is_empty() {
-            bail!(
-                "{function} has no alias {}to freeze, so nothing was frozen",
-                wanted.map(|it| it + " ").unwrap_or_default()
-            );
-        }
-        aliases.extend(found);
+}
+
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
+    let operator = &connect(access).await?;
+    let mut functions = Functions::default();
+    for named in &options.functions {
+        functions.merge(operator.functions_named(named).await?);
     }
-    let until = time.map(|time| backend.aws.clock().now() + time);
-    let (freeze, journal) = (
-        Freeze {
-            actor: backend.actor(Some(reason)).await,
-            until,
-        },
-        backend.releases.journal(),
-    );
+    let freeze = Freeze {
+        actor: actor(operator, Some(&options.reason)).await,
+        until: options.time.map(|time| operator.now() + time),
+    };
     let mut lines = Vec::new();
-    for alias in &aliases {
-        let set = |record: &mut AliasRecord| {
-            (record.freeze, record.unfrozen_by) = (Some(freeze.clone()), None)
-        };
-        journal.modify(&keys::alias(alias), set).await?;
-        lines.push(format!("{} is {freeze}.", label(alias, backend)));
-        if let Some(running) = rollout::running_holder(journal, alias)
-            .await?
-            .filter(|it| !it.is_leaving())
-        {
-            let abort = backend.command(&format!("abort {}", running.id));
+    let mut aliases = Vec::new();
+    for frozen in operator.freeze(&functions, &freeze).await? {
+        lines.push(format!(
+            "{} is {}.",
+            operator.alias_label(&frozen.alias),
+            frozen.freeze
+        ));
+        if let Some(running) = &frozen.running {
+            let id = &running.id;
+            let abort = operator.command(&format!("abort {id}"));
             lines.push(format!(
-                "Warning: release {} began before that, and may go on. To stop it: {abort}",
-                running.id
+                "Warning: release {id} began before that, and may go on. To stop it: {abort}"
             ));
         }
+        let mut alias = view::alias_json(&frozen.alias);
+        alias["Frozen"] = view::freeze_json(Some(&frozen.freeze));
+        aliases.push(alias);
     }
-    let frozen =
-        json!({"By": freeze.actor.by, "Reason": freeze.actor.reason, "Until": freeze.until});
-    Ok(Report::new(lines.join("\n"), to_json(&aliases, &frozen)))
+    Ok(Report::new(lines.join("\n"), json!({"Aliases": aliases})))
 }
 
-pub async fn unfreeze(named: &[String], why: &Why, backend: &Backend) -> Result<Report> {
-    backend.require(Feature::Freeze)?;
-    let (journal, mut aliases, mut lines) = (backend.releases.journal(), Vec::new(), Vec::new());
-    let actor = backend.actor(why.reason.as_deref()).await;
-    for named in named {
-        let (place, function, wanted) = backend.locate(named)?;
-        let records = journal.list(&keys::aliases(&place, &function)).await?;
-        let frozen = records
-            .iter()
-            .filter(|record| record.freeze.is_some())
-            .map(keys::alias_name);
-        let count = aliases.len();
-        for name in frozen.filter(|name| wanted.as_ref().is_none_or(|wanted| wanted == name)) {
-            let alias = AliasId {
-                place: place.clone(),
-                function: function.clone(),
-                name,
-            };
-            let lift = |record: &mut AliasRecord| {
-                (record.freeze, record.unfrozen_by) = (None, Some(actor.clone()))
-            };
-            journal.modify(&keys::alias(&alias), lift).await?;
-            lines.push(format!("{} is no longer frozen.", label(&alias, backend)));
-            aliases.push(alias);
-        }
-        lines.extend((aliases.len() == count).then(|| format!("{named} was not frozen.")));
+fn parse_time(text: &str) -> Result<Duration, String> {
+    if let Ok(span) = text.trim().to_ascii_lowercase().parse::<Span>()
+        && let Ok(signed) = span.to_duration(SpanRelativeTo::days_are_24_hours())
+        && let Ok(time) = Duration::try_from(signed)
+        && !time.is_zero()
+        && time <= LONGEST
+    {
+        return Ok(time);
     }
-    Ok(Report::new(
-        lines.join("\n"),
-        to_json(&aliases, &Value::Null),
-    ))
-}
-
-fn label(alias: &AliasId, backend: &Backend) -> String {
-    backend
-        .aws
-        .backend()
-        .label(&alias.place, &format!("{}:{}", alias.function, alias.name))
-}
-
-fn to_json(aliases: &[AliasId], frozen: &Value) -> Value {
-    let each = aliases.iter().map(|AliasId { place, function, name }| {
-        json!({"AccountId": place.account, "Region": place.region, "FunctionName": function, "Alias": name, "Frozen": frozen})
-    });
-    json!({"Aliases": Value::from_iter(each)})
+    Err("expected a time of up to a year, such as 90m, 12h or 2d".to_owned())
 }

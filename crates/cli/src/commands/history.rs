@@ -1,84 +1,65 @@
-//! `history`: the releases that set out to move one function's aliases.
+use anyhow::Result;
+use clap::Args;
+use rollout::operator::Move;
+use serde_json::Value;
 
-use anyhow::{Result, bail};
-use futures::{StreamExt, TryStreamExt, stream};
-use journal::keys;
-use model::{FunctionRef, Place};
-use platform::Fault;
-
-use crate::backend::Backend;
+use crate::backend::connect;
+use crate::options::{Access, examples};
 use crate::output::{Report, table};
-use crate::view::{asker, release_json, routing, routing_json, status_in_words, time};
+use crate::view;
 
-const SIDE_BY_SIDE: usize = 10;
-
-pub async fn history(named: &str, limit: u32, backend: &Backend) -> Result<Report> {
-    let (place, function, alias) = backend.locate(named)?;
-    let read = if alias.is_some() {
-        usize::MAX
-    } else {
-        limit as usize
-    };
-    let mut entries = backend
-        .releases
-        .journal()
-        .list_last(&keys::history(&place, &function), read)
-        .await?;
-    if entries.is_empty() {
-        check_exists(&place, &function, backend).await?;
-    }
-    entries.retain(|entry| alias.as_ref().is_none_or(|alias| entry.alias == *alias));
-    entries.truncate(limit as usize);
-    let releases = stream::iter(&entries)
-        .map(|entry| backend.releases.status(&entry.release))
-        .buffered(SIDE_BY_SIDE);
-    let releases: Vec<_> = releases.try_collect().await?;
-
-    let json = entries.iter().zip(&releases).map(|(entry, release)| {
-        let mut json = release_json(release);
-        json["Alias"] = entry.alias.as_str().into();
-        json["From"] = routing_json(entry.from.as_ref());
-        json["To"] = routing_json(entry.to.as_ref());
-        json
-    });
-    let rows = entries.iter().zip(&releases).map(|(entry, release)| {
-        let (from, to) = (routing(entry.from.as_ref()), routing(entry.to.as_ref()));
-        [
-            time(release.started),
-            release.id.clone(),
-            entry.alias.clone(),
-            from,
-            to,
-            status_in_words(release),
-            asker(release),
-        ]
-    });
-    let text = if entries.is_empty() {
-        format!("No finished release has moved an alias of {named} in {place}.")
-    } else {
-        table(
-            ["STARTED", "RELEASE", "ALIAS", "FROM", "TO", "STATUS", "BY"],
-            rows,
-        )
-    };
-    Ok(Report::new(text, json.collect()))
+/// List a function's releases, newest first
+#[derive(Args)]
+#[command(after_help = examples!("history orders:live"))]
+pub struct Options {
+    /// A name or ARN; with :ALIAS after it, only that alias
+    function: String,
+    /// How many to list
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
 }
 
-/// A caller who may not ask Lambda still gets the journal's answer.
-async fn check_exists(place: &Place, function: &str, backend: &Backend) -> Result<()> {
-    let listed = async {
-        backend
-            .aws
-            .function(&FunctionRef::named(function), place)
-            .await?
-            .aliases()
-            .await
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
+    let operator = &connect(access).await?;
+    let functions = operator.functions_named(&options.function).await?;
+    let moves = operator.history(&functions, options.limit as usize).await?;
+    let text = if moves.is_empty() {
+        format!(
+            "No finished release of the backend in {} has moved an alias of {}.",
+            operator.aws().backend().home,
+            options.function
+        )
+    } else {
+        let header = [
+            "STARTED", "RELEASE", "ALIAS", "FROM", "TO", "STATUS", "BY", "CAUSE",
+        ];
+        table(header, moves.iter().map(row))
     };
-    if listed
-        .await
-        .is_err_and(|error| error.fault() == Some(Fault::NotFound))
-    {
-        bail!("there is no function {function} in {place}");
-    }
-    Ok(())
+    Ok(Report::new(text, moves.iter().map(to_json).collect()))
+}
+
+fn row(past: &Move) -> [String; 8] {
+    let Move {
+        alias,
+        entry,
+        release,
+    } = past;
+    [
+        view::time(release.started),
+        release.id.clone(),
+        alias.name.clone(),
+        view::routing(entry.from.as_ref()),
+        view::routing(entry.to.as_ref()),
+        view::status_in_words(release).to_owned(),
+        view::person(release),
+        view::cause(release),
+    ]
+}
+
+fn to_json(past: &Move) -> Value {
+    let mut json = view::release_json(&past.release);
+    json["Alias"] = past.alias.name.as_str().into();
+    json["From"] = view::routing_json(past.entry.from.as_ref());
+    json["To"] = view::routing_json(past.entry.to.as_ref());
+    json
 }

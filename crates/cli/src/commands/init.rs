@@ -1,20 +1,21 @@
-//! `init`: a first manifest, with the keys that most people want next as comments.
-
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, bail};
 use clap::Args;
 use manifest::Document;
 use operations::Aws;
-use platform::AwsError;
 use serde_json::json;
 
-use crate::arguments::Access;
 use crate::backend;
+use crate::options::{Access, examples};
 use crate::output::Report;
 
 const USUAL_ALIAS: &str = "live";
+/// What some reader of YAML takes for a value that is not text.
+const YAML_WORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
 
+/// Print a first manifest, with comments
 #[derive(Args)]
-#[group(id = "released", required = true, multiple = false)]
+#[group(required = true, multiple = false)]
+#[command(after_help = examples!("init orders billing > release.yaml", "init --stack shop > release.yaml"))]
 pub struct Options {
     /// Names or ARNs, each with :ALIAS after it if the alias is not live
     #[arg(value_name = "FUNCTION")]
@@ -24,12 +25,22 @@ pub struct Options {
     stack: Option<String>,
 }
 
-pub async fn init(options: &Options, access: &Access) -> Result<Report> {
-    let (alias, selection, first_key) = match &options.stack {
+/// What a first manifest says of its functions.
+struct Selected {
+    alias: String,
+    /// The lines that select the functions.
+    lines: String,
+    first_key: String,
+}
+
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
+    let selected = match &options.stack {
         Some(stack) => of_stack(stack, access).await?,
         None => of_functions(&options.functions)?,
     };
-    let (alias, first_key) = (scalar(&alias), scalar(&first_key));
+    let alias = scalar(&selected.alias);
+    let first_key = scalar(&selected.first_key);
+    let selection = selected.lines;
     let text = format!(
         "\
 # Save this as release.yaml. To see what it would do: lambda-release plan release.yaml
@@ -54,101 +65,84 @@ Alias: {alias}
 #KeepVersions: 10
 "
     );
-    let checked =
-        Document::parse(text.as_bytes()).and_then(|document| manifest::read_release(&document));
-    checked.map_err(|error| anyhow!(error.without_location()))?;
+    Document::parse(text.as_bytes())
+        .and_then(|document| manifest::read_release(&document))
+        .map_err(|error| anyhow!(error.without_location()))?;
     Ok(Report::new(&text, json!({"Manifest": text})))
 }
-
-/// The alias, the lines that select functions, and one function's key.
-type Selected = (String, String, String);
 
 fn of_functions(given: &[String]) -> Result<Selected> {
     let mut functions = Vec::new();
     for text in given {
-        let function = manifest::parse_function(text).map_err(Error::msg)?;
-        if !functions.contains(&function) {
-            functions.push(function);
+        let (function, alias) = manifest::parse_function(text).map_err(Error::msg)?;
+        let entry = (function, alias.unwrap_or(USUAL_ALIAS.to_owned()));
+        if !functions.contains(&entry) {
+            functions.push(entry);
         }
     }
-    let alias_of = |named: &Option<String>| named.clone().unwrap_or(USUAL_ALIAS.to_owned());
-    let (first, alias) = functions
-        .first()
-        .map(|(it, alias)| (it.name.clone(), alias_of(alias)))
-        .context("no function")?;
+    let Some((first, shared_alias)) = functions.first() else {
+        bail!("name a function, or give --stack");
+    };
     let mut lines = "# These are released as one: all of their aliases move, or none does.\n\
                      # With Code, apply first uploads that zip or folder. Without it, what is deployed is released.\n\
                      Functions:\n"
         .to_owned();
-    for (index, (function, own)) in functions.iter().enumerate() {
-        let key = match functions[..index]
-            .iter()
-            .filter(|(earlier, _)| earlier.name == function.name)
-            .count()
-        {
-            0 => function.name.clone(),
-            earlier => format!("{}-{}", function.name, earlier + 1),
+    for (index, (function, alias)) in functions.iter().enumerate() {
+        let name = &function.name;
+        let earlier = functions[..index].iter();
+        let key = match earlier.filter(|(other, _)| other.name == *name).count() {
+            0 => name.clone(),
+            namesakes => format!("{name}-{}", namesakes + 1),
         };
-        lines += &format!(
-            "  {}:\n    FunctionName: {}\n",
-            scalar(&key),
-            scalar(&function.to_string())
-        );
-        if alias_of(own) != alias {
-            lines += &format!("    Alias: {}\n", scalar(&alias_of(own)));
+        lines += &format!("  {}:\n", scalar(&key));
+        lines += &format!("    FunctionName: {}\n", scalar(&function.to_string()));
+        if alias != shared_alias {
+            lines += &format!("    Alias: {}\n", scalar(alias));
         }
-        lines += &format!("    #Code: dist/{}\n", function.name);
+        lines += &format!("    #Code: dist/{name}\n");
     }
-    Ok((alias, lines, first))
+    Ok(Selected {
+        alias: shared_alias.clone(),
+        lines,
+        first_key: first.name.clone(),
+    })
 }
 
 /// It needs no backend: the stack's own id says where it is.
 async fn of_stack(name: &str, access: &Access) -> Result<Selected> {
     let config = backend::load(access).await?;
-    let found = aws_sdk_cloudformation::Client::new(&config)
-        .describe_stacks()
-        .stack_name(name)
-        .send()
-        .await;
-    let found = found.map_err(|error| AwsError::new("cloudformation:DescribeStacks", &error));
-    let found = found.with_context(|| format!("cannot read stack {name}"))?;
-    let id = found
-        .stacks()
-        .first()
-        .and_then(|stack| stack.stack_id())
-        .unwrap_or(name);
+    let found = backend::stack(&config, name).await?;
+    let id = found.stack_id().unwrap_or(name);
     let stack = operations::Backend::new(id, "", "").map_err(Error::msg)?;
-    let functions = Aws::new(config, stack.clone())
-        .stack_functions(&stack.home, id)
-        .await?;
-    ensure!(
-        !functions.is_empty(),
-        "stack {name} has no Lambda functions, nor have its nested stacks"
-    );
+    let aws = Aws::new(config, stack.clone());
+    let functions = aws.stack_functions(&stack.home, id).await?;
+    let [(first_key, _), others @ ..] = &functions[..] else {
+        bail!("stack {name} has no Lambda functions, nor have its nested stacks");
+    };
 
-    let first = functions[0].0.clone();
-    let listed: String = functions
-        .iter()
-        .map(|(key, function)| format!("#   {key} is {function}\n"))
-        .collect();
-    let lines = format!(
-        "# The functions of this stack and its nested stacks are released as one. Their keys are their logical ids:\n\
-         {listed}StackName: {}\n\n\
-         # Leave out functions by key or pattern, such as the helpers of custom resources.\n\
-         #Exclude: {}\n",
-        scalar(&stack.name),
-        functions
-            .get(1..)
-            .and_then(<[_]>::last)
-            .map_or("[]".to_owned(), |(key, _)| format!("[{}]", scalar(key))),
-    );
-    Ok((USUAL_ALIAS.to_owned(), lines, first))
+    let mut lines =
+        "# The functions of this stack and its nested stacks are released as one. Their keys are their logical ids:\n"
+            .to_owned();
+    for (key, function) in &functions {
+        lines += &format!("#   {key} is {function}\n");
+    }
+    lines += &format!("StackName: {}\n\n", scalar(&stack.name));
+    let excluded = others
+        .last()
+        .map(|(key, _)| scalar(key))
+        .unwrap_or_default();
+    lines += "# Leave out functions by key or pattern, such as the helpers of custom resources.\n";
+    lines += &format!("#Exclude: [{excluded}]\n");
+    Ok(Selected {
+        alias: USUAL_ALIAS.to_owned(),
+        lines,
+        first_key: first_key.clone(),
+    })
 }
 
 /// In quotes, unless every reader of YAML takes it for text.
 fn scalar(text: &str) -> String {
-    let is_word = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"]
-        .contains(&&*text.to_lowercase());
+    let is_word = YAML_WORDS.contains(&text.to_lowercase().as_str());
     if text.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_word {
         text.to_owned()
     } else {

@@ -1,112 +1,111 @@
-//! `list`: releases, newest first.
-
 use anyhow::Result;
-use futures::{StreamExt, TryStreamExt, stream};
-use journal::keys;
-use model::{Ending, Feature, Kind, Release};
-use rollout::Listing;
+use clap::Args;
+use model::Kind;
+use rollout::operator::{ListFilter, ListedRelease};
+use serde_json::Value;
 
-use crate::backend::Backend;
-use crate::finding::complete_lists;
+use crate::backend::connect;
+use crate::options::{Access, examples};
 use crate::output::{Report, note, table};
 use crate::view;
 
-const SIDE_BY_SIDE: usize = 10;
-
-struct Line {
-    release: Release,
-    mended: bool,
-    lost: bool,
+/// List releases, newest first
+#[derive(Args)]
+#[command(after_help = examples!("list", "list --running"))]
+pub struct Options {
+    /// Only those that are running
+    #[arg(long)]
+    running: bool,
+    /// Only those that are stuck, and have not been mended since
+    #[arg(long)]
+    stuck: bool,
+    /// How many to list
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
 }
 
-pub async fn list(running: bool, stuck: bool, limit: u32, backend: &Backend) -> Result<Report> {
-    backend.require(Feature::List)?;
-    complete_lists(backend).await?;
-    let all = !running && !stuck;
-    let mut releases = backend
-        .releases
-        .list(if all {
-            Listing::Newest(limit as usize)
-        } else {
-            Listing::Open
-        })
-        .await?;
-    releases.retain(|it| {
-        all || (running && !it.is_over()) || (stuck && it.ending == Some(Ending::Stuck))
-    });
-    let lines = stream::iter(releases)
-        .map(|release| Line::of(release, backend))
-        .buffered(SIDE_BY_SIDE);
-    let mut lines: Vec<_> = lines.try_collect().await?;
-    lines.retain(|line| all || !line.mended);
-    if lines.len() > limit as usize {
-        note(&format!(
-            "These are the newest {limit} of {}. Raise --limit to see more.",
-            lines.len()
-        ));
-        lines.truncate(limit as usize);
-    }
-    let json = lines.iter().map(
-        |Line {
-             release,
-             mended,
-             lost,
-         }| {
-            let mut json = view::release_json(release);
-            (json["Mended"], json["Lost"]) = ((*mended).into(), (*lost).into());
-            json
-        },
-    );
-    let text = match (lines.is_empty(), running, stuck) {
-        (false, ..) => table(
-            ["STARTED", "RELEASE", "KIND", "STATUS", "BY"],
-            lines.iter().map(Line::row),
-        ),
-        (true, false, false) => "There has been no release yet.".to_owned(),
-        (true, true, false) => "No release is running.".to_owned(),
-        (true, false, true) => "No release is stuck.".to_owned(),
-        (true, true, true) => "No release is running or stuck.".to_owned(),
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
+    let operator = &connect(access).await?;
+    let limit = options.limit as usize;
+    let filter = ListFilter {
+        running: options.running,
+        stuck: options.stuck,
     };
-    Ok(Report::new(text, json.collect()))
+    let mut listed = operator.list(filter, limit).await?;
+    if listed.len() > limit {
+        let count = listed.len();
+        note(&format!(
+            "These are the newest {limit} of {count}. Raise --limit to see more."
+        ));
+        listed.truncate(limit);
+    }
+    let text = if listed.is_empty() {
+        nothing(filter).to_owned()
+    } else {
+        let header = [
+            "STARTED",
+            "RELEASE",
+            "KIND",
+            "STATUS",
+            "FUNCTIONS",
+            "BY",
+            "CAUSE",
+        ];
+        table(header, listed.iter().map(row))
+    };
+    Ok(Report::new(text, listed.iter().map(to_json).collect()))
 }
 
-impl Line {
-    async fn of(release: Release, backend: &Backend) -> Result<Self> {
-        let releases = &backend.releases;
-        // The patrol takes a stuck release off the open list once it has found it mended.
-        let mended = release.ending == Some(Ending::Stuck)
-            && (releases
-                .journal()
-                .get(&keys::open(&release.id))
-                .await?
-                .is_none()
-                || rollout::is_mended(&backend.aws, releases, &release).await?);
-        Ok(Self {
-            lost: releases.is_lost(&release).await?,
-            mended,
-            release,
-        })
+fn nothing(filter: ListFilter) -> &'static str {
+    match (filter.running, filter.stuck) {
+        (false, false) => "There has been no release yet.",
+        (true, false) => "No release is running.",
+        (false, true) => "No release is stuck.",
+        (true, true) => "No release is running or stuck.",
     }
+}
 
-    fn row(&self) -> [String; 5] {
-        let release = &self.release;
-        let kind = match release.kind {
-            Kind::Release => "release",
-            Kind::Restore => "rollback",
-            Kind::Remove => "delete",
-            Kind::Invoke => "invocation",
-        };
-        let status = match (self.mended, self.lost) {
-            (true, _) => "Mended".to_owned(),
-            (_, true) => "Lost".to_owned(),
-            _ => view::status_in_words(release),
-        };
-        [
-            view::time(release.started),
-            release.id.clone(),
-            kind.to_owned(),
-            status,
-            view::asker(release),
-        ]
+fn row(listed: &ListedRelease) -> [String; 7] {
+    let release = &listed.release;
+    let kind = match release.kind {
+        Kind::Release => "release",
+        Kind::Restore => "rollback",
+        Kind::Remove => "delete",
+        Kind::Invoke => "invocation",
+    };
+    let status = if listed.mended {
+        "Mended"
+    } else if listed.lost {
+        "Lost"
+    } else {
+        view::status_in_words(release)
+    };
+    [
+        view::time(release.started),
+        release.id.clone(),
+        kind.to_owned(),
+        status.to_owned(),
+        functions(listed),
+        view::person(release),
+        view::cause(release),
+    ]
+}
+
+/// Like `orders:live +2`.
+fn functions(listed: &ListedRelease) -> String {
+    let [first, others @ ..] = &listed.aliases[..] else {
+        return "-".to_owned();
+    };
+    let first = format!("{}:{}", first.function, first.name);
+    if others.is_empty() {
+        return first;
     }
+    format!("{first} +{}", others.len())
+}
+
+fn to_json(listed: &ListedRelease) -> Value {
+    let mut json = view::release_json(&listed.release);
+    json["Mended"] = listed.mended.into();
+    json["Lost"] = listed.lost.into();
+    json
 }

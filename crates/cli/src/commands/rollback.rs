@@ -1,216 +1,134 @@
-//! `rollback`: says what goes back, and takes it back.
-
-use anyhow::{Context, Result, bail};
-use journal::keys;
-use model::{AliasChange, Ending, Kind, Plan, Purpose, Release, RollbackOptions};
+use anyhow::Result;
+use clap::Args;
+use model::{AliasChange, Kind, Purpose, Release, RollbackOptions};
 use rollout::RollbackPreview;
+use rollout::operator::{Operator, Rollback};
 use serde_json::{Value, json};
 use text::counted;
 
-use super::release;
-use crate::arguments::Rollback;
-use crate::backend::Backend;
-use crate::finding::{Wanted, find};
-use crate::output::{Exit, Report, note, table};
-use crate::signals::Signals;
+use crate::backend::connect;
+use crate::options::{Access, Following, WhichRelease, Why, examples};
+use crate::outcome::{self, Waiter};
+use crate::output::{Report, note, table};
 use crate::view;
 
-/// How many aliases are named before the rollback starts, and of how many targets.
-const NAMED: u32 = 20;
+/// How many aliases are named before the rollback starts.
+const NAMED: usize = 20;
 
-pub async fn rollback(arguments: &Rollback, backend: &Backend) -> Result<Report> {
-    let Rollback {
-        which,
-        dry_run,
-        only,
-        force,
-        why,
-        following,
-    } = arguments;
-    let named = find(which, Wanted::LatestForward, backend).await?;
-    let id = &named.id;
-    match named.ending {
-        _ if named.kind == Kind::Invoke => {
-            bail!("{id} only invoked functions, which cannot be taken back")
-        }
-        None => {
-            bail!(
-                "release {id} is still running. To stop and undo it: {}",
-                backend.command(&format!("abort {id}"))
-            )
-        }
-        Some(Ending::RolledBack) => {
-            bail!("release {id} was undone when it failed, so there is nothing to put back")
-        }
-        Some(_) => {}
-    }
+/// Put back what a finished release found: at once, with no checks
+#[derive(Args)]
+#[command(after_help = examples!("rollback orders --dry-run", "rollback 3f9a --only Billing --reason 'Wrong totals'"))]
+pub struct Options {
+    #[command(flatten)]
+    which: WhichRelease,
+    /// Show what would go back, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take back only the function with this key or name. May be repeated
+    #[arg(long, value_name = "KEY")]
+    only: Vec<String>,
+    /// Also take back aliases that have been moved since
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    why: Why,
+    #[command(flatten)]
+    following: Following,
+}
+
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
+    let operator = &connect(access).await?;
     let asked = RollbackOptions {
-        only: only.clone(),
-        force: *force,
+        only: options.only.clone(),
+        force: options.force,
     };
-    let found = backend.releases.release_to_roll_back(id, &asked).await?;
-    let (undone, options) =
-        found.with_context(|| format!("the release that {id} rolls back is missing"))?;
-    // A fleet's targets are read in full only when they must be.
-    let end = undone
-        .targets()
-        .end
-        .min(if only.is_empty() && undone.kind != Kind::Restore {
-            NAMED
-        } else {
-            u32::MAX
-        });
-    let targets = backend.releases.targets(&undone.id, 0..end).await?;
-    let changes: Vec<_> = targets.iter().flat_map(|target| &target.changes).collect();
-    check_named(only, &changes, &undone)?;
-    let going: Vec<_> = changes
-        .into_iter()
-        .filter(|change| change.is_written() && options.covers(change))
-        .collect();
-    if undone.kind == Kind::Restore {
-        check_not_frozen(&going, backend).await?;
+    let rollback = operator.plan_rollback(options.which.get(), asked).await?;
+    let id = &rollback.undone.id;
+    if rollback.undone.kind == Kind::Restore {
         note(&format!(
             "Warning: {id} is itself a rollback, so this releases again what it took back."
         ));
     }
-    if *dry_run {
-        let preview =
-            rollout::preview_rollback(&backend.aws, &backend.releases, &undone, &options).await?;
-        return Ok(describe(&undone, &preview, backend));
+    if options.dry_run {
+        let preview = operator.preview_rollback(&rollback).await?;
+        return Ok(describe(&rollback.undone, &preview, operator));
     }
-    announce(&undone, &going, end < undone.targets().end, backend);
-    let plan = Plan::Restore {
-        release: id.clone(),
-        unclaim: false,
-        options: asked,
-    };
-    let request = release::request(plan, &format!("rollback {id}"), why, backend).await;
-    release::start(request, following, &mut Signals::listen(), backend).await
-}
-
-fn check_named(only: &[String], changes: &[&AliasChange], undone: &Release) -> Result<()> {
-    let Some(unknown) = only
-        .iter()
-        .find(|name| !changes.iter().any(|change| change.is_named(name)))
-    else {
-        return Ok(());
-    };
-    let keys: std::collections::BTreeSet<_> =
-        changes.iter().map(|change| change.key.as_str()).collect();
-    let keys = text::cut_words(&Vec::from_iter(keys).join(", "), 1000);
-    bail!(
-        "release {} has no function {unknown}. Its keys are: {keys}",
-        undone.id
-    )
-}
-
-/// Taking back a rollback is a way forward, which a freeze forbids.
-async fn check_not_frozen(going: &[&AliasChange], backend: &Backend) -> Result<()> {
-    for change in going {
-        let record = backend
-            .releases
-            .journal()
-            .get(&keys::alias(&change.alias))
-            .await?;
-        if let Some(freeze) = record
-            .as_ref()
-            .and_then(|record| record.freeze_at(backend.aws.clock().now()))
-        {
-            let (function, alias) = (view::function(change, backend), &change.alias.name);
-            bail!("this would undo a rollback, and {function}:{alias} is {freeze}");
-        }
-    }
-    Ok(())
+    announce(&rollback, operator);
+    let command = format!("rollback {id}");
+    let request = outcome::request(rollback.plan, &command, &options.why, operator).await;
+    let waiter = Waiter::new(operator, &options.following)?;
+    Ok(waiter.start(request).await?.report(operator))
 }
 
 /// A function's name brings back its whole release, which the user may not expect.
-fn announce(undone: &Release, going: &[&AliasChange], in_more_targets: bool, backend: &Backend) {
+fn announce(rollback: &Rollback, operator: &Operator) {
+    let Release {
+        id,
+        origin,
+        owner,
+        started,
+        ..
+    } = &rollback.undone;
     note(&format!(
-        "Rolling back release {}, started {} by {}:",
-        undone.id,
-        view::time(undone.started),
-        undone.origin
+        "Rolling back release {id}, started {} by {origin}:",
+        view::time(*started)
     ));
-    for change in going.iter().take(NAMED as usize) {
-        let (function, alias) = (view::function(change, backend), &change.alias.name);
+    for change in rollback.going.iter().take(NAMED) {
+        let alias = operator.alias_label(&change.alias);
         note(&match change.before() {
-            Some(routing) => format!("  {function}:{alias} goes back to {routing}"),
-            None if undone.owner.is_some() => {
-                format!("  Warning: {function}:{alias} stays, as its stack created it")
-            }
-            None => format!("  Warning: {function}:{alias} is deleted, as that release created it"),
+            Some(routing) => format!("  {alias} goes back to {routing}"),
+            None if owner.is_some() => format!("  Warning: {alias} stays, as its stack created it"),
+            None => format!("  Warning: {alias} is deleted, as that release created it"),
         });
     }
-    if going.len() > NAMED as usize || in_more_targets {
-        note("  and more");
+    if rollback.going.len() > NAMED {
+        note(&format!("  and {} more", rollback.going.len() - NAMED));
     }
 }
 
-fn describe(
-    undone: &Release,
-    RollbackPreview { changes, problems }: &RollbackPreview,
-    backend: &Backend,
-) -> Report {
+fn describe(undone: &Release, preview: &RollbackPreview, operator: &Operator) -> Report {
+    let RollbackPreview { changes, problems } = preview;
+    let id = &undone.id;
     let rows = changes.iter().map(|(_, change)| {
-        let notes = match (
-            change.tracked.is_read(),
-            change.is_taken_over(),
-            change.moves_traffic(),
-            change.after(),
-        ) {
-            (false, ..) => "cannot be read",
-            (_, true, ..) => "moved since, and left alone",
-            (_, _, false, _)
-                if matches!(change.purpose, Purpose::Restore { to: None, .. })
-                    && change.before().is_some() =>
-            {
-                "stays, as a stack manages it"
-            }
-            (_, _, false, _) => "already back",
-            (.., None) => "deletes the alias",
-            (.., Some(_)) => "",
-        };
-        let (from, to) = (
+        [
+            operator.function_label(&change.alias),
+            change.alias.name.clone(),
             view::routing(change.before()),
             view::routing(change.after()),
-        );
-        [
-            view::function(change, backend),
-            change.alias.name.clone(),
-            from,
-            to,
-            notes.to_owned(),
+            remark(change).to_owned(),
         ]
     });
-    let moving = changes
-        .iter()
-        .filter(|(_, change)| change.moves_traffic())
-        .count();
-    let outcome = match problems.is_empty() {
-        true => format!(
-            "Rolling back release {} would move {}.",
-            undone.id,
-            counted(moving, "alias", "aliases")
-        ),
-        false => format!(
-            "Release {} could not be rolled back in full:\n  {}",
-            undone.id,
-            problems.join("\n  ")
-        ),
-    };
-    let aliases = Value::from_iter(
-        changes
-            .iter()
-            .map(|(wave, change)| view::change_json(*wave, change)),
-    );
-    let text = format!(
-        "{}\n\n{outcome}",
-        table(["FUNCTION", "ALIAS", "FROM", "TO", "NOTES"], rows)
-    );
-    let json = json!({"RollsBack": undone.id, "Aliases": aliases, "Problems": problems});
-    Report::new(text, json).exit(if problems.is_empty() {
-        Exit::Done
+    let table = table(["FUNCTION", "ALIAS", "FROM", "TO", "NOTES"], rows);
+    let outcome = if problems.is_empty() {
+        let moving = changes.iter().filter(|(_, change)| change.moves_traffic());
+        let moving = counted(moving.count(), "alias", "aliases");
+        format!("Rolling back release {id} would move {moving}.")
     } else {
-        Exit::Failed
-    })
+        format!(
+            "Release {id} could not be rolled back in full:\n  {}",
+            problems.join("\n  ")
+        )
+    };
+    let aliases = changes
+        .iter()
+        .map(|(wave, change)| view::change_json(*wave, change));
+    let json = json!({"RollsBack": id, "Aliases": Value::from_iter(aliases), "Problems": problems});
+    Report::paragraphs([table, outcome], json).unless(problems)
+}
+
+fn remark(change: &AliasChange) -> &'static str {
+    let was_created = matches!(change.purpose, Purpose::Restore { to: None, .. });
+    if !change.tracked.is_read() {
+        "cannot be read"
+    } else if change.is_taken_over() {
+        "moved since, and left alone"
+    } else if change.moves_traffic() && change.after().is_none() {
+        "deletes the alias"
+    } else if change.moves_traffic() {
+        ""
+    } else if was_created && change.before().is_some() {
+        "stays, as a stack manages it"
+    } else {
+        "already back"
+    }
 }

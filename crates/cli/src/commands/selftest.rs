@@ -1,17 +1,18 @@
-//! `selftest`: asks, runs the checks of the crate of that name, and turns signals into a clean-up.
-
 use std::io;
 
 use anyhow::{Context, Error, Result, bail};
+use clap::Args;
 use selftest::{Finding, Leftovers, Outcome, Selftest};
 use serde_json::json;
-use tokio::sync::watch;
 
-use crate::arguments::Access;
-use crate::backend::{describe, load};
+use crate::backend::{backend_stack, load};
+use crate::options::{Access, examples};
 use crate::output::{Exit, Report, note, table};
+use crate::signals::{Hangup, Signals};
 
-#[derive(clap::Args)]
+/// Prove the backend in this account, with scratch stacks that are then deleted
+#[derive(Args)]
+#[command(after_help = examples!("selftest", "selftest --clean"))]
 pub struct Options {
     /// Do not ask first
     #[arg(long)]
@@ -24,56 +25,49 @@ pub struct Options {
     clean: bool,
 }
 
-pub async fn selftest(options: &Options, access: &Access) -> Result<Report> {
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let config = load(access).await?;
-    let backend = describe(&config, &access.backend).await?;
+    let backend = backend_stack(&config, access).await?;
     if options.clean {
-        return clean(
-            &Leftovers::find(&config, &backend)
-                .await
-                .map_err(Error::msg)?,
-            options,
-        )
-        .await;
+        let leftovers = Leftovers::find(&config, &backend)
+            .await
+            .map_err(Error::msg)?;
+        return clean(&leftovers, options).await;
     }
     let test =
         Selftest::new(&config, &backend, options.provisioned_concurrency).map_err(Error::msg)?;
     confirm(&test.notice(), options)?;
 
-    let signals = count_signals().context("cannot listen for Ctrl-C")?;
-    let signal = async |count: u32| drop(signals.clone().wait_for(|seen| *seen >= count).await);
+    let signals = Signals::listen(Hangup::Counted)?;
     let interrupt = async {
-        signal(1).await;
+        signals.wait_for(1).await;
         note(
             "Interrupted. Deleting the scratch stacks takes a few minutes; interrupt again to leave them.",
         );
     };
+    let show = |finding: &Finding| note(&format!("{}: {}", finding.name, finding.outcome));
     let findings = tokio::select! {
-        findings = test.run(interrupt, |finding| note(&format!("{}: {}", finding.name, finding.outcome))) => findings,
-        () = signal(2) => {
-            bail!("scratch stacks may be left. Remove them with: lambda-release selftest --clean{}", access.to_options())
-        }
+        findings = test.run(interrupt, show) => findings,
+        () = signals.wait_for(2) => bail!(
+            "scratch stacks may be left. Remove them with: lambda-release selftest --clean{}",
+            access.to_options()
+        ),
     };
-    let interrupted = *signals.borrow() > 0;
-    Ok(report(
-        &findings,
-        if interrupted {
-            Exit::Detached
-        } else {
-            Exit::Done
-        },
-    ))
+    let unless_failed = if signals.has_come() {
+        Exit::Detached
+    } else {
+        Exit::Done
+    };
+    Ok(report(&findings, unless_failed))
 }
 
 async fn clean(leftovers: &Leftovers, options: &Options) -> Result<Report> {
     if !leftovers.stacks.is_empty() {
         let stacks = leftovers.stacks.join("\n  ");
-        confirm(
-            &format!(
-                "This deletes these stacks, even if a selftest is still using them:\n  {stacks}"
-            ),
-            options,
-        )?;
+        let notice = format!(
+            "This deletes these stacks, even if a selftest is still using them:\n  {stacks}"
+        );
+        confirm(&notice, options)?;
     }
     Ok(report(&[leftovers.remove().await], Exit::Done))
 }
@@ -94,62 +88,18 @@ fn confirm(notice: &str, options: &Options) -> Result<()> {
     }
 }
 
-/// From now on, the signals that ask a program to end are only counted.
-#[cfg(unix)]
-fn count_signals() -> io::Result<watch::Receiver<u32>> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let (count, counted) = watch::channel(0);
-    for kind in [
-        SignalKind::interrupt(),
-        SignalKind::terminate(),
-        SignalKind::hangup(),
-    ] {
-        let (mut signals, count) = (signal(kind)?, count.clone());
-        tokio::spawn(async move {
-            while signals.recv().await.is_some() {
-                // A closing terminal may hang up twice, which is no request to leave the stacks.
-                count.send_modify(|seen| {
-                    *seen = if kind == SignalKind::hangup() {
-                        1.max(*seen)
-                    } else {
-                        *seen + 1
-                    }
-                });
-            }
-        });
-    }
-    Ok(counted)
-}
-
-#[cfg(windows)]
-fn count_signals() -> io::Result<watch::Receiver<u32>> {
-    let ((count, counted), mut signals) = (watch::channel(0), tokio::signal::windows::ctrl_c()?);
-    tokio::spawn(async move {
-        while signals.recv().await.is_some() {
-            count.send_modify(|seen| *seen += 1);
-        }
-    });
-    Ok(counted)
-}
-
 fn report(findings: &[Finding], unless_failed: Exit) -> Report {
-    let rows = findings.iter().map(|it| {
-        [
-            it.name.to_owned(),
-            it.outcome.to_string(),
-            it.detail.clone(),
-        ]
-    });
-    let as_json = |[name, outcome, detail]: [String; 3]| json!({"Name": name, "Outcome": outcome, "Detail": detail});
-    let checks: Vec<_> = rows.clone().map(as_json).collect();
-    let failed = findings
-        .iter()
-        .any(|finding| finding.outcome == Outcome::Failed);
-    let exit = if failed { Exit::Failed } else { unless_failed };
-    Report::new(
-        table(["CHECK", "OUTCOME", "DETAIL"], rows),
-        json!({"Checks": checks}),
-    )
-    .exit(exit)
+    let mut rows = Vec::new();
+    let mut checks = Vec::new();
+    let mut exit = unless_failed;
+    for finding in findings {
+        let outcome = finding.outcome.to_string();
+        checks.push(json!({"Name": finding.name, "Outcome": outcome, "Detail": finding.detail}));
+        rows.push([finding.name.to_owned(), outcome, finding.detail.clone()]);
+        if finding.outcome == Outcome::Failed {
+            exit = Exit::Failed;
+        }
+    }
+    let text = table(["CHECK", "OUTCOME", "DETAIL"], rows);
+    Report::new(text, json!({"Checks": checks})).exit(exit)
 }

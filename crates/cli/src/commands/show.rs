@@ -1,74 +1,93 @@
-//! `show`: one release.
-
-use std::io::IsTerminal;
+use std::io::{IsTerminal, stdout};
 
 use anyhow::{Result, bail};
-use journal::keys;
-use model::Plan;
+use clap::Args;
+use model::Release;
+use rollout::operator::Operator;
 use serde_json::json;
 
-use crate::backend::Backend;
+use crate::backend::connect;
+use crate::options::{Access, Following, WhichRelease, examples};
+use crate::outcome::Waiter;
 use crate::output::{Report, note, table};
-use crate::view::{self, ReleaseView};
+use crate::view;
 
-pub async fn show(id: &str, backend: &Backend) -> Result<Report> {
-    let view = ReleaseView::read(id, backend).await?;
-    let release = &view.release;
-    let mut parts = vec![format!("Release {id}: {}", view::status_in_words(release))];
-    if view.changes().next().is_some() {
-        parts.push(view.aliases_table(backend));
+/// Show a release's state, aliases and trail
+#[derive(Args)]
+#[command(after_help = examples!("show 3f9a", "show orders --follow", "show orders --evidence > evidence.json"))]
+pub struct Options {
+    #[command(flatten)]
+    which: WhichRelease,
+    /// Show its manifest instead: as given, and normalised
+    #[arg(long)]
+    manifest: bool,
+    /// Print the counts that it was judged on instead, as a line of JSON for each target
+    #[arg(long, conflicts_with = "manifest")]
+    evidence: bool,
+    /// Follow it until it ends, and exit as apply would
+    #[arg(long, conflicts_with_all = ["manifest", "evidence"])]
+    follow: bool,
+}
+
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
+    let operator = &connect(access).await?;
+    let release = operator.find_latest(options.which.get()).await?;
+    if options.manifest {
+        manifest(&release.id, operator).await
+    } else if options.evidence {
+        evidence(&release, operator).await
+    } else if options.follow {
+        let waiter = Waiter::new(operator, &Following { detach: false })?;
+        Ok(waiter.wait_for(&release.id).await?.report(operator))
+    } else {
+        overview(&release.id, operator).await
     }
-    if view.invocations().next().is_some() {
-        let rows = view
-            .invocations()
-            .map(|(target, outcome)| [target.place.to_string(), outcome]);
+}
+
+async fn overview(id: &str, operator: &Operator) -> Result<Report> {
+    let record = operator.record(id).await?;
+    let release = &record.release;
+    let mut parts = vec![format!("Release {id}: {}", view::status_in_words(release))];
+    if record.changes().next().is_some() {
+        parts.push(view::aliases_table(&record, operator));
+    }
+    let invocations = view::invocations(&record);
+    if !invocations.is_empty() {
+        let rows = invocations
+            .into_iter()
+            .map(|(place, outcome)| [place.to_string(), outcome]);
         parts.push(table(["TARGET", "OUTCOME"], rows));
     }
-    parts.extend(
-        view::comparison(&view.trials, std::io::stdout().is_terminal())
-            .map(|it| it.trim_end().to_owned()),
-    );
-    parts.push(
-        view.trail
-            .iter()
-            .map(view::event_line)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
-    parts.extend(
-        release
-            .held_up_by
-            .iter()
-            .map(|reason| format!("Waiting: {reason}")),
-    );
-    if !release.is_over() {
-        parts.extend(
-            release
-                .counts
-                .warnings
-                .first
-                .iter()
-                .map(|warning| format!("Warning: {warning}")),
-        );
+    parts.extend(view::comparison(&record.trials, stdout().is_terminal()));
+    let trail: Vec<_> = record.trail.iter().map(view::event_line).collect();
+    parts.push(trail.join("\n"));
+    if let Some(reason) = &release.held_up_by {
+        parts.push(format!("Waiting: {reason}"));
     }
-    let (mut json, lost) = (view.to_json(), backend.releases.is_lost(release).await?);
-    json["Lost"] = lost.into();
-    if lost {
-        let abort = backend.command(&format!("abort {id}"));
+    // Once it is over, the trail's last event has the warnings.
+    if !release.is_over() {
+        for warning in &release.counts.warnings.first {
+            parts.push(format!("Warning: {warning}"));
+        }
+    }
+    let is_lost = operator.releases().is_lost(release).await?;
+    if is_lost {
+        let abort = operator.command(&format!("abort {id}"));
         parts.push(format!(
             "It is lost: no worker has touched it for minutes. To undo it now: {abort}"
         ));
     } else if let Some(gate) = release.gate() {
-        parts.push(format!(
-            "To let it go on: {}",
-            backend.command(&gate.approval(id))
-        ));
+        let approve = operator.command(&gate.approval(id));
+        parts.push(format!("To let it go on: {approve}"));
     }
-    Ok(Report::new(parts.join("\n\n"), json))
+    let mut json = view::record_json(&record);
+    json["Lost"] = is_lost.into();
+    Ok(Report::paragraphs(parts, json))
 }
 
-pub async fn evidence(id: &str, backend: &Backend) -> Result<Report> {
-    let trials = view::trials(id, backend.releases.status(id).await?.targets(), backend).await?;
+async fn evidence(release: &Release, operator: &Operator) -> Result<Report> {
+    let id = &release.id;
+    let trials = operator.trials(id, release.targets()).await?;
     if trials.is_empty() {
         bail!("release {id} has no evidence: only a canary with Analysis is judged");
     }
@@ -77,32 +96,19 @@ pub async fn evidence(id: &str, backend: &Backend) -> Result<Report> {
     ))
 }
 
-pub async fn manifest(id: &str, backend: &Backend) -> Result<Report> {
-    let mut manifest = match backend.releases.plan(id).await? {
-        Plan::Release(manifest) => manifest,
-        Plan::Restore { release, .. } => {
-            bail!("release {id} has no manifest: it rolls back release {release}")
-        }
-        Plan::Remove { .. } => {
-            bail!("release {id} has no manifest: it removes a resource's aliases")
-        }
-        Plan::Invoke(_) => bail!("{id} has no manifest: it invokes a function"),
-    };
-    let journal = backend.releases.journal();
-    manifest.fleet = journal.get_large(&keys::fleet(id)).await?;
-    let (given, normalised) = (
-        journal.get_large(&keys::source(id)).await?,
-        manifest::normalised(&manifest),
-    );
-    if backend.releases.status(id).await?.expired {
+async fn manifest(id: &str, operator: &Operator) -> Result<Report> {
+    let stored = operator.stored_manifest(id).await?;
+    if stored.expired {
         note("Its text as given, and its payloads, are gone after PayloadRetentionDays.");
     }
-    let as_given = given
-        .as_deref()
-        .map(|text| format!("# As given\n{}\n\n", text.trim_end()))
-        .unwrap_or_default();
-    Ok(Report::new(
-        format!("{as_given}# Normalised\n{normalised:#}"),
-        json!({"Given": given, "Normalised": normalised}),
+    let normalised = manifest::normalised(&stored.manifest);
+    let mut parts = Vec::new();
+    if let Some(given) = &stored.given {
+        parts.push(format!("# As given\n{}", given.trim_end()));
+    }
+    parts.push(format!("# Normalised\n{normalised:#}"));
+    Ok(Report::paragraphs(
+        parts,
+        json!({"Given": stored.given, "Normalised": normalised}),
     ))
 }

@@ -1,26 +1,45 @@
-//! `macro`: a template as the macro would leave it, and what becomes of its callers.
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, bail};
+use clap::Args;
 use platform::AwsError;
 use serde_json::{Map, Value};
-use transform::{Backend, Call, Processed};
+use transform::Processed;
 
-use crate::arguments::{Access, TemplateSource};
+use crate::backend;
+use crate::file::Input;
+use crate::options::{Access, examples};
 use crate::output::{Report, inert_json, note, table};
-use crate::{backend, file};
 
-pub async fn preview(source: &TemplateSource, access: &Access) -> Result<Report> {
-    let (name, bytes, parameters, backend) = match (&source.stack, &source.path) {
+/// Print a template as the macro would leave it, and list who is rerouted and who is left on $LATEST
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+#[command(after_help = examples!("macro template.yaml", "macro --stack shop"))]
+pub struct Options {
+    /// Plain CloudFormation in YAML or JSON, or - for standard input
+    #[arg(value_name = "FILE")]
+    path: Option<PathBuf>,
+    /// A deployed stack, in place of FILE
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
+}
+
+/// A template, and what the macro would be told beside it.
+struct Template {
+    input: Input,
+    parameters: Map<String, Value>,
+    backend: transform::Backend,
+}
+
+pub async fn run(options: &Options, access: &Access) -> Result<Report> {
+    let template = match (&options.stack, &options.path) {
         (Some(stack), _) => deployed(stack, access).await?,
-        (None, path) => {
-            let (name, bytes) =
-                file::read_bytes(path.as_deref().context("give a FILE or --stack")?)?;
-            (name, bytes, Map::new(), Backend::named(&access.backend))
-        }
+        (None, Some(path)) => on_disk(path, access)?,
+        (None, None) => bail!("give a FILE or --stack"),
     };
-    let processed = transform::read_template(&bytes)
-        .and_then(|it| transform::process(it, parameters, &backend));
-    let processed = processed.map_err(|refusal| anyhow!("{name}: {refusal}"))?;
+    let processed = transform::read_template(&template.input.bytes)
+        .and_then(|read| transform::process(read, template.parameters, &template.backend))
+        .map_err(|refusal| anyhow!("{}: {refusal}", template.input.name))?;
     note(&callers(&processed));
     Ok(Report::new(
         inert_json(&processed.template),
@@ -28,77 +47,74 @@ pub async fn preview(source: &TemplateSource, access: &Access) -> Result<Report>
     ))
 }
 
-/// What to call the stack, its template after every transform, its parameters, and the backend beside it.
-async fn deployed(
-    name: &str,
-    access: &Access,
-) -> Result<(String, Vec<u8>, Map<String, Value>, Backend)> {
-    let client = aws_sdk_cloudformation::Client::new(&backend::load(access).await?);
-    let unreadable = |error: AwsError| anyhow!("cannot read stack {name}: {error}");
-    let found = client.describe_stacks().stack_name(name).send().await;
-    let found = found
-        .map_err(|error| unreadable(AwsError::new("cloudformation:DescribeStacks", &error)))?;
-    let stack = found
-        .stacks()
-        .first()
-        .with_context(|| format!("there is no stack {name}"))?;
-    let template = client
+fn on_disk(path: &Path, access: &Access) -> Result<Template> {
+    Ok(Template {
+        input: Input::read(path, manifest::limits::TEXT_BYTES)?,
+        parameters: Map::new(),
+        backend: transform::Backend::named(&access.backend),
+    })
+}
+
+/// The stack's template after every transform.
+async fn deployed(name: &str, access: &Access) -> Result<Template> {
+    let config = backend::load(access).await?;
+    let stack = backend::stack(&config, name).await?;
+    let template = aws_sdk_cloudformation::Client::new(&config)
         .get_template()
         .stack_name(name)
         .template_stage("Processed".into())
         .send()
-        .await;
-    let template = template
-        .map_err(|error| unreadable(AwsError::new("cloudformation:GetTemplate", &error)))?;
-
-    let parameters = stack.parameters().iter().filter_map(|parameter| {
-        let value = parameter.resolved_value().or(parameter.parameter_value())?;
-        Some((parameter.parameter_key()?.to_owned(), Value::from(value)))
-    });
-    let backend =
-        Backend::from_stack_id(stack.stack_id().unwrap_or_default()).map_err(Error::msg)?;
-    let body = template.template_body.unwrap_or_default().into_bytes();
-    Ok((
-        format!("stack {name}"),
-        body,
-        parameters.collect(),
-        backend.renamed(&access.backend),
-    ))
+        .await
+        .map_err(|error| AwsError::new("cloudformation:GetTemplate", &error))
+        .map_err(|error| anyhow!("cannot read stack {name}: {error}"))?;
+    let mut parameters = Map::new();
+    for parameter in stack.parameters() {
+        if let Some(key) = parameter.parameter_key()
+            && let Some(value) = parameter.resolved_value().or(parameter.parameter_value())
+        {
+            parameters.insert(key.to_owned(), value.into());
+        }
+    }
+    let id = stack.stack_id().unwrap_or_default();
+    let beside = transform::Backend::from_stack_id(id).map_err(Error::msg)?;
+    Ok(Template {
+        input: Input {
+            name: format!("stack {name}"),
+            bytes: template.template_body.unwrap_or_default().into_bytes(),
+        },
+        parameters,
+        backend: beside.renamed(&access.backend),
+    })
 }
 
-fn callers(
-    Processed {
-        rerouted,
-        left,
-        allowed,
-        warnings,
-        ..
-    }: &Processed,
-) -> String {
+fn callers(processed: &Processed) -> String {
     let groups = [
-        (rerouted, "rerouted to the alias"),
-        (allowed, "$LATEST, by AllowLatest"),
-        (left, "left on $LATEST"),
+        (&processed.rerouted, "rerouted to the alias"),
+        (&processed.allowed, "$LATEST, by AllowLatest"),
+        (&processed.left, "left on $LATEST"),
     ];
-    let rows = groups.into_iter().flat_map(|(calls, outcome)| {
-        calls.iter().cloned().map(
-            move |Call {
-                      caller,
-                      kind,
-                      function,
-                  }| [caller, kind, function, outcome.to_owned()],
-        )
-    });
-    let mut parts = vec![match rerouted.len() + left.len() + allowed.len() {
-        0 => "Nothing in the template calls a function whose events go to an alias.".to_owned(),
-        _ => table(["CALLER", "TYPE", "FUNCTION", "CALLS"], rows),
-    }];
-    if !left.is_empty() {
+    let mut rows = Vec::new();
+    for (calls, outcome) in groups {
+        for call in calls.iter().cloned() {
+            rows.push([call.caller, call.kind, call.function, outcome.to_owned()]);
+        }
+    }
+    let mut lines = Vec::new();
+    if rows.is_empty() {
+        lines.push(
+            "Nothing in the template calls a function whose events go to an alias.".to_owned(),
+        );
+    } else {
+        lines.push(table(["CALLER", "TYPE", "FUNCTION", "CALLS"], rows));
+    }
+    if !processed.left.is_empty() {
         let advice = "Try RouteEvents: all, or list it under AllowLatest.";
-        parts.push(format!(
+        lines.push(format!(
             "warning: A caller on $LATEST gets new code at once, with no canary or undo. {advice}"
         ));
     }
-    parts.extend(warnings.iter().map(|warning| format!("warning: {warning}")));
-    parts.join("\n")
+    for warning in &processed.warnings {
+        lines.push(format!("warning: {warning}"));
+    }
+    lines.join("\n")
 }

@@ -69,7 +69,7 @@ async fn a_queued_apply_uploads_nothing_until_the_holder_has_ended() {
     assert_exit(
         &run(&bed, &["apply", &file, "--wait-for-lock", "1s"]).await,
         1,
-        "still holds an alias after 1s",
+        "still has an alias locked after 1s",
     );
     let queued = bed.cli(&["apply", &file, "--wait-for-lock", "10m"]).spawn();
     queued

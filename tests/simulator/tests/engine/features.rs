@@ -1,19 +1,12 @@
 //! A backend never carries out a plan of which it understands only a part.
 
 use model::Ending::RolledBack;
-use model::{FEATURES, FailureCode};
+use model::FailureCode;
 use serde_json::{Value, json};
 use simulator::aws::Fault;
 use simulator::simulate;
 
 use crate::support::*;
-
-#[test]
-fn the_template_lists_the_features_that_the_worker_has() {
-    let template: Value =
-        serde_saphyr::from_str(include_str!("../../../../template.yaml")).unwrap();
-    assert_eq!(template["Outputs"]["Features"]["Value"], FEATURES.join(","));
-}
 
 #[test]
 fn a_plan_that_needs_an_unknown_feature_is_refused_before_any_call_to_lambda_even_if_it_cannot_be_read()

@@ -1,0 +1,71 @@
+use anyhow::Result;
+use clap::Args;
+use manifest::Exclusion;
+use model::{Manifest, Selection, in_words};
+use text::counted;
+
+use crate::file::ManifestFile;
+use crate::options::{ManifestPath, examples};
+use crate::output::Report;
+
+/// Validate a manifest, without calling AWS
+#[derive(Args)]
+#[command(after_help = examples!("check release.yaml", "check release.yaml --var STAGE=staging"))]
+pub struct Options {
+    #[command(flatten)]
+    manifest: ManifestPath,
+}
+
+pub fn run(options: &Options) -> Result<Report> {
+    let file = ManifestFile::read(&options.manifest.path, &options.manifest.variables)?;
+    let text = format!(
+        "{} is valid: {}.",
+        file.name,
+        facts(&file.manifest).join(", ")
+    );
+    let json = manifest::normalised_with_code(&file.manifest, &file.code);
+    Ok(Report::new(text, json))
+}
+
+fn facts(manifest: &Manifest) -> Vec<String> {
+    let traffic = &manifest.traffic;
+    let mut facts = vec![functions(&manifest.selection)];
+    if let Some(fleet) = &manifest.fleet {
+        facts.push(counted(fleet.wave_count(), "wave", "waves"));
+    }
+    facts.push(match traffic.steps.len() {
+        0 => "all at once".to_owned(),
+        count => format!("{} before 100%", counted(count, "step", "steps")),
+    });
+    if !traffic.duration().is_zero() {
+        let mut waiting = format!("{} of waiting", in_words(traffic.duration()));
+        if manifest.fleet.is_some() {
+            waiting += " in each wave";
+        }
+        facts.push(waiting);
+    }
+    if traffic.has_approval() {
+        facts.push("with approval".to_owned());
+    }
+    if traffic.is_judged() {
+        facts.push("judged".to_owned());
+    }
+    facts
+}
+
+fn functions(selection: &Selection) -> String {
+    let is_excluded = |key: &str| {
+        let mut patterns = selection.exclude.iter();
+        patterns.any(|pattern| Exclusion::new(pattern).covers(key))
+    };
+    let entries = selection.functions.iter();
+    let count = entries
+        .filter(|entry| entry.function.is_some() && !is_excluded(&entry.key))
+        .count();
+    let own = counted(count, "function", "functions");
+    match &selection.stack {
+        Some(stack) if count == 0 => format!("the functions of stack {}", stack.name),
+        Some(stack) => format!("{own} and those of stack {}", stack.name),
+        None => own,
+    }
+}

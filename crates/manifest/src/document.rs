@@ -36,6 +36,7 @@ pub struct Document {
     pub(crate) root: Node,
     /// The macro found that conditions can take away every function.
     pub(crate) may_be_empty: bool,
+    pub(crate) is_deployed: bool,
 }
 
 /// Cheap to clone, which keeps YAML aliases from multiplying memory.
@@ -77,6 +78,7 @@ impl Document {
         Self {
             root,
             may_be_empty: false,
+            is_deployed: false,
         }
     }
 
@@ -105,6 +107,7 @@ impl Document {
         let mut document = Self {
             root: Node::from(properties),
             may_be_empty,
+            is_deployed: false,
         };
         // Properties that are nested too deeply stay whole, so that reading them is refused.
         if document.check_depth().is_ok() {
@@ -113,6 +116,15 @@ impl Document {
             }
         }
         document
+    }
+
+    /// For the properties of a Delete or a rollback. A stack was deployed with them, so they must still be read, and
+    /// what is refused only to catch a mistake is let through.
+    pub fn deployed(properties: &Value) -> Self {
+        Self {
+            is_deployed: true,
+            ..Self::from_properties(properties)
+        }
     }
 
     /// Text is checked as it is parsed, but properties arrive as a finished tree.

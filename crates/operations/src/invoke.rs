@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_sdk_lambda::error::SdkError;
 use aws_sdk_lambda::operation::invoke::{InvokeError, InvokeOutput};
 use aws_sdk_lambda::primitives::Blob;
-use aws_sdk_lambda::types::{InvocationType as Kind, LogType};
+use aws_sdk_lambda::types::{InvocationType as Kind, LastUpdateStatus, LogType};
 use aws_smithy_types::timeout::TimeoutConfig;
 use backon::BackoffBuilder;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -16,8 +16,10 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::error::reason;
 use crate::function::patience;
-use crate::{Error, Function, Result, Returned};
+use crate::json_text::Part;
+use crate::{Error, Function, Result, Returned, Version};
 
 const ACTION: &str = "lambda:InvokeFunction";
 /// Errors that say the function did not start, and may be able to soon.
@@ -47,25 +49,66 @@ pub struct Call<'a> {
     pub time_limit: Duration,
 }
 
+/// Why a call gave no result.
+pub enum Unsuccessful {
+    /// Lambda says that the function did not start.
+    NotStarted(Error),
+    /// It ran, and ended with an error.
+    Failed(Error),
+    /// It may have started, and may still be running.
+    Unknown(Error),
+}
+
+impl Version {
+    pub fn timeout(&self) -> Option<Duration> {
+        let seconds = self.0.timeout?.try_into().ok()?;
+        Some(Duration::from_secs(seconds))
+    }
+
+    /// Why its last update failed, if it did.
+    pub fn update_failure(&self) -> Option<&str> {
+        if self.0.last_update_status != Some(LastUpdateStatus::Failed) {
+            return None;
+        }
+        Some(reason(self.0.last_update_status_reason()))
+    }
+}
+
 impl Function {
     /// Runs the function at most once. A function error is an `Err` that quotes it.
     pub async fn invoke(&self, call: Call<'_>) -> Result<Returned> {
+        self.invoke_with(call, async || {})
+            .await
+            .map_err(|unsuccessful| {
+                let (Unsuccessful::NotStarted(error)
+                | Unsuccessful::Failed(error)
+                | Unsuccessful::Unknown(error)) = unsuccessful;
+                error
+            })
+    }
+
+    /// As [`Self::invoke`]. `before_sending` runs each time that the call is about to be sent.
+    pub async fn invoke_with(
+        &self,
+        call: Call<'_>,
+        before_sending: impl AsyncFnMut(),
+    ) -> Result<Returned, Unsuccessful> {
         let subject = match call.qualifier {
             Some(qualifier) => format!("{self} (qualifier {qualifier})"),
             None => self.to_string(),
         };
-        let Some(answer) = Box::pin(self.send_until_started(call)).await else {
+        let Some(answer) = Box::pin(self.send_until_started(call, before_sending)).await else {
             let seconds = call.time_limit.as_secs();
             let cause = format!("it did not answer within {seconds} seconds");
-            return Err(outcome_unknown(&subject, &cause));
+            return Err(Unsuccessful::Unknown(outcome_unknown(&subject, &cause)));
         };
         let output = answer.map_err(|error| match error.fault {
-            Fault::Unknown => outcome_unknown(&subject, &error.to_string()),
+            Fault::Unknown => Unsuccessful::Unknown(outcome_unknown(&subject, &error.to_string())),
             Fault::Throttled => {
                 let advice = "Check its reserved concurrency, and the account's quota of concurrent executions";
-                self.failure("invoke it", &error).advise(advice)
+                Unsuccessful::NotStarted(self.failure("invoke it", &error).advise(advice))
             }
-            _ => self.failure("invoke it", &error),
+            _ => Unsuccessful::NotStarted(self.failure("invoke it", &error)),
         })?;
         let payload = output.payload().map(Blob::as_ref).unwrap_or_default();
         let body = String::from_utf8_lossy(payload).into_owned();
@@ -76,7 +119,7 @@ impl Function {
                 let quote = quote_failure(&body, output.log_result());
                 Error::new("the function failed").quoting(&quote)
             };
-            return Err(error.about(subject));
+            return Err(Unsuccessful::Failed(error.about(subject)));
         }
         Ok(Returned {
             function: subject,
@@ -88,12 +131,17 @@ impl Function {
     }
 
     /// Tries again only while Lambda says that the function did not start. `None` if an attempt outlasts the limit.
-    async fn send_until_started(&self, call: Call<'_>) -> Option<Result<InvokeOutput, AwsError>> {
+    async fn send_until_started(
+        &self,
+        call: Call<'_>,
+        mut before_sending: impl AsyncFnMut(),
+    ) -> Option<Result<InvokeOutput, AwsError>> {
         let began = Instant::now();
         let mut pauses = patience().build();
         let until = began + call.time_limit;
         let mut with_log = call.invocation_type == InvocationType::RequestResponse && !call.no_echo;
         loop {
+            before_sending().await;
             let attempt = timeout_at(until, self.send_invoke(call, with_log));
             let error = match attempt.await.ok()? {
                 Ok(output) => return Some(Ok(output)),
@@ -180,11 +228,12 @@ fn refuses_log(error: &AwsError) -> bool {
 }
 
 fn quote_failure(body: &str, log: Option<&str>) -> String {
-    let error: Value = serde_json::from_str(body).unwrap_or_default();
-    let error = match (error["errorType"].as_str(), error["errorMessage"].as_str()) {
+    let error = Part::of(body);
+    let field = |pointer| error.read_at(pointer, &|field| cut(&field.text(), 800));
+    let error = match (field("/errorType"), field("/errorMessage")) {
         (Some(kind), Some(message)) => format!("{kind}: {message}"),
-        (None, Some(message)) => message.to_owned(),
-        _ => body.to_owned(),
+        (None, Some(message)) => message,
+        _ => cut(body, 800),
     };
     let log = log
         .and_then(|log| BASE64_STANDARD.decode(log).ok())

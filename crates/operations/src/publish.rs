@@ -1,11 +1,10 @@
 //! Publishing a version.
 
 use aws_sdk_lambda::operation::publish_version::PublishVersionOutput;
-use aws_sdk_lambda::types::{FunctionConfiguration, LastUpdateStatus};
+use aws_sdk_lambda::types::FunctionConfiguration;
 use model::Failure;
 use platform::Fault;
 
-use crate::error::reason;
 use crate::version::POLL;
 use crate::{Function, Result, Version};
 
@@ -81,8 +80,7 @@ impl Function {
 
     /// Fails unless `deployed`, which is not changing, is fit to publish.
     pub fn check_deployed(&self, deployed: &Version, code_sha256: Option<&str>) -> Result<()> {
-        if deployed.0.last_update_status == Some(LastUpdateStatus::Failed) {
-            let reason = reason(deployed.0.last_update_status_reason());
+        if let Some(reason) = deployed.update_failure() {
             return Err(self.error(format!(
                 "cannot publish a version: its last update failed: {reason}. Fix the function and deploy it again"
             )));

@@ -2,10 +2,15 @@
 
 use indexmap::IndexMap;
 use model::Expect;
-use platform::cut;
 use serde_json::Value;
+use text::cut;
 
+use crate::json_text::{Part, Position};
 use crate::{Error, Result};
+
+/// More than a stack's reply or a pipeline's variables can hold, so whatever is cut here is still too long there.
+const LONGEST_OUTPUT: usize = 128 * 1024;
+const LONGEST_QUOTE: usize = 600;
 
 /// It has no `Debug`, as a result may be secret.
 #[derive(Clone)]
@@ -14,101 +19,206 @@ pub struct Returned {
     pub executed_version: Option<String>,
     /// As the function gave it: JSON, plain text or nothing.
     pub body: String,
-    pub(crate) function: String,
-    pub(crate) no_echo: bool,
+    /// How messages name the function.
+    pub function: String,
+    /// Keeps the result out of errors.
+    pub no_echo: bool,
 }
 
 impl Returned {
-    /// Fails on the first value that is not as expected.
+    /// Fails on the first value that is not as expected. With nothing expected, it fails on a result that says so.
     pub fn check(&self, expect: &Expect) -> Result<()> {
-        let result = self.json();
+        let result = Part::of(&self.body);
+        if expect.is_empty() {
+            return self.check_reports_no_failure(&result);
+        }
         for (pointer, expected) in expect {
-            let Some(found) = find(&result, pointer) else {
-                return Err(self.lacks("Expect", pointer));
-            };
-            if !alike(&found, expected) {
+            let compare = |found: &Part<'_>| {
+                if alike(found, expected) {
+                    return Ok(());
+                }
                 let problem = format!("the result is not what Expect wants at \"{pointer}\"");
                 let expected = cut(&text_of(expected), 200);
-                let quote = format!("Expected {expected}, found {}", text_of(&found));
-                return Err(self.refusal(&problem, &quote));
-            }
+                let found = cut(&found.text(), LONGEST_QUOTE);
+                Err(self.refusal(&problem, &format!("Expected {expected}, found {found}")))
+            };
+            let compared = result.read_at(pointer, &compare);
+            compared.ok_or_else(|| self.lacks("Expect", pointer))??;
         }
         Ok(())
     }
 
+    fn check_reports_no_failure(&self, result: &Part<'_>) -> Result<()> {
+        let number = |status: &Part<'_>| status.text().parse::<f64>().ok();
+        let status = result.read_at("/statusCode", &number).flatten();
+        let failed_items = result.read_at("/batchItemFailures", &|items| items.count());
+        let problem = match (status, failed_items) {
+            (Some(500.0..), _) => "the result has a statusCode of 500 or more",
+            (_, Some(1..)) => "the result lists batchItemFailures",
+            _ => return Ok(()),
+        };
+        let refusal = self.refusal(problem, &self.quote());
+        Err(refusal.advise("If that is meant, say so with Expect"))
+    }
+
     /// The text at each of the JSON Pointers, by name.
     pub fn outputs(&self, pointers: &IndexMap<String, String>) -> Result<IndexMap<String, String>> {
-        let result = self.json();
         let mut outputs = IndexMap::new();
+        let result = Part::of(&self.body);
         for (name, pointer) in pointers {
-            let Some(found) = find(&result, pointer) else {
+            let Some(text) = result.read_at(pointer, &|found| cut(&found.text(), LONGEST_OUTPUT))
+            else {
                 return Err(self.lacks(&format!("the output {name}"), pointer));
             };
-            outputs.insert(name.clone(), text_of(&found));
+            outputs.insert(name.clone(), text);
         }
         Ok(outputs)
     }
 
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap_or_else(|_| Value::from(self.body.as_str()))
+    fn quote(&self) -> String {
+        format!("The result: {}", cut(&self.body, LONGEST_QUOTE))
     }
 
     fn lacks(&self, reader: &str, pointer: &str) -> Error {
-        self.refusal(
-            &format!("{reader} reads \"{pointer}\", which the result lacks"),
-            &format!("The result: {}", self.body),
-        )
+        let problem = format!("{reader} reads \"{pointer}\", which the result lacks");
+        self.refusal(&problem, &self.quote())
     }
 
     fn refusal(&self, problem: &str, quote: &str) -> Error {
         let error = if self.no_echo {
             Error::new(problem).advise("NoEcho hides the result")
         } else {
-            Error::new(problem).quoting(&cut(quote, 600))
+            Error::new(problem).quoting(&cut(quote, LONGEST_QUOTE))
         };
         error.about(&self.function)
     }
 }
 
-/// As a JSON Pointer, but one that meets a string goes on into the JSON that the string holds, such as the `body` of
-/// an API's answer.
-fn find(value: &Value, pointer: &str) -> Option<Value> {
-    let Some(steps) = pointer.strip_prefix('/') else {
-        return Some(value.clone());
+/// Scalars compare as text, since CloudFormation turns every expected one into a string.
+fn alike(found: &Part<'_>, expected: &Value) -> bool {
+    let has_same_members = |count: usize| {
+        found.count() == count
+            && found.all(|position, member| {
+                let wanted = match position {
+                    Position::Index(index) => expected.get(index),
+                    Position::Key(key) => expected.get(key),
+                };
+                wanted.is_some_and(|wanted| alike(&member, wanted))
+            })
     };
-    let first_end = steps.find('/').map_or(pointer.len(), |at| at + 1);
-    let (first, rest) = pointer.split_at(first_end);
-    match value {
-        Value::String(text) => find(&serde_json::from_str(text).ok()?, pointer),
-        _ => find(value.pointer(first)?, rest),
+    match (found, expected) {
+        (Part::Text(text), Value::Array(_) | Value::Object(_)) => {
+            Part::parse(text).is_some_and(|held| alike(&held, expected))
+        }
+        (_, Value::Array(items)) => found.is_list() && has_same_members(items.len()),
+        (_, Value::Object(entries)) => found.is_map() && has_same_members(entries.len()),
+        (Part::Json(flag @ ("true" | "false")), Value::String(text)) => {
+            text.eq_ignore_ascii_case(flag)
+        }
+        (Part::Json(json), _) if has_fraction(json) || expected.is_f64() => {
+            let number = json.parse::<f64>().ok();
+            number.is_some() && number == text_of(expected).parse().ok()
+        }
+        _ => found.text() == text_of(expected),
     }
 }
 
-/// Scalars compare as text, since CloudFormation turns every expected one into a string.
-fn alike(found: &Value, expected: &Value) -> bool {
-    match (found, expected) {
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len()
-                && a.iter()
-                    .all(|(key, a)| b.get(key).is_some_and(|b| alike(a, b)))
-        }
-        (Value::String(a), Value::Array(_) | Value::Object(_)) => {
-            serde_json::from_str(a).is_ok_and(|held| alike(&held, expected))
-        }
-        (Value::Bool(a), Value::String(b)) => b.eq_ignore_ascii_case(&a.to_string()),
-        (Value::Number(a), Value::String(b)) if a.is_f64() => a.as_f64() == b.parse().ok(),
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            a.as_f64() == b.as_f64()
-        }
-        _ => text_of(found) == text_of(expected),
-    }
+/// Whole numbers compare digit by digit, as they may be too long for a float.
+fn has_fraction(json: &str) -> bool {
+    json.parse::<f64>().is_ok() && json.contains(['.', 'e', 'E'])
 }
 
 fn text_of(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn returned(body: &str) -> Returned {
+        Returned {
+            status_code: 200,
+            executed_version: None,
+            body: body.to_owned(),
+            function: "orders".to_owned(),
+            no_echo: false,
+        }
+    }
+
+    #[test]
+    fn an_output_is_the_text_that_the_function_wrote() {
+        let cases = [
+            (
+                r#"{"id": 12345678901234567890123}"#,
+                "/id",
+                "12345678901234567890123",
+            ),
+            (r#"{"cut": "\ud83d", "\ud83d": 1, "ok": "é"}"#, "/ok", "é"),
+            (
+                r#"{"a": [1, {"b": "x \" y\\" , "c": 2}]}"#,
+                "/a/1",
+                r#"{"b":"x \" y\\","c":2}"#,
+            ),
+            (
+                r#"{"body": "{\"a/b\": {\"~\": true}}"}"#,
+                "/body/a~1b/~0",
+                "true",
+            ),
+            (r#"{"a": 1, "a": 2}"#, "/a", "2"),
+            ("not JSON", "", "not JSON"),
+        ];
+        for (body, pointer, text) in cases {
+            let pointers = [("Out".to_owned(), pointer.to_owned())].into();
+            assert_eq!(returned(body).outputs(&pointers).unwrap()["Out"], text);
+        }
+    }
+
+    #[test]
+    fn expect_compares_by_value_and_whole_numbers_exactly() {
+        let long = "12345678901234567890123";
+        let cases = [
+            (long, json!(long), true),
+            (long, json!("12345678901234567890124"), false),
+            ("1.50", json!("1.5"), true),
+            ("2", json!(2.0), true),
+            ("true", json!("True"), true),
+            ("[1, 2]", json!(["1", 2]), true),
+            ("[1, 2]", json!([1]), false),
+            ("{}", json!([]), false),
+            (r#"{"a": "\ud83d", "b": 1}"#, json!({"b": 1}), false),
+            (r#""{\"a\": null}""#, json!({"a": null}), true),
+        ];
+        for (body, expected, passes) in cases {
+            let checked = returned(body).check(&[(String::new(), expected)].into());
+            assert_eq!(checked.is_ok(), passes, "{body}");
+        }
+    }
+
+    #[test]
+    fn with_no_expect_a_result_that_reports_a_failure_fails() {
+        let cases = [
+            (r#"{"statusCode": 500}"#, false),
+            (r#"{"statusCode": "503"}"#, false),
+            (r#"{"statusCode": 404}"#, true),
+            (r#"{"batchItemFailures": [{"itemIdentifier": "1"}]}"#, false),
+            (r#"{"batchItemFailures": []}"#, true),
+            (r#"{"batchItemFailures": null}"#, true),
+            ("", true),
+        ];
+        for (body, passes) in cases {
+            assert_eq!(
+                returned(body).check(&Expect::new()).is_ok(),
+                passes,
+                "{body}"
+            );
+        }
+        let meant = [("/statusCode".to_owned(), json!(500))].into();
+        assert!(returned(cases[0].0).check(&meant).is_ok());
+    }
 }

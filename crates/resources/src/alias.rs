@@ -50,7 +50,7 @@ impl AliasResource {
     async fn delete(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
         let door = &self.0;
         let resource = unchanged(request);
-        let properties = Document::from_properties(&request.properties);
+        let properties = Document::deployed(&request.properties);
         if let Some(alias) = self.alias_of(request)
             && manifest::read_alias_resource(&properties).is_ok()
             && door.claims(request, &alias).await?

@@ -37,7 +37,8 @@ impl InvokeResource {
     }
 
     async fn forward(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
-        let invocation = read(&request.properties)?;
+        let invocation =
+            manifest::read_invocation(&Document::from_properties(&request.properties))?;
         let own_id = self.physical_id(&invocation)?;
         let (lifecycle, physical_id) = match &request.change {
             Change::Update { physical_id, .. }
@@ -218,7 +219,7 @@ impl InvokeResource {
 }
 
 fn read(properties: &Value) -> Result<Invocation, manifest::Error> {
-    manifest::read_invocation(&Document::from_properties(properties))
+    manifest::read_invocation(&Document::deployed(properties))
 }
 
 fn old_invocation(request: &Request) -> Option<Invocation> {

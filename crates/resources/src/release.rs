@@ -81,7 +81,7 @@ impl ReleaseResource {
 
     async fn delete(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
         let resource = unchanged(request);
-        let properties = Document::from_properties(&request.properties);
+        let properties = Document::deployed(&request.properties);
         let is_ours = resource.physical_id == physical_id(request);
         if !is_ours || manifest::read_release(&properties).is_err() {
             return Ok(Handled::Done(resource));

@@ -30,8 +30,7 @@ pub(crate) fn read_with_removals(
     let Some(old_properties) = request.old_properties() else {
         return Ok(manifest);
     };
-    let Ok(Manifest { selection: old, .. }) = read(&Document::from_properties(old_properties))
-    else {
+    let Ok(Manifest { selection: old, .. }) = read(&Document::deployed(old_properties)) else {
         return Ok(manifest);
     };
     let old_settings: HashMap<_, _> = old

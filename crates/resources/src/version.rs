@@ -124,7 +124,7 @@ impl VersionResource {
         let Some(version) = self.version(&resource.physical_id) else {
             return Ok(());
         };
-        let document = Document::from_properties(&request.properties);
+        let document = Document::deployed(&request.properties);
         let policy = match VersionProperties::read(&document) {
             Ok(properties) if properties.delete_version => Policy::Delete,
             _ => Policy::Retain,

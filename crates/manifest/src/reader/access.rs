@@ -5,7 +5,7 @@ use std::slice::Iter;
 
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess};
 
-use super::{Reader, Step, empty, spelling};
+use super::{Reader, Step, empty, payload, spelling};
 use crate::document::{Content, Entry, Node};
 use crate::error::{Blame, Error};
 
@@ -57,6 +57,16 @@ impl<'a> Entries<'a> {
     }
 }
 
+fn refuse_mistakes(key: &str, value: &Node) -> Result<(), String> {
+    if value.is_null() && !empty::is_harmless(key) {
+        return Err(empty::REFUSAL.to_owned());
+    }
+    match value.text() {
+        Some(text) if key == payload::KEY => payload::check(text),
+        _ => Ok(()),
+    }
+}
+
 impl<'de> MapAccess<'de> for Entries<'_> {
     type Error = Error;
 
@@ -73,8 +83,8 @@ impl<'de> MapAccess<'de> for Entries<'_> {
         };
         let value = self.map.child(Step::Key(key), &entry.value);
         let is_ours = self.known.is_some();
-        if is_ours && entry.value.is_null() && !empty::is_harmless(key) {
-            return Err(value.origin().error(empty::REFUSAL));
+        if is_ours && !self.map.is_deployed {
+            refuse_mistakes(key, &entry.value).map_err(|cause| value.origin().error(cause))?;
         }
         self.value = Some(value);
         let node = Node {

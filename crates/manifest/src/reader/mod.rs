@@ -9,6 +9,7 @@
 
 mod access;
 mod empty;
+mod payload;
 mod requests;
 mod sections;
 
@@ -30,6 +31,8 @@ pub(crate) struct Reader<'a> {
     step: Option<(&'a Reader<'a>, Step<'a>)>,
     /// The keys that the top of the input takes.
     top_keys: &'a [&'static str],
+    /// See [`crate::Document::deployed`].
+    is_deployed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,6 +47,7 @@ impl<'a> Reader<'a> {
             node,
             step: Some((self, step)),
             top_keys: self.top_keys,
+            is_deployed: self.is_deployed,
         }
     }
 

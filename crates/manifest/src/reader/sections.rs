@@ -48,6 +48,7 @@ impl<'a> Sections<'a> {
             node: &self.document.root,
             step: None,
             top_keys: &self.keys,
+            is_deployed: self.document.is_deployed,
         }
     }
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::scalars::{
     self, AliasName, CodeHash, Count, Description, Flag, Fraction, Function, Version,
+    VersionDescription,
 };
 use super::traffic::TrafficKeys;
 use crate::Document;
@@ -25,7 +26,7 @@ struct AliasKeys {
     routing_config: Option<At<RoutingConfig>>,
     provisioned_concurrency_config: Option<ProvisionedConcurrencyConfig>,
     code_sha256: Option<CodeHash>,
-    version_description: Option<Description>,
+    version_description: Option<VersionDescription>,
     create_only: Option<Flag>,
     adopt: Option<Flag>,
 }

@@ -11,6 +11,7 @@ use super::alias::{ProvisionedConcurrencyConfig, RoutingConfig, extra_share};
 use super::analysis::WrittenAnalysis;
 use super::scalars::{
     self, AliasName, CodeHash, CodeOrigin, CodeSource, Description, Flag, Function, Label, Version,
+    VersionDescription,
 };
 use super::{Many, over_limit};
 use crate::error::{Blame, Error, Origin};
@@ -77,7 +78,7 @@ pub(super) struct EntryKeys {
     /// Command line only: upload the code that runs at this FUNCTION:ALIAS or qualified ARN first.
     code_from: Option<At<CodeOrigin>>,
     /// The description of a newly published version.
-    version_description: Option<Description>,
+    version_description: Option<VersionDescription>,
     /// The alias's description.
     description: Option<Description>,
     /// A second version that keeps a part of the traffic after the release.

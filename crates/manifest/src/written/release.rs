@@ -11,7 +11,7 @@ use super::Many;
 use super::alias::ProvisionedConcurrencyConfig;
 use super::fleet::FleetKeys;
 use super::functions::{self, EntryKeys, Functions, Keyed};
-use super::scalars::{AliasName, Description, Flag, Label};
+use super::scalars::{AliasName, Description, Flag, Label, VersionDescription};
 use super::traffic::TrafficKeys;
 use crate::error::{Blame, Error, Origin};
 use crate::property::FUNCTION_ATTRIBUTES;
@@ -37,7 +37,7 @@ pub(super) struct ReleaseKeys {
     /// Release the versions that this other alias points at, and publish nothing.
     from_alias: Option<AliasName>,
     /// The description of newly published versions.
-    version_description: Option<Description>,
+    version_description: Option<VersionDescription>,
     /// The aliases' description.
     description: Option<Description>,
     /// The provisioned concurrency of each alias.

@@ -76,6 +76,7 @@ scalar!(CodeHash(String), code_hash, {"type": "string", "pattern": "^([A-Za-z0-9
 scalar!(CodeSource(crate::Code), crate::Code::parse, {"type": "string", "minLength": 1});
 scalar!(CodeOrigin(crate::Code), crate::Code::parse_from, {"type": "string", "pattern": ":"});
 scalar!(Description(String), description, {"type": ["string", "number"], "maxLength": 256});
+scalar!(VersionDescription(String), version_description, {"type": ["string", "number"]});
 scalar!(Label(String), label, {"type": ["string", "number"], "minLength": 1});
 scalar!(Alarm(AlarmRef), alarm, {"type": "string", "minLength": 1});
 scalar!(Region(String), region, {"type": "string", "pattern": "^[a-z]+(-[a-z]+)+-[0-9]+$"});
@@ -258,6 +259,14 @@ pub(crate) fn code_hash(text: &str) -> Result<String, String> {
 
 fn description(text: &str) -> Result<String, String> {
     accept(text, text.chars().count() <= 256, "at most 256 characters")
+}
+
+/// It is often a commit's message, whose length must not fail a release.
+fn version_description(text: &str) -> Result<String, String> {
+    if text.chars().count() <= 256 {
+        return Ok(text.to_owned());
+    }
+    Ok(text.chars().take(253).chain("...".chars()).collect())
 }
 
 /// A key, a tag or the name of something in AWS that its own service will check.

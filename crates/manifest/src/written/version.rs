@@ -5,9 +5,10 @@ use serde::Deserialize;
 
 use super::Many;
 use super::functions::{self, Functions};
-use super::scalars::{CodeHash, Description, Function, Label};
+use super::scalars::{CodeHash, Function, Label, VersionDescription};
 use crate::Document;
 use crate::error::{Blame, Error, nearest, quoted};
+use crate::property::same_key;
 use crate::reader::{At, Sections, keys};
 
 #[derive(Deserialize)]
@@ -15,7 +16,7 @@ use crate::reader::{At, Sections, keys};
 struct VersionKeys {
     function_name: Option<Function>,
     code_sha256: Option<CodeHash>,
-    description: Option<Description>,
+    description: Option<VersionDescription>,
     version_deletion_policy: Option<DeletionPolicy>,
 }
 
@@ -47,6 +48,9 @@ impl VersionProperties {
             }
             return Err(Error::new(cause));
         };
+        if !document.is_deployed {
+            refuse_native_properties(document)?;
+        }
         Ok(Self {
             function,
             code_sha256: written.code_sha256.map(|hash| hash.0),
@@ -56,6 +60,34 @@ impl VersionProperties {
     }
 }
 
+/// These would pass for triggers, and the version would go without what they ask for.
+fn refuse_native_properties(document: &Document) -> Result<(), Error> {
+    let native = [
+        (
+            "ProvisionedConcurrencyConfig",
+            "set it on a Custom::LambdaAlias",
+        ),
+        (
+            "RuntimePolicy",
+            "set RuntimeManagementConfig on the function",
+        ),
+        ("FunctionScalingConfig", "use AWS::Lambda::Version"),
+    ];
+    for (key, advice) in native {
+        if document
+            .root
+            .entries()
+            .iter()
+            .any(|entry| same_key(&entry.key, key))
+        {
+            return Err(Error::new(format!(
+                "{key} is a property of AWS::Lambda::Version that this resource does not carry out: {advice}"
+            )));
+        }
+    }
+    Ok(())
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct PublishKeys {
@@ -63,7 +95,7 @@ struct PublishKeys {
     stack_name: Option<Label>,
     #[serde(default)]
     exclude: Many<At<Label>>,
-    version_description: Option<Description>,
+    version_description: Option<VersionDescription>,
 }
 
 /// The `UserParameters` of `version-action`.

@@ -210,3 +210,40 @@ fn the_keys_that_the_macro_reads_are_the_reader_s_own() {
     let alias = json!({FUNCTION_NAME: "f", NAME: "live", ROUTE_EVENTS: "all", TRIGGERS: 1, SERVICE_TOKEN: "t"});
     manifest::read_alias_resource(&Document::from_properties(&alias)).unwrap();
 }
+
+#[test]
+fn what_would_be_green_for_nothing_is_refused_unless_a_stack_was_deployed_with_it() {
+    let invoke = json!({"FunctionName": "a", "Payload": "{“upTo”: 42}"});
+    let hook = json!({"FunctionName": "a", "Name": "live", "BeforeTraffic": [&invoke]});
+    let version = json!({"FunctionName": "a", "ProvisionedConcurrencyConfig": {}});
+    type Read = fn(&Document) -> Option<manifest::Error>;
+    let cases: [(_, Read, _); 3] = [
+        (
+            invoke,
+            |document| manifest::read_invocation(document).err(),
+            "Payload: begins like JSON",
+        ),
+        (
+            hook,
+            |document| manifest::read_alias_resource(document).err(),
+            "Payload: begins like JSON",
+        ),
+        (
+            version,
+            |document| VersionProperties::read(document).err(),
+            "does not carry out",
+        ),
+    ];
+    for (properties, refusal, words) in cases {
+        let refused = refusal(&Document::from_properties(&properties)).unwrap();
+        assert!(refused.to_string().contains(words), "{refused}");
+        assert!(refusal(&Document::deployed(&properties)).is_none());
+    }
+}
+
+#[test]
+fn a_long_version_description_is_cut() {
+    let settings = json!({"VersionDescription": "é".repeat(257)});
+    let settings = manifest::PublishSettings::read(&Document::from_properties(&settings));
+    assert_eq!(settings.unwrap().description, Some("é".repeat(253) + "..."));
+}

@@ -90,13 +90,12 @@ Globals:
       Variables:
         BACKEND_STACK_ID: !Ref AWS::StackId
         JOURNAL_TABLE: !Ref Journal
-        # Spelt out, here and in the roles: the state machine refers to the worker, so a Ref would be a cycle.
         STATE_MACHINE: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-releases
         SPOKE_ROLE_NAME: !Ref SpokeRoleName
         EXTERNAL_ID: !Ref ExternalId
 
 # Function names are fixed because a ServiceToken cannot change: renaming one would strand every stack that uses it.
-# Those that leave a reply to the worker are upgraded after it, so that it understands what they store.
+# The worker is upgraded last: every front door then understands what it stores, and no later failure can roll it back.
 Resources:
   Journal:
     Type: AWS::DynamoDB::Table
@@ -124,7 +123,7 @@ Resources:
         States:
           Work:
             Type: Task
-            Resource: !GetAtt ReleaseWorker.Arn
+            Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-release-worker
             Retry:
               - ErrorEquals:
                   - Transient
@@ -173,7 +172,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: lambda:InvokeFunction
-                Resource: !GetAtt ReleaseWorker.Arn
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-release-worker
 
   # A Catch would not see an execution that is stopped or runs out of history. This rule does.
   Rescue:
@@ -187,7 +186,8 @@ Resources:
           status: [FAILED, TIMED_OUT, ABORTED]
           stateMachineArn: [!Ref Releases]
       Targets:
-        - {Id: worker, Arn: !GetAtt ReleaseWorker.Arn}
+        - Id: worker
+          Arn: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-release-worker
   RescuePermission:
     Type: AWS::Lambda::Permission
     Properties:
@@ -204,10 +204,12 @@ Resources:
       ScheduleExpression: rate(5 minutes)
       Targets:
         - Id: worker
-          Arn: !GetAtt ReleaseWorker.Arn
+          Arn: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-release-worker
           Input: !Sub '{"patrol": {"payload_retention_days": "${PayloadRetentionDays}"}}'
   PatrolPermission:
     Type: AWS::Lambda::Permission
+    # Lambda may refuse two permissions that are added at once.
+    DependsOn: RescuePermission
     Properties:
       FunctionName: !Ref ReleaseWorker
       Action: lambda:InvokeFunction
@@ -277,7 +279,7 @@ Resources:
       Namespace: AWS/Lambda
       MetricName: AsyncEventsDropped
       Dimensions:
-        - {Name: FunctionName, Value: !Ref ReleaseWorker}
+        - {Name: FunctionName, Value: !Sub "${AWS::StackName}-release-worker"}
       Statistic: Sum
       Period: 300
       EvaluationPeriods: 1
@@ -295,7 +297,7 @@ Resources:
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:
-        - {Name: FunctionName, Value: !Ref ReleaseWorker}
+        - {Name: FunctionName, Value: !Sub "${AWS::StackName}-release-worker"}
       Statistic: Sum
       Period: 60
       EvaluationPeriods: 5
@@ -313,7 +315,7 @@ Resources:
       Namespace: AWS/Lambda
       MetricName: Throttles
       Dimensions:
-        - {Name: FunctionName, Value: !Ref ReleaseWorker}
+        - {Name: FunctionName, Value: !Sub "${AWS::StackName}-release-worker"}
       Statistic: Sum
       Period: 60
       EvaluationPeriods: 5
@@ -430,7 +432,7 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          # Reply URLs, and the results of invocations, lie in other partitions.
+          # Payloads, parameters, results and reply URLs lie in other partitions.
           - Effect: Allow
             Action: ["dynamodb:GetItem", "dynamodb:Query"]
             Resource: !GetAtt Journal.Arn
@@ -502,7 +504,6 @@ Resources:
 
   AliasResource:
     Type: AWS::Serverless::Function
-    DependsOn: ReleaseWorker
     Properties:
       FunctionName: !Sub ${AWS::StackName}-alias-resource
       CodeUri: target/lambda/alias-resource
@@ -541,7 +542,6 @@ Resources:
 
   InvokeResource:
     Type: AWS::Serverless::Function
-    DependsOn: ReleaseWorker
     Properties:
       FunctionName: !Sub ${AWS::StackName}-invoke-resource
       CodeUri: target/lambda/invoke-resource
@@ -584,7 +584,6 @@ Resources:
 
   ReleaseResource:
     Type: AWS::Serverless::Function
-    DependsOn: ReleaseWorker
     Properties:
       FunctionName: !Sub ${AWS::StackName}-release-resource
       CodeUri: target/lambda/release-resource
@@ -781,8 +780,19 @@ Resources:
                 Action: states:StartExecution
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-releases
 
+  # Deployer names every front door. Whatever else needs the worker spells out its name, so that it can go first.
   ReleaseWorker:
     Type: AWS::Serverless::Function
+    DependsOn:
+      - Deployer
+      - Operator
+      - Viewer
+      - Rescue
+      - PatrolSchedule
+      - StuckAlarm
+      - LostRescueAlarm
+      - NoProgressAlarm
+      - ThrottledAlarm
     Properties:
       FunctionName: !Sub ${AWS::StackName}-release-worker
       CodeUri: target/lambda/release-worker
@@ -951,7 +961,7 @@ Outputs:
       Name: !Sub ${AWS::StackName}-ViewerPolicy
   Format:
     Description: The format of the journal. The command line works only with a backend of its own format.
-    Value: "1"
+    Value: "2"
   JournalTable:
     Description: The table that records releases.
     Value: !Ref Journal

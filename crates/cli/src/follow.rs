@@ -154,7 +154,7 @@ impl<'a> Screen<'a> {
         if let Some(reason) = &release.held_up_by {
             states.push(State {
                 subject: "waiting:".to_owned(),
-                words: reason.clone(),
+                words: reason.to_string(),
             });
         }
         for change in changes.iter().filter(|change| change.tracked.is_read()) {

@@ -245,7 +245,7 @@ pub fn event_line(event: &Event) -> String {
 /// After `approve` or `promote`: what was done, and what comes next.
 pub fn steered(done: &str, record: &ReleaseRecord, operator: &Operator) -> String {
     let release = &record.release;
-    match &release.failure {
+    match release.failure() {
         Some(failure) => format!("{done}\nBut it is being undone: {failure}"),
         None => format!(
             "{done}\nTo follow it: {}",

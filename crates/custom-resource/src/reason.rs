@@ -9,7 +9,7 @@ const LONGEST: usize = 4096;
 
 /// It has no `Debug` or `Display`, so that its quotation cannot be logged by accident.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(from = "StoredReason", into = "StoredReason")]
+#[serde(rename_all = "PascalCase")]
 pub struct Reason {
     /// Our own words, which are safe to log.
     message: String,
@@ -52,23 +52,4 @@ impl<E: Display> From<E> for Reason {
 
 fn presentable(words: &str) -> String {
     text::cut(&text::printable(words), LONGEST)
-}
-
-/// The text that the stack was sent.
-#[derive(Serialize, Deserialize)]
-struct StoredReason(String);
-
-impl From<Reason> for StoredReason {
-    fn from(reason: Reason) -> Self {
-        Self(reason.in_full())
-    }
-}
-
-impl From<StoredReason> for Reason {
-    fn from(StoredReason(text): StoredReason) -> Self {
-        match text.split_once('\n') {
-            Some((message, rest)) => Self::from(message).quoting(Some(rest.to_owned())),
-            None => Self::from(text),
-        }
-    }
 }

@@ -8,9 +8,9 @@ use model::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use crate::large::LargeKey;
-use crate::spelling::{Codec, StoredEvent, StoredInvocation, StoredRelease, StoredTarget, TRIAL};
-use crate::{Lease, Stored};
+use crate::codec::{Codec, Private};
+use crate::item::{Address, Item};
+use crate::{Lease, Stored, target, trial};
 
 /// The place of one item that holds a `T`.
 pub struct Key<T> {
@@ -18,11 +18,8 @@ pub struct Key<T> {
     pub(crate) codec: Codec<T>,
 }
 
-#[derive(Clone)]
-pub(crate) struct Address {
-    pub pk: String,
-    pub sk: String,
-}
+/// The place of a value that may take several items.
+pub struct LargeKey<T>(pub(crate) Key<T>);
 
 /// The items of one partition from one sort key to another, both included.
 pub struct Span<T> {
@@ -42,15 +39,25 @@ impl Address {
         }
     }
 
-    /// How errors name the item.
+    /// A viewer gets the value without its private part.
+    fn partly_private<T: Serialize + DeserializeOwned + Private>(self) -> Key<T> {
+        self.holding(Codec::plain().with_private_part())
+    }
+}
+
+impl<T> LargeKey<T> {
     pub fn name(&self) -> String {
-        format!("{} {}", self.pk, self.sk)
+        self.0.name()
     }
 }
 
 impl<T> Key<T> {
     pub fn name(&self) -> String {
         self.address.name()
+    }
+
+    pub(crate) fn item(&self, value: &T) -> Item {
+        Item::new(self.address.clone(), (self.codec.encode)(value))
     }
 
     /// Every item whose sort key starts with this one's.
@@ -105,22 +112,22 @@ fn of_job(request: &str, sk: &str) -> Address {
 }
 
 pub fn release(id: &str) -> Key<Release> {
-    of_release(id, "head").holding(Codec::through::<StoredRelease>())
+    of_release(id, "head").partly_private()
 }
 
 /// Without its fleet.
 pub fn plan(id: &str) -> LargeKey<Plan> {
-    LargeKey(of_release(id, "plan").plain())
+    LargeKey(of_release(id, "plan").partly_private())
 }
 
 /// Apart from the plan, which every worker invocation reads, as it grows with the fleet.
 pub fn fleet(id: &str) -> LargeKey<Fleet> {
-    LargeKey(of_release(id, "fleet").plain())
+    LargeKey(of_release(id, "fleet").partly_private())
 }
 
 /// The manifest as its author gave it.
 pub fn source(id: &str) -> LargeKey<String> {
-    LargeKey(of_release(id, "source").plain())
+    LargeKey(of_release(id, "source").partly_private())
 }
 
 /// Whatever the front door needs to answer with. Deleted once the answer is sent. It holds a reply URL, so it lies
@@ -133,11 +140,6 @@ pub fn pending_reply<T: Serialize + DeserializeOwned>(id: &str) -> Key<T> {
     .plain()
 }
 
-/// Where a front door of format 1 put that.
-pub fn earlier_pending_reply<T: Serialize + DeserializeOwned>(id: &str) -> Key<T> {
-    of_release(id, "caller").plain()
-}
-
 pub fn stop(id: &str) -> Key<Stop> {
     of_release(id, "stop").plain()
 }
@@ -147,7 +149,7 @@ pub fn steering(id: &str) -> Key<Steering> {
 }
 
 pub fn trial(id: &str, target: u32) -> Key<Trial> {
-    of_release(id, format!("trial#{target:06}")).holding(TRIAL)
+    of_release(id, format!("trial#{target:06}")).holding(trial::TRIAL)
 }
 
 pub fn trials(id: &str, first: u32, last: u32) -> Span<Trial> {
@@ -162,7 +164,7 @@ pub fn worker_lease(id: &str) -> Key<Lease> {
 }
 
 pub fn target(id: &str, index: u32) -> Key<Target> {
-    of_release(id, format!("target#{index:06}")).holding(Codec::through::<StoredTarget>())
+    of_release(id, format!("target#{index:06}")).holding(target::codec())
 }
 
 pub fn targets(id: &str, first: u32, last: u32) -> Span<Target> {
@@ -173,7 +175,7 @@ pub fn targets(id: &str, first: u32, last: u32) -> Span<Target> {
 }
 
 pub fn event(id: &str, index: u32) -> Key<Event> {
-    of_release(id, format!("trail#{index:06}")).holding(Codec::through::<StoredEvent>())
+    of_release(id, format!("trail#{index:06}")).partly_private()
 }
 
 pub fn events(id: &str, first: u32, last: u32) -> Span<Event> {
@@ -198,7 +200,7 @@ pub fn aliases(place: &Place, function: &str) -> Span<AliasRecord> {
 
 /// The name of the alias that a record is of.
 pub fn alias_name(record: &Stored<AliasRecord>) -> String {
-    record.sort_key().trim_start_matches("alias#").to_owned()
+    record.address().sk.trim_start_matches("alias#").to_owned()
 }
 
 pub fn history_entry(alias: &AliasId, started: Timestamp, id: &str) -> Key<HistoryEntry> {
@@ -241,7 +243,7 @@ pub fn claims(owner: &Owner) -> Span<AliasId> {
 }
 
 pub fn invocation(request: &str) -> LargeKey<Attempt<Invoked>> {
-    LargeKey(of_invocation(request, "outcome").holding(Codec::through::<StoredInvocation>()))
+    LargeKey(of_invocation(request, "outcome").plain())
 }
 
 pub fn invocation_lease(request: &str) -> Key<Lease> {

@@ -3,23 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::keys::Address;
-use crate::spelling::json;
-use crate::store::{Guard, Item};
-use crate::{Error, Journal, Key, Result};
+use crate::codec::json;
+use crate::item::{Address, Item};
+use crate::keys::LargeKey;
+use crate::{Error, Journal, Result};
 
 const PART_BYTES: usize = 350_000;
 
-/// The place of a value that may take several items.
-pub struct LargeKey<T>(pub(crate) Key<T>);
-
-impl<T> LargeKey<T> {
-    pub fn name(&self) -> String {
-        self.0.name()
-    }
-}
-
-/// The item under that key: the value, or how many further items hold its JSON text.
+/// The item under a [`LargeKey`]: the value, or how many further items hold its JSON text.
 #[derive(Serialize, Deserialize)]
 enum Large {
     Whole(Box<RawValue>),
@@ -27,27 +18,32 @@ enum Large {
 }
 
 impl Journal {
+    pub async fn get_large<T>(&self, LargeKey(key): &LargeKey<T>) -> Result<Option<T>> {
+        let Some(item) = self.read_parts(&key.address).await? else {
+            return Ok(None);
+        };
+        // A manifest without its payloads would mislead, so a viewer is refused.
+        let whole = self.refusing_viewers().open(item, key.codec).await?;
+        Ok(Some(whole.into_inner()))
+    }
+
     pub async fn put_large<T>(&self, key: &LargeKey<T>, value: &T) -> Result<()> {
-        self.overwrite(&self.write_parts(key, value).await?).await
+        self.overwrite(&self.stage(key, value).await?).await
     }
 
     /// Leaves a value that is there already.
     pub async fn put_large_once<T>(&self, key: &LargeKey<T>, value: &T) -> Result<()> {
-        match self
-            .write(&self.write_parts(key, value).await?, Guard::Absent)
-            .await
-        {
-            Err(Error::Changed(_)) => Ok(()),
-            written => written,
-        }
+        self.write_once(&self.stage(key, value).await?).await?;
+        Ok(())
     }
 
-    /// Puts a smaller value, or none, in place of one that nobody is writing, and leaves nothing of the old one.
+    /// Puts a smaller value, or none, in place of one that nobody is writing, and leaves no part of the old one.
     pub async fn shrink_large<T>(&self, key: &LargeKey<T>, value: Option<&T>) -> Result<()> {
-        let (address, mut kept) = (&key.0.address, 0);
+        let address = &key.0.address;
+        let mut kept = 0;
         match value {
             Some(value) => {
-                let item = self.write_parts(key, value).await?;
+                let item = self.stage(key, value).await?;
                 self.overwrite(&item).await?;
                 if let Ok(Large::Parts(parts)) = serde_json::from_str(&item.body) {
                     kept = parts;
@@ -66,49 +62,59 @@ impl Journal {
         Ok(())
     }
 
-    /// Returns the item that is to go last, so that a reader never finds a value that is half written.
-    async fn write_parts<T>(&self, LargeKey(key): &LargeKey<T>, value: &T) -> Result<Item> {
-        let text = (key.codec.encode)(value);
-        let large = if text.len() <= PART_BYTES {
-            Large::Whole(RawValue::from_string(text).expect("a codec writes JSON"))
-        } else {
-            let (mut rest, mut parts) = (text.as_str(), 0);
-            while !rest.is_empty() {
-                let (text, after) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
-                self.overwrite(&Item::new(part(&key.address, parts), text.to_owned()))
-                    .await?;
-                (rest, parts) = (after, parts + 1);
-            }
-            Large::Parts(parts)
+    /// Writes all but the item under `key`, and returns that.
+    async fn stage<T>(&self, LargeKey(key): &LargeKey<T>, value: &T) -> Result<Item> {
+        let whole = key.item(value);
+        let item = match key.codec.public {
+            Some(_) => self.keep_private(&whole, key.codec, value).await?,
+            None => whole,
         };
-        Ok(Item::new(key.address.clone(), json(&large)))
+        self.write_parts(item).await
     }
 
-    pub async fn get_large<T>(&self, LargeKey(key): &LargeKey<T>) -> Result<Option<T>> {
-        let Some(item) = self.read(&key.address).await? else {
+    /// Returns the item that is to go last, so that a reader never finds a value that is half written.
+    pub(crate) async fn write_parts(&self, item: Item) -> Result<Item> {
+        if item.body.len() <= PART_BYTES {
+            let whole = RawValue::from_string(item.body).expect("a codec writes JSON");
+            return Ok(Item {
+                body: json(&Large::Whole(whole)),
+                ..item
+            });
+        }
+        let mut rest = item.body.as_str();
+        let mut parts = 0;
+        while !rest.is_empty() {
+            let (text, after) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
+            self.overwrite(&Item::new(part(&item.address, parts), text.to_owned()))
+                .await?;
+            rest = after;
+            parts += 1;
+        }
+        Ok(Item {
+            body: json(&Large::Parts(parts)),
+            ..item
+        })
+    }
+
+    /// The item at `address`, with the text of all its parts as its body.
+    pub(crate) async fn read_parts(&self, address: &Address) -> Result<Option<Item>> {
+        let Some(item) = self.read(address).await? else {
             return Ok(None);
         };
-        let mut text = String::new();
-        match serde_json::from_str(&item.body)
-            .map_err(|error| Error::damaged(&key.address, &error))?
-        {
-            Large::Whole(value) => text += value.get(),
+        let large = serde_json::from_str(&item.body)
+            .map_err(|error| Error::damaged(&address.name(), &error))?;
+        let mut body = String::new();
+        match large {
+            Large::Whole(value) => body += value.get(),
             Large::Parts(parts) => {
                 for index in 0..parts {
-                    let part = part(&key.address, index);
-                    text += &self
-                        .read(&part)
-                        .await?
-                        .ok_or_else(|| Error::Damaged(part.name()))?
-                        .body;
+                    let address = part(address, index);
+                    let found = self.read(&address).await?;
+                    body += &found.ok_or_else(|| Error::Damaged(address.name()))?.body;
                 }
             }
         }
-        Ok(Some(
-            Item::new(key.address.clone(), text)
-                .decode(key.codec)?
-                .into_inner(),
-        ))
+        Ok(Some(Item { body, ..item }))
     }
 }
 

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
-use crate::store::{Guard, Item};
+use crate::item::Item;
+use crate::table::Guard;
 use crate::{Error, Journal, Key, Result};
 
 const TERM: Duration = Duration::from_secs(20);
@@ -43,41 +44,33 @@ impl Journal {
             lost = self.keep(key, &token, until, only_listening) => return Err(lost),
         };
         // If this fails, the lease just runs out.
-        let _ = self
-            .write_lease(
-                key,
-                &token,
-                Lease {
-                    until: self.clock.now(),
-                    returned: true,
-                },
-            )
-            .await;
+        let returned = Lease {
+            until: self.clock.now(),
+            returned: true,
+        };
+        let _ = self.write_lease(key, &token, returned).await;
         Ok(outcome)
     }
 
+    /// Gives the holder's token, and when the lease ends.
     async fn acquire(&self, key: &Key<Lease>) -> Result<(String, Timestamp)> {
         loop {
-            let held = self.get(key).await?;
+            let found = self.get(key).await?;
             let now = self.clock.now();
-            if held
+            let is_free = found
                 .as_ref()
-                .is_none_or(|lease| lease.returned || lease.until <= now)
-            {
+                .is_none_or(|lease| lease.returned || lease.until <= now);
+            if is_free {
+                let until = now + TERM;
                 let item = key.item(&Lease {
-                    until: now + TERM,
+                    until,
                     returned: false,
                 });
-                match self
-                    .write(
-                        &item,
-                        held.as_ref()
-                            .map_or(Guard::Absent, |held| Guard::Revision(held.rev())),
-                    )
-                    .await
-                {
+                let guard = Guard::finding(found.as_ref().map(|lease| &lease.item));
+                match self.write(&item, guard).await {
+                    Ok(()) => return Ok((item.rev, until)),
                     Err(Error::Changed(_)) => {}
-                    written => return written.map(|()| (item.rev, now + TERM)),
+                    Err(error) => return Err(error),
                 }
             }
             sleep(POLL).await;

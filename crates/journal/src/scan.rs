@@ -1,9 +1,10 @@
 //! Going over the whole table, for what no index lists.
 
+use jiff::Timestamp;
 use model::{Owner, Pass};
 use platform::AwsError;
 
-use crate::keys::Address;
+use crate::item::Address;
 use crate::{Journal, Key, Result};
 
 /// Items read in one call.
@@ -17,42 +18,44 @@ pub enum Found {
     Resource(Owner),
 }
 
+struct Page {
+    found: Vec<Found>,
+    /// The keys of its last item, unless that is the table's last.
+    last: Option<(String, String)>,
+}
+
 impl Journal {
-    /// Goes on with the pass that is recorded under `key`, a page at a time, for as long as `may_go_on` holds.
-    /// A page may be visited twice. Returns whether the pass reached the end.
+    /// Goes on with the pass that is recorded under `key`, a page at a time, until its end or `until`. A page may be
+    /// visited twice.
     pub async fn pass<E: From<crate::Error>>(
         &self,
         key: &Key<Pass>,
-        may_go_on: impl Fn() -> bool,
+        until: Timestamp,
         visit: impl AsyncFn(Vec<Found>) -> std::result::Result<(), E>,
-    ) -> std::result::Result<bool, E> {
+    ) -> std::result::Result<(), E> {
         let mut after = self
             .get(key)
             .await?
             .and_then(|pass| pass.into_inner().after);
-        while may_go_on() {
-            let (found, next) = self.scan(after).await?;
-            visit(found).await?;
-            let finished = next.is_none().then(|| self.clock.now());
-            self.modify(key, |pass| {
-                *pass = Pass {
-                    after: next.clone(),
-                    finished: finished.or(pass.finished),
+        while self.clock.now() < until {
+            let page = self.scan(after).await?;
+            visit(page.found).await?;
+            after = page.last;
+            let advance = |pass: &mut Pass| {
+                pass.after = after.clone();
+                if after.is_none() {
+                    pass.finished = Some(self.clock.now());
                 }
-            })
-            .await?;
-            if next.is_none() {
-                return Ok(true);
+            };
+            self.modify(key, advance).await?;
+            if after.is_none() {
+                break;
             }
-            after = next;
         }
-        Ok(false)
+        Ok(())
     }
 
-    async fn scan(
-        &self,
-        after: Option<(String, String)>,
-    ) -> Result<(Vec<Found>, Option<(String, String)>)> {
+    async fn scan(&self, after: Option<(String, String)>) -> Result<Page> {
         let request = self
             .client
             .scan()
@@ -61,32 +64,25 @@ impl Journal {
             .limit(PAGE)
             .projection_expression("pk, sk")
             .set_exclusive_start_key(after.map(|(pk, sk)| Address { pk, sk }.attributes()));
-        let page = self
-            .in_turn(|| request.send())
-            .await
-            .map_err(|error| AwsError::new("dynamodb:Scan", &error))?;
-        let found = page
-            .items()
-            .iter()
-            .filter_map(Address::of)
-            .filter_map(Found::at)
-            .collect();
-        Ok((
-            found,
-            page.last_evaluated_key()
-                .and_then(Address::of)
-                .map(|Address { pk, sk }| (pk, sk)),
-        ))
+        let page = self.in_turn(|| request.send()).await;
+        let page = page.map_err(|error| AwsError::new("dynamodb:Scan", &error))?;
+        let addresses = page.items().iter().filter_map(Address::of);
+        let last = page.last_evaluated_key().and_then(Address::of);
+        Ok(Page {
+            found: addresses.filter_map(Found::at).collect(),
+            last: last.map(|Address { pk, sk }| (pk, sk)),
+        })
     }
 }
 
 impl Found {
     fn at(Address { pk, sk }: Address) -> Option<Self> {
-        match (pk.split_once('#')?, sk.as_str()) {
-            (("release", id), "head") => Some(Self::Release(id.to_owned())),
-            (("invocation", request), "outcome") => Some(Self::Invocation(request.to_owned())),
-            (("resource", owner), "requests") => {
-                let (stack_id, logical_id) = owner.split_once('#')?;
+        let (kind, name) = pk.split_once('#')?;
+        match (kind, sk.as_str()) {
+            ("release", "head") => Some(Self::Release(name.to_owned())),
+            ("invocation", "outcome") => Some(Self::Invocation(name.to_owned())),
+            ("resource", "requests") => {
+                let (stack_id, logical_id) = name.split_once('#')?;
                 Some(Self::Resource(Owner {
                     stack_id: stack_id.to_owned(),
                     logical_id: logical_id.to_owned(),

@@ -2,33 +2,44 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasId, AliasSettings, AliasState, Analysis, Routing, Share, Step, Tracked};
+use crate::{AliasId, AliasSettings, AliasState, Analysis, Routing, Step, Tracked, is_default};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct AliasChange {
     pub key: String,
     pub alias: AliasId,
     /// Lower ranks move first and are undone last.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub rank: u32,
     pub settings: AliasSettings,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub purpose: Purpose,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub choice: Choice,
+    /// That of the version that it goes to.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub code_sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub tracked: Tracked,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub concurrency: Concurrency,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub undo: Option<UndoResult>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub pruning: Pruning,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub warning: Option<String>,
-    /// Its lock was given back early, while other aliases were still being retried.
+    /// Its lock was given back before the release ended.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub unlocked: bool,
-    /// Its record had a hold or a freeze, so it is read again once the new version is known.
-    pub restrained: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
 pub enum Purpose {
     /// To the version that the settings name.
+    #[default]
     Advance,
     /// Back to `to`, if the alias is still in one of the states `from`. `None` is no alias.
     Restore {
@@ -40,7 +51,7 @@ pub enum Purpose {
 }
 
 /// How far the release is with choosing where the alias goes.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Choice {
     #[default]
     Open,
@@ -58,7 +69,8 @@ pub enum Destination {
 }
 
 /// The alias's provisioned concurrency.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Concurrency {
     /// What it had before the release.
     pub found: u32,
@@ -66,7 +78,7 @@ pub struct Concurrency {
 }
 
 /// How far the release is with the amount that the settings name.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Setting {
     /// Nothing has been written, or it has been put back.
     #[default]
@@ -85,13 +97,13 @@ pub enum UndoResult {
     /// Someone else pointed it here, or deleted it.
     TakenOver(Option<Routing>),
     /// Putting it back was refused, for this reason.
-    #[serde(rename = "Stuck")]
     Refused(String),
     /// As `Refused`, but the cause may pass.
     Retrying(String),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Pruning {
     /// Every version below this one has been dealt with.
     pub below: u64,
@@ -129,59 +141,49 @@ impl AliasChange {
             pruning: Pruning::default(),
             warning: None,
             unlocked: false,
-            restrained: false,
         }
     }
 
     /// Records the alias as the release finds it. A description is kept only if the release may have to put it back.
-    pub fn find(&mut self, alias: Option<AliasState>) {
+    pub fn find(&mut self, mut alias: Option<AliasState>) {
         let may_delete = matches!(
             self.purpose,
             Purpose::Stay | Purpose::Restore { to: None, .. }
         );
         let may_replace = self.settings.description.is_some() || may_delete;
-        let kept = |alias: AliasState| {
-            if may_replace {
-                alias
-            } else {
-                AliasState {
-                    description: String::new(),
-                    ..alias
-                }
-            }
-        };
-        self.tracked = Tracked::found(alias.map(kept));
+        if let Some(alias) = &mut alias
+            && !may_replace
+        {
+            alias.description.clear();
+        }
+        self.tracked = Tracked::found(alias);
     }
 
     /// Records the alias as Lambda now has it. Someone else's description is only noted, so the record cannot grow.
-    pub fn see(&mut self, alias: Option<AliasState>) {
+    pub fn see(&mut self, mut alias: Option<AliasState>) {
         let before = self
             .tracked
             .before
             .as_ref()
-            .map(|before| before.description.clone());
-        self.tracked.current = alias.map(|mut alias| {
+            .map(|before| &before.description);
+        if let Some(AliasState { description, .. }) = &mut alias {
             match &self.settings.description {
-                None => alias.description = before.unwrap_or_default(),
-                Some(ours)
-                    if alias.description == *ours
-                        || Some(&alias.description) == before.as_ref() => {}
-                Some(_) => alias.description = "(someone else's)".to_owned(),
+                None => *description = before.cloned().unwrap_or_default(),
+                Some(ours) if description == ours || Some(&*description) == before => {}
+                Some(_) => *description = "(someone else's)".to_owned(),
             }
-            alias
-        });
+        }
+        self.tracked.current = alias;
     }
 
     pub fn find_concurrency(&mut self, found: u32) {
-        let there = self.settings.provisioned_concurrency == Some(found);
-        self.concurrency = Concurrency {
-            found,
-            setting: if there {
-                Setting::AlreadyThere
-            } else {
-                Setting::Untouched
-            },
+        let is_there = self.settings.provisioned_concurrency == Some(found);
+        let setting = if is_there {
+            Setting::AlreadyThere
+        } else {
+            Setting::Untouched
         };
+        self.concurrency = Concurrency { found, setting };
     }
 
     /// Where the alias pointed before the release.
@@ -199,10 +201,9 @@ impl AliasChange {
 
     /// Where it pointed when the release last wrote or read it.
     pub fn last_seen(&self) -> Option<&Routing> {
-        if let Some(UndoResult::TakenOver(theirs)) = &self.undo {
-            theirs.as_ref()
-        } else {
-            self.now()
+        match &self.undo {
+            Some(UndoResult::TakenOver(theirs)) => theirs.as_ref(),
+            _ => self.now(),
         }
     }
 
@@ -220,6 +221,11 @@ impl AliasChange {
         self.after().map(|routing| routing.version.as_str())
     }
 
+    /// The version that served most calls before the release. A canary takes its traffic from this one.
+    pub fn old_version(&self) -> Option<&str> {
+        self.before().map(Routing::busiest)
+    }
+
     /// Whether `name` is its key or its function's name.
     pub fn is_named(&self, name: &str) -> bool {
         self.key == name || self.alias.function == name
@@ -231,23 +237,31 @@ impl AliasChange {
 
     /// Whether the alias has traffic on another version, which a step can divide.
     pub fn splits(&self) -> bool {
-        self.before()
-            .zip(self.after())
-            .is_some_and(|(before, after)| before.version != after.version)
+        let Some((before, after)) = self.before().zip(self.after()) else {
+            return false;
+        };
+        // A step could overshoot a lasting weight that only changes.
+        let only_reweights = before.version == after.version && after.busiest() != after.version;
+        before.busiest() != after.version && !only_reweights
     }
 
     /// Whether the steps, with their waits and approvals, must be gone through before it reaches its destination.
     pub fn waits_for_steps(&self) -> bool {
-        self.splits()
-            || (self.settings.no_canary && self.before().is_some() && self.moves_traffic())
+        self.before().is_some() && self.moves_traffic()
+    }
+
+    /// Whether it takes the partial steps.
+    pub fn has_canary(&self) -> bool {
+        self.splits() && !self.settings.no_canary
     }
 
     /// The settings that its canary is judged by, if it has a canary and that is judged.
     pub fn analysis(&self) -> Option<&Analysis> {
-        self.settings
-            .analysis
-            .as_ref()
-            .filter(|_| self.splits() && !self.settings.no_canary)
+        if self.has_canary() {
+            self.settings.analysis.as_ref()
+        } else {
+            None
+        }
     }
 
     /// Whether the release answers for where the alias points, even if that is where it found it.
@@ -266,9 +280,12 @@ impl AliasChange {
 
     /// The provisioned concurrency that is still to be set, or to become ready.
     pub fn pending_concurrency(&self) -> Option<u32> {
-        let pending = matches!(self.concurrency.setting, Setting::Untouched | Setting::Sent)
-            && self.is_managed();
-        self.settings.provisioned_concurrency.filter(|_| pending)
+        let is_pending = matches!(self.concurrency.setting, Setting::Untouched | Setting::Sent);
+        if is_pending && self.is_managed() {
+            self.settings.provisioned_concurrency
+        } else {
+            None
+        }
     }
 
     /// Where the alias is to be at a partial step, or at the end. A new alias is created at the first step.
@@ -283,17 +300,15 @@ impl AliasChange {
             }
             Choice::Made(Destination::Point(after)) => after,
         };
-        if let (Some(step), Some(before)) = (step, self.before()) {
-            let extra = Some(Share {
-                version: after.version.clone(),
-                weight: (step.weight * 1e6).round() / 1e6,
-            });
-            let routing = Some(Routing {
-                version: before.version.clone(),
-                extra,
-            });
-            return (self.splits() && !self.settings.no_canary).then_some(Goal {
-                routing,
+        if let Some(step) = step
+            && let Some(old) = self.old_version()
+        {
+            if !self.has_canary() {
+                return None;
+            }
+            let routing = Routing::split(old, &after.version, step.weight);
+            return Some(Goal {
+                routing: Some(routing),
                 description: None,
             });
         }
@@ -312,12 +327,12 @@ impl AliasChange {
 
     /// The alias as it was, with its description if the release replaces that or deletes the alias.
     pub fn undo_goal(&self) -> Goal {
-        let replaced =
+        let is_replaced =
             self.settings.description.is_some() || self.choice == Choice::Made(Destination::Delete);
-        let before = self.tracked.before.as_ref();
-        let description = before
-            .filter(|_| replaced)
-            .map(|before| before.description.clone());
+        let description = match &self.tracked.before {
+            Some(before) if is_replaced => Some(before.description.clone()),
+            Some(_) | None => None,
+        };
         Goal {
             routing: self.before().cloned(),
             description,
@@ -326,12 +341,11 @@ impl AliasChange {
 
     /// Whether the alias looks like `goal`, though a write may still be on its way.
     pub fn looks_like(&self, goal: &Goal) -> bool {
-        let described = |it: &AliasState| {
-            goal.description
-                .as_ref()
-                .is_none_or(|wanted| *wanted == it.description)
+        let is_described = match (&self.tracked.current, &goal.description) {
+            (Some(current), Some(wanted)) => current.description == *wanted,
+            _ => true,
         };
-        self.now() == goal.routing.as_ref() && self.tracked.current.as_ref().is_none_or(described)
+        self.now() == goal.routing.as_ref() && is_described
     }
 
     pub fn has_reached(&self, goal: &Goal) -> bool {
@@ -340,25 +354,16 @@ impl AliasChange {
 
     /// The change that takes this one back in a later release.
     pub fn reversed(&self, rank: u32) -> Self {
-        let mut settings = AliasSettings {
-            alias: self.alias.name.clone(),
-            ..AliasSettings::default()
-        };
+        let mut settings = AliasSettings::of_alias(&self.alias.name);
         let mut purpose = Purpose::Stay;
         if self.is_written() {
-            let Goal {
-                routing: to,
-                description,
-            } = self.undo_goal();
+            let goal = self.undo_goal();
             purpose = Purpose::Restore {
                 from: self.tracked.possible(),
-                to,
+                to: goal.routing,
             };
-            settings.description = description;
-            settings.provisioned_concurrency = self
-                .concurrency
-                .is_written()
-                .then_some(self.concurrency.found);
+            settings.description = goal.description;
+            settings.provisioned_concurrency = self.concurrency.to_restore();
         }
         Self::new(
             self.key.clone(),
@@ -374,5 +379,19 @@ impl Concurrency {
     /// Whether a write of it may stand.
     pub fn is_written(&self) -> bool {
         matches!(self.setting, Setting::Sent | Setting::Ready)
+    }
+
+    /// The amount to put back, if the release may have changed it.
+    pub fn to_restore(&self) -> Option<u32> {
+        if self.is_written() {
+            Some(self.found)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the alias has any, or has been given some.
+    pub fn may_exist(&self) -> bool {
+        self.found > 0 || self.is_written()
     }
 }

@@ -10,7 +10,7 @@ use crate::{AliasId, is_default};
 
 /// One function's settings. What is left out has its default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
+#[serde(rename_all = "PascalCase", default, deny_unknown_fields)]
 pub struct Analysis {
     #[serde(skip_serializing_if = "is_default")]
     pub error_tolerance: Option<f64>,

@@ -7,6 +7,8 @@ use crate::{AliasChange, Ending, Event, Happening, Kind, Release};
 
 /// What a topic's subscribers may be shown at once.
 const MESSAGE_BYTES: usize = 3000;
+const ORIGIN_BYTES: usize = 200;
+const NAMED_IN_MESSAGE: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum State {
@@ -21,30 +23,19 @@ pub enum State {
 }
 
 impl State {
-    /// The state that the trail's event number `sequence` announces, if it announces one.
-    pub fn of(sequence: u32, what: &Happening) -> Option<Self> {
+    /// The state that an event of the trail announces, if it announces one.
+    pub fn of(what: &Happening) -> Option<Self> {
         Some(match what {
-            // A command line of format 1 records its start in words alone.
-            _ if sequence == 0 => Self::Started,
+            Happening::Started { .. } => Self::Started,
             Happening::Shifted { .. } => Self::Shifted,
             Happening::AwaitingApproval { .. } => Self::AwaitingApproval,
             Happening::Undoing { .. } => Self::Undoing,
-            Happening::Ended {
-                ending: Ending::Released,
-                ..
-            } => Self::Released,
-            Happening::Ended {
-                ending: Ending::RolledBack,
-                ..
-            } => Self::RolledBack,
-            Happening::Ended {
-                ending: Ending::Stuck,
-                ..
-            } => Self::Stuck,
-            Happening::Ended {
-                ending: Ending::Failed,
-                ..
-            } => Self::Failed,
+            Happening::Ended { ending, .. } => match ending {
+                Ending::Released => Self::Released,
+                Ending::RolledBack => Self::RolledBack,
+                Ending::Stuck => Self::Stuck,
+                Ending::Failed => Self::Failed,
+            },
             _ => return None,
         })
     }
@@ -64,16 +55,17 @@ impl Announcement<'_> {
     pub const ALIASES: usize = 50;
 
     /// The `detail` for the trail's event number `sequence`, if that announces a state.
-    pub fn detail(&self, sequence: u32, Event { what, phase, .. }: &Event) -> Option<Value> {
-        let (state, release) = (State::of(sequence, what)?, self.release);
-        let summary = match phase.gate().filter(|_| state == State::AwaitingApproval) {
-            Some(gate) => format!(
-                "{what}. To go on: {}",
-                (self.command)(&gate.approval(&release.id))
-            ),
-            None => what.to_string(),
-        };
-        let code = match what {
+    pub fn detail(&self, sequence: u32, event: &Event) -> Option<Value> {
+        let state = State::of(&event.what)?;
+        let release = self.release;
+        let mut summary = event.what.to_string();
+        if state == State::AwaitingApproval
+            && let Some(gate) = event.phase.gate()
+        {
+            let approve = (self.command)(&gate.approval(&release.id));
+            summary = format!("{summary}. To go on: {approve}");
+        }
+        let code = match &event.what {
             Happening::Undoing { code, .. } => Some(*code),
             Happening::Ended { code, .. } => *code,
             _ => None,
@@ -107,32 +99,42 @@ impl Announcement<'_> {
     /// For people. EventBridge pastes a value into a template unescaped, and Slack obeys what stands in angle
     /// brackets, so it has none of the characters that either would act on.
     fn message(&self, state: State, summary: &str) -> String {
-        let Release { id, origin, .. } = self.release;
-        let mut names: Vec<_> = self
-            .changes
-            .iter()
-            .take(3)
-            .map(|it| format!("{}:{}", it.alias.function, it.alias.name))
-            .collect();
-        let more = (self.release.counts.aliases as usize).saturating_sub(names.len());
-        names.extend((more > 0).then(|| format!("and {more} more")));
-        let of = if names.is_empty() {
-            String::new()
-        } else {
-            format!(" of {}", names.join(", "))
-        };
-        let origin = text::cut_words(origin, 200);
-        let heading = match (self.release.kind, state) {
-            (Kind::Restore, State::Released) => "Rolled back".to_owned(),
-            (Kind::Restore, State::RolledBack) => "Rollback refused".to_owned(),
-            _ => format!("{state:?}"),
-        };
-        let message = format!("{heading}: release {id}{of}, started by {origin}. {summary}");
+        let heading = self.heading(state);
+        let id = &self.release.id;
+        let aliases = self.of_aliases();
+        let origin = text::cut_words(&self.release.origin, ORIGIN_BYTES);
+        let message = format!("{heading}: release {id}{aliases}, started by {origin}. {summary}");
         let plain = text::one_line(&message)
             .replace('"', "'")
             .replace('\\', "/")
             .replace('<', "(")
             .replace('>', ")");
         text::cut_words(&plain, MESSAGE_BYTES)
+    }
+
+    fn heading(&self, state: State) -> String {
+        match (self.release.kind, state) {
+            (Kind::Restore, State::Released) => "Rolled back".to_owned(),
+            (Kind::Restore, State::RolledBack) => "Rollback refused".to_owned(),
+            (_, State::RolledBack) => "Undone".to_owned(),
+            _ => format!("{state:?}"),
+        }
+    }
+
+    /// Like ` of orders:live, billing:live`.
+    fn of_aliases(&self) -> String {
+        let named = self.changes.iter().take(NAMED_IN_MESSAGE);
+        let mut names: Vec<_> = named
+            .map(|change| format!("{}:{}", change.alias.function, change.alias.name))
+            .collect();
+        let more = (self.release.counts.aliases as usize).saturating_sub(names.len());
+        if more > 0 {
+            names.push(format!("and {more} more"));
+        }
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!(" of {}", names.join(", "))
+        }
     }
 }

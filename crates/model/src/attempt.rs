@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Failure;
 
 /// One hook, or one invocation, once it has been begun.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Attempt<T = ()> {
     /// Recorded before the Invoke is sent.
     Started,

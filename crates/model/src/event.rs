@@ -10,7 +10,8 @@ use text::counted;
 use crate::failure::with_output;
 use crate::{Actor, Ending, FailureCode, Judged, Output, Phase, Release, is_default, percent};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Event {
     pub at: Timestamp,
     /// The phase that the release was in.
@@ -93,7 +94,7 @@ pub enum Happening {
         summary: String,
         output: Option<Output>,
     },
-    /// Known only by its words: an earlier or a later backend recorded it.
+    /// Known only by its words: that is all that the first backends recorded.
     Said {
         text: String,
         output: Option<Output>,

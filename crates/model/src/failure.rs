@@ -13,9 +13,9 @@ const OUTPUT_BYTES: usize = 2500;
 pub enum FailureCode {
     /// The settings, or what they name, cannot be released.
     Invalid,
-    /// The plan needs a feature that the backend lacks.
+    /// The plan has a key that the backend does not know.
     Unsupported,
-    /// Another release holds an alias.
+    /// Another release has locked an alias.
     Locked,
     Frozen,
     /// Someone else moved an alias.
@@ -36,14 +36,14 @@ pub enum FailureCode {
     NotFound,
     /// AWS was throttling, failing, busy or unreachable.
     Unavailable,
-    /// Also any code of a later backend, and any failure that was recorded without one.
+    /// Also any failure that was recorded without a code.
     #[default]
-    #[serde(other)]
     Other,
 }
 
 /// Displays as one line that is safe to log and to publish.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Failure {
     pub code: FailureCode,
     /// What it concerns, such as a function.

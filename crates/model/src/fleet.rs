@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Origin, Parameters};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct Fleet {
     pub accounts: Vec<AccountGroup>,
     /// Empty means all of `accounts`, in one wave.
@@ -17,7 +17,7 @@ pub struct Fleet {
 
 /// One entry of `Accounts`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct AccountGroup {
     pub origin: Origin,
     pub members: Members,
@@ -32,7 +32,7 @@ pub struct AccountGroup {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all_fields = "PascalCase")]
+#[serde(rename_all_fields = "PascalCase", deny_unknown_fields)]
 pub enum Members {
     Account(String),
     Unit {
@@ -43,7 +43,7 @@ pub enum Members {
 
 /// One entry of a wave's `Targets`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct WaveEntry {
     pub origin: Origin,
     pub selector: Selector,
@@ -83,6 +83,12 @@ impl Fleet {
             .into_iter()
             .cloned()
             .collect()
+    }
+
+    pub fn forget_parameters(&mut self) {
+        for group in &mut self.accounts {
+            group.parameters.clear();
+        }
     }
 
     /// As written. Expansion gives fewer if a wave only repeats earlier ones.

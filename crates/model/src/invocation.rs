@@ -11,7 +11,7 @@ pub type Expect = IndexMap<String, Value>;
 
 /// The properties of Custom::LambdaInvoke and `invoke-action`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct Invocation {
     pub function: FunctionRef,
     pub qualifier: Option<String>,
@@ -71,7 +71,7 @@ pub enum RunIn {
 pub type Parameters = IndexMap<String, Parameter>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all_fields = "PascalCase")]
+#[serde(rename_all_fields = "PascalCase", deny_unknown_fields)]
 pub enum Parameter {
     Literal(Value),
     Ssm {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Analysis, Fleet, FunctionRef, Share, Traffic, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct Manifest {
     pub selection: Selection,
     pub traffic: Traffic,
@@ -18,7 +18,7 @@ pub struct Manifest {
 
 /// Which aliases move, and to what.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct Selection {
     pub functions: Vec<FunctionEntry>,
     pub stack: Option<StackSelection>,
@@ -27,7 +27,7 @@ pub struct Selection {
 
 /// A stack whose functions are released too, with the manifest's defaults.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct StackSelection {
     pub name: String,
     pub settings: AliasSettings,
@@ -38,7 +38,7 @@ pub struct StackSelection {
 
 /// A version that an earlier pipeline action published.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct PinnedVersion {
     pub key: String,
     pub function: FunctionRef,
@@ -49,7 +49,7 @@ pub struct PinnedVersion {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct FunctionEntry {
     pub key: String,
     /// `None` when the entry only overrides settings of the stack's function with this key.
@@ -59,9 +59,10 @@ pub struct FunctionEntry {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
+#[serde(rename_all = "PascalCase", default, deny_unknown_fields)]
 pub struct AliasSettings {
     pub alias: String,
+    #[serde(skip_serializing_if = "is_default")]
     pub source: Source,
     /// Base64, as Lambda gives it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,6 +78,7 @@ pub struct AliasSettings {
     /// `None` leaves it as it is; zero removes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provisioned_concurrency: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
     pub create_only: bool,
     /// `Canary: false`: it takes no partial step, and moves with the last one.
     #[serde(skip_serializing_if = "is_default")]
@@ -93,6 +95,16 @@ pub enum Source {
     FromAlias(String),
     /// A number, `$LATEST` or `$LATEST.PUBLISHED`.
     Version(String),
+}
+
+impl AliasSettings {
+    /// With nothing else set.
+    pub fn of_alias(alias: &str) -> Self {
+        Self {
+            alias: alias.to_owned(),
+            ..Self::default()
+        }
+    }
 }
 
 impl Selection {

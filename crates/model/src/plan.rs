@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasChange, AliasId, Feature, Fleet, Invocation, Manifest, Traffic, is_default};
+use crate::{AliasChange, AliasId, Fleet, Invocation, Manifest, Traffic, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all_fields = "PascalCase")]
+#[serde(rename_all_fields = "PascalCase", deny_unknown_fields)]
 pub enum Plan {
     Release(Box<Manifest>),
     /// A rollback: puts back, at once, what another release found before it wrote.
@@ -33,7 +33,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
+#[serde(rename_all = "PascalCase", default, deny_unknown_fields)]
 pub struct RollbackOptions {
     /// The keys or function names to take back. Empty means all.
     pub only: Vec<String>,
@@ -78,41 +78,6 @@ impl Plan {
         }
     }
 
-    /// The names of the [`Feature`]s that a backend must have to carry it out.
-    pub fn features(&self) -> Vec<String> {
-        let traffic = self.traffic();
-        let mut hooks = traffic.before_traffic.iter().chain(&traffic.after_traffic);
-        let invokes_tenant =
-            matches!(self, Self::Invoke(invocation) if invocation.tenant_id.is_some());
-        let skips_canary = |manifest: &Manifest| {
-            manifest
-                .selection
-                .settings()
-                .any(|settings| settings.no_canary)
-        };
-        let needs = [
-            (
-                Feature::TenantId,
-                invokes_tenant || hooks.any(|hook| hook.tenant_id.is_some()),
-            ),
-            (Feature::Approval, traffic.has_approval()),
-            (Feature::Analysis, traffic.is_judged()),
-            (
-                Feature::Canary,
-                matches!(self, Self::Release(manifest) if skips_canary(manifest)),
-            ),
-            (
-                Feature::RollbackOptions,
-                matches!(self, Self::Restore { options, .. } if !is_default(options)),
-            ),
-        ];
-        needs
-            .into_iter()
-            .filter(|(_, needed)| *needed)
-            .map(|(feature, _)| feature.to_string())
-            .collect()
-    }
-
     /// Whether it drops its owner's claims.
     pub fn unclaims(&self) -> bool {
         matches!(
@@ -141,10 +106,15 @@ impl Plan {
                     .iter_mut()
                     .chain(&mut traffic.after_traffic)
                 {
-                    (hook.payload, hook.expect) = Default::default();
+                    hook.payload = None;
+                    hook.expect.clear();
                 }
             }
-            Self::Invoke(it) => (it.payload, it.expect, it.parameters) = Default::default(),
+            Self::Invoke(invocation) => {
+                invocation.payload = None;
+                invocation.expect.clear();
+                invocation.parameters.clear();
+            }
             Self::Restore { .. } | Self::Remove { .. } => {}
         }
     }

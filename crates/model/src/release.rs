@@ -1,5 +1,6 @@
-//! How far a release has come. None of this grows with the fleet.
+//! A release's head: how far it has come. None of this grows with the fleet.
 
+use std::fmt::{self, Display};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -7,25 +8,27 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, Event, Failure, FailureCode, Gate, Happening, Judged, Kind, Owner, Plan, State,
-    is_default,
+    Actor, Counts, Course, Ending, Event, Failure, FailureCode, Gate, Happening, Judged, Kind,
+    Owner, Phase, Plan, State, is_default,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+const ORIGIN_BYTES: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Release {
     pub id: String,
     pub kind: Kind,
-    /// The features that its plan needs. They are kept here, as a worker that lacks one may be unable to read the plan.
-    pub features: Vec<String>,
     /// Who asked, in words.
     pub origin: String,
     pub asker: Actor,
-    /// A stack or a pipeline asked, so it leaves alone what a person has rolled back.
+    /// A stack or a pipeline asked, and no person.
     pub automatic: bool,
     pub owner: Option<Owner>,
     pub started: Timestamp,
     /// When whoever asked stops waiting.
     pub answer_by: Option<Timestamp>,
+    pub course: Course,
     pub phase: Phase,
     /// When the phase began.
     pub since: Timestamp,
@@ -33,16 +36,14 @@ pub struct Release {
     pub visited: u32,
     /// Why a target of this round was not ready, so that the phase needs another.
     pub waiting_for: Option<String>,
-    /// The same for the last whole round, for whoever follows the release.
-    pub held_up_by: Option<String>,
+    /// Why the last whole round did not end the phase, for whoever follows the release.
+    pub held_up_by: Option<Waiting>,
     pub watch: Watch,
     pub waves: Vec<Wave>,
     /// The wave whose remaining waits a person has cut short.
     pub promoted: Option<u32>,
     /// What the judge made of its latest look.
     pub judged: Option<Judged>,
-    /// Why it is being undone, or was.
-    pub failure: Option<Failure>,
     /// Set once every lock is given back.
     pub ending: Option<Ending>,
     pub counts: Counts,
@@ -58,78 +59,13 @@ pub struct Release {
     pub unwritten: Vec<Event>,
 }
 
-/// Waves and steps count from zero. The step after the last partial one is the move to 100%.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all_fields = "PascalCase")]
-pub enum Phase {
-    /// Lists the targets.
-    Expand,
-    /// Validates, locks, and records what is there.
-    #[serde(rename = "Survey")]
-    Prepare,
-    /// Publishes, and waits until every version is ready.
-    Publish,
-    BeforeTraffic {
-        wave: u32,
-    },
-    /// Watches until `step` may be taken.
-    #[serde(rename = "Hold")]
-    Wait {
-        wave: u32,
-        step: u32,
-        #[serde(default, skip_serializing_if = "is_default")]
-        until: Until,
-    },
-    Shift {
-        wave: u32,
-        step: u32,
-    },
-    AfterTraffic {
-        wave: u32,
-    },
-    Bake {
-        wave: u32,
-    },
-    /// Checks that nobody moved an alias while the release waited.
-    Verify,
-    /// Invokes a function in each target.
-    Invoke,
-    /// Gives each alias of this wave, and of those before it, one short try at going back.
-    Undo {
-        wave: u32,
-    },
-    /// Retries the aliases that were passed over, and waits for provisioned concurrency.
-    #[serde(rename = "Settle")]
-    FinishUndo,
-    /// Gives back the locks, and counts.
-    #[serde(rename = "Close")]
-    Unlock,
-    Prune,
-    #[serde(rename = "Answer")]
-    Reply,
-    Done,
-}
-
-/// What ends a wait.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Until {
-    /// The time of the step before is over.
-    #[default]
-    Elapsed,
-    /// The judge has had its last look.
-    Judged,
-    Approved,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Ending {
-    /// The plan was carried out, whatever its kind.
-    Released,
-    /// It failed or was refused, and every alias is as it was.
-    RolledBack,
-    Stuck,
-    /// An invocation across a fleet failed somewhere. There is nothing to undo.
-    Failed,
+/// What keeps a phase from ending. Each holds its reason in words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Waiting {
+    /// Something outside the release, such as a lock or a version that is Pending.
+    NotReady(String),
+    /// The judge wants more calls.
+    MoreCalls(String),
 }
 
 /// When the release last looked at what it has released.
@@ -157,7 +93,7 @@ pub struct Wave {
     pub end: u32,
     /// Some alias's traffic moves.
     pub moves: bool,
-    /// Some alias that moves has traffic to split, or waits until the others have split theirs.
+    /// Some alias that moves has traffic already, so the wave goes through the steps.
     pub splits: bool,
     /// Some alias's canary is judged.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -167,57 +103,19 @@ pub struct Wave {
     pub approval: Option<Duration>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
-pub struct Counts {
-    pub aliases: u32,
-    /// The most aliases that one target has.
-    pub widest: u32,
-    pub moved: u32,
-    pub pruned: u32,
-    /// Invocations that succeeded.
-    pub invoked: u32,
-    /// The undo's first round left something for the later ones.
-    #[serde(rename = "Warming")]
-    pub undo_unfinished: bool,
-    pub restored: CappedList,
-    /// Aliases that could not be put back, or invocations that failed.
-    pub problems: CappedList,
-    pub warnings: CappedList,
-}
-
-/// A count, and as many of the things counted as fit a bounded item. The targets hold them all.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
-pub struct CappedList {
-    pub count: u32,
-    pub first: Vec<String>,
-}
-
-/// Asks a release to undo. An item of its own, so that it never races the worker's writes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
-pub struct Stop {
-    pub reason: String,
-    /// Nobody asked: the execution or the worker died.
-    pub lost: bool,
-    /// The undo keeps dying too: end from the journal alone.
-    pub give_up: bool,
-}
-
 impl Release {
     /// Its trail is empty until [`Happening::started`] is recorded.
     pub fn new(id: String, plan: &Plan, origin: String, now: Timestamp) -> Self {
         Self {
             id,
             kind: plan.kind(),
-            features: plan.features(),
-            origin: text::cut(&text::one_line(&origin), 1000),
+            origin: text::cut(&text::one_line(&origin), ORIGIN_BYTES),
             asker: Actor::default(),
             automatic: false,
             owner: None,
             started: now,
             answer_by: None,
+            course: Course::of(plan.kind()),
             phase: Phase::Expand,
             since: now,
             visited: 0,
@@ -227,7 +125,6 @@ impl Release {
             waves: Vec::new(),
             promoted: None,
             judged: None,
-            failure: None,
             ending: None,
             counts: Counts::default(),
             expired: false,
@@ -243,24 +140,30 @@ impl Release {
         matches!(self.phase, Phase::Reply | Phase::Done)
     }
 
-    /// Whether its whole purpose is to take aliases back: a rollback or a Delete that has not been refused.
-    pub fn is_way_back(&self) -> bool {
-        matches!(self.kind, Kind::Restore | Kind::Remove) && self.failure.is_none()
-    }
-
     /// Whether it will only take aliases back from now on, so that whoever wants one of them may wait for it.
     pub fn is_leaving(&self) -> bool {
-        self.is_way_back() || self.failure.is_some() || self.phase == Phase::Unlock
+        self.course != Course::Forward || self.phase == Phase::Unlock
+    }
+
+    /// Why it is being undone or was refused.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.course.failure()
+    }
+
+    /// Changes course, in the phase in which the failure came.
+    pub fn fail(&mut self, failure: Failure) {
+        let has_written_nothing =
+            matches!(self.phase, Phase::Expand | Phase::Prepare | Phase::Publish);
+        self.course = if has_written_nothing {
+            Course::Refused(failure)
+        } else {
+            Course::Undoing(failure)
+        };
     }
 
     /// Where it waits for approval, if it does.
     pub fn gate(&self) -> Option<Gate> {
         self.phase.gate()
-    }
-
-    /// Whether a person started it to take back another.
-    pub fn is_personal_rollback(&self) -> bool {
-        self.kind == Kind::Restore && self.owner.is_none()
     }
 
     pub fn targets(&self) -> Range<u32> {
@@ -272,90 +175,78 @@ impl Release {
     }
 
     pub fn begin(&mut self, phase: Phase, now: Timestamp) {
-        (self.phase, self.since, self.visited, self.waiting_for) = (phase, now, 0, None);
-        (self.held_up_by, self.watch.unwatched) = (None, Duration::ZERO);
+        self.phase = phase;
+        self.since = now;
+        self.visited = 0;
+        self.waiting_for = None;
+        self.held_up_by = None;
+        self.watch.unwatched = Duration::ZERO;
     }
 
     /// Adds to the trail. Nobody sees the event until the release is saved.
     pub fn record(&mut self, at: Timestamp, what: Happening) {
-        if State::of(self.events, &what).is_some() {
-            self.news = self.events + 1;
+        self.events += 1;
+        if State::of(&what).is_some() {
+            self.news = self.events;
         }
         self.unwritten.push(Event {
             at,
             phase: self.phase,
             what,
         });
-        self.events += 1;
+    }
+
+    /// How many of the trail's events are known to have items of their own.
+    pub fn written_events(&self) -> u32 {
+        self.events - self.unwritten.len() as u32
     }
 
     /// The events of [`Self::unwritten`], each with its place in the trail.
     pub fn numbered_unwritten(&self) -> impl Iterator<Item = (u32, &Event)> {
-        (self.events - self.unwritten.len() as u32..).zip(&self.unwritten)
+        (self.written_events()..).zip(&self.unwritten)
     }
 
-    /// The ending that its failure and counts amount to.
+    /// The ending that its course and counts amount to.
     pub fn earned_ending(&self) -> Ending {
-        match (
-            self.kind,
-            self.failure.is_some(),
-            self.counts.problems.count,
-        ) {
-            (_, false, 0) => Ending::Released,
-            (Kind::Invoke, ..) => Ending::Failed,
-            (_, true, 0) => Ending::RolledBack,
-            (_, _, 1..) => Ending::Stuck,
+        let has_problems = self.counts.problems.count > 0;
+        if self.failure().is_none() && !has_problems {
+            Ending::Released
+        } else if self.kind == Kind::Invoke {
+            Ending::Failed
+        } else if has_problems {
+            Ending::Stuck
+        } else {
+            Ending::RolledBack
         }
     }
 
     /// Why it did not end well, if it did not.
     pub fn failure_code(&self) -> Option<FailureCode> {
-        match (&self.failure, self.ending) {
+        match (self.failure(), self.ending) {
             (Some(failure), _) => Some(failure.code),
             (None, Some(Ending::Failed)) => Some(FailureCode::Invocation),
             (None, Some(Ending::Stuck | Ending::RolledBack)) => Some(FailureCode::Other),
             (None, Some(Ending::Released) | None) => None,
         }
     }
+
+    /// Leaves out whatever a function returned.
+    pub fn forget_results(&mut self) {
+        self.course.forget_output();
+        for event in &mut self.unwritten {
+            event.what.forget_output();
+        }
+        if self.kind == Kind::Invoke {
+            // These quote what the function returned.
+            self.counts.problems.first.clear();
+        }
+    }
 }
 
-impl Phase {
-    pub fn gate(self) -> Option<Gate> {
-        let Self::Wait {
-            wave,
-            step,
-            until: Until::Approved,
-        } = self
-        else {
-            return None;
-        };
-        Some(Gate { wave, step })
-    }
-
-    /// Whether it only watches while time passes.
-    pub fn is_a_wait(self) -> bool {
-        matches!(self, Self::Wait { .. } | Self::Bake { .. })
-    }
-
-    /// The wave whose new versions are going out, if one is.
-    pub fn live_wave(self) -> Option<u32> {
+impl Display for Waiting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::BeforeTraffic { wave }
-            | Self::Wait { wave, .. }
-            | Self::Shift { wave, .. }
-            | Self::AfterTraffic { wave }
-            | Self::Bake { wave } => Some(wave),
-            Self::Expand
-            | Self::Prepare
-            | Self::Publish
-            | Self::Verify
-            | Self::Invoke
-            | Self::Undo { .. }
-            | Self::FinishUndo
-            | Self::Unlock
-            | Self::Prune
-            | Self::Reply
-            | Self::Done => None,
+            Self::NotReady(reason) | Self::MoreCalls(reason) => f.write_str(reason),
         }
     }
 }
@@ -363,63 +254,5 @@ impl Phase {
 impl Wave {
     pub fn targets(&self) -> Range<u32> {
         self.first..self.end
-    }
-}
-
-impl CappedList {
-    const BYTES: usize = 40_000;
-
-    pub fn push(&mut self, name: String) {
-        self.count += 1;
-        if self.first.len() < 300
-            && self.first.iter().map(String::len).sum::<usize>() + name.len() <= Self::BYTES
-        {
-            self.first.push(text::one_line(&name));
-        }
-    }
-
-    /// For what may be found again and again.
-    pub fn push_new(&mut self, name: String) {
-        if self.count as usize == self.first.len() && !self.first.contains(&name) {
-            self.push(name);
-        }
-    }
-
-    /// The first `most`, and how many are left out.
-    pub fn join(&self, most: usize, separator: &str) -> String {
-        let shown = &self.first[..self.first.len().min(most)];
-        match self.count as usize - shown.len() {
-            0 => shown.join(separator),
-            rest => format!("{}{separator}and {rest} more", shown.join(separator)),
-        }
-    }
-}
-
-impl Stop {
-    pub fn asked(reason: impl Into<String>) -> Self {
-        Self {
-            reason: text::cut(&text::one_line(&reason.into()), 2000),
-            lost: false,
-            give_up: false,
-        }
-    }
-
-    pub fn lost(reason: impl Into<String>) -> Self {
-        Self {
-            lost: true,
-            ..Self::asked(reason)
-        }
-    }
-
-    pub fn failure(&self) -> Failure {
-        let code = if self.lost {
-            FailureCode::Lost
-        } else {
-            FailureCode::Aborted
-        };
-        Failure::new(
-            code,
-            format_args!("the release was stopped: {}", self.reason),
-        )
     }
 }

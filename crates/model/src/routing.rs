@@ -4,6 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// A weight's last digit may not survive a trip through JSON.
+const NOISE: f64 = 1e-9;
+const HALF_A_PERCENT: f64 = 0.005;
+
 /// A second version's part of an alias's traffic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -39,31 +43,50 @@ impl Routing {
         }
     }
 
+    /// A canary: `new` gets `weight` of the calls.
+    pub fn split(old: &str, new: &str, weight: f64) -> Self {
+        let weight = (weight * 1e6).round() / 1e6;
+        Self {
+            version: old.to_owned(),
+            extra: Some(Share {
+                version: new.to_owned(),
+                weight,
+            }),
+        }
+    }
+
     /// Whether Lambda may have made this of `exact`, by keeping only whole percents of its weight.
     pub fn is_rounding_of(&self, exact: &Self) -> bool {
-        let close = |(a, b): (&Share, &Share)| {
-            a.version == b.version && (a.weight - b.weight).abs() < 0.005 + 1e-9
-        };
-        self.version == exact.version
-            && self
-                .extra
-                .as_ref()
-                .zip(exact.extra.as_ref())
-                .is_some_and(close)
+        self.extra.is_some() && self.is_within(HALF_A_PERCENT + NOISE, exact)
     }
 
     /// The one or two versions that it names.
     pub fn versions(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(self.version.as_str())
-            .chain(self.extra.iter().map(|extra| extra.version.as_str()))
+        let extra = self.extra.iter().map(|extra| extra.version.as_str());
+        std::iter::once(self.version.as_str()).chain(extra)
+    }
+
+    pub fn uses(&self, version: &str) -> bool {
+        self.versions().any(|used| used == version)
+    }
+
+    /// The version that gets most calls.
+    pub fn busiest(&self) -> &str {
+        match &self.extra {
+            Some(extra) if extra.weight > 0.5 => &extra.version,
+            Some(_) | None => &self.version,
+        }
+    }
+
+    fn is_within(&self, tolerance: f64, other: &Self) -> bool {
+        let weight = |routing: &Self| routing.extra.as_ref().map_or(0.0, |extra| extra.weight);
+        self.versions().eq(other.versions()) && (weight(self) - weight(other)).abs() < tolerance
     }
 }
 
 impl PartialEq for Routing {
-    /// A weight's last digit may not survive a trip through JSON.
     fn eq(&self, other: &Self) -> bool {
-        let weight = |routing: &Self| routing.extra.as_ref().map_or(0.0, |extra| extra.weight);
-        self.versions().eq(other.versions()) && (weight(self) - weight(other)).abs() < 1e-9
+        self.is_within(NOISE, other)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-use crate::is_default;
+use crate::{Gate, is_default};
 
 /// Who did something, and why. Displays as the end of a sentence, which is empty if neither is known.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,14 +15,6 @@ pub struct Actor {
     pub by: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub reason: Option<String>,
-}
-
-/// A place where a release waits for approval: before `step` of `wave`. Step 0 stands for the whole wave.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Gate {
-    pub wave: u32,
-    pub step: u32,
 }
 
 /// An item of its own, so that it never races the worker's writes. Each entry names what it is for, so a late one
@@ -54,33 +46,22 @@ impl Actor {
 
 impl Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.by.iter().try_for_each(|by| write!(f, ", as {by}"))?;
-        self.reason
-            .iter()
-            .try_for_each(|reason| write!(f, " (reason: {reason})"))
-    }
-}
-
-impl Gate {
-    /// The arguments of the command that opens this gate of release `id`, and no other.
-    pub fn approval(self, id: &str) -> String {
-        format!("approve {id} --gate {self}")
-    }
-}
-
-/// The wave from one, and the steps that it has taken.
-impl Display for Gate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.wave + 1, self.step)
+        if let Some(by) = &self.by {
+            write!(f, ", as {by}")?;
+        }
+        if let Some(reason) = &self.reason {
+            write!(f, " (reason: {reason})")?;
+        }
+        Ok(())
     }
 }
 
 impl Steering {
     pub fn decision_at(&self, gate: Gate) -> Option<&Decision> {
-        self.decision
-            .as_ref()
-            .filter(|(decided, _)| *decided == gate)
-            .map(|(_, decision)| decision)
+        match &self.decision {
+            Some((decided, decision)) if *decided == gate => Some(decision),
+            Some(_) | None => None,
+        }
     }
 
     /// The first decision for a gate stands, and is returned. `None` if a later gate has one already.
@@ -96,10 +77,10 @@ impl Steering {
     }
 
     pub fn promoter_of(&self, wave: u32) -> Option<&Actor> {
-        self.promotion
-            .as_ref()
-            .filter(|(promoted, _)| *promoted == wave)
-            .map(|(_, actor)| actor)
+        match &self.promotion {
+            Some((promoted, actor)) if *promoted == wave => Some(actor),
+            Some(_) | None => None,
+        }
     }
 
     pub fn promote(&mut self, wave: u32, actor: Actor) {

@@ -1,9 +1,12 @@
 //! What a release knows of one alias in Lambda, and how each write and each read changes that.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{AliasState, Routing};
 
 /// Throughout, `None` in place of a routing or a state means that there is no alias.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Tracked {
     /// The alias before the release.
     pub before: Option<AliasState>,
@@ -12,7 +15,7 @@ pub struct Tracked {
     pub certainty: Certainty,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Certainty {
     /// The release has not looked at it yet.
     #[default]
@@ -68,9 +71,9 @@ impl Tracked {
     pub fn intend(&mut self, routing: &Option<Routing>) -> bool {
         let first = !self.unconfirmed().contains(routing);
         if first {
-            self.certainty = Certainty::Unconfirmed(
-                [self.unconfirmed(), std::slice::from_ref(routing)].concat(),
-            );
+            let mut writes = self.unconfirmed().to_vec();
+            writes.push(routing.clone());
+            self.certainty = Certainty::Unconfirmed(writes);
         }
         first
     }

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Expect, FunctionRef, Gate, Phase, Place, Release, Until, is_default};
+use crate::{Expect, FunctionRef, Gate, Phase, Place, Release, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
+#[serde(rename_all = "PascalCase", default, deny_unknown_fields)]
 pub struct Traffic {
     /// The partial steps, rising and each below 100%. The move to 100% follows them.
     pub steps: Vec<Step>,
@@ -31,7 +31,7 @@ pub struct Traffic {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct Step {
     /// The new version's part, from 0 to 1.
     pub weight: f64,
@@ -42,7 +42,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct AlarmRef {
     pub name: String,
     /// From an ARN; otherwise the alarm is read in each target.
@@ -53,7 +53,7 @@ pub struct AlarmRef {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct Hook {
     pub callee: Callee,
     /// For a function that keeps its tenants apart.
@@ -65,7 +65,7 @@ pub struct Hook {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all_fields = "PascalCase")]
+#[serde(rename_all_fields = "PascalCase", deny_unknown_fields)]
 pub enum Callee {
     /// The new version of the release's function with this key.
     Released(String),
@@ -78,27 +78,25 @@ pub enum Callee {
 impl Traffic {
     /// How long one wave waits: every step, then the bake.
     pub fn duration(&self) -> Duration {
-        self.steps.iter().map(|step| step.wait).sum::<Duration>() + self.bake
+        let steps: Duration = self.steps.iter().map(|step| step.wait).sum();
+        steps + self.bake
     }
 
     /// The most that approvals and the judge can add to one wave, without the approval before it.
     pub fn longest_delay(&self) -> Duration {
-        let approvals = self
-            .steps
-            .iter()
-            .filter_map(|step| step.approval)
-            .chain(self.approval_after_bake);
-        approvals
-            .chain(
-                self.wait_for_calls
-                    .map(|wait| judge::LAST_LOOK_DELAY + wait),
-            )
-            .sum()
+        let at_steps: Duration = self.steps.iter().filter_map(|step| step.approval).sum();
+        let after_bake = self.approval_after_bake.unwrap_or_default();
+        let for_judge = self
+            .wait_for_calls
+            .map_or(Duration::ZERO, |wait| judge::LAST_LOOK_DELAY + wait);
+        at_steps + after_bake + for_judge
     }
 
     /// The longest that a release of this many waves can wait in all.
     pub fn longest(&self, waves: usize) -> Duration {
-        (self.duration() + self.longest_delay()) * waves as u32 + self.wave_approvals.values().sum()
+        let one_wave = self.duration() + self.longest_delay();
+        let before_waves: Duration = self.wave_approvals.values().sum();
+        one_wave * waves as u32 + before_waves
     }
 
     pub fn has_approval(&self) -> bool {
@@ -124,48 +122,34 @@ impl Traffic {
 
     /// How long `phase` watches before the release may go on. An approval takes as long as it takes.
     pub fn wait_in(&self, phase: Phase, release: &Release) -> Duration {
-        if phase
-            .live_wave()
-            .is_none_or(|wave| release.promoted == Some(wave))
-        {
+        if phase.live_wave() == release.promoted {
             return Duration::ZERO;
         }
-        if let Phase::Wait {
-            wave,
-            step: step @ 1..,
-            until,
-        } = phase
-            && release.wave(wave).splits
-        {
-            return match until {
-                Until::Elapsed => self
-                    .steps
-                    .get(step as usize - 1)
-                    .map_or(Duration::ZERO, |step| step.wait),
-                Until::Judged => judge::LAST_LOOK_DELAY,
-                Until::Approved => Duration::ZERO,
-            };
-        }
-        if matches!(phase, Phase::Bake { .. }) {
-            self.bake
-        } else {
-            Duration::ZERO
+        match phase {
+            Phase::Wait { wave, step } if release.wave(wave).splits => {
+                self.last_of(step).map_or(Duration::ZERO, |step| step.wait)
+            }
+            Phase::Judge { .. } => judge::LAST_LOOK_DELAY,
+            Phase::Bake { .. } => self.bake,
+            _ => Duration::ZERO,
         }
     }
 
     /// How long a person has to approve at `gate`. `None` if the release does not stop there.
-    pub fn approval_at(&self, Gate { wave, step }: Gate, release: &Release) -> Option<Duration> {
-        let own = release.wave(wave);
-        match (step as usize)
-            .checked_sub(1)
-            .map(|taken| self.steps.get(taken))
-        {
+    pub fn approval_at(&self, gate: Gate, release: &Release) -> Option<Duration> {
+        let wave = release.wave(gate.wave());
+        let waves_left = &release.waves[gate.wave() as usize..];
+        match gate {
             // It guards the waves behind it too, even if its own has nothing to do.
-            None => own
-                .approval
-                .filter(|_| release.waves[wave as usize..].iter().any(|wave| wave.moves)),
-            Some(Some(step)) => step.approval.filter(|_| own.splits),
-            Some(None) => self.approval_after_bake.filter(|_| own.moves),
+            Gate::BeforeWave { .. } if waves_left.iter().any(|wave| wave.moves) => wave.approval,
+            Gate::AfterStep { taken, .. } if wave.splits => self.last_of(taken)?.approval,
+            Gate::AfterBake { .. } if wave.moves => self.approval_after_bake,
+            Gate::BeforeWave { .. } | Gate::AfterStep { .. } | Gate::AfterBake { .. } => None,
         }
+    }
+
+    /// The last of the first `taken` steps.
+    fn last_of(&self, taken: u32) -> Option<&Step> {
+        self.steps.get(taken.checked_sub(1)? as usize)
     }
 }

@@ -83,6 +83,18 @@ impl Aws {
         Ok(pages.iter().any(shows_firing))
     }
 
+    /// Fails unless the history of the alarm `name` may be read.
+    pub async fn probe_alarm_history(&self, place: &Place, name: &str) -> Result<()> {
+        let any = Alarm {
+            name: name.to_owned(),
+            firing: false,
+            changed_at: None,
+            kind: AlarmType::MetricAlarm,
+        };
+        self.has_fired(place, &any, self.clock().now()).await?;
+        Ok(())
+    }
+
     async fn describe_alarms(
         &self,
         place: &Place,

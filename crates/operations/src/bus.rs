@@ -1,8 +1,10 @@
 //! Publishing to the default event bus of the backend's account.
 
 use aws_sdk_eventbridge::Client;
+use aws_sdk_eventbridge::config::Builder;
 use aws_sdk_eventbridge::primitives::DateTime;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
+use aws_smithy_types::retry::RetryConfig;
 use jiff::Timestamp;
 use platform::AwsError;
 use serde_json::Value;
@@ -26,7 +28,9 @@ impl Aws {
                 .detail(detail.to_string())
                 .build()
         };
-        let request = Client::new(self.config())
+        // A try whose reply is lost has delivered its events, so the caller decides when to make another.
+        let config = Builder::from(self.config()).retry_config(RetryConfig::disabled());
+        let request = Client::from_conf(config.build())
             .put_events()
             .set_entries(Some(events.map(entry).collect()));
         let reply = Box::pin(request.send()).await.map_err(|error| {

@@ -209,7 +209,8 @@ impl Function {
         match cause.fault {
             Fault::NotFound => error.advise("Check the name, the account and the Region"),
             Fault::Denied if cause.lacks_permission() => error.advise(
-                "If the backend or spoke role has a FunctionPrefix, the name must start with it",
+                "If the backend or spoke role has a FunctionPrefix, the name must start with it. \
+                 If a spoke role is older than the backend, upgrade it with the current spoke-role.yaml",
             ),
             _ => error,
         }

@@ -17,8 +17,7 @@ mod removals;
 mod requests;
 mod responder;
 mod stack;
-#[cfg(test)]
-mod stored_format;
+
 mod version;
 mod version_claims;
 

@@ -14,7 +14,6 @@ const LONG_VERSION: &str = "99999";
 #[serde(rename_all = "PascalCase")]
 pub(crate) struct PendingReply {
     pub address: ReplyAddress,
-    #[serde(rename = "Answer")]
     pub on_success: OnSuccess,
 }
 

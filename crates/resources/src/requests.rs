@@ -21,7 +21,6 @@ pub(crate) type Outcome = Result<Resource, Reason>;
 #[serde(rename_all = "PascalCase", default)]
 pub(crate) struct Requests {
     /// Newest first.
-    #[serde(rename = "Receipts")]
     received: VecDeque<Received>,
     /// The resource as CloudFormation was last told it is.
     current: Option<Resource>,
@@ -34,7 +33,6 @@ pub(crate) struct Requests {
 struct Received {
     id: String,
     made_at: Timestamp,
-    #[serde(rename = "Course")]
     meaning: Meaning,
     outcome: Option<Outcome>,
 }
@@ -68,7 +66,6 @@ pub(crate) enum Meaning {
     /// An Update in a rollback. `undoes` is the request to undo, if that ever arrived.
     RollBack { undoes: Option<String> },
     /// A Delete in a rollback, of what the request `undoes` made.
-    #[serde(rename = "Withdraw")]
     RollBackCreate { undoes: String },
     /// Any other Delete.
     Delete,

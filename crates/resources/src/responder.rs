@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use custom_resource::{Reply, ReplySender, Undelivered};
 use jiff::Timestamp;
-use journal::{Journal, Key, keys};
+use journal::{Journal, Stored, keys};
 use model::{Failure, FailureCode, Owner, Release, Target};
 use operations::Aws;
 use rollout::{Error, Responder};
@@ -25,21 +25,14 @@ pub struct StackResponder {
 }
 
 impl StackResponder {
-    /// With its key, as a front door of format 1 kept it elsewhere.
     async fn pending_reply(
         &self,
         release: &Release,
-    ) -> journal::Result<Option<(Key<PendingReply>, PendingReply)>> {
-        let keys: [Key<PendingReply>; 2] = [
-            keys::earlier_pending_reply(&release.id),
-            keys::pending_reply(&release.id),
-        ];
-        let found: [_; 2] =
-            tokio::try_join!(self.journal.get(&keys[0]), self.journal.get(&keys[1]))?.into();
-        Ok(keys
-            .into_iter()
-            .zip(found)
-            .find_map(|(key, found)| Some((key, found?.into_inner()))))
+    ) -> journal::Result<Option<Stored<PendingReply>>> {
+        if release.owner.is_none() {
+            return Ok(None);
+        }
+        self.journal.get(&keys::pending_reply(&release.id)).await
     }
 
     async fn send(
@@ -66,10 +59,7 @@ impl StackResponder {
 
 impl Responder for StackResponder {
     async fn validate(&self, release: &Release, first: &Target) -> Result<Option<Failure>, Error> {
-        if release.owner.is_none() {
-            return Ok(None);
-        }
-        let Some((_, pending)) = self.pending_reply(release).await? else {
+        let Some(pending) = self.pending_reply(release).await? else {
             return Ok(None);
         };
         let refusal = pending.validate(self.aws.backend(), &first.changes).err();
@@ -77,10 +67,7 @@ impl Responder for StackResponder {
     }
 
     async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {
-        if release.owner.is_none() {
-            return Ok(());
-        }
-        let Some((pending_key, pending)) = self.pending_reply(release).await? else {
+        let Some(pending) = self.pending_reply(release).await? else {
             return Ok(());
         };
         let address = &pending.address;
@@ -90,7 +77,7 @@ impl Responder for StackResponder {
         self.send(&pending, Reply::new(address, outcome), release)
             .instrument(address.span())
             .await?;
-        Ok(self.journal.delete(&pending_key).await?)
+        Ok(self.journal.remove(pending).await?)
     }
 
     async fn forget_results(&self, resource: &Owner, before: Timestamp) -> Result<(), Error> {

@@ -86,7 +86,7 @@ pub(crate) async fn check_alias(
     let name = &change.alias.name;
     let (alias, concurrency) = try_join(function.alias(name), function.concurrency(name)).await?;
     change.find(alias);
-    change.restrained = restraint.is_any();
+
     change.find_concurrency(concurrency.as_ref().map_or(0, |found| found.requested));
     if change.settings.create_only && change.before().is_some() {
         change.choice = Choice::Made(Destination::Keep);
@@ -232,11 +232,11 @@ pub(crate) async fn check_version(
         )
         .await?;
     }
-    let has_canary = !traffic.steps.is_empty() && change.splits() && !change.settings.no_canary;
-    if let Some(before) = change.before().filter(|_| has_canary) {
+    let has_canary = !traffic.steps.is_empty() && change.has_canary();
+    if has_canary && let Some(old) = change.old_version() {
         let advice =
             "Release this change with Strategy: AllAtOnce, or give this function Canary: false";
-        check_split(function, change, version, &before.version, advice).await?;
+        check_split(function, change, version, old, advice).await?;
     }
     // It is ready only once it has the live version's scaling, which is a write.
     if !(version.is_on_managed_instances() && change.splits()) {

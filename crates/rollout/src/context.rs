@@ -1,15 +1,16 @@
 //! What a phase has to hand, and the ways in which it can stop short.
 
 use std::cell::Cell;
+use std::fmt::Display;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use journal::{Journal, Stored};
-use model::{AliasChange, Failure, FailureCode, Fleet, Plan, Release, Target, Traffic};
+use model::{AliasChange, Failure, FailureCode, Plan, Release, Target, Traffic};
 use operations::Aws;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
 
 use crate::announcer::Announcer;
 use crate::{Error, Releases};
@@ -19,7 +20,7 @@ use crate::{Error, Releases};
 const GRACE: Duration = Duration::from_secs(1);
 
 /// What stays the same throughout one call of the worker.
-pub(crate) struct Call<'a> {
+pub(crate) struct WorkerCall<'a> {
     pub aws: &'a Aws,
     pub releases: &'a Releases,
     /// After this, start nothing new: a hook must have most of an invocation to run in.
@@ -33,14 +34,12 @@ pub(crate) struct Call<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
-    pub call: &'a Call<'a>,
+    pub call: &'a WorkerCall<'a>,
     pub aws: &'a Aws,
     pub releases: &'a Releases,
     /// As it was when this round of the phase began.
     pub release: &'a Release,
     pub plan: &'a Plan,
-    /// Read only for the first phase.
-    pub fleet: Option<&'a Fleet>,
 }
 
 #[derive(Debug)]
@@ -89,11 +88,7 @@ impl<'a> Context<'a> {
 }
 
 impl Halt {
-    pub fn failed(
-        code: FailureCode,
-        subject: impl std::fmt::Display,
-        message: impl std::fmt::Display,
-    ) -> Self {
+    pub fn failed(code: FailureCode, subject: impl Display, message: impl Display) -> Self {
         Self::Failed(Failure::new(code, message).about(subject))
     }
 
@@ -107,13 +102,13 @@ impl Halt {
         }
     }
 
-    /// Lower is worse. A failure outranks a broken backend, since the retry might not meet it again.
-    fn rank(&self) -> u8 {
+    /// A failure is worse than a broken backend, since the retry might not meet it again.
+    fn severity(&self) -> u8 {
         match self {
-            Self::Failed(_) => 0,
-            Self::Backend(_) => 1,
-            Self::Yield => 2,
-            Self::NotReady(_) => 3,
+            Self::NotReady(_) => 0,
+            Self::Yield => 1,
+            Self::Backend(_) => 2,
+            Self::Failed(_) => 3,
         }
     }
 }
@@ -127,13 +122,16 @@ where
     let mut running: FuturesUnordered<_> = jobs.into_iter().collect();
     let mut worst: Option<Halt> = None;
     while let Some(outcome) = running.next().await {
-        match outcome {
-            Ok(()) => {}
-            Err(failed @ Halt::Failed(_)) => {
-                let _ = timeout_at(Instant::now() + GRACE, running.count()).await;
-                return Err(failed);
-            }
-            Err(halt) => worst = worst.into_iter().chain([halt]).min_by_key(Halt::rank),
+        let Err(halt) = outcome else { continue };
+        if matches!(halt, Halt::Failed(_)) {
+            let _ = timeout(GRACE, running.count()).await;
+            return Err(halt);
+        }
+        if worst
+            .as_ref()
+            .is_none_or(|worst| halt.severity() > worst.severity())
+        {
+            worst = Some(halt);
         }
     }
     worst.map_or(Ok(()), Err)

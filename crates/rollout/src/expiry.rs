@@ -5,34 +5,32 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use journal::{Found, Journal, keys};
-use model::{Attempt, Invoked, Kind, Phase};
+use model::{Attempt, Failure, Invoked, Pass, Phase};
 
-use crate::context::Call;
-use crate::schedule::BATCH;
-use crate::{Error, Releases, Responder};
+use crate::context::WorkerCall;
+use crate::{Error, Releases, Responder, schedule};
 
 const EVERY: Duration = Duration::from_hours(24);
 const SIDE_BY_SIDE: usize = 20;
 
 /// Goes on with the day's pass over the journal, or starts it, and stops at `until`.
 pub(crate) async fn expire(
-    call: &Call<'_>,
+    call: &WorkerCall<'_>,
     responder: &impl Responder,
     retention: Duration,
     until: Timestamp,
 ) -> Result<(), Error> {
-    let (journal, key, clock) = (
-        call.releases.journal(),
-        keys::expiry_pass(),
-        call.aws.clock(),
-    );
-    let last = journal.get(&key).await?;
-    if last.is_some_and(|pass| {
-        pass.after.is_none() && pass.finished.is_some_and(|at| clock.now() < at + EVERY)
-    }) {
+    let journal = call.releases.journal();
+    let key = keys::expiry_pass();
+    let now = call.aws.clock().now();
+    if journal
+        .get(&key)
+        .await?
+        .is_some_and(|pass| !is_due(&pass, now))
+    {
         return Ok(());
     }
-    let before = clock.now() - retention;
+    let before = now - retention;
     let visit = async |found: Found| {
         let outcome = match found {
             Found::Release(id) => expire_release(call.releases, &id, before).await,
@@ -48,17 +46,16 @@ pub(crate) async fn expire(
         }
         Ok::<_, Error>(())
     };
-    let page = async |found: Vec<Found>| {
-        stream::iter(found)
-            .map(visit)
-            .buffer_unordered(SIDE_BY_SIDE)
-            .try_collect()
-            .await
+    let visit_page = async |page: Vec<Found>| {
+        let visits = stream::iter(page).map(visit);
+        visits.buffer_unordered(SIDE_BY_SIDE).try_collect().await
     };
-    journal
-        .pass(&key, || clock.now() < until, page)
-        .await
-        .map(drop)
+    journal.pass(&key, until, visit_page).await
+}
+
+fn is_due(pass: &Pass, now: Timestamp) -> bool {
+    let is_under_way = pass.after.is_some();
+    is_under_way || pass.finished.is_none_or(|finished| now >= finished + EVERY)
 }
 
 /// The head goes last, as it says that the rest is done.
@@ -75,41 +72,21 @@ async fn expire_release(releases: &Releases, id: &str, before: Timestamp) -> Res
     journal.shrink_large(&keys::plan(id), Some(&plan)).await?;
     journal.shrink_large(&keys::source(id), None).await?;
     if let Some(mut fleet) = journal.get_large(&keys::fleet(id)).await? {
-        fleet
-            .accounts
-            .iter_mut()
-            .for_each(|group| group.parameters.clear());
+        fleet.forget_parameters();
         journal.shrink_large(&keys::fleet(id), Some(&fleet)).await?;
     }
-    let targets = release.targets().end;
-    for first in (0..targets).step_by(BATCH as usize) {
-        for mut target in releases
-            .stored_targets(id, first..targets.min(first + BATCH))
-            .await?
-        {
-            target.parameters.clear();
-            target.attempts.iter_mut().for_each(Attempt::forget_output);
+    for batch in schedule::batches(release.targets()) {
+        for mut target in releases.stored_targets(id, batch).await? {
+            target.forget_payloads();
             journal.save(&mut target).await?;
         }
     }
     for mut event in journal.list(&keys::events(id, 0, release.events)).await? {
-        if event.what.output().is_some() {
-            event.what.forget_output();
-            journal.save(&mut event).await?;
-        }
+        event.what.forget_output();
+        journal.save(&mut event).await?;
     }
-    release
-        .unwritten
-        .iter_mut()
-        .for_each(|event| event.what.forget_output());
-    release
-        .failure
-        .iter_mut()
-        .for_each(|failure| failure.output = None);
-    if release.kind == Kind::Invoke {
-        // These quote what the function returned.
-        release.counts.problems.first.clear();
-    }
+    journal.delete_private_copies(id).await?;
+    release.forget_results();
     release.expired = true;
     Ok(journal.save(&mut release).await?)
 }
@@ -120,14 +97,11 @@ async fn expire_invocation(
     request: &str,
     before: Timestamp,
 ) -> Result<(), Error> {
-    let (key, lease) = (keys::invocation(request), keys::invocation_lease(request));
-    if journal
-        .get(&lease)
-        .await?
-        .is_some_and(|lease| lease.until >= before)
-    {
+    let lease = journal.get(&keys::invocation_lease(request)).await?;
+    if lease.is_some_and(|lease| lease.until >= before) {
         return Ok(());
     }
+    let key = keys::invocation(request);
     let bare = match journal.get_large(&key).await? {
         Some(Attempt::Succeeded(invoked)) if !invoked.body.is_empty() => {
             Attempt::Succeeded(Invoked {
@@ -136,12 +110,10 @@ async fn expire_invocation(
                 ..invoked
             })
         }
-        Some(Attempt::Failed(failure)) if failure.output.is_some() => {
-            Attempt::Failed(model::Failure {
-                output: None,
-                ..failure
-            })
-        }
+        Some(Attempt::Failed(failure)) if failure.output.is_some() => Attempt::Failed(Failure {
+            output: None,
+            ..failure
+        }),
         Some(Attempt::Started | Attempt::Succeeded(_) | Attempt::Failed(_)) | None => return Ok(()),
     };
     Ok(journal.shrink_large(&key, Some(&bare)).await?)

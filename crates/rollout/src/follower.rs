@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use model::Release;
+use model::{Release, Waiting};
 use tokio::time::{sleep, timeout};
 
 use crate::{Error, Releases};
@@ -39,27 +39,19 @@ impl<'a> Follower<'a> {
     pub async fn next(&mut self) -> Result<Release, Error> {
         sleep(self.pause).await;
         self.pause = self.pause.mul_f32(1.2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        let clock = &self.releases.clock;
-        let mut release = self
-            .releases
-            .status(self.id)
-            .await
-            .inspect_err(|_| self.next_look = clock.now() + AFTER_OUTAGE)?;
-        if !release.is_over() && clock.now() >= self.next_look {
-            self.next_look = clock.now() + LOOK_EVERY;
-            self.lost = false;
-            // Whoever may only read can still follow, and is told.
-            if let Err(error) = self.releases.recover_if_lost(&release).await {
-                tracing::warn!(
-                    "cannot make sure that release {} is not lost: {error}",
-                    self.id
-                );
-                self.lost = self.releases.is_lost(&release).await.unwrap_or_default();
-            }
+        let read = self.releases.status(self.id).await;
+        let now = self.releases.clock.now();
+        if read.is_err() {
+            self.next_look = now + AFTER_OUTAGE;
+        }
+        let mut release = read?;
+        if !release.is_over() && now >= self.next_look {
+            self.next_look = now + LOOK_EVERY;
+            self.lost = self.stays_lost(&release).await;
         }
         if self.lost {
-            release.held_up_by =
-                Some("it is lost, and this caller could not recover it".to_owned());
+            let reason = "it is lost, and this caller could not recover it";
+            release.held_up_by = Some(Waiting::NotReady(reason.to_owned()));
         }
         Ok(release)
     }
@@ -70,15 +62,26 @@ impl<'a> Follower<'a> {
         let follow = async {
             loop {
                 last = self.next().await;
-                if last
-                    .as_ref()
-                    .map_or_else(|error| !error.may_pass(), Release::is_over)
-                {
-                    return;
+                match &last {
+                    Ok(release) if release.is_over() => return,
+                    Err(error) if !error.may_pass() => return,
+                    Ok(_) | Err(_) => {}
                 }
             }
         };
         let _ = timeout(limit, follow).await;
         last
+    }
+
+    /// Whoever may only read cannot recover a release, but can still follow it, and is told.
+    async fn stays_lost(&self, release: &Release) -> bool {
+        let Err(error) = self.releases.recover_if_lost(release).await else {
+            return false;
+        };
+        tracing::warn!(
+            "cannot make sure that release {} is not lost: {error}",
+            self.id
+        );
+        self.releases.is_lost(release).await.unwrap_or_default()
     }
 }

@@ -4,13 +4,13 @@
 //! That calls [`Worker::handle`] until it says "done". Each call reads the journal, does what is due and records it:
 //!
 //! - `schedule` says which phase follows which, as a pure function of the record;
-//! - `session` runs phase after phase, while `watch` keeps an eye on alarms, aborts and the deadline;
+//! - `session` runs phase after phase, a `round` at a time, while `watch` keeps an eye on alarms, aborts and the deadline;
 //! - `phases` holds what each phase on the way forward does to one target;
 //! - `steering` and `analysis` decide when a wait that depends on a person or on the judge is over;
 //! - `way_back` puts aliases back, for an undo, a rollback and a Delete alike;
 //! - `operator` holds the rules for what a person asks: finding, steering, freezing and rolling back;
 //! - `alias_write` is the only code that writes an alias;
-//! - `announcer` publishes the trail beside all that, and `patrol` tends what no execution is tending.
+//! - `announcer` publishes the trail beside all that, and `patrol` looks after what no execution does.
 //!
 //! What may change is recorded before it does, so the worker may die, or its work be dropped, at any `await`.
 //! docs/architecture.md states the guarantees and their limits.
@@ -32,9 +32,12 @@ mod patrol;
 mod phases;
 mod preview;
 mod releases;
+mod responder;
 mod restraint;
+mod round;
 mod schedule;
 mod session;
+mod start;
 mod steering;
 mod watch;
 mod way_back;
@@ -47,6 +50,8 @@ pub use journal::FORMAT;
 pub use listing::Listing;
 pub use locks::spared_versions;
 pub use preview::{Bypass, Effects, Preview, PreviewedChange, preview};
-pub use releases::{Releases, StartRequest, random_id, release_id};
+pub use releases::Releases;
+pub use responder::Responder;
+pub use start::{StartRequest, random_id, release_id};
 pub use way_back::{RollbackPreview, is_mended, preview_rollback};
-pub use worker::{Responder, Worker};
+pub use worker::Worker;

@@ -1,4 +1,4 @@
-//! One release holds an alias at a time. A lock whose release has ended holds nothing.
+//! One release may write an alias at a time. A lock whose release has ended locks nothing.
 //!
 //! A release waits only for one that is on its way out. That one waits for a lock only for a while, and meanwhile
 //! gives back those that it is done with, so none can deadlock.
@@ -12,109 +12,87 @@ use operations::Aws;
 use crate::context::{Context, Halt};
 
 /// Another release has the alias.
-pub(crate) struct Held {
+pub(crate) struct Locked {
     pub failure: Failure,
     /// It will give the lock back soon, so waiting makes sense.
     pub leaving: bool,
 }
 
-/// Takes the lock, and returns what else is recorded of the alias. `read` is its record as read a moment ago.
+/// Takes the lock, and returns what else is recorded of the alias.
 pub(crate) async fn lock(
     context: &Context<'_>,
     alias: &AliasId,
-    mut read: Option<Stored<AliasRecord>>,
-) -> Result<Result<AliasRecord, Held>, Halt> {
-    let (release, key) = (context.release, keys::alias(alias));
-    let mut ended = None;
+) -> Result<Result<AliasRecord, Locked>, Halt> {
+    let release = context.release;
+    let journal = context.journal();
+    let mut ended_holder = None;
     loop {
         let take = |record: &mut AliasRecord| {
-            if record.holder.is_none() || record.holder == ended {
+            if record.holder.is_none() || record.holder == ended_holder {
                 record.holder = Some(release.id.clone());
             }
             record.clone()
         };
-        let record = context.journal().modify_from(&key, read, take).await?;
-        let Some(holder) = record
-            .holder
-            .as_ref()
-            .filter(|holder| **holder != release.id)
-        else {
+        let record = journal.modify(&keys::alias(alias), take).await?;
+        let holder = record.holder.clone().unwrap_or_default();
+        if holder == release.id {
             return Ok(Ok(record));
-        };
-        if let Some(holder) = running(context.journal(), holder).await? {
-            if release.owner.is_some()
-                && holder.owner == release.owner
-                && holder.started < release.started
-            {
-                context
-                    .releases
-                    .stop(
-                        &holder.id,
-                        Stop::asked("a later request for the same resource arrived"),
-                    )
-                    .await?;
-            }
-            context.releases.recover_if_lost(&holder).await?;
-            return Ok(Err(
-                held_by(context.aws, context.journal(), alias, &holder).await?
-            ));
         }
-        (ended, read) = (record.holder, context.journal().get(&key).await?);
+        let Some(holder) = running(journal, &holder).await? else {
+            ended_holder = record.holder;
+            continue;
+        };
+        let is_same_resource = release.owner.is_some() && holder.owner == release.owner;
+        if is_same_resource && holder.started < release.started {
+            let stop = Stop::asked("a later request for the same resource arrived");
+            context.releases.stop(&holder.id, stop).await?;
+        }
+        context.releases.recover_if_lost(&holder).await?;
+        return Ok(Err(locked_by(context.aws, journal, alias, &holder).await?));
     }
 }
 
-pub(crate) async fn held_by(
+pub(crate) async fn locked_by(
     aws: &Aws,
     journal: &Journal,
     alias: &AliasId,
     holder: &Release,
-) -> journal::Result<Held> {
-    let leaving = holder.is_leaving() || journal.get(&keys::stop(&holder.id)).await?.is_some();
-    let held = format!(
-        "alias {} is held by release {} ({})",
-        alias.name, holder.id, holder.origin
-    );
-    let failure = Failure::new(FailureCode::Locked, held)
-        .about(aws.backend().label(&alias.place, &alias.function));
-    let advice = format!(
-        "Try again when it has ended, or end it with: lambda-release abort {}",
-        holder.id
-    );
-    Ok(Held {
-        failure: if leaving {
-            failure
-        } else {
-            failure.advise(advice)
-        },
-        leaving,
-    })
+) -> journal::Result<Locked> {
+    let Release { id, origin, .. } = holder;
+    let leaving = holder.is_leaving() || journal.get(&keys::stop(id)).await?.is_some();
+    let function = aws.backend().label(&alias.place, &alias.function);
+    let message = format!("alias {} is locked by release {id} ({origin})", alias.name);
+    let mut failure = Failure::new(FailureCode::Locked, message).about(function);
+    if !leaving {
+        failure = failure.advise(format!(
+            "Try again when it has ended, or end it with: lambda-release abort {id}"
+        ));
+    }
+    Ok(Locked { failure, leaving })
 }
 
-/// The release that holds the alias, if it is still running.
+/// The release that has locked the alias, if it is still running.
 pub async fn running_holder(
     journal: &Journal,
     alias: &AliasId,
 ) -> journal::Result<Option<Release>> {
-    match journal
-        .get(&keys::alias(alias))
-        .await?
-        .and_then(|record| record.into_inner().holder)
-    {
+    let record = journal.get(&keys::alias(alias)).await?;
+    match record.and_then(|record| record.into_inner().holder) {
         Some(holder) => running(journal, &holder).await,
         None => Ok(None),
     }
 }
 
 pub(crate) async fn running(journal: &Journal, id: &str) -> journal::Result<Option<Release>> {
-    Ok(journal
+    let release = journal
         .get(&keys::release(id))
         .await?
-        .map(Stored::into_inner)
-        .filter(|release| release.ending.is_none()))
+        .map(Stored::into_inner);
+    Ok(release.filter(|release| release.ending.is_none()))
 }
 
-/// The versions that a function's aliases last left, which are never deleted. `None` while a release holds one of its
-/// aliases, as that may need any version.
+/// The versions that a function's aliases last left, which are never deleted. `None` while a release has locked one of
+/// its aliases, as that may need any version.
 pub async fn spared_versions(
     journal: &Journal,
     place: &Place,
@@ -126,17 +104,17 @@ pub async fn spared_versions(
             return Ok(None);
         }
     }
-    let left = records
-        .iter()
-        .filter_map(|record| record.left.as_ref())
-        .flat_map(Routing::versions);
+    let left = records.iter().filter_map(|record| record.left.as_ref());
+    let versions = left.flat_map(Routing::versions);
     Ok(Some(
-        left.filter_map(|version| version.parse().ok()).collect(),
+        versions
+            .filter_map(|version| version.parse().ok())
+            .collect(),
     ))
 }
 
-impl From<Held> for Halt {
-    fn from(Held { failure, leaving }: Held) -> Self {
+impl From<Locked> for Halt {
+    fn from(Locked { failure, leaving }: Locked) -> Self {
         if leaving {
             Self::NotReady(failure.to_string())
         } else {

@@ -1,4 +1,4 @@
-//! What the worker does every five minutes, for the releases that no execution is tending.
+//! What the worker does every five minutes, for the releases that no execution is looking after.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 
 use crate::announcer::announce;
-use crate::context::Call;
+use crate::context::WorkerCall;
 use crate::{Error, Responder, expiry, way_back};
 
 const SIDE_BY_SIDE: usize = 20;
@@ -29,76 +29,80 @@ pub(crate) struct Patrol {
     payload_retention_days: String,
 }
 
+#[derive(PartialEq)]
+enum Health {
+    Sound,
+    /// It is stuck, and has not been mended.
+    Stuck,
+}
+
 /// Never fails: the next one comes soon, and a failure would set off the alarms that are meant for releases.
-pub(crate) async fn patrol(call: &Call<'_>, responder: &impl Responder, settings: &Patrol) {
+/// No part depends on another.
+pub(crate) async fn patrol(call: &WorkerCall<'_>, responder: &impl Responder, settings: &Patrol) {
     let until = call.aws.clock().now() + TIME;
-    let passes = async {
-        call.releases.list_earlier_releases(until).await?;
+    let listing = async { Ok(call.releases.journal().complete_lists(until).await?) };
+    let expiring = async {
         let Ok(days) = settings.payload_retention_days.parse() else {
             return Ok(());
         };
         expiry::expire(call, responder, Duration::from_hours(24) * days, until).await
     };
-    let (passes, tended) = tokio::join!(passes, tend_all(call, responder));
-    for error in [passes, tended].into_iter().filter_map(Result::err) {
+    let outcomes = tokio::join!(listing, expiring, visit_open_releases(call, responder));
+    for error in <[_; 3]>::from(outcomes).into_iter().filter_map(Result::err) {
         tracing::error!("the patrol was cut short: {error}");
     }
 }
 
-async fn tend_all(call: &Call<'_>, responder: &impl Responder) -> Result<(), Error> {
-    let entries = call.releases.journal().list(&keys::all_open()).await?;
+async fn visit_open_releases(
+    call: &WorkerCall<'_>,
+    responder: &impl Responder,
+) -> Result<(), Error> {
+    let entries = call.releases.journal().list_each(&keys::all_open()).await?;
     let visits = stream::iter(entries).map(async |entry| {
+        let entry = entry
+            .inspect_err(|error| tracing::error!("an open release is passed over: {error}"))?;
         let id = entry.release.clone();
-        tend(call, entry)
-            .await
-            .inspect_err(|error| tracing::error!("cannot tend release {id}: {error}"))
+        let health = visit(call, entry).await;
+        health.inspect_err(|error| tracing::error!("release {id} is passed over: {error}"))
     });
-    let Ok(outcomes) = timeout(
-        TIME,
-        visits.buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>(),
-    )
-    .await
-    else {
+    let all = visits.buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>();
+    let Ok(outcomes) = timeout(TIME, all).await else {
         return Err(Error::Undelivered(
-            "there are too many open releases to tend in one patrol".to_owned(),
+            "there are too many open releases to visit in one patrol".to_owned(),
         ));
     };
     // The alarm keeps its state while there is no count.
-    if !outcomes
+    let is_complete = !outcomes
         .iter()
-        .any(|outcome| outcome.as_ref().is_err_and(Error::is_transient))
-    {
-        responder.report_stuck(
-            outcomes
-                .into_iter()
-                .flatten()
-                .filter(|stuck| *stuck)
-                .count(),
-        );
+        .any(|outcome| outcome.as_ref().is_err_and(Error::is_transient));
+    if is_complete {
+        let stuck = outcomes
+            .iter()
+            .flatten()
+            .filter(|health| **health == Health::Stuck);
+        responder.report_stuck(stuck.count());
     }
     Ok(())
 }
 
-/// Returns whether the release is still stuck.
-async fn tend(call: &Call<'_>, entry: Stored<OpenRelease>) -> Result<bool, Error> {
-    let (releases, id) = (call.releases, entry.release.clone());
-    let Some(release) = releases.journal().get(&keys::release(&id)).await? else {
+async fn visit(call: &WorkerCall<'_>, entry: Stored<OpenRelease>) -> Result<Health, Error> {
+    let releases = call.releases;
+    let journal = releases.journal();
+    let id = entry.release.clone();
+    let Some(release) = journal.get(&keys::release(&id)).await? else {
         if call.aws.clock().now() > entry.started + ORPHAN {
-            releases.journal().delete(&keys::open(&id)).await?;
+            journal.remove(entry).await?;
         }
-        return Ok(false);
+        return Ok(Health::Sound);
     };
-    let announced = match timeout(
+    let announced = timeout(
         TIME_TO_ANNOUNCE,
         announce(call.aws, releases, &release, entry),
     )
-    .await
-    {
-        Ok(announced) => announced
-            .inspect_err(|error| tracing::warn!("the events of {id} must wait: {error}"))
-            .is_ok(),
-        Err(_) => false,
-    };
+    .await;
+    if let Ok(Err(error)) = &announced {
+        tracing::warn!("the events of {id} must wait: {error}");
+    }
     if releases.is_lost(&release).await? {
         sleep(SECOND_LOOK).await;
         releases
@@ -106,11 +110,13 @@ async fn tend(call: &Call<'_>, entry: Stored<OpenRelease>) -> Result<bool, Error
             .await?;
     }
     if release.ending != Some(Ending::Stuck) {
-        return Ok(false);
+        return Ok(Health::Sound);
     }
-    let mended = way_back::is_mended(call.aws, releases, &release).await?;
-    if mended && announced && release.phase == Phase::Done {
-        releases.journal().delete(&keys::open(&id)).await?;
+    if !way_back::is_mended(call.aws, releases, &release).await? {
+        return Ok(Health::Stuck);
     }
-    Ok(!mended)
+    if matches!(announced, Ok(Ok(()))) && release.phase == Phase::Done {
+        journal.delete(&keys::open(&id)).await?;
+    }
+    Ok(Health::Sound)
 }

@@ -25,10 +25,6 @@ impl Restraint {
         }
     }
 
-    pub fn is_any(&self) -> bool {
-        self.freeze.is_some() || !self.holds.is_empty()
-    }
-
     /// Whether any new code is sure to be refused, so that there is no point in publishing it.
     pub fn refuses_new_code(&self) -> bool {
         self.freeze.is_some() && (!self.automatic || self.holds.is_empty())

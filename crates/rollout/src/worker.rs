@@ -2,19 +2,18 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use journal::keys;
-use model::{Failure, Owner, Phase, Release, Stop, Target};
+use model::{Phase, Release, Stop};
 use operations::Aws;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tracing::Instrument;
 
-use crate::context::Call;
-use crate::execution::State;
+use crate::context::WorkerCall;
+use crate::execution::{Outbox, State};
 use crate::patrol::{Patrol, patrol};
 use crate::session::Session;
-use crate::{Error, Releases};
+use crate::{Error, Releases, Responder};
 
 /// A call adds about nine events to an execution's history, which may hold 25,000.
 const CALLS_PER_EXECUTION: u32 = 1500;
@@ -24,35 +23,6 @@ const TIME_SLICE: Duration = Duration::from_secs(60);
 const RECOVERIES: u32 = 1;
 /// As that, while the journal is unavailable. Each waits about 18 minutes for it.
 const RECOVERIES_WITHOUT_JOURNAL: u32 = 80;
-
-/// The worker's side of the front door that waits for a release.
-pub trait Responder {
-    /// May refuse a release once its functions are known, before anything is written.
-    fn validate(
-        &self,
-        release: &Release,
-        first: &Target,
-    ) -> impl Future<Output = Result<Option<Failure>, Error>>;
-
-    /// Delivers the outcome of a release that is over. After an `Err` or a crash it is called again.
-    fn reply(
-        &self,
-        release: &Release,
-        first: Option<&Target>,
-    ) -> impl Future<Output = Result<(), Error>>;
-
-    /// Drops the results that a resource's requests had before `before`, unless they are still its attributes.
-    fn forget_results(
-        &self,
-        _resource: &Owner,
-        _before: Timestamp,
-    ) -> impl Future<Output = Result<(), Error>> {
-        async { Ok(()) }
-    }
-
-    /// Is told after each patrol how many releases are stuck and not mended.
-    fn report_stuck(&self, _count: usize) {}
-}
 
 pub struct Worker<R> {
     aws: Aws,
@@ -87,7 +57,7 @@ impl<R: Responder> Worker<R> {
     /// Handles one invocation. `time_left` is what remains of it.
     pub async fn handle(&self, event: Value, time_left: Duration) -> Result<Value, Error> {
         let now = self.aws.clock().now();
-        let call = Call {
+        let call = WorkerCall {
             aws: &self.aws,
             releases: &self.releases,
             yield_at: now + TIME_SLICE.min(time_left / 2),
@@ -96,85 +66,86 @@ impl<R: Responder> Worker<R> {
             announcer: Default::default(),
         };
         match serde_json::from_value(event).map_err(|_| Error::BadEvent)? {
-            Event::Due(state) => match self
-                .announcing(&call, state.announced, self.work(&call, &state))
-                .await
-            {
-                // No retry or recovery could do anything for it.
-                Err(error @ Error::Unknown(_)) => {
-                    tracing::warn!("{error}");
-                    Ok(json!(State {
-                        done: true,
-                        ..state
-                    }))
-                }
-                pause => {
-                    let (pause, announced) = pause?;
-                    let wait = pause.unwrap_or_default().as_secs_f64().ceil() as u64;
-                    Ok(json!(State {
-                        tick: state.tick + 1,
-                        wait,
-                        done: pause.is_none(),
-                        announced,
-                        ..state
-                    }))
-                }
-            },
+            Event::Due(state) => return Ok(json!(self.tick(&call, state).await?)),
             Event::Ended { detail } => {
                 let span = tracing::info_span!(
                     "recovery",
                     execution = detail.name,
                     status = detail.status
                 );
-                let recovery = async { self.recover(&call, &detail).await.map(|()| None) };
-                self.announcing(&call, 0, recovery)
+                let recovery = async {
+                    self.recover(&call, &detail).await?;
+                    Ok(None)
+                };
+                self.announcing(&call, Outbox::default(), recovery)
                     .instrument(span)
-                    .await
-                    .map(|_| json!({"done": true}))
+                    .await?;
             }
             Event::Scheduled { patrol: settings } => {
-                Box::pin(patrol(&call, &self.responder, &settings)).await;
-                Ok(json!({"done": true}))
+                Box::pin(patrol(&call, &self.responder, &settings)).await
             }
         }
+        Ok(json!({"done": true}))
+    }
+
+    /// Gives the state machine's next state.
+    async fn tick(&self, call: &WorkerCall<'_>, state: State) -> Result<State, Error> {
+        let (pause, outbox) = match self
+            .announcing(call, state.outbox, self.work(call, &state))
+            .await
+        {
+            // No retry or recovery could do anything for it.
+            Err(error @ Error::Unknown(_)) => {
+                tracing::warn!("{error}");
+                return Ok(State {
+                    done: true,
+                    ..state
+                });
+            }
+            outcome => outcome?,
+        };
+        Ok(State {
+            tick: state.tick + 1,
+            wait: pause.unwrap_or_default().as_secs_f64().ceil() as u64,
+            done: pause.is_none(),
+            outbox,
+            ..state
+        })
     }
 
     async fn announcing(
         &self,
-        call: &Call<'_>,
-        announced: u32,
+        call: &WorkerCall<'_>,
+        outbox: Outbox,
         work: impl Future<Output = Result<Option<Duration>, Error>>,
-    ) -> Result<(Option<Duration>, u32), Error> {
+    ) -> Result<(Option<Duration>, Outbox), Error> {
         call.announcer
-            .beside(&self.aws, &self.releases, announced, Box::pin(work))
+            .beside(&self.aws, &self.releases, outbox, Box::pin(work))
             .await
     }
 
     /// Returns the pause before the next call, or `None` when there is to be none.
-    async fn work(&self, call: &Call<'_>, state: &State) -> Result<Option<Duration>, Error> {
+    async fn work(&self, call: &WorkerCall<'_>, state: &State) -> Result<Option<Duration>, Error> {
         if state.tick >= CALLS_PER_EXECUTION {
-            self.releases
-                .executions
-                .start(&State::first(&state.release, state.run + 1, state.rescues))
-                .await?;
+            let successor = State::first(&state.release, state.run.successor(), state.rescues);
+            self.releases.executions.start(&successor).await?;
             return Ok(None);
         }
         if state.rescues > 0 && state.tick == 0 {
             // Whoever started this execution gave a better reason, if they could reach the journal.
-            self.releases
-                .record_stop(
-                    &state.release,
-                    Stop::lost("the journal was unavailable for too long"),
-                )
-                .await?;
+            let stop = Stop::lost("the journal was unavailable for too long");
+            self.releases.record_stop(&state.release, stop).await?;
         }
         self.under_lease(call, state).await
     }
 
-    async fn under_lease(&self, call: &Call<'_>, state: &State) -> Result<Option<Duration>, Error> {
-        let (lease, only_listening) = (keys::worker_lease(&state.release), || {
-            call.listening.get() > 0
-        });
+    async fn under_lease(
+        &self,
+        call: &WorkerCall<'_>,
+        state: &State,
+    ) -> Result<Option<Duration>, Error> {
+        let lease = keys::worker_lease(&state.release);
+        let only_listening = || call.listening.get() > 0;
         let session = Box::pin(Session::run(call, &self.responder, state));
         self.releases
             .journal()
@@ -183,18 +154,14 @@ impl<R: Responder> Worker<R> {
     }
 
     /// Undoes and answers the release of an execution that ended early.
-    async fn recover(
-        &self,
-        call: &Call<'_>,
-        Execution { name, status }: &Execution,
-    ) -> Result<(), Error> {
+    async fn recover(&self, call: &WorkerCall<'_>, execution: &Execution) -> Result<(), Error> {
         let State {
             release: id,
             run,
             rescues,
             ..
-        } = State::of_execution(name);
-        let successor = State::first(&id, run + 1, rescues + 1);
+        } = State::of_execution(&execution.name);
+        let successor = State::first(&id, run.successor(), rescues + 1);
         match self.releases.status(&id).await {
             Ok(Release {
                 phase: Phase::Done, ..
@@ -206,23 +173,30 @@ impl<R: Responder> Worker<R> {
             }
             other => other?,
         };
-        let stop = match status.as_str() {
-            "ABORTED" => Stop::asked(format!("its execution {name} was stopped")),
-            _ => Stop::lost(format!(
-                "its worker kept failing, and execution {name} ended as {status}; see the worker's logs"
-            )),
-        };
-        self.releases.record_stop(&id, stop).await?;
+        self.releases.record_stop(&id, execution.stop()).await?;
         if rescues < RECOVERIES {
             return Ok(self.releases.executions.start(&successor).await?);
         }
+        let give_up = |stop: &mut Stop| stop.give_up = true;
         self.releases
             .journal()
-            .modify(&keys::stop(&id), |stop: &mut Stop| stop.give_up = true)
+            .modify(&keys::stop(&id), give_up)
             .await?;
         while let Some(pause) = self.under_lease(call, &successor).await? {
             tokio::time::sleep(pause).await;
         }
         Ok(())
+    }
+}
+
+impl Execution {
+    fn stop(&self) -> Stop {
+        let Self { name, status } = self;
+        if status == "ABORTED" {
+            return Stop::asked(format!("its execution {name} was stopped"));
+        }
+        Stop::lost(format!(
+            "its worker kept failing, and execution {name} ended as {status}; see the worker's logs"
+        ))
     }
 }

@@ -46,7 +46,7 @@ async fn ctrl_c_detaches_and_abort_in_mid_canary_puts_every_alias_back() {
     assert_exit(
         &run(&bed, &["plan", &file]).await,
         1,
-        &format!("is held by release {id}"),
+        &format!("is locked by release {id}"),
     );
     assert_exit(&run(&bed, &["rollback", id]).await, 1, "is still running");
 
@@ -185,7 +185,7 @@ async fn the_exit_code_tells_rolled_back_from_stuck_and_rollback_frees_what_is_s
             orders.name()
         ),
     );
-    assert_exit(&run(&bed, &["apply", &file]).await, 3, "Rolled back");
+    assert_exit(&run(&bed, &["apply", &file]).await, 3, "Undone");
 
     let denied = bed.on("lambda:UpdateAlias").skip(1).always().deny();
     let stuck = run(&bed, &["apply", &file, "--json"]).await;

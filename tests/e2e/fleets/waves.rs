@@ -94,7 +94,7 @@ async fn a_failure_in_the_second_wave_puts_both_back_the_last_first() {
     bed.request("release-resource", manifest)
         .send()
         .await
-        .failed_with(&[&place, "Rolled back"]);
+        .failed_with(&[&place, "Undone"]);
 
     assert_eq!(writes(&bed, &sites[0]), there_and_back(3));
     assert_eq!(live(&functions).await, all_on("1", &functions));
@@ -114,7 +114,7 @@ async fn an_alarm_in_the_second_wave_puts_both_back_the_last_first() {
     bed.request("release-resource", manifest)
         .send()
         .await
-        .failed_with(&[&named, "Rolled back"]);
+        .failed_with(&[&named, "Undone"]);
 
     assert_eq!(writes(&bed, &sites[0]), there_and_back(4));
     assert_eq!(live(&functions).await, all_on("1", &functions));

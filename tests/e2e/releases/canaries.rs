@@ -66,7 +66,7 @@ async fn a_composite_alarm_in_mid_canary_puts_every_alias_back_and_is_named() {
     request
         .reply()
         .await
-        .failed_with(&[health.name(), "Rolled back"]);
+        .failed_with(&[health.name(), "Undone"]);
     assert_eq!(live(&shop).await, all_on("1", &shop));
 }
 
@@ -104,7 +104,7 @@ async fn a_second_release_is_refused_while_the_first_runs_and_stopping_the_execu
     bed.request("release-resource", manifest(&shop, json!({})))
         .send()
         .await
-        .failed_with(&["is held by", holder]);
+        .failed_with(&["is locked by", holder]);
 
     bed.sfn()
         .stop_execution()
@@ -113,10 +113,7 @@ async fn a_second_release_is_refused_while_the_first_runs_and_stopping_the_execu
         .await
         .unwrap();
 
-    first
-        .reply()
-        .await
-        .failed_with(&["was stopped", "Rolled back"]);
+    first.reply().await.failed_with(&["was stopped", "Undone"]);
     assert_eq!(live(&shop).await, all_on("1", &shop));
     bed.request("release-resource", manifest(&shop, json!({})))
         .send()

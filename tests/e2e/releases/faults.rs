@@ -73,7 +73,7 @@ async fn a_rejected_write_puts_every_alias_back() {
     let scene = Scene::new().await;
     scene.promotion().deny();
     scene
-        .assert_is_put_back(&[scene.shop[1].name(), "lambda:UpdateAlias", "Rolled back"])
+        .assert_is_put_back(&[scene.shop[1].name(), "lambda:UpdateAlias", "Undone"])
         .await;
 }
 

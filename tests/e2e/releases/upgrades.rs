@@ -80,6 +80,16 @@ async fn what_a_resource_stored_in_format_1_still_gives_its_reply() {
             .unwrap();
     };
 
+    let todays = bed
+        .dynamodb()
+        .delete_item()
+        .table_name(bed.backend().output("JournalTable"));
+    todays
+        .key("pk", S(format!("reply#{id}")))
+        .key("sk", S("caller".to_owned()))
+        .send()
+        .await
+        .unwrap();
     store(format!("release#{id}"), "caller", CALLER).await;
     hook.lift();
     let reply = request.reply().await.succeeded();

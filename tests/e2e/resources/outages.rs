@@ -108,7 +108,7 @@ async fn a_write_that_is_throttled_for_good_is_given_up_for_the_service_timeout_
 
     reply.failed_with(&[
         "could not finish inside ServiceTimeout",
-        &format!("Rolled back: {}.", orders.name()),
+        &format!("Undone: {}.", orders.name()),
     ]);
     assert_eq!(
         [orders.alias("live").await, billing.alias("live").await],

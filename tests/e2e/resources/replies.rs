@@ -94,7 +94,7 @@ async fn a_worker_that_dies_for_good_still_leads_to_an_undo_and_a_reply() {
     create
         .send()
         .await
-        .failed_with(&["worker kept failing", "Rolled back", orders.name()]);
+        .failed_with(&["worker kept failing", "Undone", orders.name()]);
 
     assert_eq!(deaths.hits().len(), 3);
     assert_eq!(

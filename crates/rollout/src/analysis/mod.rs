@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use journal::{Stored, keys};
 use judge::Verdict;
 use model::{
-    Failure, FailureCode, Happening, InWave, Judged, Phase, Release, Traffic, Trial, Until,
+    Failure, FailureCode, Happening, InWave, Judged, Phase, Release, Traffic, Trial, Waiting,
     WhenTooFewCalls, in_words,
 };
 use text::{counted, cut_words};
@@ -18,7 +18,7 @@ use tokio::time::timeout;
 pub(crate) use trial::{check_readable, predict};
 
 use crate::context::{Context, Halt};
-use crate::schedule::{self, BATCH, Word};
+use crate::schedule::{self, BATCH, WaitDecision};
 
 const EVERY: Duration = Duration::from_secs(60);
 const FIRST_LOOK: Duration = Duration::from_secs(15);
@@ -39,25 +39,22 @@ struct Look {
 }
 
 /// Looks if that is due, and says whether the wait may end.
-pub(crate) async fn heed(context: &Context<'_>, release: &mut Release) -> Result<Word, Halt> {
+pub(crate) async fn check(
+    context: &Context<'_>,
+    release: &mut Release,
+) -> Result<WaitDecision, Halt> {
     let Some(wave) = schedule::judged_wave(release, context.traffic()) else {
-        return Ok(Word::Go(None));
+        return Ok(WaitDecision::Go(None));
     };
     let (now, ends) = (
         context.now(),
         schedule::wait_ends(release, context.traffic()),
     );
-    let concludes = matches!(
-        release.phase,
-        Phase::Wait {
-            until: Until::Judged,
-            ..
-        }
-    );
+    let concludes = matches!(release.phase, Phase::Judge { .. });
     let not_yet = if concludes {
-        Word::Stay(context.aws.clock().until(ends))
+        WaitDecision::Stay(context.aws.clock().until(ends))
     } else {
-        Word::Go(None)
+        WaitDecision::Go(None)
     };
     let Some(next_look) = release.watch.next_look else {
         let begin =
@@ -70,18 +67,23 @@ pub(crate) async fn heed(context: &Context<'_>, release: &mut Release) -> Result
         return Ok(not_yet);
     };
     let (is_last, promoted) = (concludes && now >= ends, release.promoted == Some(wave));
-    let wants_calls = is_last && release.held_up_by.is_some() && !promoted;
+    let wants_calls =
+        is_last && matches!(release.held_up_by, Some(Waiting::MoreCalls(_))) && !promoted;
     // A round over the aliases that is under way is finished first, or a slow last look would keep interrupting it.
     if is_last && release.visited > 0 {
-        return Ok(Word::Stay(Duration::ZERO));
+        return Ok(WaitDecision::Stay(Duration::ZERO));
     }
     if now < next_look && (!is_last || wants_calls) {
-        return Ok(if is_last { Word::Stay(EVERY) } else { not_yet });
+        return Ok(if is_last {
+            WaitDecision::Stay(EVERY)
+        } else {
+            not_yet
+        });
     }
     let look = look(context, wave).await?;
     release.watch.next_look = Some(context.now() + EVERY);
     let Some(judged) = look.summary() else {
-        return Ok(Word::Go(None));
+        return Ok(WaitDecision::Go(None));
     };
     release.judged = Some(judged.clone());
     if judged.verdict == Verdict::Worse {
@@ -104,12 +106,12 @@ pub(crate) async fn heed(context: &Context<'_>, release: &mut Release) -> Result
             )));
         }
         (None, Some((_, finding))) => {
-            release.held_up_by = Some(finding);
-            return Ok(Word::Stay(EVERY));
+            release.held_up_by = Some(Waiting::MoreCalls(finding));
+            return Ok(WaitDecision::Stay(EVERY));
         }
         (None, None) => {}
     }
-    Ok(Word::Go(Some(Happening::Judged {
+    Ok(WaitDecision::Go(Some(Happening::Judged {
         wave: InWave::of(wave, release),
         judged,
     })))

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use judge::{Canary, Evidence, History, Latency, Prediction, Query};
-use model::{AliasChange, AliasId, Failure, Place, Routing, Subject, Target, Traffic, Trial};
+use model::{AliasChange, AliasId, Failure, Place, Subject, Target, Traffic, Trial};
 use operations::{Aws, Metric};
 
 use crate::watch::persist;
@@ -82,11 +82,10 @@ pub(super) async fn begin(
     let histories: Vec<_> = asked.iter().zip(points).map(history).collect();
     let (mut subjects, mut functions) = (Vec::new(), Vec::new());
     for ((change, analysis), history) in judged.into_iter().zip(&histories) {
-        let number =
-            |routing: Option<&Routing>| routing.and_then(|routing| routing.version.parse().ok());
+        let number = |version: Option<&str>| version?.parse().ok();
         let mut function = judge::Function::new(&change.key);
-        (function.old_version, function.new_version) =
-            (number(change.before()), number(change.after()));
+        function.old_version = number(change.old_version());
+        function.new_version = number(change.version());
         function.error_tolerance = analysis.error_tolerance.unwrap_or(function.error_tolerance);
         function.minimum_calls = analysis
             .minimum_calls

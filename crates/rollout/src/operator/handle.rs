@@ -38,7 +38,7 @@ impl Operator {
         let Some(state_machine) = output("StateMachineArn") else {
             refuse!("stack {name} has no output StateMachineArn. Deploy template.yaml as it came");
         };
-        let journal = Journal::new(aws.config(), table);
+        let journal = Journal::new(aws.config(), table).admitting_viewers();
         let releases = Releases::new(aws.config(), journal, state_machine);
         Ok(Self::new(aws, releases))
     }

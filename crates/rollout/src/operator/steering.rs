@@ -91,7 +91,7 @@ impl Operator {
                 self.too_late_to_abort(id)
             ),
             Some(_) => Ok(()),
-            None if release.is_way_back() => refuse!(
+            None if release.course.is_way_back() => refuse!(
                 "release {id} is taking aliases back, which is never undone. To follow it: {}",
                 self.follow_command(id)
             ),
@@ -121,7 +121,7 @@ impl Operator {
                 self.command(&format!("show {id}"))
             );
         }
-        if let Some(failure) = &release.failure {
+        if let Some(failure) = &release.failure() {
             refuse!("release {id} is being undone: {failure}");
         }
         Ok(())

@@ -18,12 +18,7 @@ use crate::schedule::{self, BATCH};
 /// A resource's claims are dropped this many to a target.
 const CLAIMS_PER_TARGET: usize = 100;
 
-/// Leaves the first targets in `batch`, for the next phase.
-pub(crate) async fn expand(
-    context: &Context<'_>,
-    release: &mut Release,
-    batch: &mut Vec<Stored<Target>>,
-) -> Result<(), Halt> {
+pub(crate) async fn expand(context: &Context<'_>, release: &mut Release) -> Result<(), Halt> {
     let mut approvals = Vec::new();
     let waves = match context.plan {
         Plan::Restore {
@@ -35,7 +30,11 @@ pub(crate) async fn expand(
         }
         Plan::Remove { only } => vec![claimed(context, only.as_ref()).await?],
         Plan::Release(_) | Plan::Invoke(_) => {
-            let waves = places(context.aws, context.fleet).await?;
+            let fleet = context
+                .journal()
+                .get_large(&keys::fleet(&release.id))
+                .await?;
+            let waves = places(context.aws, fleet.as_ref()).await?;
             check_strategy_fits(context, waves.len())?;
             approvals = wave_approvals(context.traffic(), &waves);
             let target = |FleetTarget {
@@ -70,8 +69,7 @@ pub(crate) async fn expand(
         .iter()
         .map(|target| target.changes.len() as u32)
         .sum();
-    *batch = store(context, targets).await?;
-    batch.truncate(BATCH as usize);
+    store(context, targets).await?;
     release.waves = bounds;
     Ok(())
 }

@@ -1,9 +1,8 @@
 //! Everything that comes before the first write: validate, lock, and record what is there.
 
-use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
-use journal::{Stored, keys};
-use model::{AliasRecord, FailureCode, Manifest, Plan, Target};
+use journal::Stored;
+use model::{FailureCode, Manifest, Plan, Target};
 use operations::StackResource;
 use platform::Fault;
 
@@ -11,11 +10,9 @@ use super::fleet_invoke;
 use crate::context::{Context, Halt};
 use crate::locks::lock;
 use crate::restraint::Restraint;
-use crate::{Responder, checks};
+use crate::{Responder, checks, watch};
 
 const SIDE_BY_SIDE: usize = 30;
-/// Locks that are read early. After so many the quota sets the pace, so the rest can be read one at a time.
-const READ_AHEAD: usize = 15;
 
 pub(crate) async fn prepare(
     context: &Context<'_>,
@@ -46,61 +43,37 @@ async fn prepare_release(
         target.changes = checks::list_changes(context.aws, manifest, &target.place).await?;
     }
     checks::check_size(target)?;
-    // One at a time and in one order, so that of two racing releases one gets all its aliases.
-    let mut order: Vec<_> = (0..target.changes.len()).collect();
-    order.sort_by_key(|index| &target.changes[*index].alias);
-    let lock_keys: Vec<_> = order
-        .iter()
-        .take(READ_AHEAD)
-        .map(|index| keys::alias(&target.changes[*index].alias))
-        .collect();
-    let (listed, mut checked) = (Target::clone(target), Target::clone(target));
-    let (saved, refusal, problems, records, resources) = tokio::join!(
-        // Unlocking gives back the locks of the aliases that are saved.
-        context.save(target),
-        async {
-            if listed.index == 0 {
-                responder.validate(context.release, &listed).await
-            } else {
-                Ok(None)
-            }
-        },
-        checks::check_target(context.aws, context.traffic(), &mut checked),
-        try_join_all(lock_keys.iter().map(|key| context.journal().get(key))),
-        native_aliases(context, manifest, &listed),
-    );
-    saved?;
-    if let Some(failure) = refusal?.into_iter().chain(problems).next() {
-        return Err(failure.into());
+    // Unlocking gives back the locks of the aliases that are saved.
+    context.save(target).await?;
+    if target.index == 0
+        && let Some(refusal) = responder.validate(context.release, target).await?
+    {
+        return Err(refusal.into());
     }
-    (target.alarms_read_at, target.ignored_alarms) =
-        (checked.alarms_read_at, checked.ignored_alarms);
-    lock_and_check(context, target, records?).await?;
-    check_not_native(context, target, resources)
+    let problems = checks::check_target(context.aws, context.traffic(), target).await;
+    if let Some(problem) = problems.into_iter().next() {
+        return Err(problem.into());
+    }
+    watch::check_history_is_readable(context.aws, context.traffic(), target).await?;
+    lock_and_check(context, target).await?;
+    let natives = native_aliases(context, manifest, target).await;
+    check_not_native(context, target, natives)
 }
 
-/// `records` are those of the first aliases, in the order of their names.
-async fn lock_and_check(
-    context: &Context<'_>,
-    target: &mut Target,
-    records: Vec<Option<Stored<AliasRecord>>>,
-) -> Result<(), Halt> {
+async fn lock_and_check(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
+    // One at a time and in one order, so that of two racing releases one gets all its aliases.
     let mut changes: Vec<_> = target.changes.iter_mut().collect();
     changes.sort_by(|a, b| a.alias.cmp(&b.alias));
-    let mut records = records.into_iter();
-    stream::iter(changes.into_iter().map(|change| (change, records.next())))
-        .then(|(change, read_early)| async move {
-            let record = match read_early {
-                Some(record) => record,
-                None => context.journal().get(&keys::alias(&change.alias)).await?,
-            };
-            Ok((lock(context, &change.alias, record).await??, change))
-        })
-        .map_ok(|(record, change)| async move {
-            let function = context.aws.function_of(&change.alias).await?;
-            let restraint = Restraint::of(&record, Some(context.release), context.now());
-            checks::check_alias(&function, context.traffic(), &restraint, change).await
-        })
+    let locked = stream::iter(changes).then(|change| async move {
+        let record = lock(context, &change.alias).await??;
+        Ok((record, change))
+    });
+    let checked = locked.map_ok(|(record, change)| async move {
+        let function = context.aws.function_of(&change.alias).await?;
+        let restraint = Restraint::of(&record, Some(context.release), context.now());
+        checks::check_alias(&function, context.traffic(), &restraint, change).await
+    });
+    checked
         .try_buffer_unordered(SIDE_BY_SIDE)
         .try_collect()
         .await

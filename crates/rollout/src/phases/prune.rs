@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use futures::{StreamExt, stream};
-use model::{AliasChange, Counts, FailureCode, Target};
+use model::{AliasChange, Counts, Failure, FailureCode, Target};
 use text::cut_words;
 
 use crate::context::{Context, Halt};
@@ -14,29 +14,28 @@ const SIDE_BY_SIDE: usize = 4;
 /// After this many versions in a row that met an outage, the rest would only meet it too.
 const OUTAGES: usize = 3;
 const FINISHED: u64 = u64::MAX;
+const WARNING_BYTES: usize = 250;
 
 pub(crate) async fn prune(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
     let mut functions = HashSet::new();
-    let first_of_each = target
-        .changes
-        .iter_mut()
-        .filter(|it| functions.insert((it.alias.place.clone(), it.alias.function.clone())));
-    let runs = first_of_each
-        .filter(|change| change.pruning.below != FINISHED)
-        .map(|change| async move {
-            match prune_function(context, change).await {
-                Err(Halt::Failed(failure)) => warn(change, &failure),
-                other => other?,
-            }
-            change.pruning.below = FINISHED;
-            Ok(())
-        });
-    stream::iter(runs)
+    let first_of_each_function = target.changes.iter_mut().filter(|change| {
+        let function = (change.alias.place.clone(), change.alias.function.clone());
+        functions.insert(function)
+    });
+    let unfinished = first_of_each_function.filter(|change| change.pruning.below != FINISHED);
+    let runs = unfinished.map(|change| async move {
+        match prune_function(context, change).await {
+            Err(Halt::Failed(failure)) => warn(change, &failure),
+            other => other?,
+        }
+        change.pruning.below = FINISHED;
+        Ok(())
+    });
+    let outcomes: Vec<_> = stream::iter(runs)
         .buffer_unordered(SIDE_BY_SIDE)
-        .collect::<Vec<_>>()
-        .await
-        .into_iter()
         .collect()
+        .await;
+    outcomes.into_iter().collect()
 }
 
 async fn prune_function(context: &Context<'_>, change: &mut AliasChange) -> Result<(), Halt> {
@@ -49,25 +48,25 @@ async fn prune_function(context: &Context<'_>, change: &mut AliasChange) -> Resu
     let alias = change.alias.clone();
     let spared = async || {
         let spared = spared_versions(context.journal(), &alias.place, &alias.function).await?;
-        spared.ok_or_else(|| {
+        let locked = || {
             Halt::failed(
                 FailureCode::Locked,
                 &function,
-                "not pruned, as another release holds it",
+                "not pruned, as another release has locked it",
             )
-        })
+        };
+        spared.ok_or_else(locked)
     };
     let mut old = function.old_versions(keep, &spared().await?).await?;
     old.retain(|version| *version >= change.pruning.below);
     let mut outages = 0;
     for version in old {
         // Another release may have started, or come and gone, since the listing.
-        match function
-            .delete_version(version, async || Ok(spared().await?.contains(&version)))
-            .await
-        {
+        let is_needed = async || Ok(spared().await?.contains(&version));
+        match function.delete_version(version, is_needed).await {
             Ok(deleted) => {
-                (change.pruning.deleted, outages) = (change.pruning.deleted + u32::from(deleted), 0)
+                change.pruning.deleted += u32::from(deleted);
+                outages = 0;
             }
             Err(Halt::Failed(failure))
                 if failure.code != FailureCode::Locked && outages < OUTAGES =>
@@ -84,18 +83,17 @@ async fn prune_function(context: &Context<'_>, change: &mut AliasChange) -> Resu
 }
 
 /// The first warning stands.
-fn warn(change: &mut AliasChange, failure: &model::Failure) {
-    change
-        .warning
-        .get_or_insert_with(|| cut_words(&failure.to_string(), 250));
+fn warn(change: &mut AliasChange, failure: &Failure) {
+    if change.warning.is_none() {
+        change.warning = Some(cut_words(&failure.to_string(), WARNING_BYTES));
+    }
 }
 
 pub(crate) fn count(counts: &mut Counts, target: &Target) {
     for change in &target.changes {
         counts.pruned += change.pruning.deleted;
-        change
-            .warning
-            .iter()
-            .for_each(|warning| counts.warnings.push_new(warning.clone()));
+        if let Some(warning) = &change.warning {
+            counts.warnings.push_new(warning.clone());
+        }
     }
 }

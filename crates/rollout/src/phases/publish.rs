@@ -62,11 +62,7 @@ async fn make_ready(context: &Context<'_>, change: &mut AliasChange) -> Result<(
 }
 
 async fn restraint(context: &Context<'_>, change: &AliasChange) -> Result<Restraint, Halt> {
-    let record = if change.restrained {
-        context.journal().get(&keys::alias(&change.alias)).await?
-    } else {
-        None
-    };
+    let record = context.journal().get(&keys::alias(&change.alias)).await?;
     Ok(record
         .map(|record| Restraint::of(&record, Some(context.release), context.now()))
         .unwrap_or_default())
@@ -99,14 +95,6 @@ async fn copy_scaling(
                     .await?
                     .is_on_managed_instances() =>
         {
-            Ok(())
-        }
-        // A spoke role from before these calls existed must not fail a release.
-        Err(error) if error.fault() == Some(Fault::Denied) => {
-            change.warning = Some(format!(
-                "{function}: version {new} has Lambda's default scaling, and not that of version {live}, as \
-                 copying it was denied. Deploy the current spoke-role.yaml"
-            ));
             Ok(())
         }
         Err(error) => Err(error.into()),

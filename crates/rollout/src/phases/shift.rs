@@ -1,11 +1,18 @@
 //! Moves a target's aliases to one step, rank by rank.
 
 use journal::Stored;
-use model::{AliasChange, Setting, Step, Target};
-use operations::Tries;
+use model::{AliasChange, Goal, Setting, Step, Target};
+use operations::{Function, Tries};
 
 use crate::alias_write::{Write, Written, check_warm_up, warm_up_failure};
 use crate::context::{Context, Halt, side_by_side};
+
+/// A write whose intent has been recorded.
+struct Intended {
+    goal: Goal,
+    /// No earlier process may have sent it.
+    first: bool,
+}
 
 pub(crate) async fn shift(
     context: &Context<'_>,
@@ -13,29 +20,30 @@ pub(crate) async fn shift(
     index: u32,
 ) -> Result<(), Halt> {
     let step = context.traffic().steps.get(index as usize);
-    let is_due = |change: &&AliasChange| {
-        change
-            .goal_at(step)
-            .is_some_and(|goal| !change.has_reached(&goal))
-    };
-    context
-        .aws
-        .make_room(&target.place, target.changes.iter().filter(is_due).count())
-        .await?;
+    let writes = target
+        .changes
+        .iter()
+        .filter_map(|change| goal_to_reach(change, step));
+    context.aws.make_room(&target.place, writes.count()).await?;
     for rank in target.ranks() {
         write(context, target, rank, step).await?;
-        if step.is_none()
-            && target
-                .changes
-                .iter()
-                .any(|change| change.rank == rank && is_warming_up(change))
-        {
+        let warms_up = target
+            .changes
+            .iter()
+            .any(|change| change.rank == rank && is_warming_up(change));
+        if step.is_none() && warms_up {
             warm_up(context, target, rank).await?;
             // A lasting weight has had to wait for the provisioned concurrency.
             write(context, target, rank, None).await?;
         }
     }
     Ok(())
+}
+
+fn goal_to_reach(change: &AliasChange, step: Option<&Step>) -> Option<Goal> {
+    change
+        .goal_at(step)
+        .filter(|goal| !change.has_reached(goal))
 }
 
 /// Records the intent, then writes side by side every alias of `rank` that is not at `step` yet.
@@ -46,20 +54,24 @@ async fn write(
     step: Option<&Step>,
 ) -> Result<(), Halt> {
     let intend = |change: &mut AliasChange| {
-        let goal = change
-            .goal_at(step)
-            .filter(|goal| change.rank == rank && !change.has_reached(goal))?;
-        Some((change.tracked.intend(&goal.routing), goal))
+        if change.rank != rank {
+            return None;
+        }
+        let goal = goal_to_reach(change, step)?;
+        let first = change.tracked.intend(&goal.routing);
+        Some(Intended { goal, first })
     };
-    let due: Vec<_> = target.changes.iter_mut().map(intend).collect();
+    let intents: Vec<_> = target.changes.iter_mut().map(intend).collect();
     context.save(target).await?;
     let writes = target
         .changes
         .iter_mut()
-        .zip(due)
-        .filter_map(|(change, due)| {
-            let ((first, goal), may_warm_up) = (due?, change.concurrency.found > 0);
+        .zip(intents)
+        .filter_map(|(change, intended)| {
+            let Intended { goal, first } = intended?;
+            let may_warm_up = change.concurrency.found > 0;
             let function = context.label(change);
+            // Made at once, so that it withdraws its intent even if it is dropped before it runs.
             let write = Write::new(change, goal, first);
             Some(async move {
                 match write.send(context.aws, Tries::Patient, may_warm_up).await? {
@@ -82,12 +94,10 @@ async fn warm_up(
     target: &mut Stored<Target>,
     rank: u32,
 ) -> Result<(), Halt> {
-    for change in target
-        .changes
-        .iter_mut()
-        .filter(|change| change.rank == rank && change.pending_concurrency().is_some())
-    {
-        change.concurrency.setting = Setting::Sent;
+    for change in &mut target.changes {
+        if change.rank == rank && change.pending_concurrency().is_some() {
+            change.concurrency.setting = Setting::Sent;
+        }
     }
     context.save(target).await?;
     let warming = target
@@ -100,30 +110,35 @@ async fn warm_up(
 /// Waits for Lambda's own warm-up first, as it refuses a new amount for an alias that has weights.
 async fn warm_up_alias(context: &Context<'_>, change: &mut AliasChange) -> Result<(), Halt> {
     let function = context.aws.function_of(&change.alias).await?;
-    let moved = !change.tracked.is_warming_up() || check_warm_up(&function, change).await?;
-    let alias = &change.alias.name;
-    if let Some(wanted) = change.pending_concurrency().filter(|_| moved) {
-        let ready = match function.concurrency(alias).await? {
-            current if current.as_ref().map_or(0, |current| current.requested) != wanted => {
-                function.set_concurrency(alias, wanted).await?;
-                wanted == 0
-            }
-            Some(operations::Concurrency {
-                failure: Some(reason),
-                ..
-            }) => {
-                return Err(warm_up_failure(&function, change, &reason).into());
-            }
-            current => current.is_none_or(|current| current.ready),
-        };
-        if ready {
-            change.concurrency.setting = Setting::Ready;
-        }
+    let has_moved = !change.tracked.is_warming_up() || check_warm_up(&function, change).await?;
+    if has_moved
+        && let Some(wanted) = change.pending_concurrency()
+        && provision(&function, change, wanted).await?
+    {
+        change.concurrency.setting = Setting::Ready;
     }
     if is_warming_up(change) {
-        return Err(Halt::NotReady(format!(
-            "{function}: the provisioned concurrency of alias {alias} is warming up"
-        )));
+        let alias = &change.alias.name;
+        let reason =
+            format!("{function}: the provisioned concurrency of alias {alias} is warming up");
+        return Err(Halt::NotReady(reason));
     }
     Ok(())
+}
+
+/// Asks for the amount unless that is done, and returns whether it is ready.
+async fn provision(function: &Function, change: &AliasChange, wanted: u32) -> Result<bool, Halt> {
+    let alias = &change.alias.name;
+    let current = function.concurrency(alias).await?;
+    if current.as_ref().map_or(0, |current| current.requested) != wanted {
+        function.set_concurrency(alias, wanted).await?;
+        return Ok(wanted == 0);
+    }
+    let Some(current) = current else {
+        return Ok(true);
+    };
+    match current.failure {
+        Some(reason) => Err(warm_up_failure(function, change, &reason).into()),
+        None => Ok(current.ready),
+    }
 }

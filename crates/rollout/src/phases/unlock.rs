@@ -29,10 +29,20 @@ pub(crate) async fn unlock(context: &Context<'_>, target: &Target) -> Result<(),
         .await
 }
 
+pub(crate) async fn unlock_early(
+    context: &Context<'_>,
+    change: &mut AliasChange,
+) -> Result<(), Halt> {
+    unlock_alias(context, change).await?;
+    change.unlocked = true;
+    Ok(())
+}
+
 /// The lock goes last, so that while it is held the rest can be done again.
-pub(crate) async fn unlock_alias(context: &Context<'_>, change: &AliasChange) -> Result<(), Halt> {
+async fn unlock_alias(context: &Context<'_>, change: &AliasChange) -> Result<(), Halt> {
     let (release, journal, alias) = (context.release, context.journal(), &change.alias);
-    let claim = if release.failure.is_some() || (release.is_way_back() && !is_back(release, change))
+    let claim = if release.failure().is_some()
+        || (release.course.is_way_back() && !is_back(release, change))
     {
         Claim::Leave
     } else if release.kind == Kind::Release {
@@ -71,13 +81,9 @@ pub(crate) async fn unlock_alias(context: &Context<'_>, change: &AliasChange) ->
             )
             .await
     };
-    let key = keys::alias(alias);
-    let ((), _, record) = tokio::try_join!(claimed, noted, journal.get(&key))?;
-    Ok(journal
-        .modify_from(&key, record, |record| {
-            give_back(record, release, change, claim)
-        })
-        .await?)
+    tokio::try_join!(claimed, noted)?;
+    let give_back = |record: &mut AliasRecord| give_back(record, release, change, claim);
+    Ok(journal.modify(&keys::alias(alias), give_back).await?)
 }
 
 fn give_back(record: &mut AliasRecord, release: &Release, change: &AliasChange, claim: Claim) {
@@ -108,7 +114,7 @@ fn give_back(record: &mut AliasRecord, release: &Release, change: &AliasChange, 
 fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChange) {
     let (now, landed) = (
         change.now(),
-        release.failure.is_none() && (!release.is_way_back() || is_back(release, change)),
+        release.failure().is_none() && (!release.course.is_way_back() || is_back(release, change)),
     );
     let differs = record
         .expected
@@ -139,8 +145,8 @@ fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChang
         record.settled_by = Some(release.started);
     }
     if let Purpose::Restore { from, to } = &change.purpose
-        && release.is_personal_rollback()
-        && release.is_way_back()
+        && release.owner.is_none()
+        && release.course.is_way_back()
         && !change.is_taken_over()
     {
         let left = from
@@ -162,7 +168,7 @@ pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target)
     let release = context.release;
     for change in &target.changes {
         let (function, alias) = (context.label(change), &change.alias.name);
-        let went_back = release.failure.is_some() || release.is_way_back();
+        let went_back = release.failure().is_some() || release.course.is_way_back();
         change
             .warning
             .iter()
@@ -175,8 +181,7 @@ pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target)
         } else if change.is_taken_over() {
             // The failure names the alias that it is about.
             if release
-                .failure
-                .as_ref()
+                .failure()
                 .is_none_or(|failure| failure.subject.as_ref() != Some(&function))
             {
                 counts.warnings.push(format!(
@@ -184,7 +189,7 @@ pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target)
                     whereabouts(release, change)
                 ));
             }
-        } else if release.failure.is_none() && change.moves_traffic() {
+        } else if release.failure().is_none() && change.moves_traffic() {
             counts.moved += 1;
             if went_back {
                 counts.restored.push(match change.after() {
@@ -192,7 +197,7 @@ pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target)
                     None => format!("{function}:{alias} deleted"),
                 });
             }
-        } else if release.failure.is_some() && change.undo == Some(UndoResult::Restored) {
+        } else if release.failure().is_some() && change.undo == Some(UndoResult::Restored) {
             counts.restored.push(function);
         }
     }
@@ -212,10 +217,12 @@ fn whereabouts(release: &Release, change: &AliasChange) -> String {
     };
     let (mut states, was) = match &change.purpose {
         Purpose::Restore { from, to } if !change.tracked.is_read() => (from.clone(), to.as_ref()),
-        Purpose::Restore { to, .. } if release.is_way_back() => {
+        Purpose::Restore { to, .. } if release.course.is_way_back() => {
             (change.tracked.possible(), to.as_ref())
         }
-        Purpose::Stay if release.is_way_back() => return format!("is still there ({cause})"),
+        Purpose::Stay if release.course.is_way_back() => {
+            return format!("is still there ({cause})");
+        }
         Purpose::Advance | Purpose::Restore { .. } | Purpose::Stay => {
             (change.tracked.possible(), change.before())
         }

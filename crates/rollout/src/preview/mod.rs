@@ -213,7 +213,7 @@ impl Viewer<'_> {
         let Some(holder) = locks::running_holder(journal, &change.alias).await? else {
             return Ok(());
         };
-        let held = locks::held_by(self.aws, journal, &change.alias, &holder).await?;
+        let held = locks::locked_by(self.aws, journal, &change.alias, &holder).await?;
         self.holders
             .lock()
             .expect("no holder of this lock panics")

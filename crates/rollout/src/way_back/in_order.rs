@@ -12,6 +12,14 @@ const SILENCE: Duration = Duration::from_secs(2);
 /// Once so many of a group's jobs in a row were in vain, the rest would only keep the other groups waiting.
 pub(super) const IN_VAIN: usize = 15;
 
+/// The group whose jobs are being started.
+#[derive(Default)]
+struct Group {
+    number: Option<u32>,
+    unfinished: usize,
+    in_vain_in_a_row: usize,
+}
+
 /// Runs `jobs`, at most `at_once` at a time. Each comes with its group, and a group starts when the one before it has
 /// finished, fallen silent, or had the rest of its jobs put off until last. Every job runs to its end.
 pub(super) async fn in_order<F: Future>(
@@ -19,46 +27,55 @@ pub(super) async fn in_order<F: Future>(
     jobs: impl Iterator<Item = (u32, F)>,
     was_in_vain: impl Fn(&F::Output) -> bool,
 ) -> Vec<F::Output> {
-    let (mut running, mut outcomes, mut put_off) =
-        (FuturesUnordered::new(), Vec::new(), Vec::new());
-    let (mut current, mut unfinished, mut in_vain, mut silence) = (None, 0, 0, SILENCE);
+    let mut running = FuturesUnordered::new();
+    let mut outcomes = Vec::new();
+    let mut put_off = Vec::new();
+    let mut current = Group::default();
+    let mut silence = SILENCE;
     for (group, job) in jobs {
         let job = job.map(move |outcome| (group, outcome));
-        if current == Some(group) && in_vain >= IN_VAIN {
+        let begins_a_group = current.number != Some(group);
+        if !begins_a_group && current.in_vain_in_a_row >= IN_VAIN {
             put_off.push(job);
             continue;
         }
-        let mut until = Instant::now() + silence;
-        while running.len() >= at_once || (current != Some(group) && unfinished > 0) {
-            let next = match running.len() >= at_once {
-                true => Ok(running.next().await),
-                false => timeout_at(until, running.next()).await,
+        let mut falls_silent_at = Instant::now() + silence;
+        while running.len() >= at_once || (begins_a_group && current.unfinished > 0) {
+            let finished = if running.len() >= at_once {
+                running.next().await
+            } else {
+                timeout_at(falls_silent_at, running.next())
+                    .await
+                    .unwrap_or_default()
             };
-            let Ok(Some((its_group, outcome))) = next else {
+            let Some((its_group, outcome)) = finished else {
                 silence /= 2;
                 break;
             };
-            if current == Some(its_group) {
-                unfinished -= 1;
-                (in_vain, until) = if was_in_vain(&outcome) {
-                    (in_vain + 1, until)
+            if current.number == Some(its_group) {
+                current.unfinished -= 1;
+                if was_in_vain(&outcome) {
+                    current.in_vain_in_a_row += 1;
                 } else {
-                    (0, Instant::now() + silence)
-                };
+                    current.in_vain_in_a_row = 0;
+                    falls_silent_at = Instant::now() + silence;
+                }
             }
             outcomes.push(outcome);
         }
-        (unfinished, in_vain) = if current == Some(group) {
-            (unfinished + 1, in_vain)
-        } else {
-            (1, 0)
-        };
-        current = Some(group);
+        if begins_a_group {
+            current = Group {
+                number: Some(group),
+                ..Group::default()
+            };
+        }
+        current.unfinished += 1;
         running.push(job);
     }
     let mut put_off = put_off.into_iter();
     loop {
-        running.extend(put_off.by_ref().take(at_once - running.len()));
+        let free_slots = at_once - running.len();
+        running.extend(put_off.by_ref().take(free_slots));
         let Some((_, outcome)) = running.next().await else {
             return outcomes;
         };

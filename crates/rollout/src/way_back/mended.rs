@@ -1,6 +1,5 @@
 //! Whether a stuck release has been put right since, by a rollback, by a later release or by hand.
 
-use std::collections::BTreeSet;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -9,35 +8,36 @@ use journal::keys;
 use model::{AliasChange, Purpose, Release, Routing, UndoResult};
 use operations::{Aws, Tries};
 
-use super::is_back;
-use crate::schedule::BATCH;
+use super::task::is_back;
+use crate::schedule::{self, BATCH};
 use crate::{Error, Releases};
 
 const LOOK: Tries = Tries::For(Duration::from_secs(5));
 
+/// What a stuck release failed to do with an alias.
+struct Unfinished<'a> {
+    goal: Option<&'a Routing>,
+    concurrency: Option<u32>,
+    /// The routings that the alias was to leave.
+    away_from: Vec<Option<Routing>>,
+}
+
 /// An alias that cannot be read counts as not mended.
 pub async fn is_mended(aws: &Aws, releases: &Releases, release: &Release) -> Result<bool, Error> {
-    let end = release.targets().end;
-    for first in (0..end).step_by(BATCH as usize) {
-        let targets = releases
-            .targets(&release.id, first..end.min(first + BATCH))
-            .await?;
-        let stuck = targets
-            .iter()
-            .flat_map(|target| &target.changes)
-            .filter(|change| !is_back(release, change));
+    for batch in schedule::batches(release.targets()) {
+        let targets = releases.targets(&release.id, batch).await?;
+        let changes = targets.iter().flat_map(|target| &target.changes);
+        let stuck = changes.filter(|change| !is_back(release, change));
         let looks = stream::iter(stuck).map(async |change| {
             let record = releases.journal().get(&keys::alias(&change.alias)).await?;
-            let settled_later =
+            let is_settled_later =
                 record.is_some_and(|record| record.settled_by > Some(release.started));
             Ok::<_, Error>(
-                settled_later || is_clear(aws, release, change).await.unwrap_or_default(),
+                is_settled_later || is_clear(aws, release, change).await.unwrap_or_default(),
             )
         });
-        if !pin!(looks.buffer_unordered(BATCH as usize))
-            .try_all(async |mended| mended)
-            .await?
-        {
+        let looks = pin!(looks.buffer_unordered(BATCH as usize));
+        if !looks.try_all(async |is_mended| is_mended).await? {
             return Ok(false);
         }
     }
@@ -50,39 +50,46 @@ async fn is_clear(aws: &Aws, release: &Release, change: &AliasChange) -> operati
     let Some(alias) = function.alias(&change.alias.name).await? else {
         return Ok(true);
     };
-    let (goal, concurrency, mut away) = match &change.purpose {
-        Purpose::Restore { from, to } if release.is_way_back() => (
-            to.as_ref(),
-            change.settings.provisioned_concurrency,
-            from.clone(),
-        ),
-        Purpose::Stay if release.is_way_back() => return Ok(false),
-        Purpose::Advance | Purpose::Restore { .. } | Purpose::Stay => {
-            let concurrency = change
-                .concurrency
-                .is_written()
-                .then_some(change.concurrency.found);
-            (change.before(), concurrency, vec![change.after().cloned()])
-        }
+    let Some(Unfinished {
+        goal,
+        concurrency,
+        mut away_from,
+    }) = unfinished(release, change)
+    else {
+        return Ok(false);
     };
     if goal == Some(&alias.routing) {
         let Some(wanted) = concurrency else {
             return Ok(true);
         };
-        return Ok(function
-            .concurrency(&change.alias.name)
-            .await?
-            .map_or(0, |it| it.requested)
-            == wanted);
+        let found = function.concurrency(&change.alias.name).await?;
+        return Ok(found.map_or(0, |found| found.requested) == wanted);
     }
-    away.extend(change.tracked.possible());
-    let untouched = away.contains(&Some(alias.routing.clone()))
-        || change.undo == Some(UndoResult::TakenOver(Some(alias.routing.clone())));
-    let good: BTreeSet<_> = goal.into_iter().flat_map(Routing::versions).collect();
-    let mut bad = away
-        .iter()
-        .flatten()
-        .flat_map(Routing::versions)
-        .filter(|version| !good.contains(version));
-    Ok(!untouched && !bad.any(|bad| alias.routing.versions().any(|version| version == bad)))
+    away_from.extend(change.tracked.possible());
+    let now = Some(alias.routing.clone());
+    let is_untouched = away_from.contains(&now) || change.undo == Some(UndoResult::TakenOver(now));
+    let left_versions = away_from.iter().flatten().flat_map(Routing::versions);
+    let mut bad_versions =
+        left_versions.filter(|version| !goal.is_some_and(|goal| goal.uses(version)));
+    let serves_a_bad_version = bad_versions.any(|version| alias.routing.uses(version));
+    Ok(!is_untouched && !serves_a_bad_version)
+}
+
+/// `None` if the alias was to be deleted.
+fn unfinished<'a>(release: &Release, change: &'a AliasChange) -> Option<Unfinished<'a>> {
+    if !release.course.is_way_back() {
+        return Some(Unfinished {
+            goal: change.before(),
+            concurrency: change.concurrency.to_restore(),
+            away_from: vec![change.after().cloned()],
+        });
+    }
+    let Purpose::Restore { from, to } = &change.purpose else {
+        return None;
+    };
+    Some(Unfinished {
+        goal: to.as_ref(),
+        concurrency: change.settings.provisioned_concurrency,
+        away_from: from.clone(),
+    })
 }

@@ -90,7 +90,7 @@ async fn foresee(
         return Ok(Ok(()));
     }
     if let Some(holder) = locks::running_holder(releases.journal(), &change.alias).await? {
-        return Ok(Err(locks::held_by(
+        return Ok(Err(locks::locked_by(
             aws,
             releases.journal(),
             &change.alias,

@@ -28,12 +28,12 @@ impl Regions {
     /// Only beside a Region that works. Otherwise it may as well be the first accounts that are sick.
     pub fn seems_down(&self, target: &Target) -> bool {
         let regions = self.0.borrow();
-        regions
-            .get(&group(target))
-            .is_some_and(|tally| !tally.any_went_back && tally.in_vain >= IN_VAIN)
-            && regions
-                .iter()
-                .any(|((wave, _), tally)| *wave == target.wave && tally.any_went_back)
+        let Some(own) = regions.get(&group(target)) else {
+            return false;
+        };
+        let keeps_failing = !own.any_went_back && own.in_vain >= IN_VAIN;
+        let mut of_wave = regions.iter().filter(|((wave, _), _)| *wave == target.wave);
+        keeps_failing && of_wave.any(|(_, tally)| tally.any_went_back)
     }
 }
 

@@ -14,7 +14,7 @@ use text::cut_words;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::errand::record_failure;
+use super::task::record_failure;
 use crate::alias_write::read_and_recognise;
 use crate::context::{Context, Halt};
 use crate::{Error, Releases, locks};
@@ -119,7 +119,7 @@ async fn advice(releases: &Releases, undone: &str, change: &AliasChange) -> Resu
 
 /// Reads the alias, and returns whether it is as the release left it, or already back. If it is neither, it is
 /// left to whoever moved it, unless the rollback is `forced`.
-pub(super) async fn look(
+pub(crate) async fn look(
     function: &Function,
     change: &mut AliasChange,
     forced: bool,
@@ -127,8 +127,10 @@ pub(super) async fn look(
     let Purpose::Restore { from, to } = change.purpose.clone() else {
         return Ok(true);
     };
-    let (alias, ours) = read_and_recognise(function, change, &[from, vec![to]].concat()).await?;
-    if alias.is_none() && ours.is_none() {
+    let reading = read_and_recognise(function, change, &[from, vec![to]].concat()).await?;
+    let is_ours = reading.is_ours();
+    let alias = reading.alias;
+    if alias.is_none() && !is_ours {
         // A function that is gone has not been moved by anyone.
         function
             .describe(None)
@@ -141,10 +143,10 @@ pub(super) async fn look(
             })?;
     }
     change.find(alias);
-    if ours.is_none() && !forced {
+    if !is_ours && !forced {
         change.undo = Some(UndoResult::TakenOver(change.before().cloned()));
     }
-    Ok(ours.is_some())
+    Ok(is_ours)
 }
 
 /// Locks each alias that has no destination yet, and gives it one. An `Err` is the journal's.
@@ -184,14 +186,7 @@ async fn choose(
 ) -> Result<Destination, Halt> {
     let locked = {
         let _slot = slots.acquire().await;
-        let lock = async {
-            locks::lock(
-                context,
-                &change.alias,
-                context.journal().get(&keys::alias(&change.alias)).await?,
-            )
-            .await
-        };
+        let lock = locks::lock(context, &change.alias);
         let silent = || {
             Failure::new(
                 FailureCode::Unavailable,

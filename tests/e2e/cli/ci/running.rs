@@ -64,7 +64,7 @@ async fn a_queued_apply_uploads_nothing_until_the_holder_has_ended() {
     assert_exit(
         &run(&bed, &["apply", &file]).await,
         1,
-        &format!("is held by release {holder}"),
+        &format!("is locked by release {holder}"),
     );
     assert_exit(
         &run(&bed, &["apply", &file, "--wait-for-lock", "1s"]).await,

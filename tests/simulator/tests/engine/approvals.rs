@@ -304,3 +304,29 @@ fn a_change_of_weights_alone_waits_for_approval_too() {
         assert_eq!(written(&backend), ["orders"]);
     });
 }
+
+#[test]
+fn a_gate_holds_however_the_alias_spells_its_split() {
+    let mostly_old = Routing::to(2).and(1, 0.95);
+    let mostly_new = Routing::to(2).and(1, 0.3);
+    let mostly_new_by_weight = Routing::to(1).and(2, 0.7);
+    for (found, at_gate) in [
+        (mostly_old, Routing::to(1).and(2, 0.1)),
+        (mostly_new.clone(), mostly_new),
+        (mostly_new_by_weight.clone(), mostly_new_by_weight),
+    ] {
+        simulate(async |backend| {
+            shop(&backend);
+            *backend.world().function("orders") = simulator::aws::Function::with_versions(2);
+            backend.world().function("orders").point("live", found);
+            let order = backend.order("{Alias: live, Functions: {orders: {Version: 2}}, Steps: {Weight: 10, Approval: 1h}}");
+            let id = backend.start(order).await;
+            let gate = next_gate(&backend, &id, None).await;
+            assert_eq!(live(&mut backend.world(), "orders"), Some(at_gate));
+
+            approve(&backend, &id, gate).await;
+            assert_ends(&backend.finish(&id).await, Released, &[]);
+            assert_eq!(live(&mut backend.world(), "orders"), Some(Routing::to(2)));
+        });
+    }
+}

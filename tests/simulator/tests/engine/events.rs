@@ -118,3 +118,30 @@ fn an_entry_that_fails_in_a_call_that_succeeds_is_sent_again() {
         );
     });
 }
+
+#[test]
+fn a_bus_whose_replies_are_lost_is_tried_less_and_less_often() {
+    simulate(async |backend| {
+        shop(&backend);
+        let lost = inject(&backend, Fault::ReplyLost, usize::MAX, |call| {
+            call.service() == "events"
+        });
+        let release = backend
+            .release(&format!(
+                "{ALL}Strategy: Linear10PercentEvery1Minute\nAlarms: errors"
+            ))
+            .await;
+
+        assert_ends(&release, Released, &[]);
+        assert_fired(&lost);
+        let events = backend.world().bus.of(&release.id);
+        let starts = events
+            .iter()
+            .filter(|event| event["State"] == "Started")
+            .count();
+        assert!(
+            (1..=12).contains(&starts),
+            "the start was delivered {starts} times"
+        );
+    });
+}

@@ -32,8 +32,8 @@ pub async fn due_in(backend: &Backend, time: u64, manifest: &str) -> StartReques
 #[test]
 fn a_release_that_outlasts_one_history_continues_in_new_executions() {
     release_slowly(
-        "Strategy: Linear25PercentEvery10Hours\nBake: 8h",
-        seconds(38 * 3600),
+        "Strategy: Linear25PercentEvery10Hours\nBake: 10h",
+        seconds(40 * 3600),
     );
 }
 

@@ -57,32 +57,50 @@ fn on_managed_instances_the_new_version_has_the_live_ones_scaling_before_traffic
 }
 
 #[test]
-fn with_an_older_spoke_role_scaling_is_warned_of_and_pruning_spares_a_durable_functions_versions() {
+fn a_version_whose_scaling_may_not_be_read_or_set_gets_no_traffic() {
+    for action in [
+        "lambda:GetFunctionScalingConfig",
+        "lambda:PutFunctionScalingConfig",
+    ] {
+        simulate(async |backend| {
+            shop(&backend);
+            backend
+                .world()
+                .function("orders")
+                .switches
+                .managed_instances = true;
+            backend.world().function("orders").scale(1, 10, 50);
+            let denied = inject(&backend, Fault::Rejected, usize::MAX, move |call| {
+                call.action == action
+            });
+            let release = backend.release(ALL).await;
+
+            assert_fired(&denied);
+            assert_ends(&release, RolledBack, &[action, "spoke-role.yaml"]);
+            assert_eq!(written(&backend), [""; 0]);
+        });
+    }
+}
+
+#[test]
+fn pruning_spares_a_durable_functions_versions_if_it_may_not_list_their_executions() {
     simulate(async |backend| {
-        let mut orders = Function::with_versions(4);
-        (
-            orders.switches.managed_instances,
-            orders.switches.durable_timeout,
-        ) = (true, Some(seconds(60)));
         let mut billing = Function::with_versions(4);
         billing.switches.durable_timeout = Some(seconds(60));
-        backend.world().home_site().functions.extend([
-            ("orders".to_owned(), orders),
-            ("billing".to_owned(), billing),
-        ]);
-        let hits = inject(&backend, Fault::Rejected, usize::MAX, |it| {
-            it.action.contains("Scaling") || it.action.contains("Durable")
+        backend
+            .world()
+            .home_site()
+            .functions
+            .insert("billing".to_owned(), billing);
+        let denied = inject(&backend, Fault::Rejected, usize::MAX, |call| {
+            call.action.contains("Durable")
         });
         let release = backend
-            .release("Alias: live\nFunctions: [orders, billing]\nKeepVersions: 1")
+            .release("Alias: live\nFunctions: billing\nKeepVersions: 1")
             .await;
 
-        assert_fired(&hits);
-        assert_ends(
-            &release,
-            Released,
-            &["default scaling", "ListDurableExecutionsByFunction"],
-        );
+        assert_fired(&denied);
+        assert_ends(&release, Released, &["ListDurableExecutionsByFunction"]);
         assert_eq!(backend.world().count("lambda:DeleteFunction"), 0);
     });
 }

@@ -43,7 +43,7 @@ fn of_two_releases_that_race_for_the_same_aliases_one_lands_and_they_never_inter
                 assert_ends(
                     release,
                     RolledBack,
-                    &["is held by", other, "moved no alias"],
+                    &["is locked by", other, "moved no alias"],
                 );
                 refused += 1;
             }
@@ -158,7 +158,7 @@ fn whoever_finds_an_abandoned_lock_has_its_release_undone_first() {
         assert_ends(
             &backend.release(ALL).await,
             RolledBack,
-            &["is held by", &abandoned],
+            &["is locked by", &abandoned],
         );
 
         sleep(seconds(11 * 60)).await;

@@ -5,7 +5,7 @@ mod approvals;
 mod checks;
 mod events;
 mod executions;
-mod features;
+
 mod fleet_invocations;
 mod fleets;
 mod formats;

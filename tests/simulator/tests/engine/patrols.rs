@@ -194,3 +194,87 @@ fn old_payloads_and_results_go_and_history_and_rollback_stay() {
         assert_all_on(&backend, 1);
     });
 }
+
+#[test]
+fn a_damaged_item_is_passed_over_and_holds_up_neither_the_lists_nor_expiry() {
+    for damaged in ["head", "plan", "target#000000", "trail#000001"] {
+        simulate(async |backend| {
+            shop(&backend);
+            let hook = |secret: &str| {
+                format!("{ALL}AfterTraffic: {{FunctionName: smoke, Payload: {{key: {secret}}}}}")
+            };
+            let broken = backend.release(ALL).await.id;
+            let sound = backend.release(&hook("old-secret")).await.id;
+            let is_it = |item: &serde_json::Value| {
+                item["pk"]["S"] == format!("release#{broken}") && item["sk"]["S"] == damaged
+            };
+            let mut item = backend.world().table.items().find(is_it).unwrap();
+            item["body"]["S"] = "{".into();
+            backend.world().table.insert(&item);
+            sleep(seconds(36 * 3600)).await;
+            backend.patrol("1").await;
+
+            let has_secret = backend
+                .world()
+                .table
+                .items()
+                .any(|item| item.to_string().contains("old-secret"));
+            assert!(!has_secret, "{damaged}");
+            assert!(listed(&backend, Listing::Newest(5)).await.contains(&sound));
+        });
+    }
+}
+
+#[test]
+fn no_payload_parameter_or_result_lies_in_a_partition_that_a_viewer_may_read() {
+    simulate(async |backend| {
+        shop(&backend);
+        crate::fleets::open(
+            &backend,
+            &simulator::aws::place("222222222222", simulator::REGION),
+        );
+        for site in backend.world().sites.values_mut() {
+            for function in site.functions.values_mut() {
+                function.result = Err("secret-result".to_owned());
+            }
+        }
+        let manifest = format!(
+            "{ALL}AfterTraffic: {{FunctionName: smoke, Payload: {{key: secret-payload}}, Expect: {{/a: secret-expected}}}}"
+        );
+        let order = rollout::StartRequest {
+            source: Some(manifest.clone()),
+            ..backend.order(&manifest)
+        };
+        assert_ends(&backend.run(order).await, RolledBack, &["secret-result"]);
+        let invocation = crate::fleet_invocations::plan(
+            "{FunctionName: orders, Payload: {key: secret-payload}, Parameters: {a: secret-parameter}, \
+             Accounts: [{AccountId: 222222222222, Parameters: {b: secret-of-account}}]}",
+        );
+        assert_ends(
+            &backend.run(backend.order_plan(invocation)).await,
+            model::Ending::Failed,
+            &["secret-result"],
+        );
+
+        let items: Vec<_> = backend.world().table.items().collect();
+        for secret in [
+            "secret-payload",
+            "secret-expected",
+            "secret-parameter",
+            "secret-of-account",
+            "secret-result",
+        ] {
+            let holders = items
+                .iter()
+                .filter(|item| item.to_string().contains(secret));
+            let partitions: Vec<_> = holders
+                .map(|item| item["pk"]["S"].as_str().unwrap())
+                .collect();
+            assert!(!partitions.is_empty(), "{secret} was never stored");
+            assert!(
+                partitions.iter().all(|pk| pk.starts_with("private#")),
+                "{secret}: {partitions:?}"
+            );
+        }
+    });
+}

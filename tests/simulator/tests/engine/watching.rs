@@ -140,21 +140,41 @@ fn time_in_which_alarms_went_unread_does_not_count_and_an_alarm_that_fired_in_it
 }
 
 #[test]
-fn a_role_that_may_not_read_an_alarms_history_draws_only_a_warning() {
+fn a_role_that_may_not_read_an_alarms_history_is_refused_before_any_write() {
     simulate(async |backend| {
         shop(&backend);
         let denied = inject(&backend, Fault::Rejected, usize::MAX, |call| {
             call.action == "cloudwatch:DescribeAlarmHistory"
         });
+        let release = backend.release(&canary()).await;
+
+        assert_ends(
+            &release,
+            RolledBack,
+            &["DescribeAlarmHistory", "spoke-role.yaml"],
+        );
+        assert_eq!(written(&backend), [""; 0]);
+        assert_fired(&denied);
+    });
+}
+
+#[test]
+fn an_alarm_that_may_have_fired_unseen_undoes_the_release_if_its_history_is_denied_later() {
+    simulate(async |backend| {
+        shop(&backend);
         let id = backend.start(backend.order(&canary())).await;
         reach_ten_percent(&backend).await;
+        let denied = inject(&backend, Fault::Rejected, usize::MAX, |call| {
+            call.action == "cloudwatch:DescribeAlarmHistory"
+        });
         set_alarm(&backend, "INSUFFICIENT_DATA");
 
         assert_ends(
             &backend.finish(&id).await,
-            Released,
-            &["Warning", "DescribeAlarmHistory"],
+            RolledBack,
+            &["DescribeAlarmHistory"],
         );
+        assert_all_on(&backend, 1);
         assert_fired(&denied);
     });
 }

@@ -64,7 +64,7 @@ fn an_abort_does_not_wait_for_a_throttled_write_and_an_alias_that_never_moved_is
 
         assert!(time_to_safety(&backend, &SHOP).await < seconds(6));
         let release = backend.finish(&id).await;
-        assert_ends(&release, RolledBack, &["Rolled back: orders."]);
+        assert_ends(&release, RolledBack, &["Undone: orders."]);
         assert_eq!(release.failure_code(), Some(FailureCode::Aborted));
         assert!(backend.answers(&id)[0].at < seconds(12));
         assert_fired(&throttled);
@@ -372,7 +372,7 @@ fn the_rollback_of_a_release_that_landed_is_refused_with_the_true_reason_if_an_a
 #[test]
 fn a_rollback_passes_over_a_lock_a_missing_function_and_an_idle_version() {
     for (trouble, words) in [
-        ("lock", "is held by release"),
+        ("lock", "is locked by release"),
         ("gone", "has been deleted"),
         ("idle", "Inactive"),
     ] {
@@ -446,7 +446,7 @@ fn a_hotfix_need_not_wait_for_an_alias_that_is_still_being_retried() {
 #[test]
 fn a_conflict_in_an_undo_gets_the_patience_of_an_outage_and_lambdas_own_words() {
     for (lasts, ending, words) in [
-        (30, RolledBack, "Rolled back"),
+        (30, RolledBack, "Undone"),
         (3600, Stuck, "ResourceConflictException"),
     ] {
         simulate(async |backend| {
@@ -480,10 +480,7 @@ fn an_alias_that_someone_else_put_back_is_not_listed_as_rolled_back_by_the_relea
         assert_ends(
             &backend.finish(&id).await,
             RolledBack,
-            &[
-                "orders: alias live was changed",
-                "Rolled back: billing, search.",
-            ],
+            &["orders: alias live was changed", "Undone: billing, search."],
         );
         assert_all_on(&backend, 1);
     });

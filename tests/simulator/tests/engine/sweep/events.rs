@@ -35,7 +35,7 @@ impl Run {
             .collect();
         let trail = (0..)
             .zip(&self.trail)
-            .filter_map(|(at, it)| Some((at.into(), json!(State::of(at, &it.what)?))));
+            .filter_map(|(at, it)| Some((at, json!(State::of(&it.what)?))));
         let recorded: Vec<(u64, Value)> = trail.collect();
         ensure!(
             heard == recorded,

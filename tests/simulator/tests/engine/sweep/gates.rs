@@ -115,6 +115,6 @@ impl Run {
         let Some(after) = write.after.as_ref().filter(|after| after.uses(new)) else {
             return false;
         };
-        (wave, u32::from(after.version == new)) >= (gate.wave, gate.step)
+        (wave, u32::from(after.version == new)) >= (gate.wave(), gate.steps_taken())
     }
 }

@@ -233,9 +233,9 @@ Waves: [{Targets: {AccountId: 222222222222}}, {Targets: {AccountId: 111111111111
     places: &[("222222222222", REGION), (HUB, REGION)],
     functions: &["orders"],
     gates: &[
-        Gate { wave: 0, step: 1 },
-        Gate { wave: 1, step: 0 },
-        Gate { wave: 1, step: 1 },
+        Gate::AfterStep { wave: 0, taken: 1 },
+        Gate::BeforeWave { wave: 1 },
+        Gate::AfterStep { wave: 1, taken: 1 },
     ],
     approved: 3,
     ..CANARY

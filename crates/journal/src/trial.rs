@@ -9,11 +9,15 @@ use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use model::Trial;
 
-use super::{Codec, json};
+use crate::codec::{Codec, json};
 
 const ITEM_BYTES: usize = 390_000;
 
-pub(crate) const TRIAL: Codec<Trial> = Codec { encode, decode };
+pub(crate) const TRIAL: Codec<Trial> = Codec {
+    encode,
+    decode,
+    public: None,
+};
 
 fn encode(trial: &Trial) -> String {
     let whole = pack(trial);

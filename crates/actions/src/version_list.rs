@@ -73,5 +73,6 @@ fn pinned(entry: &Value) -> Result<PinnedVersion, String> {
         function,
         version: version.to_string(),
         code_sha256,
+        by_hash: false,
     })
 }

@@ -46,6 +46,9 @@ pub struct PinnedVersion {
     /// As the list spells it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code_sha256: Option<String>,
+    /// Only its code counts, as each target of a fleet numbers its versions by itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_hash: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -145,7 +145,7 @@ impl Draft {
         for (entry, origin) in entries.zip(&self.origins.entries) {
             let is_released = keys.released(&entry.key, origin).is_ok();
             if is_released && let Some(function) = &entry.function {
-                pin(&mut entry.settings, function, versions, home)
+                pin(&mut entry.settings, &entry.key, function, versions, home)
                     .map_err(|cause| origin.error(cause))?;
             }
         }
@@ -157,10 +157,14 @@ impl Draft {
 /// publishing would release untested code.
 pub(super) fn pin(
     settings: &mut AliasSettings,
+    key: &str,
     function: &FunctionRef,
     versions: &[PinnedVersion],
     home: &Place,
 ) -> Result<(), String> {
+    if versions.iter().any(|pinned| pinned.by_hash) {
+        return pin_by_hash(settings, key, function, versions);
+    }
     if settings.source != Source::Publish {
         return Ok(());
     }
@@ -189,6 +193,45 @@ pub(super) fn pin(
             "the list of versions gives more than one version of {function}"
         ));
     }
+    require_code(settings, function, &listed)?;
+    settings.source = Source::Version(first.version.clone());
+    Ok(())
+}
+
+/// A stack's function has another name in each account, but the same key.
+fn pin_by_hash(
+    settings: &mut AliasSettings,
+    key: &str,
+    function: &FunctionRef,
+    versions: &[PinnedVersion],
+) -> Result<(), String> {
+    let mut listed: Vec<_> = versions.iter().collect();
+    if listed
+        .iter()
+        .any(|pinned| pinned.function.name == function.name)
+    {
+        listed.retain(|pinned| pinned.function.name == function.name);
+    } else {
+        listed.retain(|pinned| pinned.key == key);
+    }
+    match settings.source {
+        Source::Version(_) => Ok(()),
+        Source::Publish if listed.is_empty() => Err(format!(
+            "{function} is not in the list of versions: publish it in the same action, or Exclude it"
+        )),
+        _ if listed.iter().any(|pinned| pinned.code_sha256.is_none()) => Err(format!(
+            "the list gives no CodeSha256 for {function}, and a fleet needs it: \
+             each account and Region numbers its versions by itself"
+        )),
+        Source::Publish | Source::FromAlias(_) => require_code(settings, function, &listed),
+    }
+}
+
+fn require_code(
+    settings: &mut AliasSettings,
+    function: &FunctionRef,
+    listed: &[&PinnedVersion],
+) -> Result<(), String> {
     for hash in listed
         .iter()
         .filter_map(|pinned| pinned.code_sha256.as_deref())
@@ -202,6 +245,5 @@ pub(super) fn pin(
             ));
         }
     }
-    settings.source = Source::Version(first.version.clone());
     Ok(())
 }

@@ -49,7 +49,7 @@ pub fn resolve(
         };
         let mut settings = candidate.settings.clone();
         if let Some(versions) = versions {
-            draft::pin(&mut settings, &function, versions, place)
+            draft::pin(&mut settings, candidate.key, &function, versions, place)
                 .map_err(|cause| candidate.origin.error(cause))?;
         }
         selected.push(Selected {

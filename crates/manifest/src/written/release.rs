@@ -1,6 +1,8 @@
 //! A whole manifest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use model::FunctionRef;
 
 use model::{AliasSettings, Analysis, Manifest, PinnedVersion, Place, Source};
 use schemars::JsonSchema;
@@ -107,7 +109,12 @@ fn read(
         });
     }
 
-    let versions = pins.map(|pins| pins.versions);
+    let versions = match pins {
+        Some(pins) if fleet.is_some() => Some(by_hash(pins.versions)),
+        Some(pins) => Some(pins.versions.to_vec()),
+        None => None,
+    };
+    let versions = versions.as_deref();
     let mut draft = written.draft(versions, traffic.take_analysis()?, &sections.origin())?;
     let keys = draft.check()?;
     match code {
@@ -115,16 +122,10 @@ fn read(
         None => draft.refuse_code()?,
     }
     if fleet.is_some() {
-        if pins.is_some() {
-            let why = "each account and Region numbers its versions by itself; use FromAlias or CodeSha256";
-            return Err(Error::new(format!(
-                "a list of versions cannot be released to Accounts or Targets: {why}"
-            )));
-        }
         draft.require_plain_names()?;
     }
-    if let Some(Pins { versions, home }) = pins {
-        draft.pin(versions, home, &keys)?;
+    if let Some((pins, versions)) = pins.zip(versions) {
+        draft.pin(versions, pins.home, &keys)?;
     }
     let mut traffic = traffic.normalise(&draft.selection, &keys)?;
     traffic.wave_approvals = wave_approvals;
@@ -229,6 +230,23 @@ fn pinned_entries(versions: &[PinnedVersion]) -> Vec<Keyed> {
         });
     }
     entries
+}
+
+/// The list as a fleet takes it: each function by its plain name, which means the same in every target.
+fn by_hash(versions: &[PinnedVersion]) -> Vec<PinnedVersion> {
+    let mut seen = HashSet::new();
+    let mut list = Vec::new();
+    for listed in versions {
+        // A fleet's own list has an entry for each target.
+        if seen.insert((&listed.key, &listed.function.name, &listed.code_sha256)) {
+            list.push(PinnedVersion {
+                function: FunctionRef::named(&listed.function.name),
+                by_hash: true,
+                ..listed.clone()
+            });
+        }
+    }
+    list
 }
 
 fn checked_attributes(

@@ -38,6 +38,7 @@ fn pin(key: &str, function: &str, version: &str) -> PinnedVersion {
         function,
         version: version.into(),
         code_sha256: None,
+        by_hash: false,
     }
 }
 
@@ -389,4 +390,29 @@ fn a_pattern_excludes_every_key_that_it_matches_and_must_match_one() {
         )),
         "JobA is in Exclude",
     );
+}
+
+#[test]
+fn a_fleet_takes_a_list_by_its_hashes_and_a_stacks_function_by_its_key() {
+    let hash = "47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=";
+    let listed = PinnedVersion {
+        code_sha256: Some(hash.to_owned()),
+        ..pin("Orders", "111111111111:function:staging-orders", "4")
+    };
+    let in_stack = [("Orders".to_owned(), "production-orders".to_owned())];
+    for (selection, name) in [
+        ("", "staging-orders"),
+        ("StackName: shop", "production-orders"),
+    ] {
+        let text = format!("Alias: live\nTargets: {{AccountId: 222222222222}}\n{selection}");
+        let pins = [listed.clone(), listed.clone()];
+        let manifest = manifest::read_with_versions(&document(&text), &pins, &home()).unwrap();
+        let selected = manifest::resolve(&manifest.selection, &home(), &in_stack).unwrap();
+        let [only] = &selected[..] else {
+            panic!("{selected:?}");
+        };
+        assert_eq!(only.function.to_string(), name);
+        assert_eq!(only.settings.source, Source::Publish);
+        assert_eq!(only.settings.code_sha256.as_deref(), Some(hash));
+    }
 }

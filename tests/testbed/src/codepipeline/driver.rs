@@ -81,11 +81,14 @@ pub struct Ending {
 }
 
 /// One execution of a pipeline: its actions share artifacts by name.
+#[derive(Clone)]
 pub struct Pipeline {
     codepipeline: CodePipeline,
     lambda: aws_sdk_lambda::Client,
     s3: aws_sdk_s3::Client,
     bucket: String,
+    /// The end of each artifact's key.
+    execution: u32,
 }
 
 impl Pipeline {
@@ -113,7 +116,21 @@ impl Pipeline {
             lambda: aws_sdk_lambda::Client::new(aws),
             s3,
             bucket,
+            execution: 1,
         })
+    }
+
+    /// The execution after this one, whose artifacts have keys of their own.
+    pub fn next_execution(&self) -> Self {
+        Self {
+            execution: self.execution + 1,
+            ..self.clone()
+        }
+    }
+
+    /// Like CodePipeline's own keys, it has no extension.
+    fn key_of(&self, artifact: &str) -> String {
+        format!("pipeline/{artifact}/aB3dE5{}", self.execution)
     }
 
     pub fn bucket(&self) -> &str {
@@ -125,7 +142,7 @@ impl Pipeline {
         self.s3
             .put_object()
             .bucket(&self.bucket)
-            .key(key_of(artifact))
+            .key(self.key_of(artifact))
             .body(bytes.into().into())
             .send()
             .await?;
@@ -138,7 +155,7 @@ impl Pipeline {
             .s3
             .get_object()
             .bucket(&self.bucket)
-            .key(key_of(artifact))
+            .key(self.key_of(artifact))
             .send()
             .await?;
         let mut zip = ZipArchive::new(Cursor::new(object.body.collect().await?.into_bytes()))?;
@@ -233,7 +250,8 @@ impl Pipeline {
     /// Opens a job, and gives its id and its event.
     pub fn job(&self, action: &Action, continuation_token: Option<&str>) -> (String, Value) {
         let artifacts = |names: &[String]| -> Vec<Value> {
-            let place = |name: &str| json!({"bucketName": self.bucket, "objectKey": key_of(name)});
+            let place =
+                |name: &str| json!({"bucketName": self.bucket, "objectKey": self.key_of(name)});
             let location = |name: &str| json!({"type": "S3", "s3Location": place(name)});
             names
                 .iter()
@@ -280,11 +298,6 @@ impl Pipeline {
             .await
             .with_context(|| format!("job {job} got no result"))
     }
-}
-
-/// Like CodePipeline's own keys, it has no extension.
-fn key_of(artifact: &str) -> String {
-    format!("pipeline/{artifact}/aB3dE5f")
 }
 
 /// A name that ends in `/` makes a folder entry.

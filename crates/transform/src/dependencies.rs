@@ -24,10 +24,11 @@ impl Dependencies {
         let mut before: Vec<FixedBitSet> = ids.iter().map(direct).collect();
         for middle in 0..before.len() {
             let further = before[middle].clone();
-            before
-                .iter_mut()
-                .filter(|set| set.contains(middle))
-                .for_each(|set| set.union_with(&further));
+            for set in &mut before {
+                if set.contains(middle) {
+                    set.union_with(&further);
+                }
+            }
         }
         Self { ids, before }
     }
@@ -42,15 +43,15 @@ impl Dependencies {
         if self.waits(id, first) {
             return;
         }
-        let (id, first) = (self.index(id), self.index(first));
+        let id = self.index(id);
+        let first = self.index(first);
         let mut gained = self.before[first].clone();
         gained.grow_and_insert(first);
-        let affected = self
-            .before
-            .iter_mut()
-            .enumerate()
-            .filter(|(index, set)| *index == id || set.contains(id));
-        affected.for_each(|(_, set)| set.union_with(&gained));
+        for (index, set) in self.before.iter_mut().enumerate() {
+            if index == id || set.contains(id) {
+                set.union_with(&gained);
+            }
+        }
     }
 
     /// Makes `id` wait for `first`. Gives false, and changes nothing, if that would close a cycle.

@@ -14,17 +14,27 @@ pub type Guard = (String, bool);
 
 /// The name and argument of an intrinsic function.
 pub fn call(value: &Value) -> Option<(&str, &Value)> {
-    let (name, argument) = value
-        .as_object()
-        .filter(|map| map.len() == 1)?
-        .iter()
-        .next()?;
-    (name == "Ref" || name.starts_with("Fn::")).then_some((name, argument))
+    let map = value.as_object()?;
+    let (name, argument) = map.iter().next()?;
+    let is_function = name == "Ref" || name.starts_with("Fn::");
+    if map.len() == 1 && is_function {
+        Some((name, argument))
+    } else {
+        None
+    }
 }
 
 /// A map that is written out, rather than an intrinsic function.
 pub fn plain_map(value: &Value) -> Option<&Map<String, Value>> {
-    value.as_object().filter(|_| call(value).is_none())
+    if call(value).is_some() {
+        return None;
+    }
+    value.as_object()
+}
+
+/// A map's keys and values. Any other value has none.
+pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
 }
 
 /// What a `Ref` or `Fn::GetAtt` names, and the attribute.
@@ -42,16 +52,17 @@ pub fn target(value: &Value) -> Option<(&str, Option<&str>)> {
 
 /// A `Ref`, or an `Fn::GetAtt` if there is an attribute.
 pub fn reference(name: &str, attribute: Option<&str>) -> Value {
-    attribute.map_or_else(
-        || json!({"Ref": name}),
-        |attribute| json!({"Fn::GetAtt": [name, attribute]}),
-    )
+    match attribute {
+        Some(attribute) => json!({"Fn::GetAtt": [name, attribute]}),
+        None => json!({"Ref": name}),
+    }
 }
 
 pub fn split_attribute(dotted: &str) -> (&str, Option<&str>) {
-    dotted
-        .split_once('.')
-        .map_or((dotted, None), |(name, attribute)| (name, Some(attribute)))
+    match dotted.split_once('.') {
+        Some((name, attribute)) => (name, Some(attribute)),
+        None => (dotted, None),
+    }
 }
 
 /// The text of an `Fn::Sub`, and its variables (null if it has none).
@@ -94,11 +105,8 @@ pub fn substituted(value: &Value) -> impl Iterator<Item = (&str, Option<&str>)> 
 }
 
 pub fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain(value.as_object().into_iter().flat_map(Map::values))
+    let items = value.as_array().into_iter().flatten();
+    items.chain(fields(value).map(|(_, child)| child))
 }
 
 pub fn children_mut(value: &mut Value) -> Vec<&mut Value> {
@@ -116,7 +124,12 @@ pub fn descendants(value: &Value) -> Vec<&Value> {
     all
 }
 
-/// Visits the same without listing them, which matters when `value` is most of a template.
+/// Every string inside `value`.
+pub fn texts(value: &Value) -> impl Iterator<Item = &str> {
+    descendants(value).into_iter().filter_map(Value::as_str)
+}
+
+/// Visits the descendants without listing them, which matters when `value` is most of a template.
 pub fn walk<'a>(value: &'a Value, visit: &mut impl FnMut(&'a Value)) {
     visit(value);
     match value {
@@ -128,14 +141,10 @@ pub fn walk<'a>(value: &'a Value, visit: &mut impl FnMut(&'a Value)) {
 
 /// Visits each name that `value` refers to, with its attribute.
 pub fn each_reference<'a>(value: &'a Value, mut visit: impl FnMut(&'a str, Option<&'a str>)) {
-    walk(value, &mut |part| match call(part) {
-        Some(("Fn::Sub", _)) => {
-            substituted(part).for_each(|(name, attribute)| visit(name, attribute))
+    walk(value, &mut |part| {
+        for (name, attribute) in target(part).into_iter().chain(substituted(part)) {
+            visit(name, attribute);
         }
-        Some(_) => target(part)
-            .into_iter()
-            .for_each(|(name, attribute)| visit(name, attribute)),
-        None => {}
     });
 }
 
@@ -154,37 +163,45 @@ pub fn choice(value: &Value) -> Option<(&str, &Value, &Value)> {
     Some((parts[0].as_str()?, parts.get(1)?, parts.get(2)?))
 }
 
+/// The two values of an `Fn::If`.
+pub fn sides_mut(value: &mut Value) -> Option<&mut [Value]> {
+    choice(value)?;
+    value["Fn::If"].as_array_mut()?.get_mut(1..3)
+}
+
+/// An `Fn::If`. Unlike `json!`, this does not copy its values.
+pub fn if_else(condition: &str, yes: Value, no: Value) -> Value {
+    let arguments = Value::Array(vec![condition.into(), yes, no]);
+    Map::from_iter([("Fn::If".to_owned(), arguments)]).into()
+}
+
 /// Each value that `value` can take through `Fn::If`, with what must hold for it on top of `guards`.
 pub fn branches<'a>(value: &'a Value, guards: &[Guard]) -> Vec<(Vec<Guard>, &'a Value)> {
-    match choice(value) {
-        Some((condition, yes, no)) => [(true, yes), (false, no)]
-            .into_iter()
-            .flat_map(|(holds, branch)| {
-                branches(branch, &[guards, &[(condition.to_owned(), holds)]].concat())
-            })
-            .collect(),
-        None if *value == no_value() => Vec::new(),
-        None => vec![(guards.to_vec(), value)],
+    if *value == no_value() {
+        return Vec::new();
     }
+    let Some((condition, yes, no)) = choice(value) else {
+        return vec![(guards.to_vec(), value)];
+    };
+    let mut all = Vec::new();
+    for (holds, side) in [(true, yes), (false, no)] {
+        let mut guards = guards.to_vec();
+        guards.push((condition.to_owned(), holds));
+        all.extend(branches(side, &guards));
+    }
+    all
 }
 
 /// `value` where every guard holds, and `otherwise` elsewhere.
-pub fn when(guards: &[Guard], value: Value, otherwise: &Value) -> Value {
-    guards
-        .iter()
-        .rev()
-        .fold(value, |value, (condition, holds)| {
-            let [yes, no] = if *holds {
-                [value, otherwise.clone()]
-            } else {
-                [otherwise.clone(), value]
-            };
-            Map::from_iter([(
-                "Fn::If".to_owned(),
-                Value::Array(vec![condition.as_str().into(), yes, no]),
-            )])
-            .into()
-        })
+pub fn when(guards: &[Guard], mut value: Value, otherwise: &Value) -> Value {
+    for (condition, holds) in guards.iter().rev() {
+        value = if *holds {
+            if_else(condition, value, otherwise.clone())
+        } else {
+            if_else(condition, otherwise.clone(), value)
+        };
+    }
+    value
 }
 
 pub fn no_value() -> Value {
@@ -219,11 +236,13 @@ pub fn canonical(value: &Value) -> String {
         fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
             match self.0 {
                 Value::Array(items) => json.collect_seq(items.iter().map(Sorted)),
-                Value::Object(map) => json.collect_map(
-                    map.iter()
+                Value::Object(map) => {
+                    let sorted: BTreeMap<_, _> = map
+                        .iter()
                         .map(|(key, value)| (key, Sorted(value)))
-                        .collect::<BTreeMap<_, _>>(),
-                ),
+                        .collect();
+                    json.collect_map(sorted)
+                }
                 plain => plain.serialize(json),
             }
         }

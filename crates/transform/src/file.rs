@@ -4,7 +4,7 @@ use manifest::Document;
 use serde_json::{Map, Value};
 
 use crate::Refusal;
-use crate::expression::items;
+use crate::expression::{fields, items};
 
 /// Reads plain CloudFormation, in JSON or in YAML with short tags such as `!Ref`.
 pub fn read_template(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
@@ -19,18 +19,8 @@ pub fn read_template(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
             );
         }
     };
-    let needs_another_transform = |(id, resource): &(&String, &Value)| {
-        id.starts_with("Fn::ForEach::")
-            || resource["Type"]
-                .as_str()
-                .is_some_and(|it| it.starts_with("AWS::Serverless::"))
-    };
-    if let Some((id, _)) = template["Resources"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .find(needs_another_transform)
-    {
+    let mut resources = fields(&template["Resources"]);
+    if let Some((id, _)) = resources.find(|(id, resource)| needs_another_transform(id, resource)) {
         return Err(format!(
             "{id} needs SAM's transform or AWS::LanguageExtensions, which only CloudFormation can run. \
              For a deployed stack, use `lambda-release macro --stack NAME`. Before a deployment, make a change set \
@@ -38,6 +28,7 @@ pub fn read_template(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
              --template-stage Processed --query TemplateBody | lambda-release macro -`"
         ));
     }
+    drop(resources);
     // CloudFormation drops a transform once it has run. Ours is the last, under a name of the backend's choosing.
     if let Some(transform) = template.get_mut("Transform") {
         match items(transform) {
@@ -47,4 +38,9 @@ pub fn read_template(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
         }
     }
     Ok(template)
+}
+
+fn needs_another_transform(id: &str, resource: &Value) -> bool {
+    let kind = resource["Type"].as_str().unwrap_or_default();
+    id.starts_with("Fn::ForEach::") || kind.starts_with("AWS::Serverless::")
 }

@@ -2,13 +2,11 @@
 
 use std::collections::HashSet;
 
+use crate::expression::{each_reference, fields, references, split_attribute, texts};
+use crate::kinds::{FUNCTION, RELEASE};
+use crate::sites::is_routed_kind;
+use crate::template::Template;
 use manifest::property as key;
-use serde_json::Value;
-
-use crate::expression::{descendants, each_reference, references};
-use crate::routing::is_routed_kind;
-use crate::template::{FUNCTION, Template};
-use crate::tokens::RELEASE;
 
 /// Pieces of the logical ids that those frameworks give them.
 const MARKS: [&str; 11] = [
@@ -36,25 +34,25 @@ pub fn unused(template: &Template) -> HashSet<String> {
     if helpers.is_empty() {
         return helpers;
     }
-    let mut keep = |name: &str| _ = helpers.remove(name.split('.').next().unwrap_or(name));
+    let mut used = Vec::new();
     for (id, _) in template.resources() {
-        let properties = template.properties(id).as_object().into_iter().flatten();
-        let values = properties
+        let values = fields(template.properties(id))
             .filter(|(name, _)| *name != key::SERVICE_TOKEN)
             .map(|(_, value)| value);
         if template.kind(id) == RELEASE {
-            values
-                .flat_map(descendants)
-                .filter_map(Value::as_str)
-                .for_each(&mut keep);
+            used.extend(values.flat_map(texts));
         } else if is_routed_kind(template.kind(id)) {
-            values.flat_map(references).for_each(&mut keep);
+            used.extend(values.flat_map(references));
         }
     }
     for section in ["Resources", "Outputs"] {
         each_reference(template.section(section), |_, attribute| {
-            attribute.into_iter().for_each(&mut keep)
+            used.extend(attribute)
         });
+    }
+    for dotted in used {
+        let (key, _) = split_attribute(dotted);
+        helpers.remove(key);
     }
     helpers
 }

@@ -9,53 +9,45 @@
 //!   a difference would replace a resource or run a Custom::LambdaInvoke again. Adding an order is harmless.
 
 mod attributes;
+mod backend;
 mod dependencies;
 mod expression;
 mod file;
 mod helpers;
+mod kinds;
 mod limits;
 mod mentions;
 mod policies;
 mod prerequisites;
 mod properties;
+mod qualify;
 mod report;
 mod routing;
+mod sites;
 mod stack_functions;
 mod template;
 mod text;
-mod tokens;
+
 mod triggers;
 
 use serde_json::{Map, Value};
 
+pub use crate::backend::MacroBackend;
 use crate::dependencies::Dependencies;
 pub use crate::file::read_template;
 use crate::mentions::Finder;
-pub use crate::report::Call;
 use crate::report::Report;
+pub use crate::report::{Processed, TemplateCall};
 use crate::template::Template;
-pub use crate::tokens::Backend;
 
 /// What the template's author must fix.
 pub type Refusal = String;
-
-pub struct Processed {
-    pub template: Value,
-    /// The calls that reach the alias, whether the macro or the author pointed them there.
-    pub rerouted: Vec<Call>,
-    /// The calls that stay on `$LATEST`, those under `AllowLatest` apart.
-    pub left: Vec<Call>,
-    /// The calls that stay on `$LATEST` because `AllowLatest` lists their caller.
-    pub allowed: Vec<Call>,
-    /// Whatever else the author should know.
-    pub warnings: Vec<String>,
-}
 
 /// A parameter that `parameters` lacks has its default.
 pub fn process(
     template: Map<String, Value>,
     parameters: Map<String, Value>,
-    backend: &Backend,
+    backend: &MacroBackend,
 ) -> Result<Processed, Refusal> {
     let template = &mut Template::new(template, parameters)?;
     let finder = Finder::new(template, backend);
@@ -74,7 +66,7 @@ pub fn process(
     report.leave_notes(template);
     // Last, because triggers take the form that fits the room that is left.
     let crowded = triggers::add(template, &sources)?;
-    limits::check_output(template)?;
+    limits::check_output(template.resources().count(), template.bytes())?;
 
     let mut processed = report.into_processed(template.take_value());
     processed.warnings.extend(crowded);

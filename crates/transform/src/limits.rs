@@ -4,21 +4,20 @@ use serde_json::Value;
 
 use crate::Refusal;
 use crate::expression::walk;
-use crate::template::Template;
 
 pub const BYTES: usize = 1024 * 1024;
 pub const RESOURCES: usize = 500;
 pub const DYNAMIC_REFERENCES: usize = 60;
 
-pub fn check_output(template: &Template) -> Result<(), Refusal> {
-    let count = template.resources().count();
+/// Takes the processed template's number of resources, and its size.
+pub fn check_output(count: usize, bytes: usize) -> Result<(), Refusal> {
     if count > RESOURCES {
         return Err(format!(
             "with the permissions and aliases that the macro adds, the template has {count} resources, and \
              CloudFormation takes {RESOURCES}: split the stack, or set RouteEvents: false"
         ));
     }
-    if template.bytes() > BYTES {
+    if bytes > BYTES {
         Err(too_large())
     } else {
         Ok(())
@@ -32,8 +31,11 @@ pub fn too_large() -> Refusal {
 pub fn dynamic_references(value: &Value) -> usize {
     let mut count = 0;
     walk(value, &mut |part| {
-        let text = part.as_str().filter(|text| text.contains("{{resolve"));
-        count += text.map_or(0, |text| text.matches("{{resolve").count());
+        if let Some(text) = part.as_str()
+            && text.contains("{{resolve")
+        {
+            count += text.matches("{{resolve").count();
+        }
     });
     count
 }

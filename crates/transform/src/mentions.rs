@@ -1,13 +1,16 @@
 //! Finds where a value names a function of the template: by reference, by its ARN written out, or by its name.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
+use model::Place;
 use serde_json::Value;
 
+use crate::backend::MacroBackend;
 use crate::expression::{bytes, call, children, choice, placeholders, split_attribute};
-use crate::template::{FUNCTION, Template};
+use crate::kinds::FUNCTION;
+use crate::template::Template;
 use crate::text::Text;
-use crate::tokens::Backend;
 
 /// No name, alias, Region or account takes more, even as an expression.
 const LONGEST_NAME: usize = 512;
@@ -66,30 +69,38 @@ pub struct Finder {
     by_name: HashMap<String, String>,
     parameters: HashMap<String, String>,
     /// The stack's Region and account, if they are known.
-    place: Option<[String; 2]>,
+    place: Option<Place>,
+}
+
+/// A function's name or ARN in a text, whatever follows it.
+struct Occurrence<'a> {
+    function: &'a str,
+    spelling: Spelling,
+    place: Range<usize>,
 }
 
 impl Finder {
-    pub fn new(template: &Template, backend: &Backend) -> Self {
-        let value_of = |name: &String| {
-            let value = template
-                .parameter_value(name)
-                .as_str()
-                .filter(|value| value.len() <= LONGEST_NAME)?;
-            (!template.is_no_echo(name)).then(|| (name.clone(), value.to_owned()))
-        };
+    pub fn new(template: &Template, backend: &MacroBackend) -> Self {
+        let mut parameters = HashMap::new();
+        for name in template.parameter_names() {
+            if let Some(value) = template.parameter_value(name).as_str()
+                && value.len() <= LONGEST_NAME
+                && !template.is_no_echo(name)
+            {
+                parameters.insert(name.clone(), value.to_owned());
+            }
+        }
         let mut this = Self {
             functions: template.ids_of(&[FUNCTION]).into_iter().collect(),
             by_name: HashMap::new(),
-            parameters: template.parameter_names().filter_map(value_of).collect(),
+            parameters,
             place: backend.place(),
         };
         for id in template.ids_of(&[FUNCTION]) {
-            let name = template
-                .properties(&id)
-                .get("FunctionName")
-                .and_then(|name| this.spell(name));
-            if let Some(name) = name.filter(|name| !name.is_empty()) {
+            if let Some(written) = template.properties(&id).get("FunctionName")
+                && let Some(name) = this.spell(written)
+                && !name.is_empty()
+            {
                 this.by_name.entry(name).or_insert(id);
             }
         }
@@ -111,101 +122,141 @@ impl Finder {
 
     fn collect<'a>(&self, value: &'a Value, names_count: bool, found: &mut Vec<Mention<'a>>) {
         if let Some((_, yes, no)) = choice(value) {
-            return [yes, no]
-                .into_iter()
-                .for_each(|branch| self.collect(branch, names_count, found));
+            self.collect(yes, names_count, found);
+            self.collect(no, names_count, found);
+            return;
         }
         match value {
-            Value::Array(items) => items
-                .iter()
-                .for_each(|item| self.collect(item, names_count, found)),
-            Value::Object(map) if call(value).is_none() => {
-                for (key, child) in map
-                    .iter()
-                    .filter(|(key, _)| names_count || !NOT_CALLS.contains(&key.as_str()))
-                {
-                    self.collect(child, names_count || key == "FunctionName", found);
+            Value::Array(items) => {
+                for item in items {
+                    self.collect(item, names_count, found);
                 }
             }
-            Value::Object(_) | Value::String(_) => {
-                let text = Text::of(value);
-                found.extend(self.in_text(&text, names_count));
-                let mut seen = HashSet::new();
-                for (name, place) in placeholders(&text.text) {
-                    match text.part(name) {
-                        Some(part) if std::ptr::eq(part, value) => {
-                            children(value)
-                                .for_each(|arguments| self.collect(arguments, false, found));
-                        }
-                        // What is followed by a qualifier does not reach `$LATEST`.
-                        Some(part)
-                            if !text.text[place.end..].starts_with(':') && seen.insert(name) =>
-                        {
-                            self.collect(part, false, found);
-                        }
-                        _ => {}
+            Value::Object(map) if call(value).is_none() => {
+                for (key, child) in map {
+                    if names_count || !NOT_CALLS.contains(&key.as_str()) {
+                        self.collect(child, names_count || key == "FunctionName", found);
                     }
                 }
             }
+            Value::Object(_) | Value::String(_) => self.collect_in_text(value, names_count, found),
             _ => {}
+        }
+    }
+
+    /// For a string, or an intrinsic function that gives one.
+    fn collect_in_text<'a>(
+        &self,
+        value: &'a Value,
+        names_count: bool,
+        found: &mut Vec<Mention<'a>>,
+    ) {
+        let text = Text::of(value);
+        found.extend(self.in_text(&text, names_count));
+        let mut seen = HashSet::new();
+        for (name, place) in placeholders(&text.text) {
+            let Some(part) = text.part(name) else {
+                continue;
+            };
+            // What is followed by a qualifier does not reach `$LATEST`.
+            let is_qualified = text.text[place.end..].starts_with(':');
+            if std::ptr::eq(part, value) {
+                for arguments in children(value) {
+                    self.collect(arguments, false, found);
+                }
+            } else if !is_qualified && seen.insert(name) {
+                self.collect(part, false, found);
+            }
         }
     }
 
     /// The mentions in one text, in order.
     pub fn in_text<'a>(&self, text: &Text<'a>, names_count: bool) -> Vec<Mention<'a>> {
         let all = text.text.as_str();
-        let mut names = Vec::new();
-        for (name, place) in placeholders(all) {
-            let ((id, attribute), before) = (split_attribute(name), &all[..place.start]);
-            // Anywhere else a name is part of another, such as a log group's.
-            let is_a_name =
-                before.is_empty() || before.ends_with("function:") || before.ends_with(['"', '\'']);
-            if self.functions.contains(id)
-                && attribute.map_or(is_a_name, |attribute| attribute == "Arn")
-            {
-                names.push((id, Spelling::Reference, place));
+        let mut occurrences = self.by_reference(all);
+        for (at, label) in all.match_indices("function:") {
+            if self.is_here(text, &all[..at]) {
+                occurrences.extend(self.written_at(text, at + label.len(), Spelling::Arn));
             }
         }
-        let in_arns = all
-            .match_indices("function:")
-            .filter(|(at, _)| self.is_here(text, &all[..*at]));
-        let starts = in_arns.map(|(at, label)| (Spelling::Arn, at + label.len()));
-        let names_alone = after_key_in_json(all)
-            .chain(names_count.then_some(0))
-            .map(|start| (Spelling::Name, start));
-        for (spelling, start) in starts.chain(names_alone) {
-            let whole = leading_name(&all[start..]);
-            // A computed ending may be part of the name, or a qualifier.
-            let candidates = [Some(whole), whole.rsplit_once("${#").map(|(name, _)| name)]
-                .into_iter()
-                .flatten();
-            let mut known = candidates
-                .filter_map(|name| Some((self.by_name.get(&self.resolved(text, name)?)?, name)));
-            let after = &all[start + whole.len()..];
-            if (spelling == Spelling::Arn
-                || after.is_empty()
-                || after.starts_with(':')
-                || start > 0 && after.starts_with('"'))
-                && let Some((id, name)) = known.next()
-            {
-                names.push((id, spelling, start..start + name.len()));
-            }
+        for start in after_key_in_json(all) {
+            occurrences.extend(self.written_at(text, start, Spelling::Name));
         }
-        names.sort_by_key(|(.., place)| place.end);
+        if names_count {
+            occurrences.extend(self.written_at(text, 0, Spelling::Name));
+        }
+        occurrences.sort_by_key(|occurrence| occurrence.place.end);
+
         let is_one_arn =
-            names.len() == 1 && all.starts_with("arn:") && all.matches("arn:").count() == 1;
-        let mentions = names.into_iter().filter_map(|(id, spelling, place)| {
-            let qualifier = self.qualifier(text, &all[place.end..])?;
-            let is_whole = place.end == all.len() && (place.start == 0 || is_one_arn);
-            Some(Mention {
-                function: id.to_owned(),
+            occurrences.len() == 1 && all.starts_with("arn:") && all.matches("arn:").count() == 1;
+        let mut mentions = Vec::new();
+        for Occurrence {
+            function,
+            spelling,
+            place,
+        } in occurrences
+        {
+            let Some(qualifier) = self.qualifier(text, &all[place.end..]) else {
+                continue;
+            };
+            mentions.push(Mention {
+                function: function.to_owned(),
                 qualifier,
                 spelling,
                 end: place.end,
-                is_whole,
+                is_whole: place.end == all.len() && (place.start == 0 || is_one_arn),
+            });
+        }
+        mentions
+    }
+
+    fn by_reference<'a>(&self, text: &'a str) -> Vec<Occurrence<'a>> {
+        let mut occurrences = Vec::new();
+        for (name, place) in placeholders(text) {
+            let (id, attribute) = split_attribute(name);
+            let before = &text[..place.start];
+            let names_it = match attribute {
+                Some(attribute) => attribute == "Arn",
+                // Anywhere else a name is part of another, such as a log group's.
+                None => {
+                    before.is_empty()
+                        || before.ends_with("function:")
+                        || before.ends_with(['"', '\''])
+                }
+            };
+            if names_it && self.functions.contains(id) {
+                occurrences.push(Occurrence {
+                    function: id,
+                    spelling: Spelling::Reference,
+                    place,
+                });
+            }
+        }
+        occurrences
+    }
+
+    /// The function whose name is written out from `start` on.
+    fn written_at(&self, text: &Text, start: usize, spelling: Spelling) -> Option<Occurrence<'_>> {
+        let whole = leading_name(&text.text[start..]);
+        let after = &text.text[start + whole.len()..];
+        let ends_in_json = start > 0 && after.starts_with('"');
+        let stands_alone = after.is_empty() || after.starts_with(':') || ends_in_json;
+        if spelling == Spelling::Name && !stands_alone {
+            return None;
+        }
+        let named = |name: &str| {
+            let function = self.by_name.get(&self.resolved(text, name)?)?;
+            Some(Occurrence {
+                function,
+                spelling,
+                place: start..start + name.len(),
             })
-        });
-        mentions.collect()
+        };
+        // A computed ending may be part of the name, or a qualifier.
+        named(whole).or_else(|| {
+            let (without_ending, _) = whole.rsplit_once("${#")?;
+            named(without_ending)
+        })
     }
 
     /// `None` if what follows makes it another name, or a pattern.
@@ -218,20 +269,20 @@ impl Finder {
             };
             self.resolved(text, name).map(Qualifier::Named)
         } else if after.starts_with("${#") {
-            text.part(placeholders(after).next()?.0)
-                .map(Qualifier::Computed)
+            let (name, _) = placeholders(after).next()?;
+            text.part(name).map(Qualifier::Computed)
+        } else if leading_name(after).is_empty() && !after.starts_with('*') {
+            Some(Qualifier::Absent)
         } else {
-            (leading_name(after).is_empty() && !after.starts_with('*')).then_some(Qualifier::Absent)
+            None
         }
     }
 
     /// Whether the start of an ARN, up to `function:`, means the stack's own Region and account.
     fn is_here(&self, text: &Text, before: &str) -> bool {
         let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_NAME))..];
-        let Some(place) = self.resolved(
-            text,
-            near.rsplit_once("lambda:").map_or(near, |(_, place)| place),
-        ) else {
+        let written = near.rsplit_once("lambda:").map_or(near, |(_, place)| place);
+        let Some(place) = self.resolved(text, written) else {
             return false;
         };
         // API Gateway fills these two in by itself, so they count in plain text too.
@@ -239,25 +290,27 @@ impl Finder {
             .replace("${!", "${")
             .replace("${AWS::Region}", "*")
             .replace("${AWS::AccountId}", "*");
-        let is = |index: usize, written: &str| {
-            written == "*"
-                || self
-                    .place
-                    .as_ref()
-                    .map_or(!written.contains('$'), |here| here[index] == written)
+        let our_region = self.place.as_ref().map(|place| place.region.as_str());
+        let our_account = self.place.as_ref().map(|place| place.account.as_str());
+        let means = |written: &str, ours: Option<&str>| match ours {
+            Some(ours) => written == "*" || written == ours,
+            None => !written.contains('$'),
         };
         match place.split(':').collect::<Vec<_>>()[..] {
-            [region, account, ""] => is(0, region) && is(1, account),
-            [account, ""] => is(1, account),
+            [region, account, ""] => means(region, our_region) && means(account, our_account),
+            [account, ""] => means(account, our_account),
             _ => before.is_empty(),
         }
     }
 
     /// A piece of `text`, with the values of parameters put in.
     fn resolved(&self, text: &Text, piece: &str) -> Option<String> {
-        let (mut resolved, mut copied) = (String::new(), 0);
-        for (name, place) in placeholders(Some(piece).filter(|piece| piece.len() <= LONGEST_NAME)?)
-        {
+        if piece.len() > LONGEST_NAME {
+            return None;
+        }
+        let mut resolved = String::new();
+        let mut copied = 0;
+        for (name, place) in placeholders(piece) {
             resolved += &piece[copied..place.start];
             copied = place.end;
             match (self.parameters.get(name), text.part(name)) {

@@ -33,10 +33,10 @@ impl Attached {
     pub fn of(template: &Template) -> Self {
         let mut by_role = HashMap::<_, IndexSet<_>>::new();
         for policy in template.ids_of(&SEPARATE) {
-            for role in ["Roles", "RoleName"]
-                .iter()
-                .flat_map(|key| references(&template.properties(&policy)[key]))
-            {
+            let properties = template.properties(&policy);
+            let mut roles = references(&properties["Roles"]);
+            roles.extend(references(&properties["RoleName"]));
+            for role in roles {
                 by_role
                     .entry(role.to_owned())
                     .or_default()

@@ -8,11 +8,11 @@ use manifest::property as key;
 use crate::Refusal;
 use crate::dependencies::Dependencies;
 use crate::expression::references;
+use crate::kinds::{self, ALIAS, INVOKE, RELEASE};
 use crate::policies::Attached;
 use crate::properties::{function_named, referenced_functions, setting};
 use crate::report::{Report, listed};
 use crate::template::Template;
-use crate::tokens::{self, ALIAS, INVOKE, RELEASE};
 use crate::triggers::Sources;
 
 /// CloudFormation would say no more than "Circular dependency".
@@ -44,20 +44,19 @@ pub fn wait_for_them(template: &mut Template, sources: &Sources, report: &mut Re
             .push(version);
     }
     let mut dependencies = Dependencies::of(template);
-    for id in template.ids_of(&tokens::types()) {
+    for id in template.ids_of(&kinds::OURS) {
         let is_invoke = template.kind(&id) == INVOKE;
         let mut functions = referenced_functions(template, &id);
         functions.extend(sources.get(&id).into_iter().flatten().cloned());
         let mut needed = IndexMap::new();
         for function in &functions {
             let roles = references(&template.properties(function)["Role"]);
-            let policies = roles.into_iter().flat_map(|role| attached.to(role));
-            let versions = versions
-                .get(function)
-                .into_iter()
-                .flatten()
-                .filter(|_| !is_invoke);
-            needed.extend(policies.chain(versions).map(|first| (first, function)));
+            for policy in roles.into_iter().flat_map(|role| attached.to(role)) {
+                needed.insert(policy, function);
+            }
+            if !is_invoke && let Some(versions) = versions.get(function) {
+                needed.extend(versions.iter().map(|version| (version, function)));
+            }
         }
         let mut missed = IndexSet::new();
         for (first, function) in needed {

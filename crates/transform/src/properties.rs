@@ -2,12 +2,15 @@
 
 use indexmap::IndexSet;
 use manifest::{Exclusion, notes, property as key};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use crate::expression::{Guard, branches, bytes, descendants, items, plain_map, references};
-use crate::routing::unqualified_functions;
-use crate::template::{FUNCTION, Template};
-use crate::{Refusal, tokens};
+use crate::expression::{
+    Guard, branches, bytes, descendants, fields, items, plain_map, references,
+};
+use crate::kinds::FUNCTION;
+use crate::qualify::unqualified_functions;
+use crate::template::Template;
+use crate::{Refusal, kinds};
 
 /// Respelling a key updates its resource, so this list must not grow: read any other key through [`setting`].
 const RESPELLED: [&str; 15] = [
@@ -30,15 +33,15 @@ const RESPELLED: [&str; 15] = [
 
 /// Gives those properties their usual spelling.
 pub fn respell(template: &mut Template) {
-    for id in template.ids_of(&tokens::types()) {
+    for id in template.ids_of(&kinds::OURS) {
         let properties = template.properties_mut(&id);
         for usual in RESPELLED {
-            let other = properties
-                .keys()
-                .find(|key| key::same_key(key, usual))
-                .cloned();
-            if !properties.contains_key(usual)
-                && let Some(value) = other.and_then(|key| properties.shift_remove(&key))
+            if properties.contains_key(usual) {
+                continue;
+            }
+            let written = properties.keys().find(|key| key::same_key(key, usual));
+            if let Some(written) = written.cloned()
+                && let Some(value) = properties.shift_remove(&written)
             {
                 properties.insert(usual.to_owned(), value);
             }
@@ -64,7 +67,7 @@ pub fn written_key<'a>(settings: &'a Value, key: &str) -> Option<&'a str> {
 pub fn check_sizes(template: &Template) -> Result<(), Refusal> {
     const VALUES: usize = 20_000;
     const ALIAS_BYTES: usize = 2_000;
-    for id in template.ids_of(&tokens::types()) {
+    for id in template.ids_of(&kinds::OURS) {
         let properties = template.properties(&id);
         let read = [
             key::FUNCTIONS,
@@ -82,12 +85,14 @@ pub fn check_sizes(template: &Template) -> Result<(), Refusal> {
                 "{id}: its functions and hooks are over the limit of {VALUES} values: split it"
             ));
         }
-        let aliases = holders
-            .into_iter()
-            .chain([properties])
-            .map(|holder| setting(holder, key::ALIAS));
+        let mut aliases = vec![setting(properties, key::ALIAS), &properties[key::NAME]];
+        aliases.extend(
+            holders
+                .into_iter()
+                .map(|holder| setting(holder, key::ALIAS)),
+        );
         if aliases
-            .chain([&properties[key::NAME]])
+            .iter()
             .any(|alias| bytes(alias, ALIAS_BYTES) > ALIAS_BYTES)
         {
             return Err(format!(
@@ -106,22 +111,24 @@ pub fn note(template: &mut Template, id: &str, name: &str, list: Vec<String>) {
         .and_then(Value::as_object)
         .cloned()
         .unwrap_or_default();
-    match list.is_empty() {
-        true => all.shift_remove(name),
-        false => all.insert(name.to_owned(), list.into()),
-    };
-    match all.is_empty() {
-        true => properties.shift_remove(notes::KEY),
-        false => properties.insert(notes::KEY.to_owned(), all.into()),
-    };
+    set_or_remove(&mut all, name, list.into());
+    set_or_remove(properties, notes::KEY, all.into());
+}
+
+/// An empty list or map takes the key away.
+pub fn set_or_remove(map: &mut Map<String, Value>, key: &str, value: Value) {
+    if value == json!([]) || value == json!({}) {
+        map.shift_remove(key);
+    } else {
+        map.insert(key.to_owned(), value);
+    }
 }
 
 /// The template's functions that one of our resources refers to, outside its triggers and its token.
 pub fn referenced_functions(template: &Template, id: &str) -> IndexSet<String> {
-    let all = template.properties(id).as_object().into_iter().flatten();
-    let values = all.filter(|(key, _)| !matches!(key.as_str(), key::TRIGGERS | key::SERVICE_TOKEN));
-    let names = values.flat_map(|(_, value)| references(value));
-    names
+    fields(template.properties(id))
+        .filter(|(key, _)| !matches!(key.as_str(), key::TRIGGERS | key::SERVICE_TOKEN))
+        .flat_map(|(_, value)| references(value))
         .filter(|name| template.kind(name) == FUNCTION)
         .map(str::to_owned)
         .collect()
@@ -192,17 +199,16 @@ pub struct Exclusions(pub Vec<(String, Exclusion)>);
 
 impl Exclusions {
     pub fn of(template: &Template, id: &str) -> Result<Self, Refusal> {
-        let keys = items(&template.properties(id)[key::EXCLUDE])
-            .iter()
-            .map(Value::as_str);
-        let all = keys
-            .map(|key| Some((key?.to_owned(), Exclusion::new(key?))))
-            .collect::<Option<_>>();
-        all.map(Self).ok_or_else(|| {
-            format!(
-                "{id}: write the keys under Exclude as plain text, so that the macro can read them"
-            )
-        })
+        let mut all = Vec::new();
+        for item in items(&template.properties(id)[key::EXCLUDE]) {
+            let Some(written) = item.as_str() else {
+                return Err(format!(
+                    "{id}: write the keys under Exclude as plain text, so that the macro can read them"
+                ));
+            };
+            all.push((written.to_owned(), Exclusion::new(written)));
+        }
+        Ok(Self(all))
     }
 
     pub fn covers(&self, key: &str) -> bool {

@@ -5,14 +5,25 @@ use indexmap::{IndexMap, IndexSet};
 use manifest::notes;
 use serde_json::Value;
 
-use crate::Processed;
+use crate::kinds::{ALIAS, RELEASE};
 use crate::properties::note;
 use crate::template::Template;
-use crate::tokens::{ALIAS, RELEASE};
+
+pub struct Processed {
+    pub template: Value,
+    /// The calls that reach the alias, whether the macro or the author pointed them there.
+    pub rerouted: Vec<TemplateCall>,
+    /// The calls that stay on `$LATEST`, those under `AllowLatest` apart.
+    pub left: Vec<TemplateCall>,
+    /// The calls that stay on `$LATEST` because `AllowLatest` lists their caller.
+    pub allowed: Vec<TemplateCall>,
+    /// Whatever else the author should know.
+    pub warnings: Vec<String>,
+}
 
 /// A resource of the template that calls a released function.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Call {
+pub struct TemplateCall {
     /// The caller's logical id.
     pub caller: String,
     /// The caller's resource type.
@@ -24,9 +35,9 @@ pub struct Call {
 /// The maps are keyed by the resource that has to hear of it.
 #[derive(Default)]
 pub struct Report {
-    pub rerouted: IndexSet<Call>,
-    pub allowed: IndexSet<Call>,
-    pub left: IndexMap<String, IndexSet<Call>>,
+    pub rerouted: IndexSet<TemplateCall>,
+    pub allowed: IndexSet<TemplateCall>,
+    pub left: IndexMap<String, IndexSet<TemplateCall>>,
     warnings: IndexMap<String, Vec<String>>,
     gaps: IndexMap<String, Vec<String>>,
 }
@@ -47,23 +58,18 @@ impl Report {
 
     pub fn leave_notes(&self, template: &mut Template) {
         for id in template.ids_of(&[ALIAS, RELEASE]) {
-            let left = self.left.get(&id).map(|calls| {
-                format!(
+            let mut warnings = Vec::new();
+            if let Some(calls) = self.left.get(&id) {
+                warnings.push(format!(
                     "These callers stay on $LATEST, where no canary or undo protects them: {}. \
                      Try RouteEvents: all, or list them under AllowLatest.",
                     described(calls)
-                )
-            });
-            let warnings = left
-                .into_iter()
-                .chain(self.warnings.get(&id).into_iter().flatten().cloned());
-            note(template, &id, notes::WARNINGS, warnings.collect());
-            note(
-                template,
-                &id,
-                notes::GAPS,
-                self.gaps.get(&id).cloned().unwrap_or_default(),
-            );
+                ));
+            }
+            warnings.extend(self.warnings.get(&id).cloned().unwrap_or_default());
+            let gaps = self.gaps.get(&id).cloned().unwrap_or_default();
+            note(template, &id, notes::WARNINGS, warnings);
+            note(template, &id, notes::GAPS, gaps);
         }
     }
 
@@ -84,26 +90,23 @@ impl Report {
 }
 
 /// Every caller, each with its first few functions.
-pub fn described(calls: &IndexSet<Call>) -> String {
+pub fn described(calls: &IndexSet<TemplateCall>) -> String {
     let mut by_caller = IndexMap::<_, Vec<_>>::new();
-    calls.iter().for_each(|call| {
+    for call in calls {
         by_caller
             .entry(&call.caller)
             .or_default()
-            .push(&call.function)
-    });
-    listed(
-        by_caller
-            .into_iter()
-            .map(|(caller, functions)| match functions.len() {
-                ..=3 => format!("{caller} (calls {})", listed(functions)),
-                count => format!(
-                    "{caller} (calls {} and {} more)",
-                    listed(&functions[..2]),
-                    count - 2
-                ),
-            }),
-    )
+            .push(&call.function);
+    }
+    let mut callers = Vec::new();
+    for (caller, functions) in by_caller {
+        let called = match functions.len() {
+            ..=3 => listed(functions),
+            count => format!("{} and {} more", listed(&functions[..2]), count - 2),
+        };
+        callers.push(format!("{caller} (calls {called})"));
+    }
+    listed(callers)
 }
 
 pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {

@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use manifest::{Exclusion, notes, property as key};
+use manifest::{notes, property as key};
 use serde_json::{Map, Value, json};
 
 use crate::dependencies::Dependencies;
 use crate::expression::{bytes, choice, items, no_value, plain_map, when};
-use crate::properties::{Exclusions, entries, function_named, function_of, is_fleet, note};
-use crate::template::{FUNCTION, Template};
-use crate::tokens::RELEASE;
+use crate::kinds::{FUNCTION, RELEASE};
+use crate::properties::{
+    Exclusions, entries, function_named, function_of, is_fleet, note, set_or_remove,
+};
+use crate::template::Template;
 use crate::{Refusal, helpers, limits};
 
 pub fn expand(template: &mut Template, dependencies: &mut Dependencies) -> Result<(), Refusal> {
@@ -43,35 +45,23 @@ pub fn nested_stacks(template: &Template, dependencies: &Dependencies, id: &str)
 fn note_if_it_may_be_empty(template: &mut Template, id: &str) {
     let properties = template.properties(id);
     let entries = entries(properties);
-    if properties[key::STACK_NAME].is_null() && entries.iter().all(|entry| !entry.guards.is_empty())
-    {
-        let conditions: IndexSet<_> = entries
-            .into_iter()
-            .flat_map(|it| it.guards)
-            .map(|(name, _)| name)
-            .collect();
-        note(
-            template,
-            id,
-            notes::CONDITIONS,
-            conditions.into_iter().collect(),
-        );
+    let all_are_conditional = entries.iter().all(|entry| !entry.guards.is_empty());
+    if properties[key::STACK_NAME].is_null() && all_are_conditional {
+        let guards = entries.into_iter().flat_map(|entry| entry.guards);
+        let conditions: IndexSet<_> = guards.map(|(name, _)| name).collect();
+        note(template, id, notes::CONDITIONS, Vec::from_iter(conditions));
     }
 }
 
 fn releases_own_stack(template: &Template, id: &str) -> bool {
     let properties = template.properties(id);
-    let names = |pseudo: &str| {
-        [
-            json!({"Ref": pseudo}),
-            json!({"Fn::Sub": format!("${{{pseudo}}}")}),
-        ]
-    };
-    !is_fleet(properties)
-        && ["AWS::StackName", "AWS::StackId"]
-            .into_iter()
-            .flat_map(names)
-            .any(|name| properties[key::STACK_NAME] == name)
+    let own_names = [
+        json!({"Ref": "AWS::StackName"}),
+        json!({"Ref": "AWS::StackId"}),
+        json!({"Fn::Sub": "${AWS::StackName}"}),
+        json!({"Fn::Sub": "${AWS::StackId}"}),
+    ];
+    !is_fleet(properties) && own_names.contains(&properties[key::STACK_NAME])
 }
 
 fn expand_release(
@@ -93,7 +83,8 @@ fn expand_release(
     let exclusions = Exclusions::of(template, id)?;
     let nested = nested_stacks(template, dependencies, id);
 
-    let (mut dropped, mut unasked) = (Vec::new(), Vec::new());
+    let mut dropped = Vec::new();
+    let mut unasked = Vec::new();
     for function in template.ids_of(&[FUNCTION]) {
         if exclusions.covers(&function) && nested.is_empty() {
             functions.shift_remove(&function);
@@ -112,24 +103,19 @@ fn expand_release(
                 unasked.push(function.clone());
             }
             let entry = with_function(functions.get(&function).unwrap_or(&Value::Null), &function);
-            let entry = when(
-                template.guard_from(id, &function).as_slice(),
-                entry,
-                &no_value(),
-            );
-            functions.insert(function, entry);
+            let guard = template.guard_from(id, &function);
+            functions.insert(function, when(guard.as_slice(), entry, &no_value()));
         }
     }
     // Without StackName, the backend would report as unknown what excludes only functions that are dropped here.
-    let is_needed = |it: &Exclusion| {
-        functions.keys().any(|key| it.covers(key)) || !dropped.iter().any(|key| it.covers(key))
-    };
-    let excluded: Vec<_> = exclusions
-        .0
-        .into_iter()
-        .filter(|(_, it)| is_needed(it))
-        .map(|(key, _)| key)
-        .collect();
+    let mut excluded = Vec::new();
+    for (written, exclusion) in exclusions.0 {
+        let covers_a_kept_one = functions.keys().any(|key| exclusion.covers(key));
+        let covers_a_dropped_one = dropped.iter().any(|key| exclusion.covers(key));
+        if covers_a_kept_one || !covers_a_dropped_one {
+            excluded.push(written);
+        }
+    }
     if !unasked.is_empty() {
         note(template, id, notes::HELPERS, unasked);
     }
@@ -140,38 +126,35 @@ fn expand_release(
     }
 
     let properties = template.properties_mut(id);
-    match functions.is_empty() {
-        true => properties.shift_remove(key::FUNCTIONS),
-        false => properties.insert(key::FUNCTIONS.into(), functions.into()),
-    };
-    match excluded.is_empty() {
-        true => properties.shift_remove(key::EXCLUDE),
-        false => properties.insert(key::EXCLUDE.into(), excluded.into()),
-    };
+    set_or_remove(properties, key::FUNCTIONS, functions.into());
+    set_or_remove(properties, key::EXCLUDE, excluded.into());
     // Only the backend can see inside a nested stack.
     if nested.is_empty() {
         properties.shift_remove(key::STACK_NAME);
     }
-    nested
-        .iter()
-        .for_each(|stack| _ = dependencies.order(template, id, stack));
+    for stack in &nested {
+        dependencies.order(template, id, stack);
+    }
     Ok(())
 }
 
 /// `Functions` as a map, if every item of a list has a key that can be told from the template.
 fn keyed(template: &Template, functions: &Value) -> Option<Map<String, Value>> {
-    let keyed_item = |item: &Value| {
+    if let Some(map) = plain_map(functions) {
+        return Some(map.clone());
+    }
+    let mut map = Map::new();
+    for item in items(functions) {
+        if choice(item).is_some() {
+            return None;
+        }
         let key = match function_of(item).as_str() {
             Some(name) => name.rsplit(':').next()?.to_owned(),
-            None => {
-                function_named(template, function_of(item)).filter(|_| choice(item).is_none())?
-            }
+            None => function_named(template, function_of(item))?,
         };
-        Some((key, item.clone()))
-    };
-    plain_map(functions)
-        .cloned()
-        .or_else(|| items(functions).iter().map(keyed_item).collect())
+        map.insert(key, item.clone());
+    }
+    Some(map)
 }
 
 /// The user's entry for a stack function's key, naming that function unless it names another.
@@ -179,7 +162,9 @@ fn with_function(entry: &Value, function: &str) -> Value {
     let reference = json!({"Ref": function});
     if let Some((condition, yes, no)) = choice(entry) {
         json!({"Fn::If": [condition, with_function(yes, function), with_function(no, function)]})
-    } else if let Some(settings) = plain_map(entry).filter(|_| function_of(entry).is_null()) {
+    } else if let Some(settings) = plain_map(entry)
+        && function_of(entry).is_null()
+    {
         let mut settings = settings.clone();
         settings.insert(key::FUNCTION_NAME.into(), reference);
         settings.into()

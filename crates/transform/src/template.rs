@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
-use crate::expression::{Guard, bytes, flag, items, plain_map, references, target, when};
-use crate::{Refusal, limits};
-
-pub const FUNCTION: &str = "AWS::Lambda::Function";
+use crate::expression::{Guard, bytes, fields, flag, items, plain_map, references, target, when};
+use crate::kinds::FUNCTION;
+use crate::{Refusal, kinds, limits};
 
 /// Twice what CloudFormation takes.
 const MAX_RESOURCES: usize = 2 * limits::RESOURCES;
@@ -49,12 +48,9 @@ impl Template {
             );
         }
         for id in this.ids_of(&[FUNCTION]) {
-            if let Some(name) = this
-                .properties(&id)
-                .get("FunctionName")
-                .filter(|name| !name.is_null())
-            {
-                this.functions_by_name.entry(name.clone()).or_insert(id);
+            let name = this.properties(&id)["FunctionName"].clone();
+            if !name.is_null() {
+                this.functions_by_name.entry(name).or_insert(id);
             }
         }
         Ok(this)
@@ -84,7 +80,7 @@ impl Template {
     }
 
     pub fn resources(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.body["Resources"].as_object().into_iter().flatten()
+        fields(&self.body["Resources"])
     }
 
     pub fn resource(&self, id: &str) -> &Value {
@@ -112,15 +108,15 @@ impl Template {
     }
 
     pub fn add_resource(&mut self, id: &str, resource: Value) -> Result<(), Refusal> {
-        match self
+        let replaced = self
             .section_mut("Resources")
-            .insert(id.to_owned(), resource)
-        {
-            Some(_) => Err(format!(
+            .insert(id.to_owned(), resource);
+        if replaced.is_some() {
+            return Err(format!(
                 "{id}: the macro needs this logical id for a resource of its own; rename yours"
-            )),
-            None => Ok(()),
+            ));
         }
+        Ok(())
     }
 
     /// What must hold for the resource to exist.
@@ -132,8 +128,12 @@ impl Template {
 
     /// What must still be checked before `user` may refer to `id`.
     pub fn guard_from(&self, user: &str, id: &str) -> Option<Guard> {
-        self.guard(id)
-            .filter(|guard| Some(guard) != self.guard(user).as_ref())
+        let guard = self.guard(id);
+        if guard == self.guard(user) {
+            None
+        } else {
+            guard
+        }
     }
 
     pub fn is_no_echo(&self, parameter: &str) -> bool {
@@ -141,11 +141,8 @@ impl Template {
     }
 
     pub fn parameter_names(&self) -> impl Iterator<Item = &String> {
-        self.body["Parameters"]
-            .as_object()
-            .into_iter()
-            .flat_map(Map::keys)
-            .chain(self.parameter_values.keys())
+        let declared = fields(&self.body["Parameters"]).map(|(name, _)| name);
+        declared.chain(self.parameter_values.keys())
     }
 
     pub fn parameter_value(&self, name: &str) -> &Value {
@@ -188,13 +185,18 @@ impl Template {
 
     /// What `id` waits for directly, under any condition. Parameters are among them.
     pub fn needs(&self, id: &str) -> IndexSet<&str> {
-        let mut needs = references(self.resource(id));
-        needs.extend(
-            items(&self.resource(id)["DependsOn"])
-                .iter()
-                .filter_map(Value::as_str),
-        );
+        let resource = self.resource(id);
+        let named = items(&resource["DependsOn"])
+            .iter()
+            .filter_map(Value::as_str);
+        let mut needs = references(resource);
+        needs.extend(named);
         needs
+    }
+
+    /// The same, to keep while the template changes.
+    pub fn owned_needs(&self, id: &str) -> IndexSet<String> {
+        self.needs(id).into_iter().map(str::to_owned).collect()
     }
 }
 
@@ -211,7 +213,7 @@ fn check_resource(id: &str, resource: &Value) -> Result<(), Refusal> {
         ))
     } else if !resource.is_object() {
         Err(format!("{id} must be a map with a Type"))
-    } else if crate::tokens::types().contains(&kind)
+    } else if kinds::OURS.contains(&kind)
         && !resource["Properties"].is_null()
         && plain_map(&resource["Properties"]).is_none()
     {

@@ -25,14 +25,15 @@ impl<'a> Text<'a> {
 
     /// What a placeholder such as `#0` stands for.
     pub fn part(&self, name: &str) -> Option<&'a Value> {
-        self.parts
-            .get(name.strip_prefix('#')?.parse::<usize>().ok()?)
-            .copied()
+        let index: usize = name.strip_prefix('#')?.parse().ok()?;
+        self.parts.get(index).copied()
     }
 
     /// An expression for this text, with each value put in at its offset. The offsets must rise.
     pub fn with_insertions(&self, insertions: Vec<(usize, Value)>) -> Value {
-        let (mut text, mut copied, mut variables) = (String::new(), 0, Map::new());
+        let mut text = String::new();
+        let mut copied = 0;
+        let mut variables = Map::new();
         for (offset, inserted) in insertions {
             text += &self.text[copied..offset];
             copied = offset;
@@ -46,10 +47,9 @@ impl<'a> Text<'a> {
         }
         text += &self.text[copied..];
         let text = text.replace("${#", "${LambdaReleasePart");
-        let parts = self.parts.iter().enumerate();
-        variables.extend(
-            parts.map(|(index, &part)| (format!("LambdaReleasePart{index}"), part.clone())),
-        );
+        for (index, &part) in self.parts.iter().enumerate() {
+            variables.insert(format!("LambdaReleasePart{index}"), part.clone());
+        }
         if placeholders(&text).next().is_none() {
             text.replace("${!", "${").into()
         } else if variables.is_empty() {
@@ -62,22 +62,21 @@ impl<'a> Text<'a> {
     fn push(&mut self, value: &'a Value) {
         if let Some(plain) = value.as_str() {
             self.text += &escaped(plain);
-        } else if let Some((name, attribute)) =
-            target(value).filter(|(_, attribute)| *attribute != Some(""))
+        } else if let Some((name, attribute)) = target(value)
+            && attribute != Some("")
         {
-            self.text.extend([
-                "${",
-                name,
-                attribute.map_or("", |_| "."),
-                attribute.unwrap_or_default(),
-                "}",
-            ]);
+            self.text += &match attribute {
+                Some(attribute) => format!("${{{name}.{attribute}}}"),
+                None => format!("${{{name}}}"),
+            };
         } else if let Some((text, variables)) = substitution(value) {
             self.push_substitution(text, variables);
         } else if let Some((delimiter, items)) = join(value) {
             let delimiter = escaped(delimiter);
             for (index, item) in items.iter().enumerate() {
-                self.text += if index == 0 { "" } else { &delimiter };
+                if index > 0 {
+                    self.text += &delimiter;
+                }
                 self.push(item);
             }
         } else {
@@ -92,8 +91,11 @@ impl<'a> Text<'a> {
             return;
         }
         let mut uses = HashMap::<_, usize>::new();
-        placeholders(text).for_each(|(name, _)| *uses.entry(name).or_default() += 1);
-        let (mut copied, mut parts) = (0, HashMap::new());
+        for (name, _) in placeholders(text) {
+            *uses.entry(name).or_default() += 1;
+        }
+        let mut copied = 0;
+        let mut parts = HashMap::new();
         for (name, place) in placeholders(text) {
             self.text += &text[copied..place.start];
             copied = place.end;
@@ -118,13 +120,13 @@ fn escaped(plain: &str) -> String {
 }
 
 fn is_short(value: &Value) -> bool {
-    let reference =
-        || target(value).map(|(name, attribute)| name.len() + attribute.map_or(0, str::len));
-    value
-        .as_str()
-        .map(str::len)
-        .or_else(reference)
-        .is_some_and(|length| length <= LONGEST_REPEATED)
+    if let Some(text) = value.as_str() {
+        return text.len() <= LONGEST_REPEATED;
+    }
+    let Some((name, attribute)) = target(value) else {
+        return false;
+    };
+    name.len() + attribute.map_or(0, str::len) <= LONGEST_REPEATED
 }
 
 /// The delimiter and items of an `Fn::Join`, unless an item can vanish and take its delimiter with it.
@@ -132,8 +134,12 @@ fn join(value: &Value) -> Option<(&str, &[Value])> {
     let ("Fn::Join", arguments) = call(value)? else {
         return None;
     };
-    let (delimiter, items) = (arguments[0].as_str()?, arguments[1].as_array()?);
-    (delimiter.len() <= 16 && !items.iter().any(can_vanish)).then_some((delimiter, items))
+    let delimiter = arguments[0].as_str()?;
+    let items = arguments[1].as_array()?;
+    if delimiter.len() > 16 || items.iter().any(can_vanish) {
+        return None;
+    }
+    Some((delimiter, items))
 }
 
 fn can_vanish(item: &Value) -> bool {

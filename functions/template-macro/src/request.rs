@@ -4,7 +4,7 @@ use lambda_runtime::LambdaEvent;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use transform::{Backend, Processed, Refusal};
+use transform::{MacroBackend, Processed, Refusal};
 
 /// Read apart from the rest, so that a request that cannot be parsed is still answered.
 #[derive(Default, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Answer {
 
 pub async fn answer(
     event: LambdaEvent<Box<RawValue>>,
-    backend: &Result<Backend, String>,
+    backend: &Result<MacroBackend, String>,
 ) -> Answer {
     let text = event.payload.get();
     let Envelope { request_id } = serde_json::from_str(text).unwrap_or_default();

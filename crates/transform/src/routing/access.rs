@@ -4,14 +4,15 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::deployments::Deployments;
 use super::permissions::Audience;
-use super::roles::{invoking_statements, texts};
 use super::routes::Routes;
-use super::sites::{Access, PERMISSION};
+use super::statements::invoking_statements;
 use super::survey::{Caller, Uses};
 use crate::dependencies::Dependencies;
+use crate::expression::texts;
 use crate::mentions::Finder;
 use crate::policies::{self, Attached};
 use crate::report::{Report, listed};
+use crate::sites::{Access, PERMISSION};
 use crate::template::Template;
 
 pub struct Grants<'r> {
@@ -36,46 +37,45 @@ pub struct Statements<'r> {
 
 impl<'r> Grants<'r> {
     pub fn of(template: &Template, finder: &Finder, routes: &'r Routes) -> Self {
-        let permissions = template
-            .ids_of(&[PERMISSION])
-            .into_iter()
-            .map(|id| Permission {
-                audience: Audience::of(template, &id),
-                uses: Uses::of(
-                    finder.all(&template.properties(&id)["FunctionName"], true),
-                    routes,
-                ),
-                id,
-            });
-        let statements = policies::holders(template).into_iter().map(|id| {
+        let mut permissions = Vec::new();
+        for id in template.ids_of(&[PERMISSION]) {
+            let mentions = finder.all(&template.properties(&id)["FunctionName"], true);
+            let uses = Uses::of(mentions, routes);
+            let audience = Audience::of(template, &id);
+            permissions.push(Permission { id, audience, uses });
+        }
+        let mut statements = IndexMap::new();
+        for id in policies::holders(template) {
             let resources = invoking_statements(template.properties(&id));
             let has_pattern = resources
                 .iter()
-                .any(|resource| texts(resource).any(|text| text.ends_with('*')));
-            let uses = Uses::of(
-                resources
-                    .into_iter()
-                    .flat_map(|resource| finder.all(resource, false)),
-                routes,
-            );
-            (id, Statements { uses, has_pattern })
-        });
+                .flat_map(|resource| texts(resource))
+                .any(|text| text.ends_with('*'));
+            let mentions = resources
+                .into_iter()
+                .flat_map(|resource| finder.all(resource, false));
+            let uses = Uses::of(mentions, routes);
+            statements.insert(id, Statements { uses, has_pattern });
+        }
         Self {
-            permissions: permissions.collect(),
-            statements: statements.collect(),
+            permissions,
+            statements,
             attached: Attached::of(template),
         }
     }
 
+    fn on_alias_of(&self, function: &str) -> impl Iterator<Item = &Permission<'r>> {
+        self.permissions
+            .iter()
+            .filter(move |permission| permission.uses.routed.contains(function))
+    }
+
     /// The permissions that let `caller` invoke the alias. If none names its source, any for its service may.
     pub fn permissions_of(&self, caller: &Caller, function: &str) -> Vec<&Permission<'r>> {
-        let on_alias = self
-            .permissions
-            .iter()
-            .filter(|it| it.uses.routed.contains(function));
-        let (likely, possible): (Vec<_>, Vec<_>) = on_alias
-            .filter(|it| it.audience.has_service_of(caller))
-            .partition(|it| it.audience.may_include(caller));
+        let (likely, possible): (Vec<_>, Vec<_>) = self
+            .on_alias_of(function)
+            .filter(|permission| permission.audience.has_service_of(caller))
+            .partition(|permission| permission.audience.may_include(caller));
         if likely.is_empty() && caller.roles.is_empty() {
             possible
         } else {
@@ -101,6 +101,33 @@ impl<'r> Grants<'r> {
             .collect()
     }
 
+    /// What a caller should wait for before it calls the alias. `awaited` is what it waits for already.
+    fn needed_by<'a>(
+        &'a self,
+        caller: &'a Caller,
+        function: &str,
+        awaited: &IndexSet<String>,
+    ) -> IndexSet<&'a String> {
+        let mut grants = IndexSet::new();
+        for permission in self.permissions_of(caller, function) {
+            grants.insert(&permission.id);
+        }
+        for policy in self.policies_of(caller, function) {
+            if !caller.roles.contains(policy) {
+                grants.insert(policy);
+            }
+        }
+        // Whatever waited for a permission waits for its copy too.
+        for copy in self.on_alias_of(function) {
+            if let Some(original) = copy.id.strip_suffix("OnAlias")
+                && awaited.contains(original)
+            {
+                grants.insert(&copy.id);
+            }
+        }
+        grants
+    }
+
     /// Makes each caller of an alias wait for what allows its call, and reports those that cannot.
     pub fn order_callers(
         &self,
@@ -112,50 +139,25 @@ impl<'r> Grants<'r> {
     ) {
         let deployments = Deployments::of(template);
         let mut early = IndexMap::<_, IndexSet<_>>::new();
-        for caller in callers
-            .iter()
-            .filter(|caller| !caller.uses.routed.is_empty())
-        {
+        for caller in callers {
+            if caller.uses.routed.is_empty() {
+                continue;
+            }
             let snapshots = deployments.of_caller(template, &caller.id);
             // A REST API calls nothing new until it is deployed, and a snapshot must not be taken too soon.
             let is_rest =
                 template.kind(&caller.id).starts_with("AWS::ApiGateway::") && !snapshots.is_empty();
-            snapshots
-                .iter()
-                .for_each(|snapshot| _ = dependencies.order(template, snapshot, &caller.id));
-            let awaited: IndexSet<_> = template
-                .needs(&caller.id)
-                .into_iter()
-                .map(str::to_owned)
-                .collect();
+            for snapshot in &snapshots {
+                dependencies.order(template, snapshot, &caller.id);
+            }
+            let awaited = template.owned_needs(&caller.id);
             for function in &caller.uses.routed {
-                let mut grants: IndexSet<_> = self
-                    .permissions_of(caller, function)
-                    .into_iter()
-                    .map(|it| &it.id)
-                    .collect();
-                grants.extend(
-                    self.policies_of(caller, function)
-                        .into_iter()
-                        .filter(|id| !caller.roles.contains(*id)),
-                );
-                // Whatever waited for a permission waits for its copy too.
-                let copies = self
-                    .permissions
-                    .iter()
-                    .filter(|it| it.uses.routed.contains(function))
-                    .map(|it| &it.id);
-                grants.extend(copies.filter(|id| {
-                    id.strip_suffix("OnAlias")
-                        .is_some_and(|it| awaited.contains(it))
-                }));
-                for grant in grants {
+                for grant in self.needed_by(caller, function, &awaited) {
                     let waits = !is_rest && dependencies.order(template, &caller.id, grant);
-                    let waiting = snapshots
-                        .iter()
-                        .filter(|snapshot| dependencies.order(template, snapshot, grant));
-                    let is_deployed_after =
-                        waiting.count() == snapshots.len() && !snapshots.is_empty();
+                    let mut is_deployed_after = !snapshots.is_empty();
+                    for snapshot in &snapshots {
+                        is_deployed_after &= dependencies.order(template, snapshot, grant);
+                    }
                     // Nobody knows the address of a new URL yet.
                     if !waits && !is_deployed_after && caller.access != Some(Access::Url) {
                         early

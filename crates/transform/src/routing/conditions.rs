@@ -10,9 +10,13 @@ pub fn condition_for(template: &mut Template, cases: &[Vec<Guard>]) -> Option<St
     if cases.iter().any(Vec::is_empty) {
         return None;
     }
-    let test = |(name, holds): &Guard| match holds {
-        true => json!({"Condition": name}),
-        false => json!({"Fn::Not": [{"Condition": name}]}),
+    let test = |(name, holds): &Guard| {
+        let condition = json!({"Condition": name});
+        if *holds {
+            condition
+        } else {
+            json!({"Fn::Not": [condition]})
+        }
     };
     let cases = cases
         .iter()

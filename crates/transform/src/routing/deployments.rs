@@ -7,45 +7,67 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::Rerouted;
+use super::rerouted::Rerouted;
 use super::routes::Routes;
-use super::sites::API_GATEWAY;
 use super::survey::Caller;
 use crate::expression::{
     children_mut, descendants, digest, placeholders, references, split_attribute, substitution,
 };
+use crate::sites::API_GATEWAY;
 use crate::template::Template;
 
-/// Each deployment, with what names its API and the ids that this refers to.
-pub struct Deployments(Vec<(String, Value, HashSet<String>)>);
+const KINDS: [&str; 2] = [
+    "AWS::ApiGateway::Deployment",
+    "AWS::ApiGatewayV2::Deployment",
+];
+
+pub struct Deployments(Vec<Deployment>);
+
+struct Deployment {
+    id: String,
+    /// The expression that names its API.
+    api: Value,
+    /// The logical ids in that expression.
+    refers_to: HashSet<String>,
+}
+
+/// What has changed for one deployment.
+#[derive(Default, PartialEq, Eq, Hash)]
+struct Change<'a> {
+    functions: BTreeSet<&'a String>,
+    /// What tells this routing from another of the same functions: a caller, a function, and what is special.
+    exceptions: BTreeSet<(&'a String, &'a String, &'static str)>,
+}
 
 impl Deployments {
     pub fn of(template: &Template) -> Self {
-        let all = template
-            .ids_of(&[
-                "AWS::ApiGateway::Deployment",
-                "AWS::ApiGatewayV2::Deployment",
-            ])
-            .into_iter();
-        let with_api = |id: String| {
-            let api = api_of(template, &id)?;
-            Some((
-                id,
-                api.clone(),
-                references(api).into_iter().map(str::to_owned).collect(),
-            ))
-        };
-        Self(all.filter_map(with_api).collect())
+        let mut all = Vec::new();
+        for id in template.ids_of(&KINDS) {
+            if let Some(api) = api_of(template, &id) {
+                let refers_to = references(api).into_iter().map(str::to_owned).collect();
+                all.push(Deployment {
+                    id,
+                    api: api.clone(),
+                    refers_to,
+                });
+            }
+        }
+        Self(all)
     }
 
     /// Those of the API that the caller is, or is part of.
     pub fn of_caller(&self, template: &Template, caller: &str) -> Vec<&String> {
-        let own = api_of(template, caller)
-            .filter(|_| template.kind(caller).starts_with("AWS::ApiGateway"));
+        let own_api = if template.kind(caller).starts_with("AWS::ApiGateway") {
+            api_of(template, caller)
+        } else {
+            None
+        };
         self.0
             .iter()
-            .filter(|(_, api, named)| named.contains(caller) || own == Some(api))
-            .map(|(id, ..)| id)
+            .filter(|deployment| {
+                deployment.refers_to.contains(caller) || own_api == Some(&deployment.api)
+            })
+            .map(|deployment| &deployment.id)
             .collect()
     }
 
@@ -62,72 +84,88 @@ pub fn hides_its_definition(template: &Template, id: &str) -> bool {
 }
 
 pub fn renew(template: &mut Template, routes: &Routes, callers: &[Caller], rerouted: &[Rerouted]) {
-    let deployments = Deployments::of(template);
-    let mut by_caller = HashMap::<_, Vec<_>>::new();
-    rerouted
-        .iter()
-        .for_each(|call| by_caller.entry(&call.id).or_default().push(call));
-    // For each deployment: its functions, and whatever else tells this routing from one with the same functions.
-    let mut changes = HashMap::<_, (BTreeSet<_>, BTreeSet<_>)>::new();
-    for caller in callers
-        .iter()
-        .filter(|caller| caller.access == Some(API_GATEWAY))
-    {
-        for deployment in deployments.of_caller(template, &caller.id) {
-            let (functions, exceptions) = changes.entry(deployment).or_default();
-            for call in by_caller.get(&caller.id).into_iter().flatten() {
-                functions.insert(&call.function);
-                exceptions.extend((!call.is_first_tier).then_some((
-                    &caller.id,
-                    &call.function,
-                    "by name",
-                )));
-            }
-            let staying = caller
-                .uses
-                .latest
-                .iter()
-                .filter(|function| routes.may_stay(&caller.id, function));
-            exceptions.extend(staying.map(|function| (&caller.id, function, "stays")));
+    let changes = changes(template, routes, callers, rerouted);
+    let mut new_ids = HashMap::new();
+    let mut fingerprints = HashMap::new();
+    for (deployment, change) in &changes {
+        if change.functions.is_empty() {
+            continue;
         }
-    }
-    let (mut new_ids, mut fingerprints) = (HashMap::new(), HashMap::new());
-    for (deployment, change) in changes
-        .iter()
-        .filter(|(_, (functions, _))| !functions.is_empty())
-    {
-        let fingerprint = fingerprints.entry(change).or_insert_with(|| {
-            let (functions, exceptions) = change;
-            let routing: Value = functions
-                .iter()
-                .map(|&function| (function, routes.suffix_to_hash(function)))
-                .collect();
-            let mut hashed = vec![
-                json!(routing),
-                json!(inputs(template, &routing).values().collect::<Vec<_>>()),
-            ];
-            hashed.extend((!exceptions.is_empty()).then(|| json!(exceptions)));
-            digest(&hashed.into())
-        });
+        let hash = fingerprints
+            .entry(change)
+            .or_insert_with(|| fingerprint(template, routes, change));
         new_ids.insert(
-            (*deployment).clone(),
-            format!("{deployment}Alias{}", &fingerprint[..8]),
+            deployment.clone(),
+            format!("{deployment}Alias{}", &hash[..8]),
         );
     }
-    if new_ids.is_empty() {
-        return;
+    if !new_ids.is_empty() {
+        rename(template, &new_ids);
     }
+}
+
+/// By the deployment's logical id.
+fn changes<'a>(
+    template: &Template,
+    routes: &Routes,
+    callers: &'a [Caller],
+    rerouted: &'a [Rerouted],
+) -> HashMap<String, Change<'a>> {
+    let deployments = Deployments::of(template);
+    let mut by_caller = HashMap::<_, Vec<_>>::new();
+    for call in rerouted {
+        by_caller.entry(&call.id).or_default().push(call);
+    }
+    let mut changes = HashMap::<String, Change>::new();
+    for caller in callers {
+        if caller.access != Some(API_GATEWAY) {
+            continue;
+        }
+        for deployment in deployments.of_caller(template, &caller.id) {
+            let change = changes.entry(deployment.clone()).or_default();
+            for call in by_caller.get(&caller.id).into_iter().flatten() {
+                change.functions.insert(&call.function);
+                if !call.is_first_tier {
+                    change
+                        .exceptions
+                        .insert((&caller.id, &call.function, "by name"));
+                }
+            }
+            for function in &caller.uses.latest {
+                if routes.may_stay(&caller.id, function) {
+                    change.exceptions.insert((&caller.id, function, "stays"));
+                }
+            }
+        }
+    }
+    changes
+}
+
+fn fingerprint(template: &Template, routes: &Routes, change: &Change) -> String {
+    let routing: Value = change
+        .functions
+        .iter()
+        .map(|&function| (function, routes.suffix_to_hash(function)))
+        .collect();
+    let inputs: Vec<_> = inputs(template, &routing).into_values().collect();
+    let mut hashed = vec![json!(routing), json!(inputs)];
+    if !change.exceptions.is_empty() {
+        hashed.push(json!(change.exceptions));
+    }
+    digest(&hashed.into())
+}
+
+fn rename(template: &mut Template, new_ids: &HashMap<String, String>) {
     let resources = template.section_mut("Resources");
     *resources = std::mem::take(resources)
         .into_iter()
-        .map(|(id, body)| (renamed(&id, &new_ids), body))
+        .map(|(id, body)| (renamed(&id, new_ids), body))
         .collect();
     for section in ["Resources", "Outputs"] {
         if template.section(section).is_object() {
-            template
-                .section_mut(section)
-                .values_mut()
-                .for_each(|value| rename_references(value, &new_ids));
+            for value in template.section_mut(section).values_mut() {
+                rename_references(value, new_ids);
+            }
         }
     }
 }
@@ -142,13 +180,13 @@ fn inputs<'a>(
     template: &'a Template,
     expression: &'a Value,
 ) -> BTreeMap<(&'static str, &'a str), &'a Value> {
-    let (mut found, mut pending) = (BTreeMap::new(), vec![expression]);
+    let mut found = BTreeMap::new();
+    let mut pending = vec![expression];
     while let Some(expression) = pending.pop() {
-        for name in references(expression)
-            .into_iter()
-            .filter(|name| !template.is_no_echo(name))
-        {
-            found.insert(("Parameters", name), template.parameter_value(name));
+        for name in references(expression) {
+            if !template.is_no_echo(name) {
+                found.insert(("Parameters", name), template.parameter_value(name));
+            }
         }
         for part in descendants(expression) {
             let uses = [
@@ -156,10 +194,10 @@ fn inputs<'a>(
                 ("Conditions", &part["Condition"]),
                 ("Mappings", &part["Fn::FindInMap"][0]),
             ];
-            for (section, name) in uses
-                .into_iter()
-                .filter_map(|(section, name)| Some((section, name.as_str()?)))
-            {
+            for (section, name) in uses {
+                let Some(name) = name.as_str() else {
+                    continue;
+                };
                 let definition = &template.section(section)[name];
                 if found.insert((section, name), definition).is_none() {
                     pending.push(definition);
@@ -173,21 +211,19 @@ fn inputs<'a>(
 /// A logical id, or one with an attribute after a dot, under its new name.
 fn renamed(dotted: &str, new_ids: &HashMap<String, String>) -> String {
     let (id, _) = split_attribute(dotted);
-    new_ids.get(id).map_or_else(
-        || dotted.to_owned(),
-        |new| format!("{new}{}", &dotted[id.len()..]),
-    )
+    match new_ids.get(id) {
+        Some(new) => format!("{new}{}", &dotted[id.len()..]),
+        None => dotted.to_owned(),
+    }
 }
 
 fn rename_references(value: &mut Value, new_ids: &HashMap<String, String>) {
     if let Some((text, variables)) = substitution(value) {
-        let (mut rewritten, mut copied) = (String::new(), 0);
+        let mut rewritten = String::new();
+        let mut copied = 0;
         for (name, place) in placeholders(text).filter(|(name, _)| variables.get(name).is_none()) {
-            rewritten += &format!(
-                "{}${{{}}}",
-                &text[copied..place.start],
-                renamed(name, new_ids)
-            );
+            rewritten += &text[copied..place.start];
+            rewritten += &format!("${{{}}}", renamed(name, new_ids));
             copied = place.end;
         }
         rewritten += &text[copied..];
@@ -208,7 +244,7 @@ fn rename_references(value: &mut Value, new_ids: &HashMap<String, String>) {
             }
         }
     }
-    children_mut(value)
-        .into_iter()
-        .for_each(|child| rename_references(child, new_ids));
+    for child in children_mut(value) {
+        rename_references(child, new_ids);
+    }
 }

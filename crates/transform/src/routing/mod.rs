@@ -7,32 +7,26 @@ mod access;
 mod async_settings;
 mod conditions;
 mod deployments;
+mod early_alias;
 mod findings;
+mod options;
 mod ordering;
 mod permissions;
-mod qualify;
+
+mod rerouted;
 mod rewrite;
 mod roles;
 mod routes;
-mod sites;
+mod statements;
 mod survey;
 
-pub use self::qualify::unqualified_functions;
 use self::routes::Routes;
-pub use self::sites::is_routed_kind;
+
 use crate::Refusal;
 use crate::dependencies::Dependencies;
 use crate::mentions::Finder;
 use crate::report::Report;
 use crate::template::Template;
-
-/// A resource that named a function without a qualifier, and now names its alias.
-struct Rerouted {
-    id: String,
-    function: String,
-    /// Whether it refers to the function, in one of the places that [`sites::Tier::First`] marks.
-    is_first_tier: bool,
-}
 
 pub fn route_events(
     template: &mut Template,

@@ -6,19 +6,18 @@
 
 use indexmap::{IndexMap, IndexSet};
 use manifest::property as key;
-use serde_json::json;
 
-use super::Rerouted;
-use super::conditions::condition_for;
+use super::early_alias::EarlyAlias;
+use super::rerouted::Rerouted;
 use super::routes::{Route, Routes};
-use super::sites::{ASYNC_SETTINGS, PERMISSION, is_routed_kind};
 use super::survey::{Caller, Uses, with_qualifier};
 use crate::Refusal;
 use crate::dependencies::Dependencies;
-use crate::expression::{digest, references};
+use crate::expression::references;
+use crate::kinds::{FUNCTION, INVOKE};
 use crate::mentions::Finder;
-use crate::template::{FUNCTION, Template};
-use crate::tokens::{ALIAS, INVOKE};
+use crate::sites::{ASYNC_SETTINGS, PERMISSION, is_routed_kind};
+use crate::template::Template;
 
 const SCALING_TARGET: &str = "AWS::ApplicationAutoScaling::ScalableTarget";
 
@@ -29,33 +28,33 @@ pub fn wait_for_aliases<'a>(
     rerouted: impl Iterator<Item = &'a Rerouted>,
 ) -> Result<(), Refusal> {
     let mut by_function = IndexMap::<&str, IndexSet<&str>>::new();
-    rerouted.for_each(|caller| {
-        _ = by_function
+    for caller in rerouted {
+        by_function
             .entry(&caller.function)
             .or_default()
-            .insert(&caller.id)
-    });
-    by_function
-        .keys()
-        .try_for_each(|function| routes.check_unambiguous(function))?;
+            .insert(&caller.id);
+    }
+    for function in by_function.keys() {
+        routes.check_unambiguous(function)?;
+    }
     for (function, callers) in by_function {
         for route in routes.to(function) {
-            let first = match callers
+            let would_be_a_cycle = callers
                 .iter()
-                .any(|caller| dependencies.waits(&route.owner, caller))
-            {
-                true => early_alias(template, dependencies, function, route)?,
-                false => route.owner.clone(),
+                .any(|caller| dependencies.waits(&route.owner, caller));
+            let first = if would_be_a_cycle {
+                early_alias(function, route).add(template, dependencies)?
+            } else {
+                route.owner.clone()
             };
-            if let Some(caller) = callers
-                .iter()
-                .find(|caller| !dependencies.order(template, caller, &first))
-            {
-                return Err(format!(
-                    "{caller} must wait for an alias of {function}, but that alias needs {caller} first: \
-                     remove the reference that makes it so, or set RouteEvents: false on {}",
-                    route.owner
-                ));
+            for caller in &callers {
+                if !dependencies.order(template, caller, &first) {
+                    return Err(format!(
+                        "{caller} must wait for an alias of {function}, but that alias needs {caller} first: \
+                         remove the reference that makes it so, or set RouteEvents: false on {}",
+                        route.owner
+                    ));
+                }
             }
         }
     }
@@ -70,118 +69,82 @@ pub fn wait_for_written_aliases(
     routes: &Routes,
     callers: &[Caller],
 ) -> Result<(), Refusal> {
-    let others = template
-        .ids_of(&[PERMISSION, ASYNC_SETTINGS, SCALING_TARGET, INVOKE])
-        .into_iter()
-        .map(|id| {
-            let name = if template.kind(&id) == SCALING_TARGET {
-                "ResourceId"
-            } else {
-                key::FUNCTION_NAME
-            };
-            (
-                Uses::of(
-                    with_qualifier(finder, template.properties(&id), name),
-                    routes,
-                ),
-                id,
-            )
-        });
-    let others: Vec<_> = others.collect();
-    for (uses, id) in callers
-        .iter()
-        .map(|it| (&it.uses, &it.id))
-        .chain(others.iter().map(|(uses, id)| (uses, id)))
-    {
-        let kind = template.kind(id).to_owned();
-        // These only hold the alias's name, and a hook of the release may need them.
-        if matches!(kind.as_str(), FUNCTION | "AWS::SSM::Parameter") {
+    // These name an alias without calling it.
+    let mut others = Vec::new();
+    for id in template.ids_of(&[PERMISSION, ASYNC_SETTINGS, SCALING_TARGET, INVOKE]) {
+        let key = if template.kind(&id) == SCALING_TARGET {
+            "ResourceId"
+        } else {
+            key::FUNCTION_NAME
+        };
+        let mentions = with_qualifier(finder, template.properties(&id), key);
+        others.push((id, Uses::of(mentions, routes)));
+    }
+    for caller in callers {
+        wait_for_makers(template, dependencies, &caller.id, &caller.uses)?;
+    }
+    for (id, uses) in &others {
+        wait_for_makers(template, dependencies, id, uses)?;
+    }
+    Ok(())
+}
+
+/// Orders one resource after what makes each alias that it names.
+fn wait_for_makers(
+    template: &mut Template,
+    dependencies: &mut Dependencies,
+    id: &str,
+    uses: &Uses,
+) -> Result<(), Refusal> {
+    let kind = template.kind(id).to_owned();
+    // These only hold the alias's name, and a hook of the release may need them.
+    if kind == FUNCTION || kind == "AWS::SSM::Parameter" {
+        return Ok(());
+    }
+    let cannot_do_without = is_routed_kind(&kind) || kind == SCALING_TARGET;
+    let awaited = template.owned_needs(id);
+    for (function, makers) in &uses.aliases {
+        let always_waits =
+            |route: &&Route| route.guards.is_empty() && awaited.contains(&route.owner);
+        if makers.iter().any(always_waits) {
             continue;
         }
-        let awaited: IndexSet<_> = template.needs(id).into_iter().map(str::to_owned).collect();
-        for (function, makers) in &uses.aliases {
-            if makers
-                .iter()
-                .any(|route| route.guards.is_empty() && awaited.contains(&route.owner))
-            {
+        let takes_events = makers.iter().any(|route| route.takes_events);
+        for route in makers {
+            if route.takes_events != takes_events {
                 continue;
             }
-            let takes_events = makers.iter().any(|route| route.takes_events);
-            for route in makers
+            let early = early_alias(function, route);
+            let early_prefix = early.id_prefix();
+            let waits_already = awaited.contains(&route.owner)
+                || awaited.iter().any(|first| first.starts_with(&early_prefix));
+            // A conditional order goes in Metadata, and no change there may risk running an invocation again.
+            let must_not_change = kind == INVOKE && template.guard_from(id, &route.owner).is_some();
+            if waits_already || must_not_change || dependencies.order(template, id, &route.owner) {
+                continue;
+            }
+            let waits_for_another = makers
                 .iter()
-                .filter(|route| route.takes_events == takes_events)
-            {
-                let early = format!("{}{function}Alias", route.owner);
-                if awaited.iter().any(|first| *first == route.owner || first.starts_with(&early))
-                    // A conditional order goes in Metadata, and no change there may risk running an invocation again.
-                    || kind == INVOKE && template.guard_from(id, &route.owner).is_some()
-                    || dependencies.order(template, id, &route.owner)
-                {
-                    continue;
-                }
-                let cannot_do_without = is_routed_kind(&kind) || kind == SCALING_TARGET;
-                let mut needs_of_alias = references(&route.alias)
-                    .into_iter()
-                    .chain([function.as_str()]);
-                if cannot_do_without
-                    && !makers
-                        .iter()
-                        .any(|other| dependencies.waits(id, &other.owner))
-                    && !needs_of_alias.any(|needed| needed == id || dependencies.waits(needed, id))
-                {
-                    let first = early_alias(template, dependencies, function, route)?;
-                    dependencies.order(template, id, &first);
-                }
+                .any(|other| dependencies.waits(id, &other.owner));
+            let mut needs_of_alias = references(&route.alias);
+            needs_of_alias.insert(function);
+            let alias_needs_it = needs_of_alias
+                .iter()
+                .any(|&needed| needed == id || dependencies.waits(needed, id));
+            if cannot_do_without && !waits_for_another && !alias_needs_it {
+                let first = early.add(template, dependencies)?;
+                dependencies.order(template, id, &first);
             }
         }
     }
     Ok(())
 }
 
-/// Whether an earlier run of the macro added this resource.
-pub fn is_early_alias(template: &Template, id: &str) -> bool {
-    let properties = template.properties(id);
-    let hash = id.rsplit_once("Alias").map_or("", |(_, hash)| hash);
-    (hash.len() == 8 && hash.bytes().all(|digit| digit.is_ascii_hexdigit()))
-        && (properties[key::CREATE_ONLY] == true && properties[key::ROUTE_EVENTS] == false)
-}
-
-fn early_alias(
-    template: &mut Template,
-    dependencies: &mut Dependencies,
-    function: &str,
-    route: &Route,
-) -> Result<String, Refusal> {
-    let owner = template.properties(&route.owner);
-    let mut resource = json!({
-        "Type": ALIAS,
-        "Properties": {key::FUNCTION_NAME: {"Ref": function}, key::NAME: route.alias, key::CREATE_ONLY: true, key::ROUTE_EVENTS: false},
-    });
-    if let Some(adopt) = owner.get(key::ADOPT) {
-        resource["Properties"][key::ADOPT] = adopt.clone();
+fn early_alias<'a>(function: &'a str, route: &'a Route) -> EarlyAlias<'a> {
+    EarlyAlias {
+        owner: &route.owner,
+        function,
+        alias: &route.alias,
+        guards: &route.guards,
     }
-    let guards: Vec<_> = template
-        .guard(function)
-        .into_iter()
-        .chain(route.guards.clone())
-        .collect();
-    let condition = condition_for(template, &[guards]);
-    if let Some(condition) = &condition {
-        resource["Condition"] = condition.as_str().into();
-    }
-    // The name tells apart the branches of one entry, and gives a renamed alias a new resource.
-    let id = format!(
-        "{}{function}Alias{}",
-        route.owner,
-        &digest(&json!([route.alias, condition]))[..8]
-    );
-    references(&resource)
-        .iter()
-        .for_each(|needed| dependencies.add(&id, needed));
-    if !is_early_alias(template, &id) {
-        template.add_resource(&id, resource)?;
-    }
-    // Two releases cannot hold one alias at once.
-    dependencies.order(template, &route.owner, &id);
-    Ok(id)
 }

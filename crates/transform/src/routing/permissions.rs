@@ -4,18 +4,19 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::Rerouted;
 use super::deployments::{Deployments, hides_its_definition};
-use super::qualify::{qualify, qualify_text, unqualified_functions};
-use super::roles::texts;
+use super::rerouted::Rerouted;
+use crate::qualify::{qualify, qualify_text, unqualified_functions};
+
 use super::routes::Routes;
-use super::sites::{Access, PERMISSION, site};
 use super::survey::Caller;
 use crate::Refusal;
-use crate::expression::{flag, references, target};
+use crate::expression::{flag, references, target, texts};
+use crate::kinds::FUNCTION;
 use crate::mentions::{Finder, Mention, Spelling};
 use crate::properties::function_named;
-use crate::template::{FUNCTION, Template};
+use crate::sites::{Access, PERMISSION, site};
+use crate::template::Template;
 
 /// The properties in which a caller names the resource that its calls come from.
 const PARENTS: [&str; 4] = ["ApiId", "LogGroupName", "RestApiId", "TopicArn"];
@@ -37,7 +38,8 @@ impl Audience {
         Self {
             is_url: is_for_a_url(properties),
             services: principal
-                .filter_map(|text| Some(text.split_once('.')?.0.to_owned()))
+                .filter_map(service_of)
+                .map(str::to_owned)
                 .collect(),
             sources: sources
                 .filter(|id| !matches!(template.kind(id), "" | FUNCTION))
@@ -78,63 +80,68 @@ pub fn reroute(
     let deployments = Deployments::of(template);
     let mut on_alias = Vec::new();
     for id in template.ids_of(&[PERMISSION]) {
-        let copy = format!("{id}OnAlias");
-        if id
-            .strip_suffix("OnLatest")
-            .is_some_and(|original| template.kind(original) == PERMISSION)
+        if let Some(original) = id.strip_suffix("OnLatest")
+            && template.kind(original) == PERMISSION
         {
             continue;
         }
-        let Some(Qualified {
-            name,
-            functions,
-            can_move,
-        }) = qualified(template, finder, routes, &id)
-        else {
+        let Some(qualified) = qualified(template, finder, routes, &id) else {
             continue;
         };
-        let source_names = references(&template.properties(&id)["SourceArn"])
-            .into_iter()
-            .collect();
-        let follows = |caller: &Rerouted| {
+        let functions = qualified.functions;
+        let sources = HashSet::from_iter(references(&template.properties(&id)["SourceArn"]));
+        let takes_it_along = |caller: &Rerouted| {
             caller.is_first_tier
                 && functions.contains(&caller.function)
-                && is_only_for(template, &id, &source_names, caller)
+                && is_only_for(template, &id, &sources, caller)
         };
-        let id = if can_move && rerouted.iter().any(follows) {
-            let audience = Audience::of(template, &id);
-            let stays_behind = |caller: &Caller| {
-                // A stage goes on serving its snapshot until something deploys the API again.
-                let is_stale = deployments.are_elsewhere(template, &caller.id);
-                let calls = |function| {
-                    caller.uses.latest.contains(function)
-                        || is_stale && caller.uses.routed.contains(function)
-                };
-                functions.iter().any(calls) && audience.may_include(caller)
-            };
-            if callers.iter().any(stays_behind)
-                || audience
-                    .sources
-                    .iter()
-                    .any(|it| hides_its_definition(template, it))
-            {
-                template.add_resource(&format!("{id}OnLatest"), template.resource(&id).clone())?;
+        let moves = qualified.can_move && rerouted.iter().any(takes_it_along);
+        let original = template.resource(&id).clone();
+        let id = if moves {
+            if is_needed_on_latest(template, &deployments, callers, &id, &functions) {
+                template.add_resource(&format!("{id}OnLatest"), original)?;
             }
             id
-        } else if template.kind(&copy) == PERMISSION {
-            continue;
         } else {
-            template.add_resource(&copy, template.resource(&id).clone())?;
+            let copy = format!("{id}OnAlias");
+            if template.kind(&copy) == PERMISSION {
+                continue;
+            }
+            template.add_resource(&copy, original)?;
             copy
         };
-        template.properties_mut(&id)["FunctionName"] = name;
-        on_alias.extend(functions.into_iter().map(|function| Rerouted {
-            id: id.clone(),
-            function,
-            is_first_tier: false,
-        }));
+        template.properties_mut(&id)["FunctionName"] = qualified.name;
+        for function in functions {
+            on_alias.push(Rerouted {
+                id: id.clone(),
+                function,
+                is_first_tier: false,
+            });
+        }
     }
     Ok(on_alias)
+}
+
+/// Whether one of those that the permission is for goes on calling `$LATEST`.
+fn is_needed_on_latest(
+    template: &Template,
+    deployments: &Deployments,
+    callers: &[Caller],
+    permission: &str,
+    functions: &[String],
+) -> bool {
+    let audience = Audience::of(template, permission);
+    let stays_behind = |caller: &Caller| {
+        // A stage goes on serving its snapshot until something deploys the API again.
+        let is_stale = deployments.are_elsewhere(template, &caller.id);
+        let calls_latest = |function| {
+            caller.uses.latest.contains(function)
+                || (is_stale && caller.uses.routed.contains(function))
+        };
+        functions.iter().any(calls_latest) && audience.may_include(caller)
+    };
+    let is_hidden = |source: &String| hides_its_definition(template, source);
+    callers.iter().any(stays_behind) || audience.sources.iter().any(is_hidden)
 }
 
 /// A permission's `FunctionName`, with the alias.
@@ -157,12 +164,17 @@ fn qualified(template: &Template, finder: &Finder, routes: &Routes, id: &str) ->
     let can_move = !functions.is_empty();
     qualify(&mut name, &mut |function| routes.suffix(function));
     qualify_text(&mut name, finder, true, &mut |mention: &Mention| {
-        let suffix = (mention.spelling != Spelling::Reference)
-            .then(|| routes.guarded_suffix(template, id, mention))??;
+        if mention.spelling == Spelling::Reference {
+            return None;
+        }
+        let suffix = routes.guarded_suffix(template, id, mention)?;
         functions.push(mention.function.clone());
         Some(suffix)
     });
-    (!functions.is_empty()).then_some(Qualified {
+    if functions.is_empty() {
+        return None;
+    }
+    Some(Qualified {
         name,
         functions,
         can_move,
@@ -176,20 +188,15 @@ fn is_only_for(
     named: &HashSet<&str>,
     caller: &Rerouted,
 ) -> bool {
-    let (permission, access) = (
-        template.properties(permission),
-        site(template.kind(&caller.id)).map(|site| site.1),
-    );
+    let permission = template.properties(permission);
+    let access = site(template.kind(&caller.id)).map(|(_, access)| access);
     if is_for_a_url(permission) {
         return access == Some(Access::Url);
     }
     let Some(Access::Permission(service)) = access else {
         return false;
     };
-    if !texts(&permission["Principal"]).any(|text| {
-        text.split_once('.')
-            .is_some_and(|(start, _)| start == service)
-    }) {
+    if !texts(&permission["Principal"]).any(|principal| service_of(principal) == Some(service)) {
         return false;
     }
     let is_source = |parent: &Value| {
@@ -206,4 +213,9 @@ fn is_only_for(
 fn is_for_a_url(permission: &Value) -> bool {
     permission["Action"] == "lambda:InvokeFunctionUrl"
         || flag(&permission["InvokedViaFunctionUrl"]) == Some(true)
+}
+
+/// `sns` for `sns.amazonaws.com`.
+fn service_of(principal: &str) -> Option<&str> {
+    principal.split_once('.').map(|(service, _)| service)
 }

@@ -6,12 +6,13 @@ use std::collections::{HashMap, HashSet};
 use manifest::{notes, property as key};
 use serde_json::{Value, json};
 
-use super::ordering::is_early_alias;
-use crate::expression::{Guard, branches, bytes, choice, descendants, flag, items, no_value, when};
+use super::early_alias::is_early_alias;
+use super::options::RoutingOptions;
+use crate::expression::{Guard, branches, bytes, choice, descendants, items, no_value, when};
+use crate::kinds::{ALIAS, RELEASE};
 use crate::mentions::{Finder, Mention, Qualifier, Spelling};
-use crate::properties::{Entry, Exclusions, entries, function_named, is_fleet, setting};
+use crate::properties::{Entry, Exclusions, entries, function_named, is_fleet};
 use crate::template::Template;
-use crate::tokens::{ALIAS, RELEASE};
 use crate::{Refusal, limits};
 
 /// Each condition of a route repeats the routes after it, in the expression that chooses between them.
@@ -34,27 +35,21 @@ pub struct Routes {
     with_events: HashMap<String, Vec<Route>>,
     /// The aliases of resources with `RouteEvents: false`.
     without_events: HashMap<String, Vec<Route>>,
-    /// The resources that route the function's events, as indexes into `wishes`.
+    /// The resources that route the function's events, as indexes into `options`.
     owners: HashMap<String, HashSet<usize>>,
-    wishes: Vec<Wishes>,
+    options: Vec<RoutingOptions>,
     /// How many bytes of aliases have been handed out.
     spent: Cell<usize>,
-}
-
-/// A resource's `RouteEvents` and `AllowLatest`.
-struct Wishes {
-    every_caller: bool,
-    allow_latest: HashSet<String>,
 }
 
 impl Routes {
     pub fn of(template: &Template, finder: &Finder) -> Result<Self, Refusal> {
         let mut this = Self::default();
         for owner in template.ids_of(&[ALIAS, RELEASE]) {
-            let wishes = Wishes::of(template, &owner)?;
+            let options = RoutingOptions::of(template, &owner)?;
             if !is_fleet(template.properties(&owner)) && !is_early_alias(template, &owner) {
-                this.add(template, finder, &owner, wishes.is_some())?;
-                this.wishes.extend(wishes);
+                this.add(template, finder, &owner, options.is_some())?;
+                this.options.extend(options);
             }
         }
         Ok(this)
@@ -69,18 +64,12 @@ impl Routes {
     ) -> Result<(), Refusal> {
         let properties = template.properties(owner);
         let entries = match template.kind(owner) {
-            ALIAS => {
-                let (function, alias) = (
-                    properties[key::FUNCTION_NAME].clone(),
-                    &properties[key::NAME],
-                );
-                vec![Entry {
-                    key: None,
-                    function,
-                    alias,
-                    guards: Vec::new(),
-                }]
-            }
+            ALIAS => vec![Entry {
+                key: None,
+                function: properties[key::FUNCTION_NAME].clone(),
+                alias: &properties[key::NAME],
+                guards: Vec::new(),
+            }],
             _ => entries(properties),
         };
         let exclusions = match Exclusions::of(template, owner) {
@@ -92,30 +81,30 @@ impl Routes {
             let alias = or_else(entry.alias, &properties[key::ALIAS]);
             self.spend(&alias);
             self.check_room()?;
+            if alias.is_null() {
+                continue;
+            }
             for (mut guards, name) in branches(&entry.function, &entry.guards) {
-                let Some(function) = function_named(template, name).filter(|_| !alias.is_null())
-                else {
+                let Some(function) = function_named(template, name) else {
                     continue;
                 };
                 let key = entry
                     .key
                     .or(template.properties(&function)["FunctionName"].as_str());
-                if key.is_some_and(|key| {
-                    exclusions.covers(key) || helpers.iter().any(|helper| helper == key)
-                }) {
+                let is_left_out =
+                    |key| exclusions.covers(key) || helpers.iter().any(|helper| helper == key);
+                if key.is_some_and(is_left_out) {
                     continue;
                 }
-                guards.extend(
-                    template
-                        .guard(owner)
-                        .filter(|guard| !guards.contains(guard)),
-                );
+                if let Some(guard) = template.guard(owner)
+                    && !guards.contains(&guard)
+                {
+                    guards.push(guard);
+                }
                 guards.retain(|guard| Some(guard) != template.guard(&function).as_ref());
                 if takes_events {
-                    self.owners
-                        .entry(function.clone())
-                        .or_default()
-                        .insert(self.wishes.len());
+                    let owners = self.owners.entry(function.clone()).or_default();
+                    owners.insert(self.options.len());
                 }
                 let all = if takes_events {
                     &mut self.with_events
@@ -123,21 +112,21 @@ impl Routes {
                     &mut self.without_events
                 };
                 let known = all.entry(function).or_default();
-                let is_known = |route: &Route| {
-                    takes_events && route.alias == alias && implies(&guards, &route.guards)
-                };
-                if known.len() <= MAX_BRANCHES && !known.iter().any(is_known) {
-                    let (owner, name) = (owner.to_owned(), finder.spell(&alias));
-                    known.push(Route {
-                        owner,
-                        alias: alias.clone(),
-                        name,
-                        guards,
-                        takes_events,
-                    });
-                    self.spend(&alias);
-                    self.check_room()?;
+                let covers_it =
+                    |route: &Route| route.alias == alias && implies(&guards, &route.guards);
+                let is_known = takes_events && known.iter().any(covers_it);
+                if is_known || known.len() > MAX_BRANCHES {
+                    continue;
                 }
+                known.push(Route {
+                    owner: owner.to_owned(),
+                    alias: alias.clone(),
+                    name: finder.spell(&alias),
+                    guards,
+                    takes_events,
+                });
+                self.spend(&alias);
+                self.check_room()?;
             }
         }
         Ok(())
@@ -176,21 +165,22 @@ impl Routes {
 
     /// Whether the function's resource has `RouteEvents: all`.
     pub fn takes_every_caller(&self, function: &str) -> bool {
-        self.wishes_for(function).any(|wishes| wishes.every_caller)
+        self.options_for(function)
+            .any(|options| options.every_caller)
     }
 
     /// Whether `AllowLatest` lists the caller.
     pub fn may_stay(&self, caller: &str, function: &str) -> bool {
-        self.wishes_for(function)
-            .any(|wishes| wishes.allow_latest.contains(caller))
+        self.options_for(function)
+            .any(|options| options.allow_latest.contains(caller))
     }
 
-    fn wishes_for(&self, function: &str) -> impl Iterator<Item = &Wishes> {
+    fn options_for(&self, function: &str) -> impl Iterator<Item = &RoutingOptions> {
         self.owners
             .get(function)
             .into_iter()
             .flatten()
-            .map(|&index| &self.wishes[index])
+            .map(|&index| &self.options[index])
     }
 
     /// Two aliases may share a function's events only if conditions choose between them.
@@ -220,12 +210,11 @@ impl Routes {
 
     /// What to put after the function's name or ARN. Gives nothing once [`Self::check_room`] would refuse.
     pub fn suffix(&self, function: &str) -> Option<Value> {
-        let routes = self
-            .with_events
-            .get(function)
-            .filter(|_| self.check_room().is_ok())?;
-        Some(self.choose(function, routes, "".into(), with_colon))
-            .inspect(|suffix| self.spend(suffix))
+        let routes = self.with_events.get(function)?;
+        self.check_room().ok()?;
+        let suffix = self.choose(function, routes, "".into(), with_colon);
+        self.spend(&suffix);
+        Some(suffix)
     }
 
     /// The same, for a hash.
@@ -249,14 +238,12 @@ impl Routes {
         user: &str,
         mention: &Mention,
     ) -> Option<Value> {
-        let guard = template
-            .guard_from(user, &mention.function)
-            .filter(|_| mention.spelling != Spelling::Reference);
-        Some(when(
-            guard.as_slice(),
-            self.suffix(&mention.function)?,
-            &"".into(),
-        ))
+        let suffix = self.suffix(&mention.function)?;
+        if mention.spelling == Spelling::Reference {
+            return Some(suffix);
+        }
+        let guard = template.guard_from(user, &mention.function);
+        Some(when(guard.as_slice(), suffix, &"".into()))
     }
 
     pub fn guarded_suffix_for(
@@ -290,16 +277,20 @@ impl Routes {
     pub fn alias(&self, function: &str) -> Option<Value> {
         let (last, earlier) = self.to(function).split_last()?;
         self.check_room().ok()?;
-        Some(self.choose(function, earlier, last.alias.clone(), Value::clone))
-            .inspect(|alias| self.spend(alias))
+        let alias = self.choose(function, earlier, last.alias.clone(), Value::clone);
+        self.spend(&alias);
+        Some(alias)
     }
 
     fn is_too_branched(&self, function: &str) -> bool {
-        let routes = self.to(function).iter().rev();
-        routes.len() > MAX_BRANCHES
-            || routes.fold(1usize, |after, route| {
-                after.saturating_mul(route.guards.len()).saturating_add(1)
-            }) > MAX_BRANCHES
+        let routes = self.to(function);
+        let mut branches: usize = 1;
+        for route in routes.iter().rev() {
+            branches = branches
+                .saturating_mul(route.guards.len())
+                .saturating_add(1);
+        }
+        routes.len() > MAX_BRANCHES || branches > MAX_BRANCHES
     }
 
     /// The first of `routes` whose conditions hold.
@@ -322,46 +313,6 @@ impl Routes {
 
 fn implies(these: &[Guard], those: &[Guard]) -> bool {
     those.iter().all(|guard| these.contains(guard))
-}
-
-impl Wishes {
-    /// `None` for `RouteEvents: false`.
-    fn of(template: &Template, id: &str) -> Result<Option<Self>, Refusal> {
-        let properties = template.properties(id);
-        let every_caller = match template.resolve(&properties[key::ROUTE_EVENTS]) {
-            Value::Null => false,
-            Value::String(word) if key::same_key(word, "all") => true,
-            value => match flag(value) {
-                Some(true) => false,
-                Some(false) => return Ok(None),
-                None => {
-                    return Err(format!(
-                        "{id}: RouteEvents must be true, false, all or a Ref to such a parameter"
-                    ));
-                }
-            },
-        };
-        let allowed =
-            items(setting(properties, key::ALLOW_LATEST))
-                .iter()
-                .map(|caller| match caller.as_str() {
-                    Some(caller) if template.resource(caller.trim()).is_object() => {
-                        Ok(caller.trim().to_owned())
-                    }
-                    Some(caller) => Err(format!(
-                        "{id}: AllowLatest lists {:?}, which is no resource of the template. \
-                 `lambda-release macro` shows the logical ids of the callers",
-                        &caller[..caller.floor_char_boundary(255)]
-                    )),
-                    None => Err(format!(
-                        "{id}: write the logical ids under AllowLatest as plain text, without Ref"
-                    )),
-                });
-        Ok(Some(Self {
-            every_caller,
-            allow_latest: allowed.collect::<Result<_, _>>()?,
-        }))
-    }
 }
 
 fn with_colon(alias: &Value) -> Value {

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::roles::invoking_statements;
 use super::routes::{Route, Routes};
-use super::sites::{ASYNC_SETTINGS, Access, PERMISSION, site};
-use crate::expression::{descendants, references};
+use super::statements::invoking_statements;
+use crate::expression::{references, texts};
+use crate::kinds::{self, FUNCTION};
 use crate::mentions::{Finder, Mention, Qualifier, Spelling};
 use crate::policies::{Attached, ROLE};
 use crate::properties::{function_named, setting};
-use crate::template::{FUNCTION, Template};
-use crate::tokens;
+use crate::sites::{ASYNC_SETTINGS, Access, PERMISSION, site};
+use crate::template::Template;
 
 /// Types whose name starts like one of these name a function without calling it.
 const NEVER_CALL: [&str; 14] = [
@@ -81,14 +81,14 @@ impl<'r> Uses<'r> {
 
 pub fn callers<'r>(template: &Template, finder: &Finder, routes: &'r Routes) -> Vec<Caller<'r>> {
     let environments = Environments::of(template);
-    let callers = template.resources().filter_map(|(id, _)| {
-        let (kind, properties) = (template.kind(id), template.properties(id));
+    let mut callers = Vec::new();
+    for (id, _) in template.resources() {
+        let kind = template.kind(id);
+        if kinds::OURS.contains(&kind) || NEVER_CALL.iter().any(|start| kind.starts_with(start)) {
+            continue;
+        }
+        let properties = template.properties(id);
         let mentions = match kind {
-            _ if tokens::types().contains(&kind)
-                || NEVER_CALL.iter().any(|start| kind.starts_with(start)) =>
-            {
-                vec![]
-            }
             FUNCTION => {
                 let mut mentions = finder.all(&properties["Environment"], true);
                 mentions.extend(finder.all(&properties["Code"], false));
@@ -100,9 +100,11 @@ pub fn callers<'r>(template: &Template, finder: &Finder, routes: &'r Routes) -> 
             _ => finder.all(properties, false),
         };
         let uses = Uses::of(mentions, routes);
-        (!uses.latest.is_empty() || !uses.aliases.is_empty()).then(|| caller(template, id, uses))
-    });
-    callers.collect()
+        if !uses.latest.is_empty() || !uses.aliases.is_empty() {
+            callers.push(caller(template, id, uses));
+        }
+    }
+    callers
 }
 
 /// The mentions under `key`, for a type that has its qualifier in a property of its own.
@@ -111,58 +113,72 @@ pub fn with_qualifier<'a>(finder: &Finder, properties: &'a Value, key: &str) -> 
     let qualifier = setting(properties, "Qualifier");
     if !qualifier.is_null() {
         let name = Qualifier::Named(finder.spell(qualifier).unwrap_or_default());
-        mentions
-            .iter_mut()
-            .for_each(|mention| mention.qualifier = name.clone());
+        for mention in &mut mentions {
+            mention.qualifier = name.clone();
+        }
     }
     mentions
 }
 
 fn caller<'r>(template: &Template, id: &str, uses: Uses<'r>) -> Caller<'r> {
-    let (kind, properties) = (template.kind(id), template.properties(id));
-    let mut referred = references(properties);
-    if kind == ASYNC_SETTINGS {
-        // A destination is called with the role of the function whose result it gets.
-        let source = function_named(template, &properties["FunctionName"]).unwrap_or_default();
-        referred.extend(references(&template.properties(&source)["Role"]));
-    } else if kind == "AWS::BedrockAgentCore::GatewayTarget" {
-        let gateways = references(&properties["GatewayIdentifier"]).into_iter();
-        referred.extend(
-            gateways.flat_map(|gateway| references(&template.properties(gateway)["RoleArn"])),
-        );
-    } else if kind == "AWS::Transfer::Workflow" {
-        // The role is given where a server attaches the workflow.
-        for server in template.ids_of(&["AWS::Transfer::Server"]) {
-            let attached = references(&template.properties(&server)["WorkflowDetails"]);
-            referred.extend(attached.iter().filter(|_| attached.contains(id)));
+    let mut related = HashSet::new();
+    let mut roles = IndexSet::new();
+    for name in referred_by(template, id) {
+        if !matches!(template.kind(name), "" | FUNCTION) {
+            related.insert(name.to_owned());
+        }
+        if template.kind(name) == ROLE {
+            roles.insert(name.to_owned());
         }
     }
-    let ids = |keep: &dyn Fn(&str) -> bool| {
-        referred
-            .iter()
-            .filter(|name| keep(template.kind(name)))
-            .map(|&name| name.to_owned())
-            .collect::<Vec<_>>()
-    };
-    let mut texts = descendants(properties)
-        .into_iter()
-        .filter_map(Value::as_str);
+    let kind = template.kind(id);
     Caller {
         id: id.to_owned(),
         access: site(kind).map(|(_, access)| access),
         uses,
-        related: ids(&|kind| !kind.is_empty() && kind != FUNCTION)
-            .into_iter()
-            .collect(),
-        roles: ids(&|kind| kind == ROLE).into_iter().collect(),
-        calls_as_its_user: match kind {
-            "AWS::Lambda::Url" => properties["AuthType"] != "NONE",
-            "AWS::S3ObjectLambda::AccessPoint" => true,
-            _ => {
-                kind.starts_with("AWS::ApiGateway")
-                    && texts.any(|text| text.ends_with(":iam::*:user/*"))
+        related,
+        roles,
+        calls_as_its_user: calls_as_its_user(kind, template.properties(id)),
+    }
+}
+
+/// What a caller's properties refer to, and the role that it calls with where another resource names that.
+fn referred_by<'a>(template: &'a Template, id: &str) -> IndexSet<&'a str> {
+    let properties = template.properties(id);
+    let mut referred = references(properties);
+    match template.kind(id) {
+        // A destination is called with the role of the function whose result it gets.
+        ASYNC_SETTINGS => {
+            let source = function_named(template, &properties["FunctionName"]).unwrap_or_default();
+            referred.extend(references(&template.properties(&source)["Role"]));
+        }
+        "AWS::BedrockAgentCore::GatewayTarget" => {
+            for gateway in references(&properties["GatewayIdentifier"]) {
+                referred.extend(references(&template.properties(gateway)["RoleArn"]));
             }
-        },
+        }
+        // The role is given where a server attaches the workflow.
+        "AWS::Transfer::Workflow" => {
+            for server in template.ids_of(&["AWS::Transfer::Server"]) {
+                let attached = references(&template.properties(&server)["WorkflowDetails"]);
+                if attached.contains(id) {
+                    referred.extend(attached);
+                }
+            }
+        }
+        _ => {}
+    }
+    referred
+}
+
+fn calls_as_its_user(kind: &str, properties: &Value) -> bool {
+    match kind {
+        "AWS::Lambda::Url" => properties["AuthType"] != "NONE",
+        "AWS::S3ObjectLambda::AccessPoint" => true,
+        _ if kind.starts_with("AWS::ApiGateway") => {
+            texts(properties).any(|text| text.ends_with(":iam::*:user/*"))
+        }
+        _ => false,
     }
 }
 
@@ -187,7 +203,7 @@ impl Environments {
             let mut is_unable = |role: &&str| {
                 template.kind(role) == ROLE
                     && !invokes(role)
-                    && !attached.to(role).any(|it| invokes(it))
+                    && !attached.to(role).any(|policy| invokes(policy))
             };
             if !roles.is_empty() && roles.iter().all(&mut is_unable) {
                 unable.insert(function.clone());

@@ -2,15 +2,23 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::secrets::{Secrets, mapping_names};
-use super::versioned;
-use crate::expression::{bytes, call, canonical, children, choice, reference, substituted};
+use super::versioned::versioned;
+use crate::expression::{
+    bytes, call, canonical, children, choice, if_else, reference, substituted,
+};
 
 /// A hash takes in a mapping each time that its expression reads one, so the work needs a bound of its own.
 const MOST_HASHED: usize = 32 << 20;
+
+/// A function's properties, and their size as JSON.
+pub struct FunctionCopy {
+    pub value: Value,
+    pub bytes: usize,
+}
 
 /// Its methods give `None` once it has run out of room, or has hashed too much.
 pub struct Copier<'a> {
@@ -30,18 +38,16 @@ impl<'a> Copier<'a> {
         }
     }
 
-    /// The copy, and its size in bytes.
-    pub fn copy(&mut self, id: &str) -> Option<(Value, usize)> {
-        let copy = self.clean_entries(versioned(self.secrets.template, id))?;
-        let size = bytes(&copy, usize::MAX);
-        Some((copy, size))
+    pub fn copy(&mut self, id: &str) -> Option<FunctionCopy> {
+        let value = self.clean_entries(versioned(self.secrets.template, id))?;
+        let bytes = bytes(&value, usize::MAX);
+        Some(FunctionCopy { value, bytes })
     }
 
     /// A value that changes whenever `value` does, a secret's content apart.
     fn clean(&mut self, value: &'a Value) -> Option<Value> {
         if let Some((condition, yes, no)) = choice(value) {
-            let arguments = vec![condition.into(), self.clean(yes)?, self.clean(no)?];
-            return Some(Map::from_iter([("Fn::If".to_owned(), Value::Array(arguments))]).into());
+            return Some(if_else(condition, self.clean(yes)?, self.clean(no)?));
         }
         match value {
             Value::Array(items) => items.iter().map(|item| self.clean(item)).collect(),

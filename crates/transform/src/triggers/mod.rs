@@ -7,6 +7,7 @@
 mod copies;
 mod secrets;
 mod summaries;
+mod versioned;
 
 use std::collections::HashMap;
 
@@ -14,31 +15,19 @@ use indexmap::{IndexMap, IndexSet};
 use manifest::property as key;
 use serde_json::{Map, Value, json};
 
-use self::copies::Copier;
+use self::copies::{Copier, FunctionCopy};
 use self::secrets::Secrets;
 use self::summaries::Summaries;
 use crate::dependencies::Dependencies;
 use crate::expression::{branches, bytes, descendants, flag, no_value, plain_map, when};
+use crate::kinds::{ALIAS, INVOKE, RELEASE, VERSION};
 use crate::limits::{self, dynamic_references};
 use crate::properties::{entries, function_named, referenced_functions, setting};
 use crate::stack_functions::nested_stacks;
 use crate::template::Template;
-use crate::tokens::{ALIAS, INVOKE, RELEASE, VERSION};
-use crate::{Refusal, tokens};
+use crate::{Refusal, kinds};
 
 const KEY: &str = "LambdaRelease";
-
-/// Listed this way round so that a property that Lambda adds later counts as a change.
-const UNVERSIONED: [&str; 8] = [
-    "CodeSigningConfigArn",
-    "FunctionName",
-    "FunctionScalingConfig",
-    "PublishToLatestPublished",
-    "RecursiveLoop",
-    "ReservedConcurrentExecutions",
-    "RuntimeManagementConfig",
-    "Tags",
-];
 
 /// The types that give up their copies, at each attempt to make the template fit.
 const ATTEMPTS: [&[&str]; 4] = [
@@ -54,7 +43,7 @@ pub type Sources = IndexMap<String, IndexSet<String>>;
 /// Also makes each resource wait for the functions that it names without a reference.
 pub fn find_sources(template: &mut Template, dependencies: &mut Dependencies) -> Sources {
     let mut all = Sources::new();
-    for id in template.ids_of(&tokens::types()) {
+    for id in template.ids_of(&kinds::OURS) {
         if flag(&template.properties(&id)[key::CREATE_ONLY]) == Some(true) {
             continue;
         }
@@ -78,20 +67,23 @@ pub fn add(template: &mut Template, sources: &Sources) -> Result<Option<String>,
         *slot(template, id) = Value::Null;
     }
     let before = dynamic_references(template.section("Resources"));
-    let (mut after, limit) = (before, limits::DYNAMIC_REFERENCES);
+    let mut after = before;
     for (id, triggers) in that_fit(template, sources, before).ok_or_else(limits::too_large)? {
         after += dynamic_references(&triggers);
         *slot(template, id) = triggers;
     }
+    let limit = limits::DYNAMIC_REFERENCES;
+    if before > limit || after <= limit {
+        return Ok(None);
+    }
     // Whether a repeat counts is not documented, so this is no refusal.
-    Ok((before <= limit && after > limit).then(|| {
-        format!(
-            "With those that Triggers repeat, the template has {after} dynamic references, and CloudFormation may \
-             refuse more than {limit}. If it does, use parameters of type AWS::SSM::Parameter::Value<String>."
-        )
-    }))
+    Ok(Some(format!(
+        "With those that Triggers repeat, the template has {after} dynamic references, and CloudFormation may \
+         refuse more than {limit}. If it does, use parameters of type AWS::SSM::Parameter::Value<String>."
+    )))
 }
 
+/// Each resource's triggers, in the first form that fits. `dynamic` counts the template's own dynamic references.
 fn that_fit<'a>(
     template: &Template,
     sources: &'a Sources,
@@ -100,52 +92,17 @@ fn that_fit<'a>(
     // The triggers take the place of each slot's `null`.
     let room = (limits::BYTES + "null".len() * sources.len()).checked_sub(template.bytes())?;
     let secrets = Secrets::of(template);
-    let (mut copier, mut summaries) = (Copier::new(&secrets, room), Summaries::new(&secrets));
-    let mut copies = HashMap::new();
-    let (invocations, others): (Vec<_>, Vec<_>) = sources
-        .iter()
-        .partition(|(id, _)| template.kind(id) == INVOKE);
-    for source in invocations
-        .into_iter()
-        .chain(others)
-        .flat_map(|(_, sources)| sources)
-    {
-        copies.entry(source).or_insert_with(|| copier.copy(source));
-    }
-    let copied = |id: &str, sources: &IndexSet<String>| {
-        // An Update carries the properties twice, with their references resolved, in a request of at most 1 MB.
-        let mut room: usize = if template.kind(id) == INVOKE {
-            480_000
-        } else {
-            200_000
-        };
-        for source in sources {
-            room = room.checked_sub(copies[source].as_ref()?.1)?;
-        }
-        let guarded = |source: &String| {
-            let (copy, _) = copies[source].clone()?;
-            Some((
-                source.clone(),
-                when(
-                    template.guard_from(id, source).as_slice(),
-                    copy,
-                    &no_value(),
-                ),
-            ))
-        };
-        sources
-            .iter()
-            .map(guarded)
-            .collect::<Option<Map<_, _>>>()
-            .map(Value::from)
-    };
+    let copies = copy_all(&secrets, sources, room);
+    let mut summaries = Summaries::new(&secrets);
     ATTEMPTS.into_iter().find_map(|summarised| {
-        let (mut room, mut repeated, mut all) = (room, 0, Vec::new());
+        let mut room = room;
+        let mut repeated = 0;
+        let mut all = Vec::new();
         for (id, sources) in sources {
             let copy = if summarised.contains(&template.kind(id)) {
                 None
             } else {
-                copied(id, sources)
+                copied(template, &copies, id, sources)
             };
             let triggers = copy.unwrap_or_else(|| summaries.of(id, sources));
             room = room.checked_sub(bytes(&triggers, room))?;
@@ -153,8 +110,54 @@ fn that_fit<'a>(
             all.push((id, triggers));
         }
         let is_crowded = repeated > 0 && dynamic + repeated > limits::DYNAMIC_REFERENCES;
-        (!is_crowded || !summarised.is_empty()).then_some(all)
+        if is_crowded && summarised.is_empty() {
+            return None;
+        }
+        Some(all)
     })
+}
+
+/// By the function's logical id. `None` for one that found no room.
+type Copies<'a> = HashMap<&'a String, Option<FunctionCopy>>;
+
+/// The functions of invocations get the room first.
+fn copy_all<'a>(secrets: &Secrets, sources: &'a Sources, room: usize) -> Copies<'a> {
+    let is_invocation = |id: &str| secrets.template.kind(id) == INVOKE;
+    let (invocations, others): (Vec<_>, Vec<_>) =
+        sources.iter().partition(|(id, _)| is_invocation(id));
+    let mut copier = Copier::new(secrets, room);
+    let mut copies = Copies::new();
+    for (_, sources) in invocations.into_iter().chain(others) {
+        for source in sources {
+            copies.entry(source).or_insert_with(|| copier.copy(source));
+        }
+    }
+    copies
+}
+
+/// The triggers of the resource `id` as copies, if all of them fit.
+fn copied(
+    template: &Template,
+    copies: &Copies,
+    id: &str,
+    sources: &IndexSet<String>,
+) -> Option<Value> {
+    // An Update carries the properties twice, with their references resolved, in a request of at most 1 MB.
+    let mut room: usize = if template.kind(id) == INVOKE {
+        480_000
+    } else {
+        200_000
+    };
+    for source in sources {
+        room = room.checked_sub(copies[source].as_ref()?.bytes)?;
+    }
+    let mut triggers = Map::new();
+    for source in sources {
+        let copy = copies[source].as_ref()?.value.clone();
+        let guard = template.guard_from(id, source);
+        triggers.insert(source.clone(), when(guard.as_slice(), copy, &no_value()));
+    }
+    Some(triggers.into())
 }
 
 /// Where the macro's triggers go, beside the author's own.
@@ -184,16 +187,4 @@ fn named_functions(template: &Template, id: &str) -> IndexSet<String> {
         .flat_map(|name| branches(name, &[]))
         .filter_map(|(_, name)| function_named(template, name))
         .collect()
-}
-
-fn versioned<'a>(
-    template: &'a Template,
-    id: &str,
-) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-    template
-        .properties(id)
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !UNVERSIONED.contains(&key.as_str()))
 }

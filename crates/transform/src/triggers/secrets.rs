@@ -5,10 +5,9 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::expression::{call, children, descendants, references, substituted, target, walk};
+use crate::expression::{call, children, fields, references, substituted, target, texts, walk};
 use crate::template::Template;
 
 /// Longer text, which is mostly inline code, is withheld to keep the template small.
@@ -27,11 +26,7 @@ impl<'a> Secrets<'a> {
         let parameters = template
             .parameter_names()
             .filter(|name| holds_reference(template.parameter_value(name)));
-        let mappings = template
-            .section("Mappings")
-            .as_object()
-            .into_iter()
-            .flatten();
+        let mappings = fields(template.section("Mappings"));
         Self {
             template,
             parameters: parameters.map(String::as_str).collect(),
@@ -46,19 +41,24 @@ impl<'a> Secrets<'a> {
     pub fn withholds(&self, value: &Value) -> bool {
         let is_withheld = match value {
             Value::String(text) => text.len() > LONGEST_COPIED || is_reference(text),
-            Value::Object(_) => {
-                let holds_one = |name: Option<&str>| {
-                    name.map_or(!self.mappings.is_empty(), |it| self.mappings.contains(it))
-                };
-                target(value)
-                    .into_iter()
-                    .chain(substituted(value))
-                    .any(|(name, key)| self.is_secret(name, key))
-                    || mapping_name(value).is_some_and(holds_one)
-            }
+            Value::Object(_) => self.names_a_secret(value) || self.looks_up_a_secret(value),
             _ => false,
         };
         is_withheld || children(value).any(|child| self.withholds(child))
+    }
+
+    fn names_a_secret(&self, value: &Value) -> bool {
+        let mut named = target(value).into_iter().chain(substituted(value));
+        named.any(|(name, attribute)| self.is_secret(name, attribute))
+    }
+
+    fn looks_up_a_secret(&self, value: &Value) -> bool {
+        match mapping_name(value) {
+            Some(Some(name)) => self.mappings.contains(name),
+            // A computed name may mean any of the mappings.
+            Some(None) => !self.mappings.is_empty(),
+            None => false,
+        }
     }
 
     pub fn is_secret(&self, name: &str, attribute: Option<&str>) -> bool {
@@ -70,15 +70,12 @@ impl<'a> Secrets<'a> {
 
     /// The values of the parameters in `value` that point at a secret. They are not the secret, so they may be hashed.
     pub fn pointers(&self, value: &Value) -> Vec<&'a Value> {
-        let names = if self.parameters.is_empty() {
-            IndexSet::new()
-        } else {
-            references(value)
-        };
-        let names = names
+        if self.parameters.is_empty() {
+            return Vec::new();
+        }
+        references(value)
             .into_iter()
-            .filter(|name| self.parameters.contains(name) && !self.template.is_no_echo(name));
-        names
+            .filter(|name| self.parameters.contains(name) && !self.template.is_no_echo(name))
             .map(|name| self.template.parameter_value(name))
             .collect()
     }
@@ -92,9 +89,10 @@ impl<'a> Secrets<'a> {
 
 /// If `value` is an `Fn::FindInMap`, the name of its mapping unless that is computed.
 fn mapping_name(value: &Value) -> Option<Option<&str>> {
-    call(value)
-        .filter(|(name, _)| *name == "Fn::FindInMap")
-        .map(|(_, arguments)| arguments[0].as_str())
+    let ("Fn::FindInMap", arguments) = call(value)? else {
+        return None;
+    };
+    Some(arguments[0].as_str())
 }
 
 /// That name, for each `Fn::FindInMap` inside `value`.
@@ -105,10 +103,7 @@ pub fn mapping_names(value: &Value) -> Vec<Option<&str>> {
 }
 
 fn holds_reference(value: &Value) -> bool {
-    descendants(value)
-        .into_iter()
-        .filter_map(Value::as_str)
-        .any(is_reference)
+    texts(value).any(is_reference)
 }
 
 /// A reference may be joined from pieces, so any that is not plainly to an ordinary SSM parameter counts.

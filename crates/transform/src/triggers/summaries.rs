@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
 use super::secrets::{Secrets, mapping_names};
-use super::versioned;
-use crate::expression::{call, children, choice, digest, reference, substituted, target};
+use super::versioned::versioned;
+use crate::expression::{call, children, choice, digest, if_else, reference, substituted, target};
 use crate::limits::dynamic_references;
 
 pub struct Summaries<'a> {
@@ -67,7 +67,8 @@ impl<'a> Summaries<'a> {
 
     fn summarise(&mut self, source: &str) -> Summary {
         let secrets = self.secrets;
-        let (mut hashes, mut unresolved) = (Map::new(), IndexSet::new());
+        let mut hashes = Map::new();
+        let mut unresolved = IndexSet::new();
         for (key, value) in versioned(secrets.template, source) {
             let mut parts: Vec<_> = [value]
                 .into_iter()
@@ -75,12 +76,9 @@ impl<'a> Summaries<'a> {
                 .map(digest)
                 .collect();
             for name in IndexSet::<_>::from_iter(mapping_names(value)) {
-                parts.push(
-                    self.mapping_hashes
-                        .entry(name)
-                        .or_insert_with(|| digest(secrets.mapping(name)))
-                        .clone(),
-                );
+                let known = self.mapping_hashes.entry(name);
+                let hash = known.or_insert_with(|| digest(secrets.mapping(name)));
+                parts.push(hash.clone());
             }
             hashes.insert(key.clone(), parts.into());
             self.collect(value, true, &mut unresolved);
@@ -104,12 +102,12 @@ impl<'a> Summaries<'a> {
         }
         let function = call(value).map(|(name, _)| name);
         // Any other function gives the same result for the same arguments and mappings.
-        let looks_outside = matches!(
+        let is_lookup = matches!(
             function,
             Some("Ref" | "Fn::GetAtt" | "Fn::ImportValue" | "Fn::Transform")
-        ) || whole
-            && (function.is_some() || value.is_string())
-            && dynamic_references(value) > 0;
+        );
+        let is_whole_text = whole && (function.is_some() || value.is_string());
+        let looks_outside = is_lookup || (is_whole_text && dynamic_references(value) > 0);
         if looks_outside && found.contains(value) {
             return;
         }
@@ -122,7 +120,9 @@ impl<'a> Summaries<'a> {
         let harmless = substituted(value)
             .filter(|(name, attribute)| !self.secrets.is_secret(name, *attribute));
         found.extend(harmless.map(|(name, attribute)| reference(name, attribute)));
-        children(value).for_each(|child| self.collect(child, whole && function.is_none(), found));
+        for child in children(value) {
+            self.collect(child, whole && function.is_none(), found);
+        }
     }
 }
 
@@ -134,9 +134,5 @@ fn either(
 ) -> Value {
     let yes = ["yes".into()].into_iter().chain(yes).collect();
     let no = ["no".into()].into_iter().chain(no).collect();
-    Map::from_iter([(
-        "Fn::If".to_owned(),
-        Value::Array(vec![condition.into(), yes, no]),
-    )])
-    .into()
+    if_else(condition, yes, no)
 }

@@ -9,7 +9,7 @@ mod releases;
 mod sizes;
 
 use serde_json::{Map, Value, json};
-use transform::{Backend, Processed, read_template};
+use transform::{MacroBackend, Processed, read_template};
 
 const RELEASE: &str = "
   Release:
@@ -40,9 +40,10 @@ fn with(mut template: Value, key: &str, value: Value) -> Value {
 }
 
 fn try_process(template: &Value) -> Result<Processed, String> {
-    let backend =
-        Backend::from_stack_id("arn:aws:cloudformation:eu-west-1:111111111111:stack/backend/1")
-            .unwrap();
+    let backend = MacroBackend::from_stack_id(
+        "arn:aws:cloudformation:eu-west-1:111111111111:stack/backend/1",
+    )
+    .unwrap();
     transform::process(template.as_object().unwrap().clone(), Map::new(), &backend)
 }
 

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::expression::{
-    call, children_mut, choice, placeholders, split_attribute, substitution, target,
+    call, children_mut, placeholders, reference, sides_mut, split_attribute, substitution, target,
 };
+use crate::kinds::FUNCTION;
 use crate::mentions::{Finder, Mention, Qualifier};
-use crate::template::{FUNCTION, Template};
+use crate::template::Template;
 use crate::text::Text;
 
 /// Given a logical id, gives what to append to that function's name or ARN, or `None` to leave it.
@@ -18,7 +19,9 @@ pub type Suffix<'a> = dyn FnMut(&str) -> Option<Value> + 'a;
 pub fn unqualified_functions(template: &Template, value: &Value) -> Vec<String> {
     let mut functions = Vec::new();
     qualify(&mut value.clone(), &mut |id| {
-        functions.extend((template.kind(id) == FUNCTION).then(|| id.to_owned()));
+        if template.kind(id) == FUNCTION {
+            functions.push(id.to_owned());
+        }
         None
     });
     functions
@@ -31,33 +34,37 @@ pub fn qualify_text(
     names_count: bool,
     suffix: &mut dyn FnMut(&Mention) -> Option<Value>,
 ) {
-    if choice(value).is_some() {
-        return [1, 2].into_iter().for_each(|side| {
-            qualify_text(&mut value["Fn::If"][side], finder, names_count, suffix)
-        });
+    if let Some(sides) = sides_mut(value) {
+        for side in sides {
+            qualify_text(side, finder, names_count, suffix);
+        }
+        return;
     }
-    if let Some(map) = value
-        .as_object_mut()
-        .filter(|map| map.contains_key("FunctionName"))
+    if let Some(map) = value.as_object_mut()
+        && map.contains_key("FunctionName")
     {
-        let names = |key: &str| names_count || key == "FunctionName";
-        return map
-            .iter_mut()
-            .for_each(|(key, child)| qualify_text(child, finder, names(key), suffix));
+        for (key, child) in map {
+            qualify_text(child, finder, names_count || key == "FunctionName", suffix);
+        }
+        return;
     }
-    if !value.is_string() && call(value).is_none_or(|(name, _)| name == "Fn::ToJsonString") {
-        return children_mut(value)
-            .into_iter()
-            .for_each(|child| qualify_text(child, finder, names_count, suffix));
+    let gives_text =
+        value.is_string() || call(value).is_some_and(|(name, _)| name != "Fn::ToJsonString");
+    if !gives_text {
+        for child in children_mut(value) {
+            qualify_text(child, finder, names_count, suffix);
+        }
+        return;
     }
     let text = Text::of(value);
-    let mentions = finder
-        .in_text(&text, names_count)
-        .into_iter()
-        .filter(|it| it.qualifier == Qualifier::Absent);
-    let insertions: Vec<_> = mentions
-        .filter_map(|mention| Some((mention.end, suffix(&mention)?)))
-        .collect();
+    let mut insertions = Vec::new();
+    for mention in finder.in_text(&text, names_count) {
+        if mention.qualifier == Qualifier::Absent
+            && let Some(suffix) = suffix(&mention)
+        {
+            insertions.push((mention.end, suffix));
+        }
+    }
     if !insertions.is_empty() {
         *value = text.with_insertions(insertions);
     }
@@ -72,28 +79,28 @@ pub fn qualify(value: &mut Value, suffix: &mut Suffix) {
 /// `whole` is false inside a longer text, where a name must stay a name.
 fn visit(value: &mut Value, whole: bool, suffix: &mut Suffix) {
     if let Some((id, attribute)) = target(value) {
-        let Some(suffix) = matches!(attribute, None | Some("Arn"))
-            .then(|| suffix(id))
-            .flatten()
-        else {
+        if !matches!(attribute, None | Some("Arn")) {
+            return;
+        }
+        let Some(suffix) = suffix(id) else {
             return;
         };
-        let (dotted, base) = match whole || attribute.is_some() {
-            true => (format!("{id}.Arn"), json!({"Fn::GetAtt": [id, "Arn"]})),
-            false => (id.to_owned(), json!({"Ref": id})),
-        };
-        *value = match suffix {
-            Value::String(text) => json!({"Fn::Sub": format!("${{{dotted}}}{text}")}),
-            computed => json!({"Fn::Join": ["", [base, computed]]}),
+        let attribute = if whole { Some("Arn") } else { attribute };
+        *value = match (suffix, attribute) {
+            (Value::String(text), Some(_)) => json!({"Fn::Sub": format!("${{{id}.Arn}}{text}")}),
+            (Value::String(text), None) => json!({"Fn::Sub": format!("${{{id}}}{text}")}),
+            (computed, _) => json!({"Fn::Join": ["", [reference(id, attribute), computed]]}),
         };
         return;
     }
     match call(value).map(|(name, _)| name) {
         Some("Fn::Sub") => visit_substitution(value, suffix),
         Some("Fn::Join") => visit_join(&mut value["Fn::Join"], suffix),
-        Some("Fn::If") | None => children_mut(value)
-            .into_iter()
-            .for_each(|child| visit(child, whole, suffix)),
+        Some("Fn::If") | None => {
+            for child in children_mut(value) {
+                visit(child, whole, suffix);
+            }
+        }
         Some(_) => {}
     }
 }
@@ -106,7 +113,8 @@ fn visit_substitution(value: &mut Value, suffix: &mut Suffix) {
     let written = value["Fn::Sub"].get_mut(1).and_then(Value::as_object_mut);
     let mut variables = written.map(std::mem::take).unwrap_or_default();
     let mut always_alone = HashMap::new();
-    let (mut rewritten, mut copied) = (String::new(), 0);
+    let mut rewritten = String::new();
+    let mut copied = 0;
     for (name, place) in placeholders(text) {
         let alone = stands_alone(&text[..place.start], &text[place.end..]);
         if variables.contains_key(name) {
@@ -147,15 +155,20 @@ fn visit_join(arguments: &mut Value, suffix: &mut Suffix) {
         return;
     };
     for index in 0..parts.len() {
-        let [before, after] =
-            [parts[..index].last(), parts.get(index + 1)].map(|part| match part {
-                None => "",
-                Some(_) if !delimiter.is_empty() => delimiter.as_str(),
-                Some(part) => part.as_str().unwrap_or("${computed}"),
-            });
+        let before = beside(parts[..index].last(), delimiter);
+        let after = beside(parts.get(index + 1), delimiter);
         if stands_alone(before, after) {
             visit(&mut parts[index], false, suffix);
         }
+    }
+}
+
+/// The text that touches an item of an `Fn::Join`, on the side of this neighbour.
+fn beside<'a>(neighbour: Option<&'a Value>, delimiter: &'a str) -> &'a str {
+    match neighbour {
+        None => "",
+        Some(_) if !delimiter.is_empty() => delimiter,
+        Some(part) => part.as_str().unwrap_or("${computed}"),
     }
 }
 

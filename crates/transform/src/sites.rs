@@ -3,7 +3,7 @@
 use Access::{Lambda, Permission, Role, Url};
 use Tier::{All, First, Later};
 
-use crate::template::FUNCTION;
+use crate::kinds::FUNCTION;
 
 pub const PERMISSION: &str = "AWS::Lambda::Permission";
 pub const ASYNC_SETTINGS: &str = "AWS::Lambda::EventInvokeConfig";

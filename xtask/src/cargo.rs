@@ -9,13 +9,15 @@ use crate::tools;
 
 /// Cargo with these arguments. Always `--workspace`: a lone package resolves other features, which rebuilds the SDK.
 pub fn cargo<'a>(sh: &'a Shell, arguments: &str) -> Cmd<'a> {
+    let mut command = sh.cmd("cargo").args(arguments.split(' '));
     // `cargo run` describes xtask in these. Build scripts watch them, and would run again.
-    let ours =
-        |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    names
-        .filter(ours)
-        .fold(sh.cmd("cargo").args(arguments.split(' ')), Cmd::env_remove)
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command = command.env_remove(&name);
+        }
+    }
+    command
 }
 
 /// Every binary, for this machine, in the dev profile.

@@ -47,10 +47,8 @@ fn make(sh: &Shell, folder: &str, inputs: &[PathBuf], arguments: &str) -> Result
     for input in inputs {
         hash.update(sh.read_binary_file(input)?);
     }
-    let (receipt, wanted) = (
-        Path::new(folder).join(".made-from"),
-        hex::encode(hash.finalize()),
-    );
+    let receipt = Path::new(folder).join(".made-from");
+    let wanted = hex::encode(hash.finalize());
     if !sh.read_file(&receipt).is_ok_and(|found| found == wanted) {
         sh.remove_path(folder)?;
         npm(sh, arguments)?.run()?;

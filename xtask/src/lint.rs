@@ -1,5 +1,7 @@
 //! Checks on everything but Rust.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
@@ -15,26 +17,7 @@ pub fn run(sh: &Shell) -> Result<()> {
         "spoke-role.yaml".into(),
         "tests/contract/scratch.yaml".into(),
     ];
-    for example in sh
-        .read_dir("examples")?
-        .into_iter()
-        .filter(|path| path.is_dir())
-    {
-        for file in sh
-            .read_dir(example)?
-            .into_iter()
-            .filter(|file| file.extension().is_some_and(|end| end == "yaml"))
-        {
-            // The rest are manifests.
-            if sh
-                .read_file(&file)?
-                .lines()
-                .any(|line| line == "Resources:")
-            {
-                templates.push(file.strip_prefix(sh.current_dir())?.to_owned());
-            }
-        }
-    }
+    templates.extend(example_templates(sh)?);
     let cfn_lint = tools::BUILD.programs(sh).join("cfn-lint");
     // SAM's translator, which cfn-lint uses, creates AWS clients. They are given nowhere to go.
     let nowhere = [
@@ -51,6 +34,28 @@ pub fn run(sh: &Shell) -> Result<()> {
     construct::lint(sh)?;
     terraform(sh)?;
     workflow(sh)
+}
+
+fn example_templates(sh: &Shell) -> Result<Vec<PathBuf>> {
+    let mut templates = Vec::new();
+    for example in sh.read_dir("examples")? {
+        if !example.is_dir() {
+            continue;
+        }
+        for file in sh.read_dir(example)? {
+            let is_yaml = file.extension().is_some_and(|end| end == "yaml");
+            // The rest are manifests.
+            if is_yaml
+                && sh
+                    .read_file(&file)?
+                    .lines()
+                    .any(|line| line == "Resources:")
+            {
+                templates.push(file.strip_prefix(sh.current_dir())?.to_owned());
+            }
+        }
+    }
+    Ok(templates)
 }
 
 fn workflow(sh: &Shell) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask --help`.
 
+mod bench;
 mod cargo;
 mod construct;
 mod contract;
@@ -13,9 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use xshell::{Shell, cmd};
-
-use crate::cargo::cargo;
+use xshell::Shell;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -73,69 +72,29 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     let sh = Shell::new()?;
     let here = sh.current_dir();
-    sh.change_dir(
-        Path::new(env!("CARGO_MANIFEST_DIR"))
-            .parent()
-            .context("xtask has no parent folder")?,
-    );
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    sh.change_dir(xtask.parent().context("xtask has no parent folder")?);
     match task {
-        Task::Demo { keep } => {
-            tools::install(&sh, &[tools::EMULATOR, tools::SAM])?;
-            cargo::build_all(&sh)?;
-            let demo = cargo::built("demo");
-            Ok(cmd!(sh, "{demo}")
-                .args(keep.then_some("--keep"))
-                .quiet()
-                .run()?)
-        }
-        Task::Test {
-            filter,
-            slow: false,
-        } => test::usual(&sh, filter),
-        Task::Test { filter, slow: true } => test::slow(&sh, filter),
-        Task::Contract { live: false, .. } => contract::on_stand_ins(&sh),
-        Task::Contract {
-            live: true,
-            arguments,
-        } => contract::live(&sh, &arguments),
+        Task::Demo { keep } => demo(&sh, keep),
+        Task::Test { filter, slow } if slow => test::slow(&sh, filter),
+        Task::Test { filter, .. } => test::usual(&sh, filter),
+        Task::Contract { live, arguments } if live => contract::live(&sh, &arguments),
+        Task::Contract { .. } => contract::on_stand_ins(&sh),
         Task::Lint => lint::run(&sh),
-        Task::Package { out, binaries } => package::run(
-            &sh,
-            &here.join(out),
-            binaries.map(|folder| here.join(folder)),
-        ),
-        // The canary judge needs neither the SDK nor the Lambda binaries.
-        Task::Bench { arguments } if arguments == ["analysis"] => {
-            Ok(cargo(&sh, "run --release -p analysis").run()?)
+        Task::Package { out, binaries } => {
+            let binaries = binaries.map(|folder| here.join(folder));
+            package::run(&sh, &here.join(out), binaries)
         }
-        Task::Bench { arguments } if is_simulated(&arguments) => {
-            Ok(cargo(&sh, "build --workspace --bin bench")
-                .run()
-                .and_then(|()| bench(&sh, &arguments))?)
-        }
-        Task::Bench { arguments } => {
-            cargo::build_for_lambda(&sh)?;
-            // The benchmark is the far end of every handshake that it times, so its TLS is optimised.
-            let tls = ["aws-lc-sys", "aws-lc-rs", "rustls"];
-            let optimised =
-                tls.map(|name| format!("--config=profile.dev.package.{name}.opt-level=3"));
-            cargo(&sh, "build --workspace --bin bench --bin lambda-release")
-                .args(optimised)
-                .run()?;
-            Ok(bench(&sh, &arguments)?)
-        }
+        Task::Bench { arguments } => bench::run(&sh, &arguments),
     }
 }
 
-/// Whether only parts of the benchmark are named that run no release binary.
-fn is_simulated(parts: &[String]) -> bool {
-    !parts.is_empty()
-        && parts
-            .iter()
-            .all(|part| ["calls", "fleet", "safety", "status"].contains(&part.as_str()))
-}
-
-fn bench(sh: &Shell, arguments: &[String]) -> xshell::Result<()> {
-    let bench = cargo::built("bench");
-    cmd!(sh, "{bench} {arguments...}").run()
+fn demo(sh: &Shell, keep: bool) -> Result<()> {
+    tools::install(sh, &[tools::EMULATOR, tools::SAM])?;
+    cargo::build_all(sh)?;
+    let mut demo = sh.cmd(cargo::built("demo")).quiet();
+    if keep {
+        demo = demo.arg("--keep");
+    }
+    Ok(demo.run()?)
 }

@@ -1,10 +1,13 @@
 //! A folder that needs no checkout: the backend's zips and template, the command line and the integrations.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
-use xshell::{Shell, cmd};
+use xshell::Shell;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
 
 use crate::{cargo, construct};
 
@@ -15,7 +18,10 @@ const COPIED: [(&str, &str); 2] = [(".", "spoke-role.yaml"), ("schema", "manifes
 pub fn run(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<()> {
     let command_line = match &binaries {
         Some(folder) => folder.join(COMMAND_LINE),
-        None => cargo::build_for_lambda(sh).and_then(|()| cargo::build_command_line(sh))?,
+        None => {
+            cargo::build_for_lambda(sh)?;
+            cargo::build_command_line(sh)?
+        }
     };
     sh.create_dir(out)?;
     let mut files = backend(sh, out, binaries)?;
@@ -36,10 +42,9 @@ pub fn run(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<()> {
     files.sort();
     let mut sums = String::new();
     for name in files {
-        sums += &format!(
-            "{}  {name}\n",
-            hex::encode(Sha256::digest(sh.read_binary_file(out.join(&name))?))
-        );
+        let content = sh.read_binary_file(out.join(&name))?;
+        let hash = hex::encode(Sha256::digest(content));
+        sums += &format!("{hash}  {name}\n");
     }
     sh.write_file(out.join("SHA256SUMS"), sums)?;
     eprintln!(
@@ -58,18 +63,15 @@ fn backend(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<Vec<Stri
             template += &format!("{line}\n");
             continue;
         };
-        let for_lambda = cargo::target()
-            .join("lambda")
-            .join(binary)
-            .join("bootstrap");
+        let built = match &binaries {
+            Some(folder) => folder.join(binary),
+            None => cargo::target()
+                .join("lambda")
+                .join(binary)
+                .join("bootstrap"),
+        };
         let name = format!("{binary}.zip");
-        zip(
-            sh,
-            &binaries
-                .as_ref()
-                .map_or(for_lambda, |folder| folder.join(binary)),
-            &out.join(&name),
-        )?;
+        zip(&built, &out.join(&name))?;
         template += &format!("{indent}CodeUri: {name}\n");
         files.push(name);
     }
@@ -81,11 +83,8 @@ fn terraform_module(sh: &Shell, out: &Path) -> Result<Vec<String>> {
     let folder = sh.create_dir(out.join("terraform"))?;
     let mut files = Vec::new();
     for file in sh.read_dir("integrations/terraform")? {
-        if let Some(name) = file
-            .file_name()
-            .and_then(|name| name.to_str())
-            .filter(|name| name.ends_with(".tf"))
-        {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        if name.ends_with(".tf") {
             sh.copy_file(&file, &folder)?;
             files.push(format!("terraform/{name}"));
         }
@@ -93,15 +92,15 @@ fn terraform_module(sh: &Shell, out: &Path) -> Result<Vec<String>> {
     Ok(files)
 }
 
-/// Python's zipfile keeps the file executable, and needs no optimised build to be quick.
-fn zip(sh: &Shell, binary: &Path, archive: &Path) -> Result<()> {
-    let folder = sh.create_temp_dir()?;
-    let bootstrap = folder.path().join("bootstrap");
-    sh.copy_file(binary, &bootstrap)
-        .context("a function has not been built")?;
-    Ok(
-        cmd!(sh, "python3 -m zipfile --create {archive} {bootstrap}")
-            .quiet()
-            .run()?,
-    )
+/// The same binary gives the same bytes, as the entry has no date of its own.
+fn zip(binary: &Path, archive: &Path) -> Result<()> {
+    let mut program = File::open(binary).context("a function has not been built")?;
+    let mut writer = ZipWriter::new(File::create(archive)?);
+    writer.start_file(
+        "bootstrap",
+        SimpleFileOptions::DEFAULT.unix_permissions(0o755),
+    )?;
+    std::io::copy(&mut program, &mut writer)?;
+    writer.finish()?;
+    Ok(())
 }

@@ -76,16 +76,12 @@ impl Tools {
 /// Installs the sets that are missing, or whose pins have changed.
 pub fn install(sh: &Shell, sets: &[Tools]) -> Result<()> {
     for set in sets {
-        let (folder, pins) = (set.folder(sh), set.pins);
+        let folder = set.folder(sh);
+        let pins = set.pins;
+        let receipt = folder.join("installed");
         // An environment holds its own path, so one that has been moved is installed again.
-        let (receipt, wanted) = (
-            folder.join("installed"),
-            format!("{}\n{}\n", folder.display(), pins.join("\n")),
-        );
-        if sh
-            .read_file(&receipt)
-            .is_ok_and(|installed| installed == wanted)
-        {
+        let wanted = format!("{}\n{}\n", folder.display(), pins.join("\n"));
+        if sh.read_file(&receipt).is_ok_and(|found| found == wanted) {
             continue;
         }
         eprintln!("Installing {} in target/tools/{}", pins.join(" "), set.name);

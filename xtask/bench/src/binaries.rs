@@ -74,7 +74,9 @@ pub async fn measure(authority: &Authority, rounds: u16, report: &mut Report) ->
                 "{binary} failed on its sample: {result}"
             );
             samples.push(Sample::of(&instance)?);
-            if let Some(worker) = worker.filter(|_| binary == STARTS_THE_WORKER) {
+            if let Some(worker) = worker
+                && binary == STARTS_THE_WORKER
+            {
                 worker_samples.push(Sample::of(&worker)?);
             }
         }

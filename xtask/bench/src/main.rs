@@ -1,4 +1,5 @@
-//! Measures the release binaries, and prints the tables of docs/performance.md. Needs Linux, Python 3 and Node.js.
+//! Measures the release binaries, checks them against their goals, and prints the tables of docs/performance.md.
+//! Needs Linux, Python 3 and Node.js.
 
 mod account;
 mod backend;
@@ -56,6 +57,15 @@ enum Part {
     Upload,
 }
 
+/// The other parts need neither the binaries nor the baselines.
+const ON_RELEASE_BUILDS: [Part; 5] = [
+    Part::ColdStart,
+    Part::Releases,
+    Part::Binaries,
+    Part::Macro,
+    Part::Upload,
+];
+
 fn main() -> Result<()> {
     let Arguments {
         parts,
@@ -63,51 +73,30 @@ fn main() -> Result<()> {
         one_fleet,
     } = Arguments::parse();
     if let Some(accounts) = one_fleet {
-        return Ok(serde_json::to_writer(
-            std::io::stdout(),
-            &simulator::scale::measure(accounts, 20),
-        )?);
+        let figures = simulator::scale::measure(accounts, 20);
+        return Ok(serde_json::to_writer(std::io::stdout(), &figures)?);
     }
     let wanted = |part| parts.is_empty() || parts.contains(&part);
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
     let mut report = Report::default();
 
-    // The other parts run on the simulator, and need neither the binaries nor the baselines.
     let mut machine = String::new();
-    if [
-        Part::ColdStart,
-        Part::Releases,
-        Part::Binaries,
-        Part::Macro,
-        Part::Upload,
-    ]
-    .into_iter()
-    .any(wanted)
-    {
+    if ON_RELEASE_BUILDS.into_iter().any(wanted) {
         let baselines = Baselines::install()?;
         machine = baselines.describe_machine()? + "\n\n";
-        tokio::runtime::Builder::new_current_thread()
+        let parts: Vec<_> = ON_RELEASE_BUILDS
+            .into_iter()
+            .filter(|part| wanted(*part))
+            .collect();
+        let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .build()?
-            .block_on(async {
-                let authority = tls::Authority::new(&baselines.usual_roots()?)?;
-                if wanted(Part::ColdStart) {
-                    cold_start::measure(&authority, &baselines, rounds, &mut report).await?;
-                }
-                if wanted(Part::Releases) {
-                    releases::measure(&authority, &mut report).await?;
-                }
-                if wanted(Part::Binaries) {
-                    binaries::measure(&authority, rounds, &mut report).await?;
-                }
-                if wanted(Part::Macro) {
-                    template_macro::measure(&authority, &mut report).await?;
-                }
-                if wanted(Part::Upload) {
-                    upload::measure(&authority, &mut report).await?;
-                }
-                anyhow::Ok(())
-            })?;
+            .build()?;
+        runtime.block_on(measure_release_builds(
+            &parts,
+            &baselines,
+            rounds,
+            &mut report,
+        ))?;
     }
     if wanted(Part::Calls) {
         calls::measure(&mut report);
@@ -129,7 +118,7 @@ fn main() -> Result<()> {
             .success();
         report.goal(
             "Judging canaries",
-            "every goal of docs/analysis.md",
+            "every goal of its own",
             "in its own tables".to_owned(),
             met,
         );
@@ -137,5 +126,30 @@ fn main() -> Result<()> {
 
     println!("{machine}{report}");
     ensure!(report.missed() == 0, "goals missed: {}", report.missed());
+    Ok(())
+}
+
+async fn measure_release_builds(
+    parts: &[Part],
+    baselines: &Baselines,
+    rounds: u16,
+    report: &mut Report,
+) -> Result<()> {
+    let authority = tls::Authority::new(&baselines.usual_roots()?)?;
+    if parts.contains(&Part::ColdStart) {
+        cold_start::measure(&authority, baselines, rounds, report).await?;
+    }
+    if parts.contains(&Part::Releases) {
+        releases::measure(&authority, report).await?;
+    }
+    if parts.contains(&Part::Binaries) {
+        binaries::measure(&authority, rounds, report).await?;
+    }
+    if parts.contains(&Part::Macro) {
+        template_macro::measure(&authority, report).await?;
+    }
+    if parts.contains(&Part::Upload) {
+        upload::measure(&authority, report).await?;
+    }
     Ok(())
 }

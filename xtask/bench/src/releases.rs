@@ -8,6 +8,7 @@ use simulator::aws::{Alarm, Call};
 use tokio::time::{interval, sleep};
 
 use crate::account::{Account, CALLS_A_SECOND, Run};
+use crate::calls::OVER_THE_QUOTA;
 use crate::endpoint::Latency;
 use crate::report::{Report, megabytes, milliseconds, seconds, table};
 use crate::tls::Authority;
@@ -45,14 +46,12 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     ];
     let rows = runs.map(|(name, run)| {
         let other_calls = run.calls.len() - run.control_plane_calls();
-        let [control_plane, other, throttled] =
-            [run.control_plane_calls(), other_calls, run.throttled].map(|n| n.to_string());
         [
             name.to_owned(),
             seconds(run.time),
-            control_plane,
-            other,
-            throttled,
+            run.control_plane_calls().to_string(),
+            other_calls.to_string(),
+            run.throttled.to_string(),
             seconds(run.cpu),
             megabytes(run.memory),
         ]
@@ -96,13 +95,10 @@ fn against_the_quota(work: &str, run: &Run, report: &mut Report) {
     let least =
         Duration::from_secs((run.control_plane_calls() - run.throttled) as u64) / CALLS_A_SECOND;
     let ratio = run.time.div_duration_f64(least);
-    let goal = "at most 1.10 times calls / 15 a second, and no throttling error";
-    report.goal(
-        work,
-        goal,
-        format!("{ratio:.2} times; released"),
-        ratio <= 1.10,
-    );
+    let goal =
+        format!("at most {OVER_THE_QUOTA} times calls / 15 a second, and no throttling error");
+    let measured = format!("{ratio:.2} times; released");
+    report.goal(work, &goal, measured, ratio <= OVER_THE_QUOTA);
 }
 
 async fn unchanged(authority: &Authority) -> Result<Run> {
@@ -183,13 +179,8 @@ async fn alarm(authority: &Authority, report: &mut Report) -> Result<Run> {
     };
     let canary = json!({"Steps": [{"Weight": "10%", "Wait": "60s"}], "Alarms": ["errors"]});
     let (run, fired) = tokio::try_join!(account.release(canary, "FAILED", 1), fire)?;
-    let delay = run
-        .calls
-        .iter()
-        .rfind(|call| call.writes_alias())
-        .context("no alias was written")?
-        .at
-        - fired;
+    let last_write = run.calls.iter().rfind(|call| call.writes_alias());
+    let delay = last_write.context("no alias was written")?.at - fired;
     let met = delay <= Duration::from_secs(10);
     report.goal(
         "Alarm fires, to 10 aliases restored",

@@ -38,30 +38,21 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.goals.is_empty() {
-            let rows = self.goals.iter().map(
-                |Goal {
-                     work,
-                     goal,
-                     measured,
-                     met,
-                 }| {
-                    [
-                        work.clone(),
-                        goal.clone(),
-                        measured.clone(),
-                        if *met { "yes" } else { "**no**" }.to_owned(),
-                    ]
-                },
-            );
-            writeln!(
-                f,
-                "### Goals\n\n{}",
-                table(["Work", "Goal", "Measured", "Met"], rows)
-            )?;
+            let rows = self.goals.iter().map(Goal::row);
+            let table = table(["Work", "Goal", "Measured", "Met"], rows);
+            writeln!(f, "### Goals\n\n{table}")?;
         }
-        self.sections
-            .iter()
-            .try_for_each(|(title, body)| writeln!(f, "### {title}\n\n{body}"))
+        for (title, body) in &self.sections {
+            writeln!(f, "### {title}\n\n{body}")?;
+        }
+        Ok(())
+    }
+}
+
+impl Goal {
+    fn row(&self) -> [String; 4] {
+        let met = if self.met { "yes" } else { "**no**" };
+        [&self.work, &self.goal, &self.measured, met].map(str::to_owned)
     }
 }
 
@@ -69,10 +60,11 @@ pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
-    let head = format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(N));
-    rows.into_iter().fold(head, |table, row| {
-        format!("{table}| {} |\n", row.join(" | "))
-    })
+    let mut table = format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(N));
+    for row in rows {
+        table += &format!("| {} |\n", row.join(" | "));
+    }
+    table
 }
 
 pub fn median<T: Ord>(samples: impl IntoIterator<Item = T>) -> T {

@@ -14,7 +14,9 @@ use crate::tls::Authority;
 pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     eprintln!("Running the macro on {} large templates", CASES.len());
     let endpoint = Endpoint::start(authority, Latency::default()).await?;
-    let (mut slowest, mut largest, mut rows) = (Duration::ZERO, 0, Vec::new());
+    let mut slowest = Duration::ZERO;
+    let mut largest = 0;
+    let mut rows = Vec::new();
     for (name, build) in CASES {
         let template = build();
         let size = template.to_string().len() as u64;
@@ -27,8 +29,10 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
             reason.is_none_or(|reason| reason.contains("with what the macro adds")),
             "{name}: {reason:?}"
         );
-        let (cpu, memory) = (instance.cpu_time()?, instance.peak_memory()?);
-        (slowest, largest) = (slowest.max(cpu), largest.max(memory));
+        let cpu = instance.cpu_time()?;
+        let memory = instance.peak_memory()?;
+        slowest = slowest.max(cpu);
+        largest = largest.max(memory);
         let outcome = if reason.is_none() {
             "processed"
         } else {

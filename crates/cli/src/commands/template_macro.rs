@@ -28,7 +28,7 @@ pub struct Options {
 struct Template {
     input: Input,
     parameters: Map<String, Value>,
-    backend: transform::Backend,
+    backend: transform::MacroBackend,
 }
 
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
@@ -51,7 +51,7 @@ fn on_disk(path: &Path, access: &Access) -> Result<Template> {
     Ok(Template {
         input: Input::read(path, manifest::limits::TEXT_BYTES)?,
         parameters: Map::new(),
-        backend: transform::Backend::named(&access.backend),
+        backend: transform::MacroBackend::named(&access.backend),
     })
 }
 
@@ -76,7 +76,7 @@ async fn deployed(name: &str, access: &Access) -> Result<Template> {
         }
     }
     let id = stack.stack_id().unwrap_or_default();
-    let beside = transform::Backend::from_stack_id(id).map_err(Error::msg)?;
+    let beside = transform::MacroBackend::from_stack_id(id).map_err(Error::msg)?;
     Ok(Template {
         input: Input {
             name: format!("stack {name}"),

@@ -1,33 +1,28 @@
 //! What the backend's stack says about itself.
 
 use aws_sdk_cloudformation::types::{Stack, Tag};
+use model::{Place, StackId};
 
 const TAG: &str = "lambda-release-selftest";
 
-pub(crate) struct Backend {
+pub(crate) struct TestedBackend {
     pub name: String,
-    /// Such as `123456789012/eu-west-1`.
-    pub place: String,
+    pub place: Place,
     pub function_prefix: String,
     /// Empty if it has none, as is the boundary.
     pub macro_name: String,
     pub permissions_boundary: String,
 }
 
-impl Backend {
+impl TestedBackend {
     pub fn of(stack: &Stack) -> Result<Self, String> {
         let name = stack.stack_name().unwrap_or_default().to_owned();
         let deployed = stack
             .outputs()
             .iter()
             .any(|output| output.output_key() == Some("ReleaseToken"));
-        let place = match stack
-            .stack_id()
-            .unwrap_or_default()
-            .split(':')
-            .collect::<Vec<_>>()[..]
-        {
-            ["arn", _, _, region, account, _] if deployed => format!("{account}/{region}"),
+        let place = match stack.stack_id().unwrap_or_default().parse::<StackId>() {
+            Ok(id) if deployed => id.place,
             _ => {
                 return Err(format!(
                     "stack {name} is no backend, or is not deployed yet"

@@ -5,15 +5,17 @@ use std::fmt;
 
 use aws_sdk_lambda::Client;
 use aws_sdk_lambda::primitives::Blob;
-use platform::{AwsError, Fault};
-use serde_json::Value;
+use aws_sdk_lambda::types::LastUpdateStatus;
+use platform::Fault;
+use serde_json::{Value, json};
 
+use crate::account::call;
 use crate::outcome::{Result, Stop, ensure};
-use crate::wait::soon;
+use crate::wait::{soon, until};
 
 pub(crate) const ALIAS: &str = "live";
 
-pub(crate) struct Function<'a> {
+pub(crate) struct ScratchFunction<'a> {
     pub client: &'a Client,
     pub name: &'a str,
 }
@@ -25,6 +27,10 @@ pub(crate) struct Routing {
 }
 
 impl Routing {
+    pub fn is_split(&self) -> bool {
+        !self.weights.is_empty()
+    }
+
     /// The part of the traffic that `version` gets, from 0 to 1.
     pub fn share(&self, version: &str) -> f64 {
         match self.weights.get(version) {
@@ -38,23 +44,18 @@ impl Routing {
 impl fmt::Display for Routing {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "version {}", self.version)?;
-        self.weights.iter().try_for_each(|(version, weight)| {
-            write!(out, " with a weight of {weight} on {version}")
-        })
+        for (version, weight) in &self.weights {
+            write!(out, " with a weight of {weight} on {version}")?;
+        }
+        Ok(())
     }
 }
 
-impl Function<'_> {
+impl ScratchFunction<'_> {
     /// `None` if the alias does not exist.
     pub async fn routing(&self) -> Result<Option<Routing>> {
-        let answer = self
-            .client
-            .get_alias()
-            .function_name(self.name)
-            .name(ALIAS)
-            .send()
-            .await;
-        let alias = match answer.map_err(|error| AwsError::new("lambda:GetAlias", &error)) {
+        let request = self.client.get_alias().function_name(self.name).name(ALIAS);
+        let alias = match call("lambda:GetAlias", request.send()).await {
             Err(error) if error.fault == Fault::NotFound => return Ok(None),
             answer => answer?,
         };
@@ -71,13 +72,19 @@ impl Function<'_> {
     /// The alias must be wholly on a published version, and answer with what `step` deployed. Returns that version.
     pub async fn expect_live(&self, step: &str) -> Result<String> {
         soon(async || {
-            let routing = self.routing().await?.ok_or_else(|| Stop::Failed(format!("there is no alias {ALIAS}")))?;
-            let published = routing.version.parse::<u64>().is_ok();
-            ensure!(published && routing.weights.is_empty(), "the alias was left on {routing}");
-            let (version, result) = self.invoke().await?;
+            let Some(routing) = self.routing().await? else {
+                return Err(Stop::Failed(format!("there is no alias {ALIAS}")));
+            };
+            let is_published = routing.version.parse::<u64>().is_ok();
+            ensure!(
+                is_published && !routing.is_split(),
+                "the alias was left on {routing}"
+            );
+            let (version, result) = self.invoke(&json!({})).await?;
             ensure!(
                 version == routing.version && result["step"] == step,
-                "the alias should run the step {step}, but it is on {routing}, and version {version} answered {result}"
+                "the alias should run the step {step}, but it is on {routing}, \
+                 and version {version} answered {result}"
             );
             Ok(version)
         })
@@ -85,17 +92,14 @@ impl Function<'_> {
     }
 
     /// The version that answered a call to the alias, and its result.
-    async fn invoke(&self) -> Result<(String, Value)> {
+    pub async fn invoke(&self, event: &Value) -> Result<(String, Value)> {
         let invoke = self
             .client
             .invoke()
             .function_name(self.name)
             .qualifier(ALIAS)
-            .payload(Blob::new("{}"));
-        let answer = invoke
-            .send()
-            .await
-            .map_err(|error| AwsError::new("lambda:InvokeFunction", &error))?;
+            .payload(Blob::new(event.to_string()));
+        let answer = call("lambda:InvokeFunction", invoke.send()).await?;
         let result = answer
             .payload()
             .and_then(|payload| serde_json::from_slice(payload.as_ref()).ok());
@@ -113,12 +117,10 @@ impl Function<'_> {
             .function_name(self.name)
             .into_paginator()
             .items();
-        let answer = list.send().try_collect().await;
-        let listed =
-            answer.map_err(|error| AwsError::new("lambda:ListVersionsByFunction", &error))?;
+        let listed = call("lambda:ListVersionsByFunction", list.send().try_collect()).await?;
         let mut versions: Vec<u64> = listed
             .iter()
-            .filter_map(|it| it.version()?.parse().ok())
+            .filter_map(|version| version.version()?.parse().ok())
             .collect();
         versions.sort_unstable();
         Ok(versions)
@@ -126,30 +128,47 @@ impl Function<'_> {
 
     /// Publishes the function and points a new alias at it, as a person would, without the backend.
     pub async fn create_alias(&self) -> Result<()> {
-        let answer = self
-            .client
-            .publish_version()
-            .function_name(self.name)
-            .send()
-            .await;
-        let version = answer
-            .map_err(|error| AwsError::new("lambda:PublishVersion", &error))?
-            .version;
-        let create = self
+        let version = self.publish().await?;
+        let request = self
             .client
             .create_alias()
             .function_name(self.name)
             .name(ALIAS)
-            .set_function_version(version);
-        match create
-            .send()
-            .await
-            .map_err(|error| AwsError::new("lambda:CreateAlias", &error))
-        {
+            .function_version(version);
+        match call("lambda:CreateAlias", request.send()).await {
             // A conflict can only be with the SDK's own first attempt.
             Err(error) if error.fault != Fault::Conflict => Err(error.into()),
             _ => Ok(()),
         }
+    }
+
+    /// Returns the version.
+    pub async fn publish(&self) -> Result<String> {
+        let request = self.client.publish_version().function_name(self.name);
+        let published = call("lambda:PublishVersion", request.send()).await?;
+        Ok(published.version.unwrap_or_default())
+    }
+
+    /// Replaces the function's code, and waits until Lambda has taken it.
+    pub async fn upload(&self, zip: &[u8]) -> Result<()> {
+        let request = self
+            .client
+            .update_function_code()
+            .function_name(self.name)
+            .zip_file(Blob::new(zip));
+        call("lambda:UpdateFunctionCode", request.send()).await?;
+        until("the upload", async || {
+            let request = self
+                .client
+                .get_function_configuration()
+                .function_name(self.name);
+            let function = call("lambda:GetFunctionConfiguration", request.send()).await?;
+            match function.last_update_status {
+                Some(LastUpdateStatus::InProgress) => Ok(None),
+                _ => Ok(Some(())),
+            }
+        })
+        .await
     }
 
     /// Of the alias's provisioned concurrency, such as `READY`.
@@ -159,9 +178,7 @@ impl Function<'_> {
             .get_provisioned_concurrency_config()
             .function_name(self.name)
             .qualifier(ALIAS);
-        let answer = get.send().await;
-        let config = answer
-            .map_err(|error| AwsError::new("lambda:GetProvisionedConcurrencyConfig", &error))?;
+        let config = call("lambda:GetProvisionedConcurrencyConfig", get.send()).await?;
         Ok(config
             .status
             .map(|status| status.to_string())
@@ -170,14 +187,8 @@ impl Function<'_> {
 
     /// The ARN that an event source mapping calls.
     pub async fn target_of(&self, mapping: &str) -> Result<String> {
-        let answer = self
-            .client
-            .get_event_source_mapping()
-            .uuid(mapping)
-            .send()
-            .await;
-        let mapping =
-            answer.map_err(|error| AwsError::new("lambda:GetEventSourceMapping", &error))?;
+        let request = self.client.get_event_source_mapping().uuid(mapping);
+        let mapping = call("lambda:GetEventSourceMapping", request.send()).await?;
         Ok(mapping.function_arn.unwrap_or_default())
     }
 }

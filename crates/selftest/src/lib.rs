@@ -9,11 +9,13 @@ mod account;
 mod backend;
 mod checks;
 mod function;
+mod function_url;
 mod names;
 mod operation;
 mod outcome;
 mod removal;
 mod scratch;
+mod telemetry;
 mod template;
 mod wait;
 
@@ -48,17 +50,13 @@ impl Selftest {
         backend: &Stack,
         provisioned_concurrency: bool,
     ) -> Result<Self, String> {
-        let (account, run) = (Account::new(config, backend)?, fastrand::u32(..));
-        let named = |(purpose, checks)| {
-            Ok((
-                Names::new(&account.backend.function_prefix, run, purpose)?,
-                checks,
-            ))
-        };
-        let stacks = STACKS
-            .into_iter()
-            .map(named)
-            .collect::<Result<_, String>>()?;
+        let account = Account::new(config, backend)?;
+        let run = fastrand::u32(..);
+        let mut stacks = Vec::new();
+        for (purpose, checks) in STACKS {
+            let names = Names::new(&account.backend.function_prefix, run, purpose)?;
+            stacks.push((names, checks));
+        }
         Ok(Self {
             account,
             provisioned_concurrency,
@@ -68,15 +66,16 @@ impl Selftest {
 
     /// What a run would do, for the user to agree to.
     pub fn notice(&self) -> String {
-        let backend::Backend { name, place, .. } = &self.account.backend;
+        let backend::TestedBackend { name, place, .. } = &self.account.backend;
         let stacks = self.stack_names().join("\n  ");
-        let cost = match self.provisioned_concurrency {
-            true => "One alias gets provisioned concurrency. Expect half an hour and a few cents.",
-            false => "Expect ten minutes and a few cents.",
+        let cost = if self.provisioned_concurrency {
+            "One alias gets provisioned concurrency. Expect half an hour and a few cents."
+        } else {
+            "Expect twenty minutes and a few cents."
         };
         format!(
             "To test the backend {name} in {place}, this creates these stacks and then deletes them:\n  {stacks}\n\
-             Each has a Lambda function, a role and a log group. Some add an alarm, a queue or an SSM parameter.\n\
+             Each has a Lambda function, a role and a log group. Some add an alarm, a queue, an SSM parameter or a private URL.\n\
              Some releases fail on purpose, and show in the backend's history, metrics and notifications.\n{cost}"
         )
     }
@@ -104,25 +103,15 @@ impl Selftest {
         interrupted: &Cell<bool>,
         progress: &impl Fn(&Finding),
     ) -> Vec<Finding> {
-        let stacks = self
-            .stacks
-            .iter()
-            .enumerate()
-            .map(|(position, (names, checks))| async move {
-                (
-                    position,
-                    self.check(
-                        &Scratch {
-                            account: &self.account,
-                            names,
-                            interrupted,
-                        },
-                        checks,
-                        progress,
-                    )
-                    .await,
-                )
-            });
+        let stacks = self.stacks.iter().enumerate();
+        let stacks = stacks.map(async |(position, (names, checks))| {
+            let scratch = Scratch {
+                account: &self.account,
+                names,
+                interrupted,
+            };
+            (position, self.check(&scratch, checks, progress).await)
+        });
         let mut by_stack: Vec<_> = stream::iter(stacks)
             .buffer_unordered(STACKS_AT_ONCE)
             .collect()

@@ -5,9 +5,10 @@
 use std::fmt;
 
 use aws_sdk_cloudformation::Client;
-use aws_sdk_cloudformation::types::{Stack, StackEvent};
-use platform::{AwsError, cut};
+use aws_sdk_cloudformation::types::StackEvent;
+use platform::cut;
 
+use crate::account::call;
 use crate::outcome::{Result, ensure};
 
 const READ_EVENTS: &str = "cloudformation:DescribeStackEvents";
@@ -26,27 +27,13 @@ pub(crate) struct Ending {
     /// Such as `UPDATE_ROLLBACK_COMPLETE`.
     pub status: String,
     /// Oldest first.
-    pub failures: Vec<Failure>,
+    pub failures: Vec<FailedResource>,
 }
 
-pub(crate) struct Failure {
+pub(crate) struct FailedResource {
     pub resource: String,
     pub resource_type: String,
     pub reason: String,
-}
-
-/// `None` if there is no such stack.
-pub(crate) async fn describe(client: &Client, stack: &str) -> Result<Option<Stack>> {
-    let answer = client.describe_stacks().stack_name(stack).send().await;
-    match answer.map_err(|error| AwsError::new("cloudformation:DescribeStacks", &error)) {
-        Ok(found) => Ok(found.stacks.into_iter().flatten().next()),
-        Err(error)
-            if error.code == "ValidationError" && error.message.contains("does not exist") =>
-        {
-            Ok(None)
-        }
-        Err(error) => Err(error.into()),
-    }
 }
 
 /// Lets CloudFormation tell the SDK's retry from a second request.
@@ -65,19 +52,14 @@ impl<'a> Operation<'a> {
 
     /// The one that is about to be requested.
     pub async fn next(client: &'a Client, stack: &'a str) -> Result<Self> {
-        let answer = client
-            .describe_stack_events()
-            .stack_name(stack)
-            .send()
-            .await;
-        let page = answer.map_err(|error| AwsError::new(READ_EVENTS, &error))?;
+        let request = client.describe_stack_events().stack_name(stack);
+        let page = call(READ_EVENTS, request.send()).await?;
+        let newest = page.stack_events().first();
+        let after = newest.and_then(|event| event.event_id.clone());
         Ok(Self {
             client,
             stack,
-            after: page
-                .stack_events()
-                .first()
-                .and_then(|event| event.event_id.clone()),
+            after,
         })
     }
 
@@ -91,11 +73,7 @@ impl<'a> Operation<'a> {
             .items()
             .send();
         let mut events = Vec::new();
-        while let Some(event) = stream
-            .try_next()
-            .await
-            .map_err(|error| AwsError::new(READ_EVENTS, &error))?
-        {
+        while let Some(event) = call(READ_EVENTS, stream.try_next()).await? {
             if event.event_id == self.after {
                 break;
             }
@@ -108,7 +86,7 @@ impl<'a> Operation<'a> {
             .iter()
             .rev()
             .filter(|event| status(event).ends_with("FAILED"))
-            .map(Failure::of);
+            .map(FailedResource::of);
         let ended = newest
             .map(status)
             .filter(|status| !status.ends_with("IN_PROGRESS"));
@@ -123,7 +101,7 @@ fn status(event: &StackEvent) -> &str {
     event.resource_status().map_or("", |status| status.as_str())
 }
 
-impl Failure {
+impl FailedResource {
     fn of(event: &StackEvent) -> Self {
         let text = |field: Option<&str>| field.unwrap_or_default().to_owned();
         Self {
@@ -167,9 +145,9 @@ impl Ending {
 impl fmt::Display for Ending {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "the stack ended {}", self.status)?;
-        self.failures
-            .iter()
-            .take(3)
-            .try_for_each(|it| write!(out, "; {}: {}", it.resource, cut(&it.reason, 700)))
+        for failure in self.failures.iter().take(3) {
+            write!(out, "; {}: {}", failure.resource, cut(&failure.reason, 700))?;
+        }
+        Ok(())
     }
 }

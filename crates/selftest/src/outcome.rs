@@ -9,6 +9,8 @@ pub enum Outcome {
     Held,
     Failed,
     Skipped,
+    /// The check put a question to AWS, and no answer to it is the backend's fault.
+    Reported,
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +27,7 @@ pub struct Finding {
 pub(crate) enum Stop {
     Failed(String),
     Skipped(String),
+    Reported(String),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Stop>;
@@ -38,6 +41,7 @@ impl Finding {
             Ok(detail) => (Outcome::Held, detail),
             Err(Stop::Failed(detail)) => (Outcome::Failed, detail),
             Err(Stop::Skipped(detail)) => (Outcome::Skipped, detail),
+            Err(Stop::Reported(detail)) => (Outcome::Reported, detail),
         };
         Self {
             name,
@@ -55,7 +59,7 @@ impl From<AwsError> for Stop {
 
 impl fmt::Display for Stop {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Failed(detail) | Self::Skipped(detail)) = self;
+        let (Self::Failed(detail) | Self::Skipped(detail) | Self::Reported(detail)) = self;
         out.write_str(detail)
     }
 }
@@ -69,9 +73,9 @@ impl fmt::Display for Outcome {
 /// Fails the check with this message, unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {
-        match $condition {
-            true => {}
-            false => return Err($crate::outcome::Stop::Failed(format!($($message)+))),
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::outcome::Stop::Failed(format!($($message)+)));
         }
     };
 }

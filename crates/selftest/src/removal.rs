@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use crate::account::{Account, call};
+use crate::operation::{Ending, Operation, request_token};
+use crate::outcome::{Finding, Result, Stop, ensure};
+use crate::wait::until;
 use aws_sdk_cloudformation::Client;
 use aws_sdk_cloudformation::types::{Stack, StackStatus};
 use aws_types::SdkConfig;
 use futures::future::join_all;
-use platform::AwsError;
-
-use crate::account::Account;
-use crate::operation::{Ending, Operation, describe, request_token};
-use crate::outcome::{Finding, Result, Stop, ensure};
-use crate::wait::until;
 
 /// The scratch stacks of a backend that exist now.
 pub struct Leftovers {
@@ -22,20 +20,17 @@ pub struct Leftovers {
 impl Leftovers {
     pub async fn find(config: &SdkConfig, backend: &Stack) -> std::result::Result<Self, String> {
         let account = Account::new(config, backend)?;
-        let answer = account
-            .cloudformation
-            .describe_stacks()
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await;
-        let all = answer
-            .map_err(|error| AwsError::new("cloudformation:DescribeStacks", &error).to_string())?;
+        let pages = account.cloudformation.describe_stacks().into_paginator();
+        let all = call(
+            "cloudformation:DescribeStacks",
+            pages.items().send().try_collect(),
+        )
+        .await;
         let stacks = all
+            .map_err(|error| error.to_string())?
             .into_iter()
-            .filter(|it| account.backend.owns(it))
-            .filter_map(|it| it.stack_name)
+            .filter(|stack| account.backend.owns(stack))
+            .filter_map(|stack| stack.stack_name)
             .collect();
         Ok(Self { account, stacks })
     }
@@ -53,11 +48,10 @@ enum Removal {
 }
 
 pub(crate) async fn remove_all(account: &Account, stacks: &[String]) -> Finding {
-    let (mut deleted, mut problems) = (0, Vec::new());
-    for (stack, removal) in stacks
-        .iter()
-        .zip(join_all(stacks.iter().map(|stack| remove(account, stack))).await)
-    {
+    let removals = join_all(stacks.iter().map(|stack| remove(account, stack))).await;
+    let mut deleted = 0;
+    let mut problems = Vec::new();
+    for (stack, removal) in stacks.iter().zip(removals) {
         match removal {
             Ok(Removal::NotThere) => {}
             Ok(Removal::Deleted) => deleted += 1,
@@ -69,25 +63,26 @@ pub(crate) async fn remove_all(account: &Account, stacks: &[String]) -> Finding 
             )),
         }
     }
-    let verdict = match (problems.is_empty(), deleted) {
-        (false, _) => Err(Stop::Failed(problems.join(" "))),
-        (true, 0) => Ok("there was no scratch stack to delete".to_owned()),
-        (true, 1) => Ok("the scratch stack is deleted".to_owned()),
-        (true, _) => Ok(format!("all {deleted} scratch stacks are deleted")),
+    let verdict = match deleted {
+        _ if !problems.is_empty() => Err(Stop::Failed(problems.join(" "))),
+        0 => Ok("there was no scratch stack to delete".to_owned()),
+        1 => Ok("the scratch stack is deleted".to_owned()),
+        _ => Ok(format!("all {deleted} scratch stacks are deleted")),
     };
     Finding::new("clean-up", verdict)
 }
 
 async fn remove(account: &Account, name: &str) -> Result<Removal> {
     let client = &account.cloudformation;
-    let found = describe(client, name)
+    let found = account
+        .describe(name)
         .await?
         .filter(|stack| account.backend.owns(stack));
     // Only its id still names a stack once it is deleted.
     let Some(id) = found.and_then(|stack| stack.stack_id) else {
         return Ok(Removal::NotThere);
     };
-    if come_to_rest(client, &id).await? == StackStatus::DeleteComplete {
+    if come_to_rest(account, &id).await? == StackStatus::DeleteComplete {
         return Ok(Removal::Deleted);
     }
     let first = delete(client, &id, Vec::new()).await?;
@@ -105,40 +100,45 @@ async fn remove(account: &Account, name: &str) -> Result<Removal> {
 }
 
 fn failed_custom_resources(ending: &Ending) -> Vec<String> {
-    let custom = ending
+    let distinct: BTreeSet<_> = ending
         .failures
         .iter()
-        .filter(|failure| failure.resource_type.starts_with("Custom::"));
-    Vec::from_iter(
-        custom
-            .map(|failure| failure.resource.clone())
-            .collect::<BTreeSet<_>>(),
-    )
+        .filter(|failure| failure.resource_type.starts_with("Custom::"))
+        .map(|failure| failure.resource.clone())
+        .collect();
+    distinct.into_iter().collect()
 }
 
 /// CloudFormation refuses to delete a stack in the middle of an update or its rollback.
-async fn come_to_rest(client: &Client, id: &str) -> Result<StackStatus> {
+async fn come_to_rest(account: &Account, id: &str) -> Result<StackStatus> {
     let at_rest = async || {
-        let status = describe(client, id)
+        let status = account
+            .describe(id)
             .await?
             .and_then(|stack| stack.stack_status);
         let status = status.unwrap_or(StackStatus::DeleteComplete);
         if status == StackStatus::UpdateInProgress {
             // This only saves time: if it is refused, the update ends by itself.
-            let _ = client.cancel_update_stack().stack_name(id).send().await;
+            let cancel = account.cloudformation.cancel_update_stack().stack_name(id);
+            let _ = cancel.send().await;
         }
-        Ok((!status.as_str().ends_with("IN_PROGRESS")).then_some(status))
+        if status.as_str().ends_with("IN_PROGRESS") {
+            return Ok(None);
+        }
+        Ok(Some(status))
     };
     until("its deployment to end", at_rest).await
 }
 
 async fn delete(client: &Client, id: &str, skipped: Vec<String>) -> Result<Ending> {
     let operation = Operation::next(client, id).await?;
-    let delete = client
+    let mut request = client
         .delete_stack()
         .stack_name(id)
-        .set_retain_resources((!skipped.is_empty()).then_some(skipped));
-    let answer = delete.client_request_token(request_token()).send().await;
-    answer.map_err(|error| AwsError::new("cloudformation:DeleteStack", &error))?;
+        .client_request_token(request_token());
+    if !skipped.is_empty() {
+        request = request.set_retain_resources(Some(skipped));
+    }
+    call("cloudformation:DeleteStack", request.send()).await?;
     until("its deletion", async || operation.ending().await).await
 }

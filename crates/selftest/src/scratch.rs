@@ -2,21 +2,19 @@
 
 use std::cell::Cell;
 
-use aws_sdk_cloudformation::types::{Capability, ChangeSetStatus, Parameter};
-use platform::AwsError;
-
-use crate::account::Account;
-use crate::function::{Function, Routing};
+use crate::account::{Account, call};
+use crate::function::{Routing, ScratchFunction};
 use crate::names::Names;
-use crate::operation::{Ending, Operation, describe, request_token};
+use crate::operation::{Ending, Operation, request_token};
 use crate::outcome::{Result, Stop};
 use crate::template::Template;
 use crate::wait::until;
+use aws_sdk_cloudformation::types::{Capability, ChangeSetStatus, Parameter};
 
 pub(crate) struct Scratch<'a> {
     pub account: &'a Account,
     pub names: &'a Names,
-    /// Heeded only between calls. A CreateStack that was dropped halfway could make a stack after the clean-up.
+    /// Checked only between calls. A CreateStack that was dropped halfway could make a stack after the clean-up.
     pub interrupted: &'a Cell<bool>,
 }
 
@@ -28,8 +26,8 @@ pub(crate) struct Update {
 }
 
 impl Scratch<'_> {
-    pub fn function(&self) -> Function<'_> {
-        Function {
+    pub fn function(&self) -> ScratchFunction<'_> {
+        ScratchFunction {
             client: &self.account.lambda,
             name: &self.names.function,
         }
@@ -37,22 +35,23 @@ impl Scratch<'_> {
 
     pub async fn create(&self, template: Template<'_>, step: &str) -> Result<Ending> {
         self.go_on()?;
-        let (client, stack) = (&self.account.cloudformation, &self.names.stack);
-        let create = client
+        let client = &self.account.cloudformation;
+        let request = client
             .create_stack()
-            .stack_name(stack)
-            .template_body(template.body());
-        let create = create
+            .stack_name(&self.names.stack)
+            .template_body(template.body())
             .set_parameters(self.parameters(step))
-            .set_capabilities(capabilities());
-        let answer = create
+            .set_capabilities(capabilities())
             .tags(self.account.backend.tag())
-            .client_request_token(request_token())
-            .send()
-            .await;
-        answer.map_err(|error| AwsError::new("cloudformation:CreateStack", &error))?;
-        self.follow(Operation::first(client, stack), async || Ok(()))
-            .await
+            .client_request_token(request_token());
+        call("cloudformation:CreateStack", request.send()).await?;
+        let operation = Operation::first(client, &self.names.stack);
+        self.follow(operation, async || Ok(())).await
+    }
+
+    /// Creates the stack, which must succeed.
+    pub async fn set_up(&self, template: Template<'_>, step: &str) -> Result<()> {
+        self.create(template, step).await?.expect_success()
     }
 
     pub async fn update(&self, template: Template<'_>, step: &str) -> Result<Update> {
@@ -67,21 +66,17 @@ impl Scratch<'_> {
         react: impl AsyncFn(&Routing) -> Result<()>,
     ) -> Result<Update> {
         self.go_on()?;
-        let (client, stack) = (&self.account.cloudformation, &self.names.stack);
-        let operation = Operation::next(client, stack).await?;
-        let update = client
+        let client = &self.account.cloudformation;
+        let operation = Operation::next(client, &self.names.stack).await?;
+        let request = client
             .update_stack()
-            .stack_name(stack)
-            .template_body(template.body());
-        let update = update
+            .stack_name(&self.names.stack)
+            .template_body(template.body())
             .set_parameters(self.parameters(step))
-            .set_capabilities(capabilities());
-        let answer = update
+            .set_capabilities(capabilities())
             .tags(self.account.backend.tag())
-            .client_request_token(request_token())
-            .send()
-            .await;
-        answer.map_err(|error| AwsError::new("cloudformation:UpdateStack", &error))?;
+            .client_request_token(request_token());
+        call("cloudformation:UpdateStack", request.send()).await?;
 
         let mut seen = Vec::new();
         let watch = async || {
@@ -96,60 +91,59 @@ impl Scratch<'_> {
         Ok(Update { ending, seen })
     }
 
-    /// Updates as `sam deploy` and the CDK do.
-    pub async fn update_by_change_set(&self, template: Template<'_>, step: &str) -> Result<Ending> {
+    /// Updates as `sam deploy` and the CDK do, and calls `watch` now and then meanwhile.
+    pub async fn update_by_change_set(
+        &self,
+        template: Template<'_>,
+        step: &str,
+        watch: impl AsyncFnMut() -> Result<()>,
+    ) -> Result<Ending> {
         self.go_on()?;
-        let (client, stack) = (&self.account.cloudformation, &self.names.stack);
-        let create = client
+        let client = &self.account.cloudformation;
+        let stack = &self.names.stack;
+        let request = client
             .create_change_set()
             .stack_name(stack)
             .change_set_name(step)
-            .template_body(template.body());
-        let create = create
+            .template_body(template.body())
             .set_parameters(self.parameters(step))
-            .set_capabilities(capabilities());
-        let answer = create
+            .set_capabilities(capabilities())
             .tags(self.account.backend.tag())
-            .client_token(request_token())
-            .send()
-            .await;
-        answer.map_err(|error| AwsError::new("cloudformation:CreateChangeSet", &error))?;
+            .client_token(request_token());
+        call("cloudformation:CreateChangeSet", request.send()).await?;
 
         let ready = async || {
             self.go_on()?;
-            let answer = client
+            let request = client
                 .describe_change_set()
                 .stack_name(stack)
-                .change_set_name(step)
-                .send()
-                .await;
-            let set = answer
-                .map_err(|error| AwsError::new("cloudformation:DescribeChangeSet", &error))?;
+                .change_set_name(step);
+            let set = call("cloudformation:DescribeChangeSet", request.send()).await?;
             match set.status() {
                 Some(ChangeSetStatus::CreateComplete) => Ok(Some(())),
                 Some(ChangeSetStatus::CreatePending | ChangeSetStatus::CreateInProgress) => {
                     Ok(None)
                 }
-                _ => Err(Stop::Failed(format!(
-                    "the change set failed: {}",
-                    set.status_reason().unwrap_or_default()
-                ))),
+                _ => {
+                    let reason = set.status_reason().unwrap_or_default();
+                    Err(Stop::Failed(format!("the change set failed: {reason}")))
+                }
             }
         };
         until("the change set", ready).await?;
 
         let operation = Operation::next(client, stack).await?;
-        let execute = client
+        let request = client
             .execute_change_set()
             .stack_name(stack)
-            .change_set_name(step);
-        let answer = execute.client_request_token(request_token()).send().await;
-        answer.map_err(|error| AwsError::new("cloudformation:ExecuteChangeSet", &error))?;
-        self.follow(operation, async || Ok(())).await
+            .change_set_name(step)
+            .client_request_token(request_token());
+        call("cloudformation:ExecuteChangeSet", request.send()).await?;
+        self.follow(operation, watch).await
     }
 
     pub async fn output(&self, key: &str) -> Result<String> {
-        let stack = describe(&self.account.cloudformation, &self.names.stack).await?;
+        let stack = self.account.describe(&self.names.stack).await?;
         let mut outputs = stack.and_then(|stack| stack.outputs).into_iter().flatten();
         let value = outputs
             .find(|output| output.output_key() == Some(key))
@@ -186,16 +180,13 @@ impl Scratch<'_> {
             ("Boundary", &backend.permissions_boundary),
             ("Step", step),
         ];
-        Some(
-            values
-                .map(|(key, value)| {
-                    Parameter::builder()
-                        .parameter_key(key)
-                        .parameter_value(value)
-                        .build()
-                })
-                .into(),
-        )
+        let parameter = |(key, value)| {
+            Parameter::builder()
+                .parameter_key(key)
+                .parameter_value(value)
+                .build()
+        };
+        Some(values.map(parameter).into())
     }
 }
 

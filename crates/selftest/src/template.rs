@@ -5,6 +5,7 @@ const RELEASE: &str = include_str!("../templates/release.yaml");
 const CANCEL: &str = include_str!("../templates/cancel.yaml");
 const INVOKE: &str = include_str!("../templates/invoke.yaml");
 const REFERENCE: &str = include_str!("../templates/reference.yaml");
+const QUESTIONS: &str = include_str!("../templates/questions.yaml");
 const MACRO: &str = include_str!("../templates/macro.yaml");
 
 const SECTIONS: [&str; 5] = [
@@ -21,6 +22,7 @@ pub enum Template<'a> {
     Cancel,
     Invoke,
     Reference,
+    Questions,
     /// With the macro's name.
     Macro(&'a str),
 }
@@ -33,25 +35,28 @@ impl Template<'_> {
             Self::Cancel => join(&[FUNCTION, CANCEL]),
             Self::Invoke => join(&[FUNCTION, INVOKE]),
             Self::Reference => join(&[FUNCTION, INVOKE, REFERENCE]),
-            Self::Macro(name) => format!(
-                "Transform: {}\n{}",
-                serde_json::json!(name),
-                join(&[FUNCTION, MACRO])
-            ),
+            Self::Questions => join(&[FUNCTION, QUESTIONS]),
+            Self::Macro(name) => {
+                let quoted = serde_json::json!(name);
+                format!("Transform: {quoted}\n{}", join(&[FUNCTION, MACRO]))
+            }
         }
     }
 }
 
 /// Joins the parts section by section. It works on text, as a YAML parser would lose tags such as `!Ref`.
 fn join(parts: &[&str]) -> String {
-    let joined = |heading: &str| {
+    let mut template = String::new();
+    for heading in SECTIONS {
         let content: String = parts
             .iter()
             .filter_map(|part| section(part, heading))
             .collect();
-        (!content.is_empty()).then(|| format!("{heading}{content}"))
-    };
-    SECTIONS.into_iter().filter_map(joined).collect()
+        if !content.is_empty() {
+            template.extend([heading, &content]);
+        }
+    }
+    template
 }
 
 /// What follows `heading`, up to the next line that is not indented.

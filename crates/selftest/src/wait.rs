@@ -9,7 +9,7 @@ use crate::outcome::{Result, Stop};
 /// Longer than any `ServiceTimeout` in the templates, so that CloudFormation's own reason comes first.
 const STACK_MINUTES: u64 = 40;
 /// How long Lambda's reads and invocations may trail a write.
-const LAG: Duration = Duration::from_secs(30);
+pub(crate) const LAG: Duration = Duration::from_secs(30);
 
 /// Asks until the answer is `Some`. `what` completes "gave up waiting for".
 pub(crate) async fn until<T>(

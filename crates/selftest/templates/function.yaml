@@ -54,10 +54,20 @@ Resources:
         ZipFile: |
           import os
           import time
+          import traceback
 
 
-          def handler(event: dict[str, str], context: object) -> dict[str, str]:
+          def handler(event: dict[str, str], context: object) -> dict[str, object]:
               step = os.environ["STEP"]
+              if "rawPath" in event:
+                  return {"statusCode": 500}
+              if "judged" in event and step.startswith("judge-"):
+                  try:
+                      raise RuntimeError("a bad version")
+                  except RuntimeError:
+                      if step == "judge-metrics":
+                          raise
+                      traceback.print_exc()
               time.sleep(int(event.get("sleep", "0")))
               if event.get("fail") == "true":
                   raise RuntimeError(f"failed on purpose in step {step}")

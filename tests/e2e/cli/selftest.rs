@@ -1,5 +1,4 @@
-//! `selftest`. It needs more than the operator policy, so its own calls go straight to the emulator. The backend's
-//! still pass the proxy.
+//! `selftest`. It needs more than the operator policy, so it calls as the account's owner.
 
 mod with_macro;
 
@@ -14,9 +13,8 @@ use testbed::{Answer, Cli, CliOutput, RunningCli, Testbed, eventually, tool};
 use super::{assert_exit, run};
 
 fn selftest<'a>(bed: &'a Testbed, options: &[&str]) -> Cli<'a> {
-    let mut cli = bed.cli(&[&["selftest", "--backend", bed.backend().name()], options].concat());
-    cli.command.env("AWS_ENDPOINT_URL", bed.emulator().url());
-    cli
+    let arguments = [&["selftest", "--backend", bed.backend().name()], options].concat();
+    bed.cli(&arguments).as_owner()
 }
 
 /// Lets the command ask its question, and returns the part that all names of this run share.
@@ -192,6 +190,18 @@ async fn a_sound_backend_passes_and_nothing_is_left() {
         "create update canary pruning failing-hook alarm stack-rollback provisioned-concurrency \
          macro invocation change-set ssm-reference clean-up"
     );
+    assert_eq!(
+        checks(&output, "Reported"),
+        ["telemetry", "function-url", "policy-action", "same-zip"]
+    );
+    for answer in [
+        "TC() of Duration answers",
+        "for a call to an alias's URL, by ExecutedVersion",
+        "in mid-update, the stack",
+        "uploaded twice, was published as version 2",
+    ] {
+        assert!(output.stdout.contains(answer), "{}", output.stdout);
+    }
     assert_nothing_remains(&bed, &name).await;
 }
 
@@ -255,6 +265,25 @@ async fn a_backend_that_only_says_that_it_did_its_work_fails_and_nothing_is_left
         ["pruning", "failing-hook", "clean-up"]
     );
     assert_nothing_remains(&bed, &name).await;
+}
+
+#[tokio::test]
+async fn a_question_that_aws_does_not_answer_is_reported_and_fails_nothing() {
+    let bed = Testbed::start().await;
+    let unanswered = bed
+        .on("cloudwatch:GetMetricData")
+        .by("owner")
+        .always()
+        .deny();
+    let (running, _) = start(&bed, selftest(&bed, &["--json"])).await;
+    let output = running.finish().await;
+    unanswered.assert_fired();
+    assert_exit(
+        &output,
+        0,
+        "there is no answer: cloudwatch:GetMetricData was denied",
+    );
+    assert!(checks(&output, "Reported").contains(&"same-zip".to_owned()));
 }
 
 #[tokio::test]
@@ -428,6 +457,7 @@ async fn every_scratch_template_passes_cfn_lint() {
         Template::Cancel,
         Template::Invoke,
         Template::Reference,
+        Template::Questions,
         Template::Macro("Releases"),
     ];
     let files = all

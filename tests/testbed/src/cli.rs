@@ -67,6 +67,15 @@ impl Testbed {
 }
 
 impl<'a> Cli<'a> {
+    /// As the account's owner, whom IAM allows everything.
+    pub fn as_owner(mut self) -> Self {
+        // For a test that starts the command by hand.
+        let id = self.bed.proxy.add_owner(&self.bed.scope);
+        self.command.env("AWS_SDK_UA_APP_ID", id);
+        self.role = crate::proxy::OWNER;
+        self
+    }
+
     /// Under the viewer policy, in place of the operator's.
     pub fn as_viewer(self) -> Self {
         Self {

@@ -411,7 +411,8 @@ impl Function {
             .join(format!("{}.runs", self.arn().replace(':', "_")))
     }
 
-    async fn settle(&self) {
+    /// Waits until its creation or update has ended.
+    pub async fn settle(&self) {
         eventually("a function's update to end", async || {
             let now = self.configuration().await;
             (now.state != Some(State::Pending)

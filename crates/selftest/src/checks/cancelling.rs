@@ -11,10 +11,7 @@ use crate::template::Template;
 const STEP: &str = "cancelled-create";
 
 pub(super) async fn cancelled_create(stack: &Scratch<'_>) -> Verdict {
-    stack
-        .create(Template::Cancel, CREATE)
-        .await?
-        .expect_success()?;
+    stack.set_up(Template::Cancel, CREATE).await?;
     stack.function().create_alias().await?;
     let before = stack.function().expect_live(CREATE).await?;
     let update = stack.update(Template::Cancel, STEP).await?;
@@ -50,11 +47,11 @@ fn judge(Update { ending, seen }: &Update, before: &str) -> Verdict {
 mod tests {
     use super::*;
     use crate::function::Routing;
-    use crate::operation::{Ending, Failure};
+    use crate::operation::{Ending, FailedResource};
     use crate::outcome::{Finding, Outcome};
 
     fn outcome(release_failed_with: Option<&str>, versions: &[&str]) -> Outcome {
-        let failure = |reason: &str| Failure {
+        let failure = |reason: &str| FailedResource {
             resource: "Release".into(),
             resource_type: "Custom::LambdaRelease".into(),
             reason: reason.into(),
@@ -66,8 +63,8 @@ mod tests {
         };
         let seen = versions
             .iter()
-            .map(|it| Routing {
-                version: it.to_string(),
+            .map(|version| Routing {
+                version: version.to_string(),
                 weights: [].into(),
             })
             .collect();

@@ -12,10 +12,7 @@ const CANARY_WEIGHT: f64 = 0.25;
 const MAPPED_VERSION: u64 = 1;
 
 pub(super) async fn create(stack: &Scratch<'_>) -> Verdict {
-    stack
-        .create(Template::Release, CREATE)
-        .await?
-        .expect_success()?;
+    stack.set_up(Template::Release, CREATE).await?;
     let version = stack.function().expect_live(CREATE).await?;
     Ok(format!(
         "a new stack published version {version}, ran its hook and created the alias"
@@ -55,20 +52,17 @@ pub(super) async fn canary(stack: &Scratch<'_>) -> Verdict {
 /// Also shows whether Lambda lists the mappings of one version, which pruning relies on.
 pub(super) async fn pruning(stack: &Scratch<'_>) -> Verdict {
     let function = stack.function();
-    let (earlier, left) = (
-        function.versions().await?,
-        function.expect_live("canary").await?,
-    );
+    let earlier = function.versions().await?;
+    let left = function.expect_live("canary").await?;
     stack
         .update(Template::Release, "pruning")
         .await?
         .ending
         .expect_success()?;
     let live = function.expect_live("pruning").await?;
-    let wanted: Vec<u64> = [MAPPED_VERSION]
-        .into_iter()
-        .chain([&left, &live].iter().flat_map(|it| it.parse()))
-        .collect();
+    let mut wanted = vec![MAPPED_VERSION];
+    wanted.extend(left.parse::<u64>());
+    wanted.extend(live.parse::<u64>());
     let unused: Vec<_> = earlier
         .iter()
         .filter(|version| !wanted.contains(version))
@@ -79,8 +73,14 @@ pub(super) async fn pruning(stack: &Scratch<'_>) -> Verdict {
     );
     soon(async || {
         let kept = function.versions().await?;
-        ensure!(kept == wanted, "the versions {wanted:?} (mapped, previous and live) should be left, but {kept:?} are");
-        Ok(format!("it deleted {unused:?}, and kept {wanted:?}: the mapped, the previous and the live version"))
+        let which = "the mapped, the previous and the live version";
+        ensure!(
+            kept == wanted,
+            "{wanted:?} ({which}) should be left, but {kept:?} are"
+        );
+        Ok(format!(
+            "it deleted {unused:?}, and kept {wanted:?}: {which}"
+        ))
     })
     .await
 }

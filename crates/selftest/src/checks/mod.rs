@@ -3,9 +3,11 @@
 mod cancelling;
 mod invoking;
 mod landing;
+mod questions;
 mod transforming;
 mod undoing;
 
+use self::questions::reported;
 use crate::outcome::Verdict;
 use crate::scratch::Scratch;
 
@@ -27,10 +29,14 @@ pub(crate) enum Check {
     SsmReference,
     Macro,
     ProvisionedConcurrency,
+    Telemetry,
+    FunctionUrl,
+    PolicyAction,
+    SameZip,
 }
 
-/// The end of each stack's name, and its checks in order. Slow stacks come first, so that they start first.
-pub(crate) const STACKS: [(&str, &[Check]); 6] = [
+/// The end of each stack's name, and its checks in order. They start in this order.
+pub(crate) const STACKS: [(&str, &[Check]); 7] = [
     (
         "land",
         &[Check::Create, Check::Update, Check::Canary, Check::Pruning],
@@ -45,6 +51,15 @@ pub(crate) const STACKS: [(&str, &[Check]); 6] = [
     (
         "invoke",
         &[Check::Invocation, Check::ChangeSet, Check::SsmReference],
+    ),
+    (
+        "ask",
+        &[
+            Check::Telemetry,
+            Check::FunctionUrl,
+            Check::PolicyAction,
+            Check::SameZip,
+        ],
     ),
 ];
 
@@ -64,6 +79,10 @@ impl Check {
             Self::SsmReference => "ssm-reference",
             Self::Macro => "macro",
             Self::ProvisionedConcurrency => "provisioned-concurrency",
+            Self::Telemetry => "telemetry",
+            Self::FunctionUrl => "function-url",
+            Self::PolicyAction => "policy-action",
+            Self::SameZip => "same-zip",
         }
     }
 
@@ -83,6 +102,10 @@ impl Check {
             Self::SsmReference => invoking::ssm_reference(stack).await,
             Self::Macro => transforming::template_macro(stack).await,
             Self::ProvisionedConcurrency => landing::provisioned_concurrency(stack).await,
+            Self::Telemetry => reported(questions::telemetry(stack).await),
+            Self::FunctionUrl => reported(questions::function_url(stack).await),
+            Self::PolicyAction => reported(questions::policy_action(stack).await),
+            Self::SameZip => reported(questions::same_zip(stack).await),
         }
     }
 }

@@ -7,11 +7,9 @@ use crate::scratch::Scratch;
 use crate::template::Template;
 
 pub(super) async fn template_macro(stack: &Scratch<'_>) -> Verdict {
-    let (template, function) = (
-        Template::Macro(&stack.account.backend.macro_name),
-        stack.function(),
-    );
-    stack.create(template, CREATE).await?.expect_success()?;
+    let template = Template::Macro(&stack.account.backend.macro_name);
+    let function = stack.function();
+    stack.set_up(template, CREATE).await?;
     function.expect_live(CREATE).await?;
     let target = function.target_of(&stack.output("Mapping").await?).await?;
     ensure!(

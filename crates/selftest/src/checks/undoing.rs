@@ -1,19 +1,15 @@
 //! Updates that should fail, and leave the alias where the stack's creation put it.
 
-use aws_sdk_cloudwatch::types::StateValue;
-use platform::AwsError;
-
 use super::CREATE;
+use crate::account::call;
 use crate::function::Routing;
 use crate::outcome::{Result, Verdict, ensure};
 use crate::scratch::Scratch;
 use crate::template::Template;
+use aws_sdk_cloudwatch::types::StateValue;
 
 pub(super) async fn failing_hook(stack: &Scratch<'_>) -> Verdict {
-    stack
-        .create(Template::Release, CREATE)
-        .await?
-        .expect_success()?;
+    stack.set_up(Template::Release, CREATE).await?;
     let before = stack.function().expect_live(CREATE).await?;
     let update = stack.update(Template::Release, "failing-hook").await?;
     update
@@ -34,25 +30,19 @@ pub(super) async fn failing_hook(stack: &Scratch<'_>) -> Verdict {
 }
 
 pub(super) async fn alarm(stack: &Scratch<'_>) -> Verdict {
-    let (before, alarm) = (
-        stack.function().expect_live(CREATE).await?,
-        &stack.names.function,
-    );
-    let is_split = |routing: &Routing| !routing.weights.is_empty();
+    let before = stack.function().expect_live(CREATE).await?;
+    let alarm = &stack.names.function;
     // At every reading, since CloudWatch may take back a state that was set by hand.
     let fire_in_canary = async |routing: &Routing| {
-        if is_split(routing) {
-            let set = stack
+        if routing.is_split() {
+            let request = stack
                 .account
                 .cloudwatch
                 .set_alarm_state()
                 .alarm_name(alarm)
-                .state_value(StateValue::Alarm);
-            let answer = set
-                .state_reason("Set by lambda-release selftest")
-                .send()
-                .await;
-            answer.map_err(|error| AwsError::new("cloudwatch:SetAlarmState", &error))?;
+                .state_value(StateValue::Alarm)
+                .state_reason("Set by lambda-release selftest");
+            call("cloudwatch:SetAlarmState", request.send()).await?;
         }
         Ok(())
     };
@@ -60,7 +50,7 @@ pub(super) async fn alarm(stack: &Scratch<'_>) -> Verdict {
         .update_and(Template::Release, "alarm", fire_in_canary)
         .await?;
     ensure!(
-        update.seen.iter().any(is_split),
+        update.seen.iter().any(Routing::is_split),
         "no canary was seen, and {}",
         update.ending
     );

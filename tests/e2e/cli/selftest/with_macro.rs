@@ -18,21 +18,16 @@ print(json.dumps(yaml_parse(sys.argv[1])))";
 pub async fn endpoint(bed: &Testbed) -> String {
     let written = Template::Macro(NAME).body();
     let processed = process(bed, &written).await;
-    let (client, emulator) = (
-        bed.raw("cloudformation").build_split().0,
-        bed.emulator().url().to_owned(),
-    );
+    let client = bed.raw("cloudformation").build_split().0;
+    let proxy = bed.owner_config().endpoint_url().unwrap().to_owned();
     let forward = move |method: Method, uri: Uri, mut headers: HeaderMap, mut body: Bytes| async move {
         if parse(&body).any(|(_, value)| value == written) {
-            let fields = parse(&body).map(|(key, it)| {
-                (
-                    key,
-                    if it == written {
-                        processed.as_str().into()
-                    } else {
-                        it
-                    },
-                )
+            let fields = parse(&body).map(|(key, value)| {
+                if value == written {
+                    (key, processed.as_str().into())
+                } else {
+                    (key, value)
+                }
             });
             body = Serializer::new(String::new())
                 .extend_pairs(fields)
@@ -41,17 +36,15 @@ pub async fn endpoint(bed: &Testbed) -> String {
         }
         headers.remove(header::CONTENT_LENGTH);
         let answer = client
-            .request(method, format!("{emulator}{uri}"))
+            .request(method, format!("{proxy}{uri}"))
             .headers(headers)
             .body(body)
             .send()
             .await;
         let answer = answer.unwrap();
-        let (status, mut headers, mut body) = (
-            answer.status(),
-            answer.headers().clone(),
-            answer.bytes().await.unwrap(),
-        );
+        let status = answer.status();
+        let mut headers = answer.headers().clone();
+        let mut body = answer.bytes().await.unwrap();
         if let Ok(text) = str::from_utf8(&body) {
             body = text
                 .replace(PARAMETER, &format!("{PARAMETER}{NAME}"))

@@ -9,7 +9,7 @@ use crate::codepipeline::ARTIFACT_ACCESS_KEY;
 use crate::support::elements;
 
 /// Stands in place of a binary's name in the calls of an account's owner.
-const OWNER: &str = "owner";
+pub(crate) const OWNER: &str = "owner";
 
 impl Proxy {
     /// Fills in who made the call, and returns its test. `None` for a target function's own calls.

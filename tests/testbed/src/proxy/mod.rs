@@ -26,6 +26,7 @@ use bytes::Bytes;
 use http::request::Parts;
 use http::{HeaderMap, Method};
 
+pub(crate) use access::OWNER;
 pub use answer::Answer;
 pub use call::Call;
 pub use fault::{Fault, Trap};
@@ -273,8 +274,12 @@ async fn receive(State(proxy): State<Arc<Proxy>>, request: Request) -> Response 
 
 fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let mut headers = headers.clone();
+    // The emulator knows a call to a function URL by its host.
+    let host = headers.get("host").and_then(|host| host.to_str().ok());
+    if !host.is_some_and(|host| host.contains(".lambda-url.")) {
+        headers.remove("host");
+    }
     for name in [
-        "host",
         "connection",
         "content-length",
         "transfer-encoding",

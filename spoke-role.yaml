@@ -32,6 +32,14 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9_-]{0,64}"
     ConstraintDescription: must be the start of a function name, with no wildcard
     Description: The role reaches only functions whose names start with this. Empty means all functions.
+  LogGroupPrefix:
+    Type: String
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9_./#*-]{0,512}"
+    ConstraintDescription: must be the start of a log group's name, in which * stands for any text
+    Description: >-
+      Analysis reads the log groups /aws/lambda/<FunctionPrefix>*, and also those whose names start with this.
+      Empty means no others.
   ParameterPrefix:
     Type: String
     Default: ""
@@ -46,6 +54,7 @@ Parameters:
     Description: The role's permissions boundary. Empty means none.
 
 Conditions:
+  HasLogGroupPrefix: !Not [!Equals [!Ref LogGroupPrefix, ""]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasExternalId: !Not [!Equals [!Ref ExternalId, ""]]
 
@@ -110,6 +119,14 @@ Resources:
                   - cloudwatch:GetMetricData
                   - lambda:ListEventSourceMappings
                 Resource: "*"
+              - Effect: Allow
+                Action: logs:FilterLogEvents
+                Resource:
+                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/lambda/${FunctionPrefix}*
+                  - !If
+                    - HasLogGroupPrefix
+                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:${LogGroupPrefix}*
+                    - !Ref AWS::NoValue
 
 Outputs:
   RoleArn:

@@ -58,6 +58,14 @@ Parameters:
     AllowedPattern: "(arn:[a-z-]+:iam::([0-9]{12}|aws):policy/.+)?"
     ConstraintDescription: must be empty, or the ARN of a managed policy
     Description: The permissions boundary of every role. Empty means none.
+  LogGroupPrefix:
+    Type: String
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9_./#*-]{0,512}"
+    ConstraintDescription: must be the start of a log group's name, in which * stands for any text
+    Description: >-
+      Analysis reads the log groups /aws/lambda/<FunctionPrefix>*, and also those whose names start with this.
+      Empty means no others.
   ParameterPrefix:
     Type: String
     Default: ""
@@ -72,6 +80,7 @@ Parameters:
     Description: How long stored payloads and results are kept. History and rollback never expire. Empty means for ever.
 
 Conditions:
+  HasLogGroupPrefix: !Not [!Equals [!Ref LogGroupPrefix, ""]]
   HasTopic: !Not [!Equals [!Ref NotificationTopicArn, ""]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasWorkerConcurrency: !Not [!Equals [!Ref WorkerConcurrency, ""]]
@@ -418,6 +427,14 @@ Resources:
               - organizations:ListAccountsForParent
               - organizations:ListOrganizationalUnitsForParent
             Resource: "*"
+          - Effect: Allow
+            Action: logs:FilterLogEvents
+            Resource:
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/lambda/${FunctionPrefix}*
+              - !If
+                - HasLogGroupPrefix
+                - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:${LogGroupPrefix}*
+                - !Ref AWS::NoValue
           - !If
             - HasSpokeRole
             - Effect: Allow
@@ -872,6 +889,14 @@ Resources:
                   - organizations:ListAccountsForParent
                   - organizations:ListOrganizationalUnitsForParent
                 Resource: "*"
+              - Effect: Allow
+                Action: logs:FilterLogEvents
+                Resource:
+                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/lambda/${FunctionPrefix}*
+                  - !If
+                    - HasLogGroupPrefix
+                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:${LogGroupPrefix}*
+                    - !Ref AWS::NoValue
 
   TemplateMacro:
     Type: AWS::Serverless::Function

@@ -3,6 +3,8 @@
 use model::{Hook, Step, Traffic, in_words, percent};
 use text::counted;
 
+pub const UNWATCHED: &str = "nothing watches this release while it waits, so only an abort can undo it. Add Alarms or Analysis.";
+
 /// What would happen, in order, and what would be watching. Unless some alias `splits`, there are no steps.
 pub fn in_order(traffic: &Traffic, splits: bool) -> Vec<String> {
     let steps = if splits { &traffic.steps[..] } else { &[] };
@@ -45,8 +47,7 @@ pub fn in_order(traffic: &Traffic, splits: bool) -> Vec<String> {
         lines.push(format!("Alarms: {}.", names.join(", ")));
     }
     if (bakes || !steps.is_empty()) && !traffic.is_watched() {
-        let warning = "Warning: nothing watches this release while it waits, so only an abort can undo it. Add Alarms or Analysis.";
-        lines.push(warning.to_owned());
+        lines.push(format!("Warning: {UNWATCHED}"));
     }
     lines
 }

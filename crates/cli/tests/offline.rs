@@ -75,6 +75,24 @@ fn every_example_manifest_is_valid() {
 }
 
 #[test]
+fn check_warns_of_a_canary_that_nothing_watches() {
+    for (keys, warns) in [
+        ("Strategy: Canary10Percent5Minutes", true),
+        ("Bake: 5m", true),
+        ("Strategy: Canary10Percent5Minutes\nAlarms: errors", false),
+        ("Strategy: Canary10Percent5Minutes\nAnalysis: true", false),
+        ("Strategy: AllAtOnce", false),
+    ] {
+        let ran = on_text(
+            format!("Alias: live\nFunctions: f\n{keys}"),
+            &["check", "-"],
+        );
+        assert_eq!(ran.code, Some(0), "{keys}");
+        assert_eq!(ran.stderr.contains("nothing watches"), warns, "{keys}");
+    }
+}
+
+#[test]
 fn check_points_at_the_line_and_column() {
     let text = "\u{feff}Alias: live\r\nFunctions:\r\n  Café: {FunctionNme: f}\r\n";
     let ran = on_text(text, &["check", "release.yaml"]);

@@ -6,7 +6,8 @@ use text::counted;
 
 use crate::file::ManifestFile;
 use crate::options::{ManifestPath, examples};
-use crate::output::Report;
+use crate::output::{Report, note};
+use crate::traffic::UNWATCHED;
 
 /// Validate a manifest, without calling AWS
 #[derive(Args)]
@@ -18,6 +19,11 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<Report> {
     let file = ManifestFile::read(&options.manifest.path, &options.manifest.variables)?;
+    let traffic = &file.manifest.traffic;
+    let waits = !traffic.steps.is_empty() || !traffic.bake.is_zero();
+    if waits && !traffic.is_watched() {
+        note(&format!("warning: {UNWATCHED}"));
+    }
     let text = format!(
         "{} is valid: {}.",
         file.name,

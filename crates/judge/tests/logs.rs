@@ -191,8 +191,11 @@ fn no_part_of_a_message_is_taken_for_a_type_or_a_place() {
 #[test]
 fn the_message_is_given_only_when_it_is_asked_for() {
     let events = events(STREAM, &format!("{START}{}", exceptions()[0].0));
-    let logged = read(&source(), &events, &[]);
-    let message = message_of(logged.commonest().unwrap(), &source(), &events, &[]).unwrap();
+    assert_eq!(
+        message_of("TypeError at other.js:1", &source(), &events, &[]),
+        None
+    );
+    let message = message_of("TypeError at cart.js:41", &source(), &events, &[]).unwrap();
     assert!(message.ends_with("TypeError: bad hunter2"), "{message}");
 }
 

@@ -12,7 +12,7 @@ use aws_smithy_types::timeout::TimeoutConfig;
 use backon::{ExponentialBuilder, Retryable};
 use futures::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
-use judge::logs::{Exception, LogEvent, Logged, Source, Unseen, filter_pattern, message_of};
+use judge::logs::{LogEvent, Logged, Source, Unseen, filter_pattern, message_of};
 use model::Place;
 use platform::{AwsError, Fault};
 use tokio::time::{Instant, timeout};
@@ -91,13 +91,14 @@ impl Aws {
         })
     }
 
-    /// The message that a call logged with `exception`. It may hold secrets, so no function of the backend asks for it.
+    /// The message that a call logged with `exception`, such as `TypeError at cart.js:41`. It may hold secrets, so no
+    /// function of the backend asks for it.
     pub async fn logged_message(
         &self,
         place: &Place,
         source: &Source,
         time: &Range<Timestamp>,
-        exception: &Exception,
+        exception: &str,
     ) -> Result<Option<String>, Unseen> {
         let found = self
             .events(place, std::slice::from_ref(source), time, &[])
@@ -199,7 +200,7 @@ impl Aws {
                 .logs
                 .send(ACTION, request.clone().set_next_token(token).send())
         };
-        let mut budget = Budget::new();
+        let mut budget = Budget::default();
         let pages = pages_until(read, |page| budget.is_spent_after(page)).await;
         let pages = pages.map_err(|error| unseen(search.group, &error))?;
 
@@ -208,11 +209,14 @@ impl Aws {
             .into_iter()
             .flat_map(|page| page.events.unwrap_or_default());
         let events: Vec<_> = listed.filter_map(event).collect();
-        let until = if is_cut_short {
-            events.last().map_or(time.start, |last| last.at)
-        } else {
-            time.end
-        };
+        if !is_cut_short {
+            return Ok(Events {
+                events,
+                until: time.end,
+            });
+        }
+        // Nothing but empty pages says nothing of what was logged.
+        let until = events.last().ok_or(Unseen::Unavailable)?.at;
         Ok(Events { events, until })
     }
 
@@ -227,28 +231,24 @@ impl Aws {
 }
 
 /// Bounds what one search reads.
+#[derive(Default)]
 struct Budget {
-    began: Instant,
+    /// The wait for the first page is left out, as it is mostly for the quota.
+    first_page_at: Option<Instant>,
     pages: usize,
     bytes: usize,
 }
 
 impl Budget {
-    fn new() -> Self {
-        Self {
-            began: Instant::now(),
-            pages: 0,
-            bytes: 0,
-        }
-    }
-
     fn is_spent_after(&mut self, page: &FilterLogEventsOutput) -> bool {
         let messages = page.events().iter().filter_map(FilteredLogEvent::message);
         self.pages += 1;
         self.bytes += messages.map(str::len).sum::<usize>();
-        self.pages >= MOST_PAGES
-            || self.bytes >= MOST_BYTES
-            || self.began.elapsed() >= LAST_PAGE_AFTER
+        let time = self
+            .first_page_at
+            .get_or_insert_with(Instant::now)
+            .elapsed();
+        self.pages >= MOST_PAGES || self.bytes >= MOST_BYTES || time >= LAST_PAGE_AFTER
     }
 }
 

@@ -96,9 +96,10 @@ impl Logged {
     }
 }
 
-/// The message with which a call of `source` logged `wanted`. It may hold secrets: show it, and never store it.
+/// The message with which a call of `source` logged the exception that displays as `wanted`. It may hold secrets:
+/// show it, and never store it.
 pub fn message_of(
-    wanted: &Exception,
+    wanted: &str,
     source: &Source,
     events: &[LogEvent],
     ignore: &[String],
@@ -107,7 +108,7 @@ pub fn message_of(
         .into_values()
         .flat_map(|events| stream::read(&events, source.logs_starts, ignore).calls)
         .filter_map(|call| call.found)
-        .find(|found| found.exception == *wanted)
+        .find(|found| found.exception.to_string() == wanted)
         .map(|found| found.message)
 }
 

@@ -96,7 +96,7 @@ impl Display for Unseen {
             }
             Self::NoErrorsLogged => f.write_str("its ApplicationLogLevel leaves out errors"),
             Self::Throttled => f.write_str("CloudWatch Logs throttled the reads"),
-            Self::Unavailable => f.write_str("CloudWatch Logs did not answer"),
+            Self::Unavailable => f.write_str("CloudWatch Logs could not be read in time"),
         }
     }
 }

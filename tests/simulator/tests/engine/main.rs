@@ -12,6 +12,7 @@ mod formats;
 mod holds;
 mod kinds;
 mod locks;
+mod log_reading;
 mod outages;
 mod patrols;
 mod provisioned;

@@ -8,6 +8,8 @@ use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use model::Trial;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::codec::{Codec, json};
 
@@ -15,13 +17,13 @@ const ITEM_BYTES: usize = 390_000;
 
 pub(crate) const TRIAL: Codec<Trial> = Codec {
     encode,
-    decode,
+    decode: unpack,
     public: None,
 };
 
 fn encode(trial: &Trial) -> String {
     let whole = pack(trial);
-    // The next look reads the open minutes again, so only their display is lost.
+    // The next look reads the open minutes again, so little but their display is lost.
     if whole.len() <= ITEM_BYTES {
         whole
     } else {
@@ -32,16 +34,14 @@ fn encode(trial: &Trial) -> String {
     }
 }
 
-fn pack(trial: &Trial) -> String {
+pub(crate) fn pack(trial: &impl Serialize) -> String {
     let mut packed = ZlibEncoder::new(EncoderStringWriter::new(&STANDARD), Compression::default());
     std::io::Write::write_all(&mut packed, json(trial).as_bytes()).expect("writing to memory");
     packed.finish().expect("writing to memory").into_inner()
 }
 
-fn decode(body: &str) -> serde_json::Result<Trial> {
-    let text = std::io::read_to_string(ZlibDecoder::new(DecoderReader::new(
-        body.as_bytes(),
-        &STANDARD,
-    )));
+pub(crate) fn unpack<T: DeserializeOwned>(body: &str) -> serde_json::Result<T> {
+    let packed = DecoderReader::new(body.as_bytes(), &STANDARD);
+    let text = std::io::read_to_string(ZlibDecoder::new(packed));
     serde_json::from_str(&text.map_err(serde_json::Error::io)?)
 }

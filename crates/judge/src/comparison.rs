@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Display};
 
-use crate::evidence::{Counts, OPEN_MINUTES};
+use crate::counts::Counts;
+use crate::evidence::OPEN_MINUTES;
 use crate::judgement::{Finding, Judgement};
 use crate::words::{count, number, percent};
 
@@ -21,28 +22,34 @@ pub struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn function(&self, f: &mut fmt::Formatter<'_>, finding: &Finding) -> fmt::Result {
-        let failed = |counts: &Counts| part(counts.errors, counts.calls);
-        let slow = |counts: &Counts| part(counts.slow?[finding.limit], counts.timed);
-        let (failed, slow) = (
-            self.column(finding, "failed", failed),
-            self.column(finding, "slow", slow),
-        );
+        let limit = finding.limit();
+        let mut columns = vec![
+            self.column(finding, "failed", |counts| {
+                part(counts.errors, counts.calls)
+            }),
+            self.column(finding, "slow", |counts| {
+                part(counts.slow?[limit], counts.timed)
+            }),
+        ];
+        if finding.old.threw > 0 || finding.new.threw > 0 {
+            columns.push(self.column(finding, "threw", |counts| {
+                part(counts.threw, counts.calls_seen())
+            }));
+        }
         let function = finding.function;
-        let names =
-            [("old", function.old_version), ("new", function.new_version)].map(|(age, version)| {
-                version.map_or(age.to_owned(), |version| format!("{age} {version}"))
-            });
+        let names = [
+            name("old", function.old_version),
+            name("new", function.new_version),
+        ];
         let width = names[0].len().max(names[1].len());
         writeln!(f, "{}: {}", function.key, finding.verdict)?;
         for (row, totals) in [finding.old, finding.new].iter().enumerate() {
-            let line = format!(
-                "  {:width$} {:>9} calls{}{}",
-                names[row],
-                number(totals.calls),
-                failed[row],
-                slow[row]
-            );
-            writeln!(f, "{line}")?;
+            let calls = number(totals.calls_seen());
+            write!(f, "  {:width$} {calls:>9} calls", names[row])?;
+            for column in &columns {
+                f.write_str(&column[row])?;
+            }
+            writeln!(f)?;
         }
         Ok(())
     }
@@ -58,30 +65,36 @@ impl Comparison<'_> {
             return Default::default();
         };
         let minutes = &finding.function.minutes;
-        let minutes = minutes[minutes.len().saturating_sub(OPEN_MINUTES)..].iter();
-        let rates: Vec<_> = minutes
-            .map(|minute| [rate(&minute.old), rate(&minute.new)])
-            .collect();
-        let top = rates
-            .iter()
-            .flatten()
-            .flatten()
-            .copied()
-            .fold(f64::MIN_POSITIVE, f64::max);
+        let newest = &minutes[minutes.len().saturating_sub(OPEN_MINUTES)..];
+        let old_rates: Vec<_> = newest.iter().map(|minute| rate(&minute.old)).collect();
+        let new_rates: Vec<_> = newest.iter().map(|minute| rate(&minute.new)).collect();
+        let all_rates = old_rates.iter().chain(&new_rates).flatten();
+        let top = all_rates.copied().fold(f64::MIN_POSITIVE, f64::max);
         let bar = |rate: f64| BARS[(rate / top * (BARS.len() - 1) as f64).round() as usize];
-        [(0, old), (1, new)].map(|(row, total)| {
+        let cell = |total: f64, rates: &[Option<f64>]| {
             let mut cell = format!(" {:>7} {label}", percent(total));
             if self.plots {
                 cell.push(' ');
-                cell.extend(rates.iter().map(|minute| minute[row].map_or(GAP, bar)));
+                cell.extend(rates.iter().map(|rate| rate.map_or(GAP, bar)));
             }
             cell
-        })
+        };
+        [cell(old, &old_rates), cell(new, &new_rates)]
+    }
+}
+
+fn name(age: &str, version: Option<u64>) -> String {
+    match version {
+        Some(version) => format!("{age} {version}"),
+        None => age.to_owned(),
     }
 }
 
 fn part(some: u64, all: u64) -> Option<f64> {
-    (all > 0).then(|| some as f64 / all as f64)
+    if all == 0 {
+        return None;
+    }
+    Some(some as f64 / all as f64)
 }
 
 impl Display for Comparison<'_> {
@@ -89,16 +102,12 @@ impl Display for Comparison<'_> {
         let mut findings: Vec<_> = self.judgement.functions.iter().collect();
         findings.sort_by_key(|finding| Reverse(finding.verdict));
         let (shown, hidden) = findings.split_at(self.most_functions.min(findings.len()));
-        shown
-            .iter()
-            .try_for_each(|finding| self.function(f, finding))?;
+        for finding in shown {
+            self.function(f, finding)?;
+        }
         for alike in hidden.chunk_by(|a, b| a.verdict == b.verdict) {
-            writeln!(
-                f,
-                "{}: {}",
-                count(alike.len() as u64, "more function"),
-                alike[0].verdict
-            )?;
+            let more = count(alike.len() as u64, "more function");
+            writeln!(f, "{more}: {}", alike[0].verdict)?;
         }
         Ok(())
     }

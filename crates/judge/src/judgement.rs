@@ -2,11 +2,14 @@
 
 use std::fmt::{self, Display};
 
-use serde::ser::SerializeStruct;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Counts, Evidence, Function, Latency};
-use crate::wealth::{self, Signal};
+use crate::counts::Counts;
+use crate::doubt::Doubt;
+use crate::evidence::{Evidence, Function, Logs};
+use crate::signal::Case;
+use crate::signals::{SIGNALS, errors, latency, missing_metrics};
+use crate::wealth::{self, Account};
 use crate::words::{count, number};
 
 /// A summary explains this many functions, so that it fits in a stack's events.
@@ -18,150 +21,191 @@ pub enum Verdict {
     /// There were enough calls, and they did not show the new version to be worse.
     NoWorse,
     TooFewCalls,
+    /// Something looks wrong, and is not proved.
+    InDoubt,
     Worse,
 }
 
 /// The verdict on one target. It displays as a few sentences.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "PascalCase")]
 pub struct Judgement<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<&'a str>,
     pub verdict: Verdict,
     pub functions: Vec<Finding<'a>>,
 }
 
 /// The verdict on one function. It displays as its key and the reason.
-#[derive(Debug)]
 pub struct Finding<'a> {
     pub function: &'a Function,
     pub verdict: Verdict,
-    pub worse_at: Option<Signal>,
-    /// Totals over the minutes in which both versions were seen.
+    /// The most serious doubt, if the verdict is `InDoubt`.
+    pub doubt: Option<Doubt>,
+    /// Totals over the minutes in which the versions could be compared.
     pub old: Counts,
     pub new: Counts,
-    uncompared: u64,
-    /// The limit to show: the one that found the new version slower, or else the p90.
-    pub(crate) limit: usize,
+    /// The signal that found it worse, or that has the doubt.
+    deciding: Option<usize>,
+    evidence: &'a Evidence,
+    account: Account,
 }
 
 pub fn judge(evidence: &Evidence) -> Judgement<'_> {
-    let (_, accounts) = wealth::play(evidence, evidence.open_minutes());
-    let findings = evidence
-        .functions
-        .iter()
-        .zip(accounts)
-        .map(|(function, account)| Finding {
-            function,
-            verdict: match account.worse {
-                Some(_) => Verdict::Worse,
-                None if account.new.calls < function.minimum_calls.max(1) => Verdict::TooFewCalls,
-                None => Verdict::NoWorse,
-            },
-            worse_at: account.worse,
-            old: account.old,
-            new: account.new,
-            uncompared: account.uncompared,
-            limit: if account.worse == Some(Signal::Latency) {
-                account.wealth.slowest_limit()
-            } else {
-                1
-            },
-        });
-    let functions: Vec<_> = findings.collect();
-    let verdict = functions
-        .iter()
-        .map(|finding| finding.verdict)
-        .max()
-        .unwrap_or(Verdict::TooFewCalls);
+    let accounts = wealth::play(evidence, evidence.open_minutes()).functions;
+    let mut functions = Vec::with_capacity(accounts.len());
+    for (function, account) in evidence.functions.iter().zip(accounts) {
+        functions.push(Finding::new(evidence, function, account));
+    }
+    let worst = functions.iter().map(|finding| finding.verdict).max();
     Judgement {
         target: evidence.target.as_deref(),
-        verdict,
+        verdict: worst.unwrap_or(Verdict::TooFewCalls),
         functions,
     }
 }
 
-impl Finding<'_> {
-    pub fn reason(&self) -> String {
-        match (self.verdict, self.worse_at) {
-            (_, Some(Signal::Errors)) => self.errors(),
-            (_, Some(Signal::Latency)) => self.latency(),
-            (Verdict::NoWorse, _) => format!("no worse: {}{}", self.errors(), self.latency_note()),
-            _ => self.too_few_calls(),
+impl Judgement<'_> {
+    /// The most serious doubt about any function.
+    pub fn doubt(&self) -> Option<Doubt> {
+        let doubts = self.functions.iter().filter_map(|finding| finding.doubt);
+        doubts.max()
+    }
+}
+
+impl<'a> Finding<'a> {
+    fn new(evidence: &'a Evidence, function: &'a Function, account: Account) -> Self {
+        let mut finding = Self {
+            function,
+            verdict: Verdict::NoWorse,
+            doubt: None,
+            old: Counts::default(),
+            new: Counts::default(),
+            deciding: account.worse,
+            evidence,
+            account,
+        };
+        for (signal, ledger) in SIGNALS.iter().zip(&finding.account.ledgers) {
+            if signal.shows_totals() {
+                finding.old.add(ledger.old);
+                finding.new.add(ledger.new);
+            }
         }
+        if finding.deciding.is_some() {
+            finding.verdict = Verdict::Worse;
+            return finding;
+        }
+        for (place, signal) in SIGNALS.iter().enumerate() {
+            let doubt = finding.ask(place, |case| signal.doubt(case));
+            if doubt > finding.doubt {
+                finding.doubt = doubt;
+                finding.deciding = Some(place);
+            }
+        }
+        if finding.doubt.is_some() {
+            finding.verdict = Verdict::InDoubt;
+        } else if finding.has_too_few_calls() {
+            finding.verdict = Verdict::TooFewCalls;
+        }
+        finding
     }
 
-    /// What to call the old and the new version.
-    fn names(&self) -> [String; 2] {
-        let versions = [
-            (self.function.old_version, "old"),
-            (self.function.new_version, "new"),
-        ];
-        versions.map(|(version, age)| {
-            version.map_or(format!("the {age} version"), |number| {
-                format!("version {number}")
-            })
+    /// Puts a question about the function as the signal at `place` sees it.
+    fn ask<T>(&self, place: usize, question: impl FnOnce(&Case) -> T) -> T {
+        question(&Case {
+            evidence: self.evidence,
+            function: self.function,
+            ledger: &self.account.ledgers[place],
+            ledger_of: &|name| self.account.ledger_of(name),
         })
     }
 
-    fn errors(&self) -> String {
-        let [old, new] = self.names();
-        let (failed, calls) = (number(self.new.errors), count(self.new.calls, "call"));
-        format!(
-            "{new} failed {failed} of {calls}, {old} failed {} of {}.",
-            number(self.old.errors),
-            number(self.old.calls)
-        )
+    /// The name of the signal that found the new version worse.
+    pub fn worse_at(&self) -> Option<&'static str> {
+        self.account.worse.map(|place| SIGNALS[place].name())
     }
 
-    fn latency(&self) -> String {
-        let [old, new] = self.names();
-        let [old_limit, new_limit] = match self.function.latency {
-            Some(Latency::Limits { old, new }) => {
-                [old, new].map(|limits| format!("{} ms", limits[self.limit]))
-            }
-            _ => {
-                let usual = format!("the usual {}", ["p50", "p90", "p99"][self.limit]);
-                [usual.clone(), format!("{usual} and its tolerance")]
-            }
-        };
-        let [old_slow, new_slow] =
-            [self.old, self.new].map(|counts| number(counts.slow.unwrap_or_default()[self.limit]));
-        format!(
-            "{new} is slower: it took over {new_limit} in {new_slow} of {}, {old} took over {old_limit} in {old_slow} of {}.",
-            count(self.new.timed, "call"),
-            number(self.old.timed)
-        )
+    /// Whether missing metrics are why it is in doubt.
+    pub fn lacks_metrics(&self) -> bool {
+        let deciding = self.deciding.map(|place| SIGNALS[place].name());
+        deciding == Some(missing_metrics::NAME)
     }
 
-    fn latency_note(&self) -> &'static str {
-        match self.function.latency {
-            _ if self.new.timed > 0 => "",
-            Some(Latency::Off) => " Latency is not judged.",
-            Some(Latency::NoHistory) => {
-                " Latency was not judged, as the alias had no calls in the hour before."
-            }
-            _ => " Latency was not judged, as no durations were reported.",
+    /// It may be in doubt as well.
+    pub fn has_too_few_calls(&self) -> bool {
+        self.new.calls < self.function.minimum_calls.max(1)
+    }
+
+    pub fn reason(&self) -> String {
+        if let Some(place) = self.deciding {
+            let reason = self.ask(place, |case| SIGNALS[place].reason(case));
+            return match self.doubt {
+                None => reason,
+                Some(Doubt::Lesser | Doubt::Grave) => format!("in doubt: {reason}"),
+                Some(Doubt::ThinTraffic) => {
+                    format!(
+                        "in doubt: {reason} Thin traffic may explain that, and a step at 50% would tell."
+                    )
+                }
+            };
         }
+        if self.verdict == Verdict::TooFewCalls {
+            return self.too_few_calls();
+        }
+        let failures = errors::sentence(self.function, self.account.ledger_of(errors::NAME));
+        let mut sentences = vec![format!("no worse: {failures}")];
+        // What the errors rule out belongs next to their counts.
+        let mut places: Vec<_> = (0..SIGNALS.len()).collect();
+        places.sort_by_key(|place| SIGNALS[*place].name() != errors::NAME);
+        for place in places {
+            let signal = SIGNALS[place];
+            sentences.extend(self.ask(place, |case| signal.remark(case)));
+            sentences.extend(signal.blind_spots(self.function));
+        }
+        sentences.join(" ")
     }
 
-    fn too_few_calls(&self) -> String {
-        let [old, new] = self.names();
-        let (calls, needed) = (
+    /// Why its calls are too few, whatever the verdict.
+    pub fn too_few_calls(&self) -> String {
+        let mut reason = format!(
+            "too few calls to tell: {} had {}, and needs {}.",
+            self.function.new_name(),
             count(self.new.calls, "call"),
-            number(self.function.minimum_calls.max(1)),
+            number(self.function.minimum_calls.max(1))
         );
-        let mut reason = format!("too few calls to tell: {new} had {calls}, and needs {needed}.");
         if self.new.errors > 0 {
             reason += &format!(" It failed {} of them.", number(self.new.errors));
         }
-        if self.uncompared > 0 {
+        if self.new.threw > 0 {
+            let calls = count(self.new.threw, "call");
+            reason += &format!(" It logged an exception in {calls}.");
+        }
+        let uncompared = self.account.ledger_of(errors::NAME).uncompared;
+        if uncompared > 0 {
             reason += &format!(
-                " It had {} more while {old} had none to compare.",
-                number(self.uncompared)
+                " It had {} more while {} had none to compare.",
+                number(uncompared),
+                self.function.old_name()
             );
         }
+        if let Some(Logs::Unseen(why)) = &self.function.logs {
+            reason += &format!(" Its logs are unseen: {why}.");
+        }
         reason
+    }
+
+    /// The limit to show: the one at which the new version was found slower, or else the p90.
+    pub(crate) fn limit(&self) -> usize {
+        let deciding = self.deciding.map(|place| &self.account.ledgers[place]);
+        match deciding {
+            Some(ledger) if ledger.new.timed > 0 => latency::slowest_limit(ledger),
+            Some(_) | None => 1,
+        }
+    }
+}
+
+impl Function {
+    /// What the judge cannot see of this function, as sentences.
+    pub fn blind_spots(&self) -> Vec<String> {
+        let by_signal = SIGNALS.iter().map(|signal| signal.blind_spots(self));
+        by_signal.flatten().collect()
     }
 }
 
@@ -170,6 +214,7 @@ impl Display for Verdict {
         f.write_str(match self {
             Self::NoWorse => "no worse",
             Self::TooFewCalls => "too few calls",
+            Self::InDoubt => "in doubt",
             Self::Worse => "worse",
         })
     }
@@ -183,59 +228,51 @@ impl Display for Finding<'_> {
 
 impl Display for Judgement<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let deciding: Vec<_> = self
-            .functions
-            .iter()
-            .filter(|finding| finding.verdict == self.verdict)
-            .collect();
+        let mut deciding: Vec<_> = self.functions.iter().collect();
+        deciding.retain(|finding| finding.verdict == self.verdict);
+        deciding.sort_by_key(|finding| std::cmp::Reverse(finding.doubt));
         if deciding.is_empty() {
             return f.write_str("There is no function to judge.");
         }
         if self.verdict == Verdict::NoWorse && deciding.len() > 1 {
-            let calls = deciding
-                .iter()
-                .map(|finding| finding.new.calls)
-                .fold(0, u64::saturating_add);
-            write!(
-                f,
-                "All {} functions are no worse, in {} to their new versions.",
-                deciding.len(),
-                count(calls, "call")
-            )?;
-            return match deciding
-                .iter()
-                .filter(|finding| finding.new.timed == 0)
-                .count()
-            {
-                0 => Ok(()),
-                untimed => write!(f, " Latency was not judged for {untimed} of them."),
-            };
+            return write_all_no_worse(f, &deciding);
         }
-        let explained: Vec<_> = deciding
-            .iter()
-            .take(EXPLAINED)
-            .map(ToString::to_string)
-            .collect();
-        f.write_str(&explained.join(" "))?;
-        match deciding.len() - explained.len() {
-            0 => Ok(()),
-            more => write!(
-                f,
-                " The same verdict holds for {}.",
-                count(more as u64, "more function")
-            ),
+        let explained = deciding.iter().take(EXPLAINED);
+        let reasons: Vec<_> = explained.map(ToString::to_string).collect();
+        f.write_str(&reasons.join(" "))?;
+        let more = deciding.len() - reasons.len();
+        if more > 0 {
+            let more = count(more as u64, "more function");
+            write!(f, " The same verdict holds for {more}.")?;
         }
+        Ok(())
     }
 }
 
-impl Serialize for Finding<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut finding = serializer.serialize_struct("Finding", 5)?;
-        finding.serialize_field("Key", &self.function.key)?;
-        finding.serialize_field("Verdict", &self.verdict)?;
-        finding.serialize_field("Reason", &self.reason())?;
-        finding.serialize_field("Old", &self.old)?;
-        finding.serialize_field("New", &self.new)?;
-        finding.end()
+fn write_all_no_worse(f: &mut fmt::Formatter<'_>, findings: &[&Finding]) -> fmt::Result {
+    let each = findings.iter().map(|finding| finding.new.calls);
+    let calls = count(each.fold(0, u64::saturating_add), "call");
+    write!(
+        f,
+        "All {} functions are no worse, in {calls} to their new versions.",
+        findings.len()
+    )?;
+    let how_many = |holds: fn(&Finding) -> bool| findings.iter().filter(|one| holds(one)).count();
+    let unread =
+        how_many(|finding| matches!(finding.function.logs, Some(Logs::Off | Logs::Unseen(_))));
+    let uncounted = how_many(|finding| !finding.function.silent_counters.is_empty());
+    let durable = how_many(|finding| finding.function.durable);
+    let untimed = how_many(|finding| finding.new.timed == 0);
+    let gaps = [
+        ("Logs were not read", unread),
+        ("A counter of failures reported nothing", uncounted),
+        ("Failed durable executions may be unseen", durable),
+        ("Latency was not judged", untimed),
+    ];
+    for (gap, functions) in gaps {
+        if functions > 0 {
+            write!(f, " {gap} for {functions} of them.")?;
+        }
     }
+    Ok(())
 }

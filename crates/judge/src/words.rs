@@ -10,11 +10,8 @@ pub(crate) fn number(number: u64) -> String {
 
 /// `1 call`, `5,400 calls`
 pub(crate) fn count(how_many: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        number(how_many),
-        if how_many == 1 { "" } else { "s" }
-    )
+    let plural = if how_many == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", number(how_many))
 }
 
 /// `0%`, `0.09%`, `5.3%`, `100%`. Only nothing is shown as 0%.
@@ -26,4 +23,11 @@ pub(crate) fn percent(part: f64) -> String {
         percent @ ..10.0 => format!("{percent:.1}%"),
         percent => format!("{percent:.0}%"),
     }
+}
+
+/// `Version 12`, for the start of a sentence.
+pub(crate) fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(letters).collect()
 }

@@ -167,6 +167,10 @@ fn analysis(analysis: &Analysis) -> Value {
         when_too_few_calls,
         max_wait,
         failures,
+        no_logs: _,
+        ignore_logs: _,
+        watch: _,
+        when_suspect: _,
     } = analysis;
     let latency_tolerance = latency_tolerance.map(|tolerance| match tolerance {
         LatencyTolerance::Off => json!("off"),

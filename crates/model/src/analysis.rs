@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use judge::{Counter, Evidence, Verdict};
+use judge::logs::Source;
+use judge::{Counter, Counts, Evidence, FirstExceptions, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::{AliasId, is_default};
@@ -24,6 +25,17 @@ pub struct Analysis {
     pub max_wait: Option<Duration>,
     #[serde(skip_serializing_if = "is_default")]
     pub failures: Vec<Counter>,
+    /// `Logs: false`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_logs: bool,
+    /// A log event that holds one of these texts does not count.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignore_logs: Vec<String>,
+    /// How long the version is watched after it has landed. Zero is `off`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub watch: Option<Duration>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub when_suspect: WhenSuspect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +52,15 @@ pub enum WhenTooFewCalls {
     Undo,
 }
 
-/// One target's canary, as the judge last saw it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum WhenSuspect {
+    #[default]
+    Notify,
+    /// Takes the whole release back.
+    Rollback,
+}
+
+/// One target's canary, or its watch after landing, as the judge last saw it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Trial {
@@ -51,12 +71,57 @@ pub struct Trial {
     pub evidence: Evidence,
 }
 
+/// What the worker needs, beside the evidence, to look at one function.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Subject {
     pub alias: AliasId,
-    pub when_too_few_calls: WhenTooFewCalls,
-    pub longest_wait: Duration,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Analysis,
+    /// The alias has provisioned concurrency, so Lambda holds a new weight back until that is warm.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provisioned: bool,
+    /// From when each step's weight is known to have been in force.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub steps_reached: Vec<Timestamp>,
+    /// The function's other aliases have been searched for the new version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aliases_listed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub logs: LogProgress,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub watched: Watched,
+}
+
+/// How far a function's logs have been read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct LogProgress {
+    /// Where the old and the new version log, once Lambda has said so.
+    pub sources: Option<[Source; 2]>,
+    /// When a reading was last begun, and when one last succeeded.
+    pub tried_at: Option<Timestamp>,
+    pub read_at: Option<Timestamp>,
+    /// There has been more to read than one reading takes.
+    pub flooded: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_exceptions: FirstExceptions,
+    /// Why the runtime could not load the new version.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start_failure: Option<String>,
+    /// What the old version logged before the release. Only the watch needs it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub before: Option<Counts>,
+}
+
+/// How far the watch after landing is with one function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Watched {
+    #[default]
+    Unsuspected,
+    /// That has been announced. It may yet turn out never to have worked.
+    Suspect,
+    Over,
 }
 
 /// The verdict on a wave, with its reason.
@@ -67,8 +132,28 @@ pub struct Judged {
     pub summary: String,
 }
 
+/// A target that has landed and is being watched. The patrol finds it by this entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct WatchEntry {
+    pub release: String,
+    pub target: u32,
+    pub landed: Timestamp,
+    pub next_look: Timestamp,
+}
+
+/// Why the judge distrusts a version that has landed. It holds for as long as that version is live.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Suspicion {
+    pub release: String,
+    pub version: String,
+    pub reason: String,
+}
+
 impl Analysis {
     const MAX_WAIT: Duration = Duration::from_mins(30);
+    const WATCH: Duration = Duration::from_hours(1);
     const LATENCY_TOLERANCE: f64 = 1.2;
     /// For runtimes that compile as they run, and so are slow for their first thousands of calls.
     const WARMING_TOLERANCE: f64 = 2.0;
@@ -81,12 +166,26 @@ impl Analysis {
         }
     }
 
+    /// Zero if the version is not watched after it has landed.
+    pub fn watch_time(&self) -> Duration {
+        self.watch.unwrap_or(Self::WATCH)
+    }
+
     /// Fills in the default that depends on the new version's runtime.
     pub fn suit_runtime(&mut self, runtime: &str) {
         if runtime.starts_with("java") || runtime.starts_with("dotnet") {
-            self.latency_tolerance
-                .get_or_insert(LatencyTolerance::Times(Self::WARMING_TOLERANCE));
+            self.allow_for_warming();
         }
+    }
+
+    /// Lambda does not know what runs in an image, and it may be Java or .NET.
+    pub fn suit_image(&mut self) {
+        self.allow_for_warming();
+    }
+
+    fn allow_for_warming(&mut self) {
+        self.latency_tolerance
+            .get_or_insert(LatencyTolerance::Times(Self::WARMING_TOLERANCE));
     }
 
     /// How many times as long the new version may take. `None` judges errors alone.

@@ -15,6 +15,7 @@ pub enum State {
     Started,
     Shifted,
     AwaitingApproval,
+    Suspect,
     Undoing,
     Released,
     RolledBack,
@@ -29,6 +30,7 @@ impl State {
             Happening::Started { .. } => Self::Started,
             Happening::Shifted { .. } => Self::Shifted,
             Happening::AwaitingApproval { .. } => Self::AwaitingApproval,
+            Happening::Suspect { .. } => Self::Suspect,
             Happening::Undoing { .. } => Self::Undoing,
             Happening::Ended { ending, .. } => match ending {
                 Ending::Released => Self::Released,

@@ -71,6 +71,15 @@ pub enum Happening {
         wave: InWave,
         judged: Judged,
     },
+    /// The step is prolonged.
+    Doubting {
+        wave: InWave,
+        reason: String,
+    },
+    /// A version has landed that the judge distrusts. The watch records this after the release has ended.
+    Suspect {
+        reason: String,
+    },
     Baking {
         wave: InWave,
         time: Duration,
@@ -179,6 +188,10 @@ impl Display for Happening {
                 write!(f, "{wave}Waiting for the canary's last metrics")
             }
             Self::Judged { wave, judged } => write!(f, "{wave}Analysis: {}", judged.summary),
+            Self::Doubting { wave, reason } => {
+                write!(f, "{wave}Waiting for more evidence. {reason}")
+            }
+            Self::Suspect { reason } => write!(f, "Analysis distrusts what is live. {reason}"),
             Self::Baking { wave, time } => write!(f, "{wave}Baking for {}", in_words(*time)),
             Self::Verifying => write!(f, "Checking that no alias was moved meanwhile"),
             Self::Invoking => write!(f, "Invoking"),

@@ -37,7 +37,10 @@ pub use alias_change::{
     AliasChange, Choice, Concurrency, Destination, Goal, Pruning, Purpose, Setting, UndoResult,
 };
 pub use alias_record::{AliasRecord, Expected, Freeze, HistoryEntry, Hold, VersionRecord};
-pub use analysis::{Analysis, Judged, LatencyTolerance, Subject, Trial, WhenTooFewCalls};
+pub use analysis::{
+    Analysis, Judged, LatencyTolerance, LogProgress, Subject, Suspicion, Trial, WatchEntry,
+    Watched, WhenSuspect, WhenTooFewCalls,
+};
 pub use announcement::{Announcement, State};
 pub use attempt::{Attempt, Invoked};
 pub use counts::{CappedList, Counts};

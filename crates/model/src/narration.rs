@@ -23,7 +23,11 @@ impl Happening {
                 after_traffic: true,
             },
             Phase::Approve(gate) => Self::awaiting_approval(gate, release, plan),
-            Phase::Judge { wave } => Self::AwaitingMetrics {
+            Phase::EvenShift { wave } => Self::Shifting {
+                wave: in_wave(wave),
+                weight: judge::EVEN_WEIGHT,
+            },
+            Phase::Judge { wave } | Phase::EvenJudge { wave } => Self::AwaitingMetrics {
                 wave: in_wave(wave),
             },
             Phase::Wait { wave, .. } | Phase::Bake { wave } if time.is_zero() => {
@@ -57,6 +61,10 @@ impl Happening {
     /// What the trail says when `release` has done all of its phase.
     pub fn at_end_of_phase(release: &Release, plan: &Plan) -> Option<Self> {
         match release.phase {
+            Phase::EvenShift { wave } => Some(Self::Shifted {
+                wave: InWave::of(wave, release),
+                weight: judge::EVEN_WEIGHT,
+            }),
             Phase::Shift { wave, step } if release.wave(wave).moves => Some(Self::Shifted {
                 wave: InWave::of(wave, release),
                 weight: plan.traffic().weight_at(step),

@@ -29,6 +29,14 @@ pub enum Phase {
     },
     /// Watches until a person opens the gate.
     Approve(Gate),
+    /// Shifts to 50%, where both versions are equally warm, to settle a suspected slowdown.
+    EvenShift {
+        wave: u32,
+    },
+    /// Watches that step until the judge can tell.
+    EvenJudge {
+        wave: u32,
+    },
     Shift {
         wave: u32,
         step: u32,
@@ -77,7 +85,11 @@ impl Phase {
     pub fn is_a_wait(self) -> bool {
         matches!(
             self,
-            Self::Wait { .. } | Self::Judge { .. } | Self::Approve(_) | Self::Bake { .. }
+            Self::Wait { .. }
+                | Self::Judge { .. }
+                | Self::EvenJudge { .. }
+                | Self::Approve(_)
+                | Self::Bake { .. }
         )
     }
 
@@ -88,6 +100,8 @@ impl Phase {
             Self::BeforeTraffic { wave }
             | Self::Wait { wave, .. }
             | Self::Judge { wave }
+            | Self::EvenShift { wave }
+            | Self::EvenJudge { wave }
             | Self::Shift { wave, .. }
             | Self::AfterTraffic { wave }
             | Self::Bake { wave } => Some(wave),

@@ -66,6 +66,8 @@ pub enum Waiting {
     NotReady(String),
     /// The judge wants more calls.
     MoreCalls(String),
+    /// The judge has a doubt.
+    InDoubt(String),
 }
 
 /// When the release last looked at what it has released.
@@ -83,6 +85,15 @@ pub struct Watch {
     /// When the judge is next to look. `None` until it has read what the aliases did before.
     #[serde(skip_serializing_if = "is_default")]
     pub next_look: Option<Timestamp>,
+    /// A look before this reads only the logs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub next_metrics: Option<Timestamp>,
+    /// The judge wants a step at 50% before this wave goes to 100%.
+    #[serde(skip_serializing_if = "is_default")]
+    pub takes_even_step: bool,
+    /// Some wave went to 100% with a doubt that was not settled.
+    #[serde(skip_serializing_if = "is_default")]
+    pub landed_in_doubt: bool,
 }
 
 /// The targets from `first` up to, but without, `end`.
@@ -246,7 +257,9 @@ impl Release {
 impl Display for Waiting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NotReady(reason) | Self::MoreCalls(reason) => f.write_str(reason),
+            Self::NotReady(reason) | Self::MoreCalls(reason) | Self::InDoubt(reason) => {
+                f.write_str(reason)
+            }
         }
     }
 }

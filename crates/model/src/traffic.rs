@@ -75,6 +75,15 @@ pub enum Callee {
     },
 }
 
+impl Step {
+    /// The step that the judge adds to settle a suspected slowdown.
+    pub const EVEN: Self = Self {
+        weight: judge::EVEN_WEIGHT,
+        wait: Duration::ZERO,
+        approval: None,
+    };
+}
+
 impl Traffic {
     /// How long one wave waits: every step, then the bake.
     pub fn duration(&self) -> Duration {
@@ -129,7 +138,7 @@ impl Traffic {
             Phase::Wait { wave, step } if release.wave(wave).splits => {
                 self.last_of(step).map_or(Duration::ZERO, |step| step.wait)
             }
-            Phase::Judge { .. } => judge::LAST_LOOK_DELAY,
+            Phase::Judge { .. } | Phase::EvenJudge { .. } => judge::LAST_LOOK_DELAY,
             Phase::Bake { .. } => self.bake,
             _ => Duration::ZERO,
         }

@@ -120,29 +120,6 @@ impl Function {
         Ok(optional(found)?.and_then(|found| found.policy))
     }
 
-    /// The sources of the event source mappings that call exactly this qualifier, or with none the bare function.
-    pub async fn event_sources(&self, qualifier: Option<&str>) -> Result<Vec<String>> {
-        let arn = match qualifier {
-            Some(qualifier) => format!("{}:{qualifier}", self.arn()),
-            None => self.arn().to_owned(),
-        };
-        let request = self.client.list_event_source_mappings().function_name(&arn);
-        let send = |marker| request.clone().set_marker(marker).send();
-        let action = "lambda:ListEventSourceMappings";
-        let pages = self
-            .list(action, "list its event source mappings", send)
-            .await;
-        let pages = optional(pages)?.unwrap_or_default();
-        let mut sources = Vec::new();
-        for mapping in pages.iter().flat_map(|page| page.event_source_mappings()) {
-            if mapping.function_arn() == Some(&arn) {
-                let source = mapping.event_source_arn().or(mapping.uuid());
-                sources.push(source.unwrap_or_default().to_owned());
-            }
-        }
-        Ok(sources)
-    }
-
     /// The versions that an alias, a weight or provisioned concurrency uses.
     async fn serving_versions(&self) -> Result<BTreeSet<u64>> {
         let mut serving = BTreeSet::new();

@@ -41,6 +41,14 @@ impl Version {
         self.0.runtime().map(|runtime| runtime.as_str())
     }
 
+    pub fn is_image(&self) -> bool {
+        self.0.package_type() == Some(&aws_sdk_lambda::types::PackageType::Image)
+    }
+
+    pub fn is_durable(&self) -> bool {
+        self.0.durable_config.is_some()
+    }
+
     pub fn is_on_managed_instances(&self) -> bool {
         self.0.capacity_provider_config.is_some()
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use journal::Stored;
-use model::{AliasChange, Failure, FailureCode, Phase, Release, Target, Waiting};
+use model::{AliasChange, Failure, FailureCode, Phase, Release, Step, Target, Waiting};
 
 use crate::context::{Context, Halt, side_by_side};
 use crate::phases::{drift, expand, fleet_invoke, hooks, prepare, prune, publish, shift, unlock};
@@ -115,10 +115,16 @@ async fn visit(
         Phase::Publish => Box::pin(publish::publish(context, target)).await,
         Phase::BeforeTraffic { .. } => Box::pin(hooks::before_traffic(context, target)).await,
         Phase::AfterTraffic { .. } => Box::pin(hooks::after_traffic(context, target)).await,
-        Phase::Wait { .. } | Phase::Judge { .. } | Phase::Approve(_) | Phase::Bake { .. } => {
-            Box::pin(drift::look(context, target)).await
+        Phase::Wait { .. }
+        | Phase::Judge { .. }
+        | Phase::EvenJudge { .. }
+        | Phase::Approve(_)
+        | Phase::Bake { .. } => Box::pin(drift::look(context, target)).await,
+        Phase::Shift { step, .. } => {
+            let step = context.traffic().steps.get(step as usize);
+            Box::pin(shift::shift(context, target, step)).await
         }
-        Phase::Shift { step, .. } => Box::pin(shift::shift(context, target, step)).await,
+        Phase::EvenShift { .. } => Box::pin(shift::shift(context, target, Some(&Step::EVEN))).await,
         Phase::Verify => Box::pin(drift::verify(context, target)).await,
         Phase::Invoke => Box::pin(fleet_invoke::invoke(context, target)).await,
         Phase::Unlock => Box::pin(unlock::unlock(context, target)).await,

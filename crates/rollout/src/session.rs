@@ -172,11 +172,7 @@ impl<R: Responder> Session<'_, R> {
         let now = self.call.aws.clock().now();
         let release = &mut *self.release;
         release.begin(phase, now);
-        if let Phase::Shift { wave, step } = phase
-            && release.wave(wave).judged
-        {
-            analysis::note_shift(release, self.plan.traffic(), step, now);
-        }
+        analysis::note_phase(release, self.plan.traffic(), now);
         if let Some(what) = Happening::at_start_of_phase(release, self.plan) {
             tracing::info!(release = release.id, origin = release.origin, "{what}");
             release.record(now, what);

@@ -24,6 +24,8 @@ pub struct Calls {
 pub enum Outcome {
     Succeeded,
     Failed,
+    /// Lambda turned the call away, and so counts no invocation and no error.
+    Refused,
     /// Lambda saw a success, and the function counted it under this metric of its own.
     Counted(&'static str),
 }
@@ -133,6 +135,7 @@ impl Metrics {
         let mut periods = BTreeMap::<u64, Vec<(f64, u64)>>::new();
         for calls in self.calls.get(function).into_iter().flatten() {
             let sample = match (is_lambdas, name, calls.outcome) {
+                (_, _, Outcome::Refused) => continue,
                 (true, "Errors", outcome) => f64::from(outcome == Outcome::Failed),
                 (true, "Invocations" | "ConcurrentExecutions", _) => 1.0,
                 (true, "Duration", _) => calls.milliseconds,

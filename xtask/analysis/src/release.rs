@@ -1,161 +1,193 @@
-//! Runs simulated releases, with a look at the end of every minute.
+//! Runs one simulated release as the worker would, with a look at the end of every minute.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use judge::{Evidence, Function, Verdict};
+use judge::{
+    EVEN_WEIGHT, Evidence, Function, LAST_LOOK_DELAY, LONGEST_DOUBT, Latency, Logs, Minute, Remedy,
+    Verdict,
+};
 use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
 
 use crate::baselines::RULES;
-use crate::traffic::{self, Behaviour, Sample, Source};
+use crate::traffic::{Both, Limits, Traffic};
 
+const LATENCY_TOLERANCE: f64 = 1.2;
+pub const LAST_LOOK_MINUTES: usize = LAST_LOOK_DELAY.as_secs() as usize / 60;
+const DOUBT_MINUTES: usize = LONGEST_DOUBT.as_secs() as usize / 60;
+
+/// One partial step.
 #[derive(Clone, Copy)]
-pub struct Case {
-    pub functions: usize,
-    /// To each function, each minute.
-    pub calls: u32,
-    pub error_rate: f64,
-    pub outage: bool,
+pub struct Canary {
+    pub weight: f64,
     pub minutes: usize,
     pub share: f64,
 }
 
-/// How the first function's new version behaves, given the release as it starts. `None` if all are healthy.
-pub type Fault<'a> = Option<&'a dyn Fn(&Evidence, &[Source]) -> Behaviour>;
-
-/// How many runs each way of judging undid. With a fault, an undo counts only if it names the faulty function.
 #[derive(Clone, Copy, Default)]
-pub struct Undone {
-    pub runs: u32,
-    pub judge: u32,
-    pub baselines: [u32; 3],
+pub struct Outcome {
+    /// When the release landed or was undone.
+    pub minute: usize,
+    pub undone: bool,
+    /// The undo named the first function.
+    pub named_first: bool,
+    pub suspect: bool,
+    /// It took the further step at 50%.
+    pub evened: bool,
+    /// Which of the baselines would have undone it by the last look.
+    pub baselines: [bool; 3],
 }
 
-pub struct Release {
+pub struct Release<T> {
     pub evidence: Evidence,
+    pub traffic: Vec<T>,
     /// What each function did in each minute.
-    happened: Vec<Vec<[Sample; 2]>>,
+    pub happened: Vec<Vec<Both>>,
     /// What the latest look saw of it.
-    seen: Vec<Vec<[Sample; 2]>>,
+    seen: Vec<Vec<Both>>,
+    weights: Vec<f64>,
 }
 
-impl Case {
-    pub fn new(functions: usize, calls: u32, error_rate: f64, minutes: usize) -> Self {
+impl Canary {
+    pub const TEN_FOR_TEN: Self = Self {
+        weight: 0.1,
+        minutes: 10,
+        share: 1.0,
+    };
+
+    /// A tenth of the traffic, with the last look after `minutes`.
+    pub fn ending_after(minutes: usize) -> Self {
         Self {
-            functions,
-            calls,
-            error_rate,
-            outage: false,
-            minutes,
-            share: 1.0,
+            minutes: minutes - LAST_LOOK_MINUTES,
+            ..Self::TEN_FOR_TEN
         }
-    }
-
-    /// Each case has a seed of its own, so that adding one changes no other's figures.
-    pub fn random(&self) -> SmallRng {
-        let mut seed = DefaultHasher::new();
-        (
-            self.functions,
-            self.calls,
-            self.error_rate.to_bits(),
-            self.outage,
-            self.minutes,
-        )
-            .hash(&mut seed);
-        SmallRng::seed_from_u64(seed.finish())
-    }
-
-    pub fn run(&self, runs: u32, fault: Fault) -> Undone {
-        let (mut random, mut undone) = (
-            self.random(),
-            Undone {
-                runs,
-                ..Undone::default()
-            },
-        );
-        for _ in 0..runs {
-            let (judge, baselines) = self.run_once(fault, &mut random);
-            undone.judge += u32::from(judge);
-            undone
-                .baselines
-                .iter_mut()
-                .zip(baselines)
-                .for_each(|(total, fired)| *total += u32::from(fired));
-        }
-        undone
-    }
-
-    fn run_once(&self, fault: Fault, random: &mut SmallRng) -> (bool, [bool; 3]) {
-        let mut release = Release::new(self, fault, random);
-        let watched = if fault.is_some() { 1 } else { self.functions };
-        let (mut undone, mut baselines) = (None, [false; 3]);
-        for minutes in 2..=self.minutes {
-            release.look(minutes, random);
-            if undone.is_none() {
-                let judgement = judge::judge(&release.evidence);
-                let named = judgement.functions[..watched]
-                    .iter()
-                    .any(|finding| finding.verdict == Verdict::Worse);
-                undone = (judgement.verdict == Verdict::Worse).then_some(named);
-            }
-            for (fired, rule) in baselines.iter_mut().zip(RULES) {
-                *fired = *fired || release.seen[..watched].iter().any(|minutes| rule(minutes));
-            }
-        }
-        (undone == Some(true), baselines)
     }
 }
 
-impl Release {
-    pub fn new(case: &Case, fault: Fault, random: &mut SmallRng) -> Self {
-        let source = |_| Source::new(f64::from(case.calls), case.error_rate, random);
-        let mut sources: Vec<_> = (0..case.functions).map(source).collect();
-        let functions = sources.iter().enumerate().map(|(index, source)| {
+impl<T: Traffic> Release<T> {
+    pub fn new(traffic: Vec<T>, share: f64) -> Self {
+        let mut functions = Vec::new();
+        for (index, own) in traffic.iter().enumerate() {
             let mut function = Function::new(format!("function-{index}"));
-            function.latency = Some(source.latency());
-            function
-        });
-        let evidence = Evidence::new(functions.collect(), case.share);
-        let mut fault = fault.map(|fault| fault(&evidence, &sources));
-        // The newest minute is never seen, so it is not drawn, and the outage ends before it.
-        let minutes = case.minutes - 1;
-        let outage = if case.outage {
-            random.random_range(0..minutes - 1)
-        } else {
-            minutes
-        };
-        let happened = sources.iter_mut().map(|source| {
-            let new = fault.take().unwrap_or(source.usual());
-            (0..minutes)
-                .map(|minute| source.minute(new, (outage..outage + 2).contains(&minute), random))
-                .collect()
-        });
+            function.learn(own.history(), Some(LATENCY_TOLERANCE));
+            if own.reads_logs() {
+                function.logs = Some(Logs::Read);
+            }
+            functions.push(function);
+        }
         Self {
-            happened: happened.collect(),
-            seen: vec![Vec::new(); case.functions],
-            evidence,
+            evidence: Evidence::new(functions, share),
+            happened: vec![Vec::new(); traffic.len()],
+            seen: vec![Vec::new(); traffic.len()],
+            weights: Vec::new(),
+            traffic,
         }
     }
 
-    /// Reads the metrics after this many minutes: the newest is invisible, and the one before is partial.
-    pub fn look(&mut self, minutes: usize, random: &mut SmallRng) {
-        for ((function, happened), seen) in self
-            .evidence
-            .functions
-            .iter_mut()
-            .zip(&self.happened)
-            .zip(&mut self.seen)
-        {
-            seen.clear();
-            seen.extend(&happened[..minutes - 2]);
-            seen.push(happened[minutes - 2].map(|sample| sample.partial(random)));
+    /// Goes on until the release lands or is undone.
+    pub fn run(&mut self, canary: Canary, random: &mut SmallRng) -> Outcome {
+        let last_look = canary.minutes + LAST_LOOK_MINUTES;
+        let mut time_is_up = last_look + DOUBT_MINUTES;
+        let mut weight = canary.weight;
+        let mut outcome = Outcome::default();
+        loop {
+            self.pass_minute(weight, random);
+            self.look(random);
+            outcome.minute += 1;
+            if outcome.minute <= last_look {
+                self.try_baselines(&mut outcome.baselines);
+            }
+            if outcome.minute == canary.minutes {
+                self.evidence.due_minutes = Some(canary.minutes as u32);
+            }
+            let judgement = judge::judge(&self.evidence);
+            outcome.named_first = judgement.functions[0].verdict == judgement.verdict;
+            if judgement.verdict == Verdict::Worse {
+                outcome.undone = true;
+                break;
+            }
+            if outcome.minute < last_look {
+                continue;
+            }
+            let Some(doubt) = judgement.doubt() else {
+                break;
+            };
+            match doubt.remedy(outcome.minute < time_is_up) {
+                Remedy::Wait => {}
+                Remedy::EvenStep => {
+                    weight = EVEN_WEIGHT;
+                    time_is_up = outcome.minute + DOUBT_MINUTES;
+                    outcome.evened = true;
+                }
+                Remedy::LandAsSuspect => {
+                    outcome.suspect = true;
+                    break;
+                }
+                Remedy::Undo => {
+                    outcome.undone = true;
+                    break;
+                }
+            }
+        }
+        // The baselines would have had the rest of the step.
+        for _ in outcome.minute..last_look {
+            self.pass_minute(weight, random);
+            self.look(random);
+            self.try_baselines(&mut outcome.baselines);
+        }
+        outcome
+    }
+
+    pub fn pass_minute(&mut self, weight: f64, random: &mut SmallRng) {
+        self.weights.push(weight);
+        for (index, traffic) in self.traffic.iter_mut().enumerate() {
+            let limits = match self.evidence.functions[index].latency {
+                Some(Latency::Limits { old, new }) => Limits { old, new },
+                _ => Limits::default(),
+            };
+            let mut both = traffic.minute(weight, &limits, random);
+            if limits.new == [0.0; 3] {
+                // No durations are asked for.
+                for sample in [&mut both.old, &mut both.new] {
+                    sample.counts.timed = 0;
+                    sample.counts.slow = None;
+                }
+            }
+            self.happened[index].push(both);
+        }
+    }
+
+    /// The minute that has just ended has no metrics yet, and those of the one before are partial.
+    pub fn look(&mut self, random: &mut SmallRng) {
+        let ended = self.weights.len();
+        for (index, function) in self.evidence.functions.iter_mut().enumerate() {
+            let happened = &self.happened[index];
+            let seen = &mut self.seen[index];
+            seen.clone_from(happened);
+            seen[ended - 1] = happened[ended - 1].logs_only();
+            if ended >= 2 {
+                seen[ended - 2] = happened[ended - 2].partial(random);
+            }
+            // The minute that is under way.
+            seen.push(Both::default());
             function.minutes.clear();
-            function.minutes.extend(seen.iter().map(traffic::as_minute));
-            function.environments = seen
-                .iter()
-                .map(|[_, new]| new.environments)
-                .max()
-                .unwrap_or(0);
+            let mut weight_before = 0.0;
+            for (minute, both) in seen.iter().enumerate() {
+                let weight = self.weights[minute.min(ended - 1)];
+                function.minutes.push(Minute {
+                    weight,
+                    least_weight: weight.min(weight_before),
+                    old: both.old.counts,
+                    new: both.new.counts,
+                    total: both.old.counts.calls + both.new.counts.calls,
+                    ..Minute::default()
+                });
+                function.environments = function.environments.max(both.new.environments);
+                weight_before = weight;
+            }
+        }
+    }
+
+    fn try_baselines(&self, fired: &mut [bool; 3]) {
+        for (fired, rule) in fired.iter_mut().zip(RULES) {
+            *fired = *fired || self.seen.iter().any(|minutes| rule(minutes));
         }
     }
 }

@@ -92,7 +92,7 @@ async fn evidence(release: &Release, operator: &Operator) -> Result<Report> {
         bail!("release {id} has no evidence: only a canary with Analysis is judged");
     }
     Ok(Report::json_lines(
-        trials.iter().map(|trial| json!(trial.evidence)),
+        trials.iter().map(|trial| trial.evidence.public()),
     ))
 }
 

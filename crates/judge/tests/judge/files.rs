@@ -129,3 +129,34 @@ fn the_largest_counts_overflow_nothing() {
         judge::Verdict::Worse
     );
 }
+
+#[test]
+fn a_file_whose_settled_has_one_list_of_wealth_keeps_its_totals_and_its_bets() {
+    let verdict_with = |error_wealth: f64| {
+        let mut wealth = [0.01; 13];
+        wealth[2] = error_wealth;
+        let settled = json!({
+            "Wealth": wealth,
+            "Old": {"Calls": 5400, "Errors": 2, "Timed": 5400, "Slow": [2700, 540, 54]},
+            "New": {"Calls": 600, "Errors": 7, "Timed": 600, "Slow": [200, 30, 3]},
+            "Forgiven": [3, 3, 3],
+        });
+        let minute = json!({"Weight": 0.1, "Old": {"Calls": 540, "Errors": 0}, "New": {"Calls": 60, "Errors": 1}});
+        let file = json!({
+            "Functions": [{"Key": "Orders", "Minutes": [minute], "Settled": settled}],
+            "Settled": {"Minutes": 10, "Wealth": vec![0.01; 13]},
+        });
+        let evidence = read(file.to_string().as_bytes()).unwrap().remove(0);
+        assert_eq!(evidence.first_open_minute(), 10);
+        let again = read(evidence.public().to_string().as_bytes()).unwrap();
+        assert_eq!(again[0], evidence);
+        serde_json::to_value(judge::judge(&evidence)).unwrap()
+    };
+    let healthy = verdict_with(0.01);
+    assert_eq!(healthy["Verdict"], "NoWorse");
+    assert_eq!(
+        healthy["Functions"][0]["New"],
+        json!({"Calls": 660, "Errors": 8, "Timed": 600, "Slow": [200, 30, 3]})
+    );
+    assert_eq!(verdict_with(100.0)["Verdict"], "Worse");
+}

@@ -1,11 +1,15 @@
+mod doubts;
+mod exceptions;
 mod files;
+mod history;
 mod metrics;
 mod predictions;
 mod settling;
 mod text;
 mod verdicts;
+mod watching;
 
-use judge::{Counts, Evidence, Function, Minute, Verdict};
+use judge::{Counts, Evidence, Function, Minute, Usual, Verdict};
 
 /// A minute of a 10% canary at 600 calls, with these errors.
 fn failing(old: u64, new: u64) -> Minute {
@@ -16,8 +20,10 @@ fn failing(old: u64, new: u64) -> Minute {
     };
     Minute {
         weight: 0.1,
+        least_weight: 0.1,
         old: counts(540, old),
         new: counts(60, new),
+        ..Minute::default()
     }
 }
 
@@ -28,12 +34,47 @@ fn slow(old: [u64; 3], new: [u64; 3]) -> Minute {
         errors: 0,
         timed: calls,
         slow: Some(slow),
+        ..Counts::default()
     };
     Minute {
         weight: 0.1,
+        least_weight: 0.1,
         old: counts(540, old),
         new: counts(60, new),
+        ..Minute::default()
     }
+}
+
+/// A minute at `weight`, with each version's calls and errors.
+fn split(weight: f64, old: [u64; 2], new: [u64; 2]) -> Minute {
+    let counts = |[calls, errors]: [u64; 2]| Counts {
+        calls,
+        errors,
+        ..Counts::default()
+    };
+    Minute {
+        weight,
+        least_weight: weight,
+        old: counts(old),
+        new: counts(new),
+        ..Minute::default()
+    }
+}
+
+fn at_half(minute: Minute) -> Minute {
+    Minute {
+        weight: 0.5,
+        ..minute
+    }
+}
+
+/// The history of an alias that seldom fails.
+fn usual(calls_a_minute: f64) -> Option<Usual> {
+    Some(Usual {
+        calls_a_minute,
+        error_ceiling: 0.01,
+        steady: calls_a_minute >= 6.0,
+    })
 }
 
 /// The old version's slow calls on an ordinary day.
@@ -41,8 +82,9 @@ const USUAL: [u64; 3] = [270, 54, 5];
 
 fn function(key: &str, minutes: &[Minute]) -> Function {
     let mut function = Function::new(key);
-    (function.old_version, function.new_version, function.minutes) =
-        (Some(11), Some(12), minutes.to_vec());
+    function.old_version = Some(11);
+    function.new_version = Some(12);
+    function.minutes = minutes.to_vec();
     function
 }
 

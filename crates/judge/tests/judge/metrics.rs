@@ -1,5 +1,5 @@
 use judge::Scope::{New, Old};
-use judge::{Counter, Counts, Evidence, Function, History, Latency, Scope, Verdict};
+use judge::{Counter, Counts, Evidence, Function, History, Latency, Scope, Span, Verdict, Weight};
 
 use crate::verdict;
 
@@ -22,17 +22,10 @@ const WHOLE_MINUTE: [Point; 12] = [
 ];
 
 fn orders() -> Function {
-    let queries = History::queries();
-    let point = |(statistic, value)| {
-        (
-            queries
-                .iter()
-                .find(|query| query.statistic == statistic)
-                .unwrap(),
-            value,
-        )
+    let history = History {
+        durations: Some([10.0, 100.0, 250.5]),
+        ..History::default()
     };
-    let history = History::new([("p50", 10.0), ("p90", 100.0), ("p99", 250.5)].map(point));
     let mut function = Function::new("orders");
     function.latency = Some(Latency::new(&history, Some(1.2)));
     function
@@ -54,7 +47,12 @@ fn look(function: &mut Function, minutes: &[&[Point]]) {
             value,
         )
     });
-    function.record(&vec![0.1; minutes.len()], points);
+    let weight = Weight {
+        most: 0.1,
+        least: 0.1,
+    };
+    function.open(&vec![weight; minutes.len()]);
+    function.record(points);
 }
 
 #[test]
@@ -67,7 +65,8 @@ fn fractions_are_rounded_against_the_undo() {
             calls: 540,
             errors: 1,
             timed: 538,
-            slow: Some([269, 55, 5])
+            slow: Some([269, 55, 5]),
+            ..Counts::default()
         }
     );
     assert_eq!(
@@ -76,7 +75,8 @@ fn fractions_are_rounded_against_the_undo() {
             calls: 60,
             errors: 4,
             timed: 61,
-            slow: Some([22, 6, 0])
+            slow: Some([22, 6, 0]),
+            ..Counts::default()
         }
     );
 }
@@ -107,8 +107,8 @@ fn a_late_series_counts_when_it_arrives_and_only_once() {
 }
 
 #[test]
-fn a_minute_of_which_one_version_is_mostly_missing_undoes_nothing() {
-    let partial = |old: f64, new: f64| {
+fn a_minute_of_which_one_version_is_mostly_late_undoes_nothing() {
+    let partial = |old: f64, new: f64, minutes: usize| {
         let version = |scope, calls: f64| {
             [
                 ("Errors", "SampleCount", scope, calls),
@@ -118,12 +118,12 @@ fn a_minute_of_which_one_version_is_mostly_missing_undoes_nothing() {
         let mut function = orders();
         look(
             &mut function,
-            &[&[version(Old, old), version(New, new)].concat()[..]; 10],
+            &vec![&[version(Old, old), version(New, new)].concat()[..]; minutes],
         );
         verdict(&Evidence::new(vec![function], 1.0))
     };
     assert_eq!(
-        [partial(50.0, 600.0), partial(5400.0, 60.0)],
+        [partial(50.0, 600.0, 10), partial(5400.0, 60.0, 3)],
         [Verdict::NoWorse; 2]
     );
 }
@@ -147,7 +147,7 @@ fn the_users_failures_add_to_errors_but_never_exceed_calls() {
 }
 
 #[test]
-fn peak_concurrency_and_asynchronous_calls_outlast_their_minutes() {
+fn peak_concurrency_outlasts_its_minute_and_one_event_makes_no_function_asynchronous() {
     let mut function = orders();
     look(
         &mut function,
@@ -160,7 +160,7 @@ fn peak_concurrency_and_asynchronous_calls_outlast_their_minutes() {
         &mut function,
         &[&[("ConcurrentExecutions", "Maximum", New, 2.0)]],
     );
-    assert_eq!((function.environments, function.asynchronous), (7, true));
+    assert_eq!((function.environments, function.asynchronous), (7, false));
 }
 
 #[test]
@@ -189,11 +189,11 @@ fn each_metric_is_asked_for_by_the_dimensions_that_it_is_sent_with() {
         "Shop FunctionName=f ExecutedVersion=12"
     );
     assert_eq!(
-        last(History::queries(), "Duration"),
+        last(Span::LastHour.queries(&[]), "Duration"),
         "AWS/Lambda FunctionName=f Resource=f:live"
     );
     assert!(
-        function.queries().len() * 300 <= 10 * 500,
+        orders().queries().len() * 300 <= 10 * 500,
         "a look at 300 functions takes more than ten calls"
     );
 }
@@ -201,7 +201,7 @@ fn each_metric_is_asked_for_by_the_dimensions_that_it_is_sent_with() {
 #[test]
 fn with_no_history_no_durations_are_asked_for() {
     let mut function = orders();
-    function.latency = Some(Latency::new(&History::new([]), Some(1.2)));
+    function.latency = Some(Latency::new(&History::default(), Some(1.2)));
     assert_eq!(function.latency, Some(Latency::NoHistory));
     assert!(
         function
@@ -209,4 +209,76 @@ fn with_no_history_no_durations_are_asked_for() {
             .iter()
             .all(|query| query.metric != "Duration")
     );
+}
+
+#[test]
+fn throttles_count_as_failed_calls_of_either_version() {
+    let mut function = orders();
+    let throttles = [
+        ("Throttles", "Sum", Old, 9.0),
+        ("Throttles", "Sum", New, 30.0),
+    ];
+    look(&mut function, &[&[&WHOLE_MINUTE[..], &throttles].concat()]);
+    let minute = function.minutes[0];
+    assert_eq!((minute.old.calls, minute.old.errors), (549, 10));
+    assert_eq!((minute.new.calls, minute.new.errors), (90, 34));
+}
+
+#[test]
+fn a_urls_5xx_and_failed_durable_executions_count_without_doubling_lambdas_errors() {
+    for (metric, reported, errors) in [
+        ("Url5xxCount", 3.0, 4),
+        ("Url5xxCount", 50.0, 50),
+        ("DurableExecutionFailed", 20.0, 20),
+    ] {
+        let mut function = orders();
+        function.has_url = true;
+        function.durable = true;
+        let more = [(metric, "Sum", New, reported)];
+        look(&mut function, &[&[&WHOLE_MINUTE[..], &more].concat()]);
+        assert_eq!(function.minutes[0].new.errors, errors, "{metric}");
+    }
+}
+
+fn counting() -> Function {
+    let mut function = Function::new("orders");
+    function.failures.push(Counter {
+        namespace: "Shop".into(),
+        metric_name: "Http500".into(),
+    });
+    function.learn(&History::default(), None);
+    function
+}
+
+const HEALTHY: [Point; 4] = [
+    ("Errors", "SampleCount", Old, 540.0),
+    ("Errors", "Sum", Old, 0.0),
+    ("Errors", "SampleCount", New, 60.0),
+    ("Errors", "Sum", New, 0.0),
+];
+
+#[test]
+fn a_counter_that_has_never_reported_is_named_in_the_verdict() {
+    let said = |counted: &[Point]| {
+        let mut function = counting();
+        look(&mut function, &[&[&HEALTHY[..], counted].concat()[..]; 3]);
+        crate::said(&Evidence::new(vec![function], 1.0))
+    };
+    let words = "The counter Http500 in Shop has reported nothing";
+    assert!(said(&[]).contains(words));
+    assert!(!said(&[("Http500", "Sum", Old, 0.0)]).contains(words));
+}
+
+#[test]
+fn failures_that_another_alias_may_have_had_are_not_charged_to_the_canary() {
+    for (failures, expected) in [(30.0, Verdict::NoWorse), (90.0, Verdict::Worse)] {
+        let mut function = counting();
+        function.shared_with.push("staging".into());
+        let shared = [
+            ("Invocations", "Sum", New, 30.0),
+            ("Http500", "Sum", New, failures),
+        ];
+        look(&mut function, &[&[&HEALTHY[..], &shared].concat()[..]; 8]);
+        assert_eq!(verdict(&Evidence::new(vec![function], 1.0)), expected);
+    }
 }

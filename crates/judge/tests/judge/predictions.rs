@@ -22,7 +22,7 @@ fn predict(calls_a_minute: f64, step: Step, longest_delay: Duration, targets: u3
         errors: calls / 1000.0,
         durations,
         environments: 4.0,
-        asynchronous: false,
+        ..History::default()
     };
     let mut function = Function::new("orders");
     function.latency = Some(Latency::new(&history, Some(1.2)));
@@ -32,6 +32,7 @@ fn predict(calls_a_minute: f64, step: Step, longest_delay: Duration, targets: u3
         &Canary {
             steps: &[step],
             longest_delay,
+            watches: &[Duration::from_hours(1)],
             targets,
         },
     )
@@ -57,6 +58,7 @@ fn the_predicted_error_rate_is_caught_nine_times_in_ten_and_a_third_of_it_is_not
                 weight: 0.1,
                 old: counts(540, 0.001),
                 new: counts(60, rate),
+                ..Minute::default()
             })
         };
         (0..500)
@@ -114,10 +116,10 @@ fn an_idle_function_is_promised_nothing() {
 
 #[test]
 fn the_cost_counts_every_look_at_every_target_and_the_longest_approval() {
-    // 7 queries for the history and 14 a look: 12 looks, or 1,452 after a day's wait.
+    // 14 queries for the history and 17 a look: 13 looks, or 1,473 after a day's wait and every doubt.
     let text = predict(600.0, TEN_MINUTES, Duration::from_hours(24), 10).to_string();
     assert!(
-        text.ends_with("will cost up to $0.02, or $2.04 if the release waits as long as it may.\n"),
+        text.ends_with("will cost up to $0.03 with the watch after landing, or $2.52 if the release waits as long as it may.\n"),
         "{text}"
     );
 }

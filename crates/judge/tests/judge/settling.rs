@@ -1,6 +1,6 @@
 use judge::{Evidence, Minute, OPEN_MINUTES, Verdict};
 
-use crate::{USUAL, alone, failing, slow, verdict};
+use crate::{USUAL, alone, at_half, failing, slow, verdict};
 
 /// Looks once a minute as the worker does, keeping nothing in between but the stored text.
 fn watch(minutes: &[Minute]) -> (Evidence, String) {
@@ -22,7 +22,8 @@ fn settling_changes_no_verdict_and_no_count() {
     let healthy = [slow(USUAL, [25, 5, 1]), failing(2, 0), failing(1, 1)].repeat(15);
     for (ending, expected) in [
         (failing(1, 0), Verdict::NoWorse),
-        (slow(USUAL, [55, 30, 9]), Verdict::Worse),
+        (slow(USUAL, [55, 30, 9]), Verdict::InDoubt),
+        (at_half(slow(USUAL, [55, 30, 9])), Verdict::Worse),
     ] {
         let minutes = [&healthy[..], &[ending; 4]].concat();
         let mut whole = alone(&minutes);
@@ -47,9 +48,9 @@ fn worse_stays_worse_once_its_minutes_are_settled() {
 fn what_is_carried_stays_small_and_readable_for_a_day() {
     for minute in [slow(USUAL, [25, 5, 1]), failing(0, 60)] {
         let (evidence, stored) = watch(&[minute; 1440]);
-        assert!(stored.len() < 1000, "{stored}");
+        assert!(stored.len() < 1500, "{stored}");
         assert_eq!(
-            judge::read(&serde_json::to_vec(&evidence).unwrap()).unwrap(),
+            judge::read(evidence.public().to_string().as_bytes()).unwrap(),
             [evidence]
         );
     }

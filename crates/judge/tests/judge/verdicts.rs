@@ -1,7 +1,9 @@
-use judge::Verdict::{NoWorse, TooFewCalls, Worse};
-use judge::{Counts, Evidence, Latency, Minute, Signal};
+use judge::Verdict::{InDoubt, NoWorse, TooFewCalls, Worse};
+use judge::{Evidence, Latency, Minute};
 
-use crate::{USUAL, alone, among_100, failing, function, said, slow, verdict};
+use crate::{
+    USUAL, alone, among_100, at_half, failing, function, said, slow, split, usual, verdict,
+};
 
 #[test]
 fn a_failing_function_is_named_with_its_counts_and_no_other_is() {
@@ -55,14 +57,14 @@ fn the_retries_of_an_asynchronous_event_count_once() {
 
 #[test]
 fn a_slower_version_is_worse_and_the_reason_gives_the_limits() {
-    let mut evidence = alone(&[slow(USUAL, [55, 10, 1]); 3]);
+    let mut evidence = alone(&[at_half(slow(USUAL, [55, 10, 1])); 3]);
     evidence.functions[0].latency = Some(Latency::Limits {
         old: [100.0, 200.0, 400.0],
         new: [120.0, 240.0, 480.0],
     });
     assert_eq!(
-        judge::judge(&evidence).functions[0].worse_at,
-        Some(Signal::Latency)
+        judge::judge(&evidence).functions[0].worse_at(),
+        Some("EvenLatency")
     );
     let reason =
         "it took over 120 ms in 165 of 180 calls, version 11 took over 100 ms in 810 of 1,620.";
@@ -75,15 +77,15 @@ fn a_slower_version_is_worse_and_the_reason_gives_the_limits() {
 #[test]
 fn cold_starts_are_forgiven_once() {
     let with_environments = |environments, minutes| {
-        let mut evidence = alone(&vec![slow(USUAL, [30, 9, 9]); minutes]);
+        let mut evidence = alone(&vec![at_half(slow(USUAL, [30, 9, 9])); minutes]);
         evidence.functions[0].environments = environments;
         verdict(&evidence)
     };
     assert_eq!(
         [
-            with_environments(0, 2),
-            with_environments(6, 2),
-            with_environments(6, 6)
+            with_environments(0, 3),
+            with_environments(9, 3),
+            with_environments(9, 7)
         ],
         [Worse, NoWorse, Worse]
     );
@@ -151,14 +153,11 @@ fn no_calls_at_all_are_too_few_whatever_the_minimum() {
 
 #[test]
 fn calls_with_nothing_to_compare_them_with_prove_nothing() {
-    let evidence = alone(
-        &[Minute {
-            old: Counts::default(),
-            ..failing(0, 60)
-        }; 5],
-    );
+    let without_old = |errors| split(0.1, [0, 0], [60, errors]);
+    assert_eq!(verdict(&alone(&[without_old(60); 5])), InDoubt);
+    let evidence = alone(&[without_old(6); 3]);
     assert_eq!(verdict(&evidence), TooFewCalls);
-    assert!(said(&evidence).ends_with("It had 300 more while version 11 had none to compare."));
+    assert!(said(&evidence).ends_with("It had 180 more while version 11 had none to compare."));
     assert_eq!(
         verdict(&alone(
             &[Minute {
@@ -182,4 +181,78 @@ fn no_worse_says_when_latency_was_not_judged() {
         said(&among_100(&[slow(USUAL, [20, 3, 0]); 2]))
             .ends_with("Latency was not judged for 99 of them.")
     );
+}
+
+#[test]
+fn a_timer_whose_versions_never_share_a_minute_is_judged_by_the_weight() {
+    let turns = |old_errors| {
+        [
+            split(0.5, [1, old_errors], [0, 0]),
+            split(0.5, [0, 0], [1, 1]),
+        ]
+    };
+    let evidence = alone(&turns(0).repeat(30));
+    assert_eq!(verdict(&evidence), Worse);
+    assert!(said(&evidence).contains("failed 28 of 28 calls"));
+    assert_eq!(verdict(&alone(&turns(1).repeat(30))), TooFewCalls);
+}
+
+#[test]
+fn a_version_that_reports_too_few_of_its_calls_is_worse_once_they_cannot_be_late() {
+    for reported in [0, 300] {
+        let minute = split(0.1, [5400, 0], [reported, 0]);
+        assert!(verdict(&alone(&[minute; 3])) < InDoubt);
+        let evidence = alone(&[minute; 6]);
+        assert_eq!(verdict(&evidence), Worse);
+        assert!(said(&evidence).contains("far fewer than its weight sends it"));
+        let warming_up = Minute {
+            least_weight: 0.0,
+            ..minute
+        };
+        assert!(verdict(&alone(&[warming_up; 20])) < InDoubt);
+    }
+}
+
+#[test]
+fn a_fix_gets_through_an_incident_although_the_old_version_retries_and_fails_quickly() {
+    let mut minute = slow([0; 3], [60; 3]);
+    minute.old.calls = 1620;
+    minute.old.errors = 1620;
+    assert_eq!(verdict(&alone(&[minute; 12])), NoWorse);
+}
+
+#[test]
+fn a_warmers_event_excuses_two_errors_and_no_more() {
+    let after_one_event = |errors| {
+        let mut minutes = [failing(0, errors); 2];
+        minutes[0].events = 1;
+        verdict(&alone(&minutes))
+    };
+    assert_eq!([after_one_event(2), after_one_event(4)], [NoWorse, Worse]);
+}
+
+#[test]
+fn two_failures_convict_a_quiet_function_that_never_failed_unless_the_old_version_fails_too() {
+    let with_old_errors = |errors| {
+        let mut evidence = alone(&[split(0.5, [1, errors], [1, 1]); 2]);
+        evidence.functions[0].usual = usual(2.0);
+        evidence
+    };
+    assert_eq!(verdict(&with_old_errors(0)), Worse);
+    assert!(said(&with_old_errors(0)).contains("failed 2 of 2 calls, where the week before"));
+    assert_eq!(verdict(&with_old_errors(1)), TooFewCalls);
+}
+
+#[test]
+fn no_worse_says_what_it_rules_out_and_what_it_could_not_see() {
+    let mut evidence = alone(&[failing(1, 0); 10]);
+    evidence.functions[0].logs = Some(judge::Logs::Unseen("the group is missing".into()));
+    evidence.functions[0].durable = true;
+    for words in [
+        "That rules out an error rate over 0.45%.",
+        "Its logs are unseen: the group is missing.",
+        "Failed durable executions are seen only if",
+    ] {
+        assert!(said(&evidence).contains(words), "{}", said(&evidence));
+    }
 }

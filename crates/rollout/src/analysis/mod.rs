@@ -1,267 +1,266 @@
-//! Feeds the judge once a minute while a canary waits, and acts on its verdict.
+//! Feeds the judge while a canary waits, and acts on its verdict. `after_landing` goes on from there.
 
+mod conclusion;
+mod facts;
+mod logs;
+mod look;
+mod metrics;
+mod prediction;
 mod trial;
 
-use std::pin::pin;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use journal::{Stored, keys};
-use judge::Verdict;
+use judge::{FIRST_LOOK, LONGEST_DOUBT, QUICK_LOOK, QUICK_LOOKS_FOR, Verdict};
 use model::{
-    Failure, FailureCode, Happening, InWave, Judged, Phase, Release, Traffic, Trial, Waiting,
-    WhenTooFewCalls, in_words,
+    Failure, FailureCode, Gate, Happening, InWave, Judged, Phase, Release, Traffic, Waiting,
 };
-use text::{counted, cut_words};
-use tokio::time::timeout;
-pub(crate) use trial::{check_readable, predict};
 
+use self::conclusion::{Conclusion, Findings, Times};
+use self::look::Depth;
+pub(crate) use self::prediction::{check_readable, predict};
 use crate::context::{Context, Halt};
-use crate::schedule::{self, BATCH, WaitDecision};
+use crate::schedule::{self, WaitDecision};
 
-const EVERY: Duration = Duration::from_secs(60);
-const FIRST_LOOK: Duration = Duration::from_secs(15);
-/// How long an undo waits for the evidence to be stored.
-const LAST_SAVE: Duration = Duration::from_secs(2);
-
-/// What one look makes of a wave.
-#[derive(Default)]
-struct Look {
-    /// That of the first target with the worst verdict.
-    judged: Option<Judged>,
-    /// How many targets have that verdict.
-    alike: u32,
-    /// The first function with too few calls whose settings undo the release for that, or would if this were the end.
-    refusing: Option<String>,
-    /// The function with too few calls that may wait the least for more: how long, and what it has had.
-    waiting: Option<(Duration, String)>,
-}
+const METRICS_EVERY: Duration = Duration::from_secs(60);
+/// A doubt waits for one more look only if this much is left for that, and for landing afterwards.
+const TIME_FOR_A_LOOK: Duration = Duration::from_secs(90);
+/// The step at 50% tells nothing in less.
+const TIME_FOR_AN_EVEN_STEP: Duration = Duration::from_mins(5);
+/// What a wait in doubt leaves for the hooks that are still to run.
+const TIME_FOR_HOOKS: Duration = Duration::from_mins(5);
 
 /// Looks if that is due, and says whether the wait may end.
 pub(crate) async fn check(
     context: &Context<'_>,
     release: &mut Release,
 ) -> Result<WaitDecision, Halt> {
-    let Some(wave) = schedule::judged_wave(release, context.traffic()) else {
+    let traffic = context.traffic();
+    let Some(wave) = schedule::judged_wave(release, traffic) else {
         return Ok(WaitDecision::Go(None));
     };
-    let (now, ends) = (
-        context.now(),
-        schedule::wait_ends(release, context.traffic()),
-    );
-    let concludes = matches!(release.phase, Phase::Judge { .. });
+    let now = context.now();
+    let ends = schedule::wait_ends(release, traffic);
+    let concludes = matches!(release.phase, Phase::Judge { .. } | Phase::EvenJudge { .. });
     let not_yet = if concludes {
         WaitDecision::Stay(context.aws.clock().until(ends))
     } else {
         WaitDecision::Go(None)
     };
     let Some(next_look) = release.watch.next_look else {
-        let begin =
-            stream::iter(release.wave(wave).targets()).map(|index| open(context, wave, index));
-        begin
-            .buffer_unordered(BATCH as usize)
-            .try_for_each(async |_| Ok(()))
-            .await?;
-        release.watch.next_look = Some(context.now() + FIRST_LOOK);
+        look::begin_trials(context, wave).await?;
+        release.watch.next_look = Some(release.since + FIRST_LOOK);
         return Ok(not_yet);
     };
-    let (is_last, promoted) = (concludes && now >= ends, release.promoted == Some(wave));
-    let wants_calls =
-        is_last && matches!(release.held_up_by, Some(Waiting::MoreCalls(_))) && !promoted;
+    let is_last = concludes && now >= ends;
+    let is_promoted = release.promoted == Some(wave);
     // A round over the aliases that is under way is finished first, or a slow last look would keep interrupting it.
     if is_last && release.visited > 0 {
         return Ok(WaitDecision::Stay(Duration::ZERO));
     }
-    if now < next_look && (!is_last || wants_calls) {
-        return Ok(if is_last {
-            WaitDecision::Stay(EVERY)
-        } else {
-            not_yet
-        });
+    if now < next_look {
+        if !is_last {
+            return Ok(not_yet);
+        }
+        let is_prolonged = matches!(
+            release.held_up_by,
+            Some(Waiting::MoreCalls(_) | Waiting::InDoubt(_))
+        );
+        if is_prolonged && !is_promoted {
+            return Ok(WaitDecision::Stay(METRICS_EVERY));
+        }
     }
-    let look = look(context, wave).await?;
-    release.watch.next_look = Some(context.now() + EVERY);
-    let Some(judged) = look.summary() else {
+
+    let findings = take_look(context, release, wave, is_last).await?;
+    let Some(judged) = findings.judged() else {
         return Ok(WaitDecision::Go(None));
     };
     release.judged = Some(judged.clone());
     if judged.verdict == Verdict::Worse {
-        return Err(failure(format!(
-            "the new version is worse. {}",
-            judged.summary
-        )));
+        let message = format!("the new version is worse. {}", judged.summary);
+        return Err(failure(message));
     }
-    if !is_last {
-        return Ok(not_yet);
+    if is_last {
+        return conclude(context, release, wave, &findings, judged);
     }
-    // Whoever promotes has decided not to wait for more calls.
-    match (look.refusing, look.waiting) {
-        _ if promoted => {}
-        (Some(finding), _) => return Err(failure(format!("{finding} WhenTooFewCalls is Undo"))),
-        (None, Some((longest, finding))) if now >= ends + longest => {
-            return Err(failure(format!(
-                "{finding} It has waited {} for more",
-                in_words(longest)
-            )));
-        }
-        (None, Some((_, finding))) => {
+    if is_at_last_approval(release, traffic) {
+        let times = times(context, release, wave);
+        release.watch.takes_even_step = !is_promoted && findings.wants_even_step(&times);
+    }
+    Ok(not_yet)
+}
+
+/// Reads the metrics if they are due, and the logs in any case. Notes when the next look is.
+async fn take_look(
+    context: &Context<'_>,
+    release: &mut Release,
+    wave: u32,
+    is_last: bool,
+) -> Result<Findings, Halt> {
+    let began = context.now();
+    let metrics_are_due = release.watch.next_metrics.is_none_or(|due| began >= due);
+    let depth = if is_last || metrics_are_due {
+        Depth::Everything
+    } else {
+        Depth::Logs
+    };
+    let findings = look::look(context, wave, depth).await?;
+    let now = context.now();
+    let watch = &mut release.watch;
+    let next_metrics = match watch.next_metrics {
+        Some(due) if depth == Depth::Logs => due,
+        Some(_) | None => now + METRICS_EVERY,
+    };
+    let last_shift = watch.shifts.last().copied().unwrap_or(began);
+    let mut next_look = next_metrics;
+    if findings.reads_logs && now < last_shift + QUICK_LOOKS_FOR {
+        next_look = next_look.min(now + QUICK_LOOK);
+    }
+    watch.next_metrics = Some(next_metrics);
+    watch.next_look = Some(next_look);
+    Ok(findings)
+}
+
+/// Acts on the last look, or on one of a step that is being prolonged.
+fn conclude(
+    context: &Context<'_>,
+    release: &mut Release,
+    wave: u32,
+    findings: &Findings,
+    judged: Judged,
+) -> Result<WaitDecision, Halt> {
+    // Whoever promotes has decided not to wait for more evidence.
+    let conclusion = if release.promoted == Some(wave) {
+        Conclusion::GoOn
+    } else {
+        findings.conclude(&times(context, release, wave))
+    };
+    let in_wave = InWave::of(wave, release);
+    match conclusion {
+        Conclusion::Undo(message) => return Err(failure(message)),
+        Conclusion::WaitForCalls(finding) => {
             release.held_up_by = Some(Waiting::MoreCalls(finding));
-            return Ok(WaitDecision::Stay(EVERY));
+            return Ok(WaitDecision::Stay(METRICS_EVERY));
         }
-        (None, None) => {}
+        Conclusion::WaitInDoubt => {
+            if !matches!(release.held_up_by, Some(Waiting::InDoubt(_))) {
+                let what = Happening::Doubting {
+                    wave: in_wave,
+                    reason: judged.summary.clone(),
+                };
+                release.record(context.now(), what);
+            }
+            release.held_up_by = Some(Waiting::InDoubt(judged.summary));
+            return Ok(WaitDecision::Stay(METRICS_EVERY));
+        }
+        Conclusion::TakeEvenStep => release.watch.takes_even_step = true,
+        Conclusion::GoOn => release.watch.takes_even_step = false,
     }
     Ok(WaitDecision::Go(Some(Happening::Judged {
-        wave: InWave::of(wave, release),
+        wave: in_wave,
         judged,
     })))
 }
 
-/// Is told of each step of a wave that is judged. The first begins a new canary, and the last ends it.
-pub(crate) fn note_shift(release: &mut Release, traffic: &Traffic, step: u32, now: Timestamp) {
-    release.watch.shifts.truncate(step as usize);
-    release.watch.shifts.push(now);
-    release.watch.next_look.take_if(|_| step == 0);
-    let last = release
-        .judged
-        .as_ref()
-        .filter(|_| step as usize == traffic.steps.len());
-    if let Some(judged) = last.filter(|judged| judged.verdict == Verdict::TooFewCalls) {
-        release
-            .counts
-            .warnings
-            .push_new(format!("it went on unjudged: {}", judged.summary));
+fn is_at_last_approval(release: &Release, traffic: &Traffic) -> bool {
+    let Some(Gate::AfterStep { taken, .. }) = release.gate() else {
+        return false;
+    };
+    taken as usize == traffic.steps.len()
+}
+
+fn times(context: &Context<'_>, release: &Release, wave: u32) -> Times {
+    let traffic = context.traffic();
+    let now = context.now();
+    let since =
+        |start: Timestamp| Duration::try_from(now.duration_since(start)).unwrap_or_default();
+    let is_even_step = matches!(release.phase, Phase::EvenJudge { .. });
+    let waited = if is_even_step {
+        since(release.since)
+    } else {
+        since(schedule::wait_ends(release, traffic))
+    };
+    let spare = match schedule::cutoff(release) {
+        Some(cutoff) => {
+            let left = context.aws.clock().until(cutoff);
+            left.saturating_sub(time_still_needed(release, traffic, wave))
+        }
+        None => Duration::MAX,
+    };
+    Times {
+        waited,
+        is_even_step,
+        may_wait_in_doubt: waited < LONGEST_DOUBT && spare >= TIME_FOR_A_LOOK,
+        may_take_even_step: !is_even_step && spare >= TIME_FOR_AN_EVEN_STEP,
     }
+}
+
+/// The longest that the release may still have to wait once this wave's canary is over.
+fn time_still_needed(release: &Release, traffic: &Traffic, wave: u32) -> Duration {
+    let later_waves = &release.waves[wave as usize + 1..];
+    let each_wave = traffic.duration() + traffic.longest_delay();
+    let mut needed = traffic.bake + traffic.approval_after_bake.unwrap_or_default();
+    for later in later_waves {
+        needed += each_wave + later.approval.unwrap_or_default();
+    }
+    if matches!(release.phase, Phase::Judge { .. }) {
+        let last_step = traffic.steps.last();
+        needed += last_step.and_then(|step| step.approval).unwrap_or_default();
+    }
+    let has_hooks = !traffic.after_traffic.is_empty()
+        || (!later_waves.is_empty() && !traffic.before_traffic.is_empty());
+    if has_hooks {
+        needed += TIME_FOR_HOOKS;
+    }
+    needed
+}
+
+/// Is told of each phase that begins. A wave's first shift begins a new canary, and its move to 100% ends it.
+pub(crate) fn note_phase(release: &mut Release, traffic: &Traffic, now: Timestamp) {
+    let partial_steps = traffic.steps.len();
+    let (wave, step) = match release.phase {
+        Phase::Shift { wave, step } => (wave, step as usize),
+        Phase::EvenShift { wave } => (wave, partial_steps),
+        _ => return,
+    };
+    if !release.wave(wave).judged || partial_steps == 0 {
+        return;
+    }
+    let watch = &mut release.watch;
+    watch.shifts.truncate(step);
+    watch.shifts.push(now);
+    if step == 0 {
+        watch.next_look = None;
+        watch.next_metrics = None;
+    }
+    watch.next_look = watch.next_look.map(|due| due.min(now + FIRST_LOOK));
+    if step == partial_steps && matches!(release.phase, Phase::Shift { .. }) {
+        release.watch.takes_even_step = false;
+        note_landing(release, wave, now);
+    }
+}
+
+/// Says what is still unknown of a wave that goes to 100%.
+fn note_landing(release: &mut Release, wave: u32, now: Timestamp) {
+    let Some(Judged { verdict, summary }) = release.judged.clone() else {
+        return;
+    };
+    let warning = match verdict {
+        Verdict::NoWorse | Verdict::Worse => return,
+        Verdict::TooFewCalls => format!("it went on unjudged: {summary}"),
+        Verdict::InDoubt if release.promoted == Some(wave) => {
+            format!("promote overrode the judge's doubt: {summary}")
+        }
+        Verdict::InDoubt => {
+            release.watch.landed_in_doubt = true;
+            let reason = summary.clone();
+            release.record(now, Happening::Suspect { reason });
+            format!("it landed as suspect: {summary}")
+        }
+    };
+    release.counts.warnings.push_new(warning);
 }
 
 fn failure(message: String) -> Halt {
     Failure::new(FailureCode::Analysis, message).into()
-}
-
-/// Stops at the first target that is worse, so that one which hangs delays no undo.
-async fn look(context: &Context<'_>, wave: u32) -> Result<Look, Halt> {
-    let looks = stream::iter(context.release.wave(wave).targets())
-        .map(|index| look_at(context, wave, index));
-    let (mut looks, mut look) = (
-        pin!(looks.buffer_unordered(BATCH as usize)),
-        Look::default(),
-    );
-    while let Some(trial) = looks.try_next().await? {
-        if trial.is_some_and(|trial| look.add(&trial) == Verdict::Worse) {
-            break;
-        }
-    }
-    Ok(look)
-}
-
-async fn look_at(context: &Context<'_>, wave: u32, index: u32) -> Result<Option<Trial>, Halt> {
-    let Some(mut trial) = open(context, wave, index).await? else {
-        return Ok(None);
-    };
-    let shifts = context
-        .release
-        .watch
-        .shifts
-        .iter()
-        .zip(&context.traffic().steps);
-    let weights: Vec<(Timestamp, f64)> = shifts.map(|(at, step)| (*at, step.weight)).collect();
-    trial::read_minutes(context.aws, &mut trial, &weights).await?;
-    if judge::judge(&trial.evidence).verdict == Verdict::Worse {
-        let _ = timeout(LAST_SAVE, context.journal().save(&mut trial)).await;
-    } else {
-        context.journal().save(&mut trial).await?;
-    }
-    Ok(Some(trial.into_inner()))
-}
-
-/// The target's trial, which is begun if need be. `None` if none of its canaries is judged.
-async fn open(context: &Context<'_>, wave: u32, index: u32) -> Result<Option<Stored<Trial>>, Halt> {
-    let (release, key) = (context.release, keys::trial(&context.release.id, index));
-    if let Some(trial) = context.journal().get(&key).await? {
-        return Ok(Some(trial));
-    }
-    let target = context
-        .releases
-        .targets(&release.id, index..index + 1)
-        .await?
-        .remove(0);
-    let share = judge::share(
-        release.waves.len() as u32,
-        release.wave(wave).targets().len() as u32,
-    );
-    let shifted = release
-        .watch
-        .shifts
-        .first()
-        .copied()
-        .unwrap_or(release.since);
-    let (mut trial, _) = trial::begin(context.aws, target.changes.iter(), share, shifted).await?;
-    trial.evidence.target = (release.targets().end > 1).then(|| target.place.to_string());
-    Ok(if trial.subjects.is_empty() {
-        None
-    } else {
-        Some(context.journal().put(&key, trial).await?)
-    })
-}
-
-impl Look {
-    fn add(&mut self, trial: &Trial) -> Verdict {
-        let judgement = judge::judge(&trial.evidence);
-        let placed = |text: String| {
-            let place = judgement
-                .target
-                .map(|place| format!("In {place}, "))
-                .unwrap_or_default();
-            cut_words(&text::one_line(&(place + &text)), 1000)
-        };
-        let verdict = judgement.verdict;
-        if self
-            .judged
-            .as_ref()
-            .is_none_or(|judged| judged.verdict < verdict)
-        {
-            (self.judged, self.alike) = (
-                Some(Judged {
-                    verdict,
-                    summary: placed(judgement.to_string()),
-                }),
-                0,
-            );
-        }
-        self.alike += u32::from(
-            self.judged
-                .as_ref()
-                .is_some_and(|judged| judged.verdict == verdict),
-        );
-        let findings = judgement.functions.iter().zip(&trial.subjects);
-        for (finding, subject) in
-            findings.filter(|(finding, _)| finding.verdict == Verdict::TooFewCalls)
-        {
-            let sooner = self
-                .waiting
-                .as_ref()
-                .is_none_or(|(longest, _)| subject.longest_wait < *longest);
-            match subject.when_too_few_calls {
-                WhenTooFewCalls::Undo => {
-                    _ = self
-                        .refusing
-                        .get_or_insert_with(|| placed(finding.to_string()))
-                }
-                WhenTooFewCalls::Wait if sooner => {
-                    self.waiting = Some((subject.longest_wait, placed(finding.to_string())));
-                }
-                WhenTooFewCalls::Wait | WhenTooFewCalls::Continue => {}
-            }
-        }
-        verdict
-    }
-
-    fn summary(&self) -> Option<Judged> {
-        let mut judged = self.judged.clone()?;
-        if self.alike > 1 {
-            let others = counted(self.alike - 1, "more target", "more targets");
-            judged.summary += &format!(" The same verdict holds in {others}.");
-        }
-        Some(judged)
-    }
 }

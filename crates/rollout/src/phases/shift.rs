@@ -14,12 +14,12 @@ struct Intended {
     first: bool,
 }
 
+/// No `step` is the move to 100%.
 pub(crate) async fn shift(
     context: &Context<'_>,
     target: &mut Stored<Target>,
-    index: u32,
+    step: Option<&Step>,
 ) -> Result<(), Halt> {
-    let step = context.traffic().steps.get(index as usize);
     let writes = target
         .changes
         .iter()

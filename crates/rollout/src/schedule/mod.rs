@@ -39,10 +39,12 @@ pub(crate) fn targets(release: &Release) -> Range<u32> {
         // Earlier waves run the new versions too.
         Phase::Wait { wave, .. }
         | Phase::Judge { wave }
+        | Phase::EvenJudge { wave }
         | Phase::Bake { wave }
         | Phase::Undo { wave } => 0..release.wave(wave).end,
         Phase::Approve(gate) => 0..release.wave(gate.wave()).end,
         Phase::BeforeTraffic { wave }
+        | Phase::EvenShift { wave }
         | Phase::Shift { wave, .. }
         | Phase::AfterTraffic { wave } => release.wave(wave).targets(),
         Phase::Prepare
@@ -77,7 +79,9 @@ pub(crate) fn is_going_back(release: &Release) -> bool {
 pub(crate) fn judged_wave(release: &Release, traffic: &Traffic) -> Option<u32> {
     let wave = match release.phase {
         Phase::Wait { wave, step: 1.. } if !traffic.steps.is_empty() => wave,
-        Phase::Judge { wave } | Phase::Approve(Gate::AfterStep { wave, .. }) => wave,
+        Phase::Judge { wave }
+        | Phase::EvenJudge { wave }
+        | Phase::Approve(Gate::AfterStep { wave, .. }) => wave,
         _ => return None,
     };
     if release.wave(wave).judged {

@@ -31,6 +31,11 @@ fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
         }
         Phase::Wait { wave, .. } => Phase::Judge { wave },
         Phase::Judge { wave } => Phase::Approve(Gate::AfterStep { wave, taken: full }),
+        Phase::Approve(Gate::AfterStep { wave, taken }) if taken == full => {
+            Phase::EvenShift { wave }
+        }
+        Phase::EvenShift { wave } => Phase::EvenJudge { wave },
+        Phase::EvenJudge { wave } => Phase::Shift { wave, step: full },
         Phase::Approve(Gate::AfterStep { wave, taken }) => Phase::Shift { wave, step: taken },
         Phase::Shift { wave, step } if step < full => Phase::Wait {
             wave,
@@ -68,6 +73,7 @@ fn is_idle(phase: Phase, release: &Release, traffic: &Traffic) -> bool {
         Phase::AfterTraffic { wave } => stands_still(wave) || traffic.after_traffic.is_empty(),
         Phase::Approve(gate) => traffic.approval_at(gate, release).is_none(),
         Phase::Judge { wave } => !release.wave(wave).judged,
+        Phase::EvenShift { .. } | Phase::EvenJudge { .. } => !release.watch.takes_even_step,
         Phase::Wait { wave, .. } | Phase::Bake { wave } => {
             let takes_no_time = traffic.wait_in(phase, release).is_zero();
             stands_still(wave) || (takes_no_time && traffic.alarms.is_empty())
@@ -111,6 +117,8 @@ pub(crate) fn on_failure(release: &Release) -> Option<Phase> {
         Phase::BeforeTraffic { wave }
         | Phase::Wait { wave, .. }
         | Phase::Judge { wave }
+        | Phase::EvenShift { wave }
+        | Phase::EvenJudge { wave }
         | Phase::Shift { wave, .. }
         | Phase::AfterTraffic { wave }
         | Phase::Bake { wave } => Some(Phase::Undo { wave }),

@@ -54,7 +54,18 @@ impl World {
         count: u64,
         behaviour: impl Fn(&str) -> Behaviour,
     ) {
-        let Some(routing) = self.function_in(place, function).routing("live") else {
+        self.call_alias(place, function, "live", count, behaviour);
+    }
+
+    pub fn call_alias(
+        &mut self,
+        place: &Place,
+        function: &str,
+        alias: &str,
+        count: u64,
+        behaviour: impl Fn(&str) -> Behaviour,
+    ) {
+        let Some(routing) = self.function_in(place, function).routing(alias) else {
             return;
         };
         let (at, extra) = (
@@ -76,7 +87,9 @@ impl World {
             } = behaviour(&version);
             let failed = (count as f64 * failing).round() as u64;
             self.log_calls(place, function, &version, count - failed, "");
-            self.log_calls(place, function, &version, failed, failure_logs);
+            if failure != Outcome::Refused {
+                self.log_calls(place, function, &version, failed, failure_logs);
+            }
             // What does not divide by ten goes to other tenths each time.
             let turn = self.now().as_secs() / 20;
             let share = |tenth: u64| (count - failed + (3 * tenth + turn) % 10) / 10;
@@ -84,7 +97,7 @@ impl World {
                 (0..10).map(|tenth| (share(tenth), Outcome::Succeeded, 0.55 + tenth as f64 / 10.0));
             for (count, outcome, times) in tenths.chain([(failed, failure, 1.0)]) {
                 let (alias, version, milliseconds) =
-                    ("live".to_owned(), version.clone(), milliseconds * times);
+                    (alias.to_owned(), version.clone(), milliseconds * times);
                 self.site(place).metrics.record(
                     function,
                     Calls {

@@ -95,8 +95,8 @@ fn an_outage_that_hits_both_versions_undoes_nothing_and_the_last_look_is_two_min
 
         assert_ends(&release, Released, &["All 3 functions are no worse"]);
         assert!((420..430).contains(&took(&backend, &release)));
-        // One to see that it may, one for the hour before, and one a minute.
-        assert!((9..=11).contains(&backend.world().count("cloudwatch:GetMetricData")));
+        // One to see that it may, three for the history, and one a minute.
+        assert!((11..=13).contains(&backend.world().count("cloudwatch:GetMetricData")));
     });
 }
 
@@ -361,7 +361,7 @@ fn a_look_at_300_functions_takes_at_most_ten_calls() {
         backend.release_when(&id, |it| it.judged.is_some()).await;
         assert_eq!(
             backend.world().count("cloudwatch:GetMetricData") - before,
-            9
+            10
         );
     });
 }

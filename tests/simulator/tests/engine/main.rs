@@ -3,7 +3,9 @@
 mod analysis;
 mod approvals;
 mod checks;
+mod doubts;
 mod events;
+mod exceptions;
 mod executions;
 
 mod fleet_invocations;

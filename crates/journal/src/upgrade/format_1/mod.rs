@@ -6,6 +6,7 @@ mod lists;
 mod phase;
 mod resource;
 mod target;
+mod trial;
 mod words;
 
 use serde::de::DeserializeOwned;
@@ -22,6 +23,7 @@ pub(crate) async fn body(journal: &Journal, item: &Item) -> Result<String> {
         ("release", "trail") => json(&head::event(journal, item).await?),
         ("release", "steering") => json(&phase::steering(journal, item).await?),
         ("release", "target") => json(&target::target(parse(item)?)),
+        ("release", "trial") => trial::body(item)?,
         ("function", "alias") => json(&alias::record(journal, item).await?),
         ("invocation", "outcome") => json(&words::invocation(parse(item)?)),
         ("resource", "requests") => json(&resource::requests(parse(item)?)),

@@ -29,6 +29,7 @@ pub struct Function {
     /// The qualifiers that have a resource policy, and those that an event source mapping names.
     pub policies: BTreeSet<String>,
     pub mappings: BTreeSet<String>,
+    pub mappings_are_disabled: bool,
     /// What an invocation gives, or the message of its error.
     pub result: Result<Value, String>,
     pub run_time: Duration,
@@ -76,6 +77,7 @@ impl Default for Function {
             warm_up_fails: false,
             policies: BTreeSet::new(),
             mappings: BTreeSet::new(),
+            mappings_are_disabled: false,
             result: Ok(json!({"statusCode": 200})),
             run_time: Duration::ZERO,
             switches: Switches::default(),
@@ -200,7 +202,12 @@ impl Function {
     /// Only those on exactly the qualifier asked for: AWS does not promise more.
     pub(super) fn list_mappings(&self, to: &Addressed) -> Value {
         let found = self.mappings.get(to.qualifier.unwrap_or("$LATEST"));
-        let found = found.map(|qualifier| json!({"UUID": "mapping", "FunctionArn": format!("{}:{qualifier}", to.arn)}));
+        let state = if self.mappings_are_disabled {
+            "Disabled"
+        } else {
+            "Enabled"
+        };
+        let found = found.map(|qualifier| json!({"UUID": "mapping", "State": state, "FunctionArn": format!("{}:{qualifier}", to.arn)}));
         to.page("EventSourceMappings", found.into_iter().collect())
     }
 }

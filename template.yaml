@@ -229,13 +229,13 @@ Resources:
     Type: AWS::Events::Rule
     Condition: HasTopic
     Properties:
-      Description: Tells the topic of releases that wait for approval or end badly.
+      Description: Tells the topic of releases that wait for approval, meet a hold or end badly.
       EventPattern:
         source: [lambda-release]
         detail-type: [Release State Change]
         detail:
           Backend: [!Ref AWS::StackName]
-          State: [AwaitingApproval, RolledBack, Stuck, Failed]
+          State: [AwaitingApproval, Held, RolledBack, Stuck, Failed]
       Targets:
         - Id: topic
           Arn: !Ref NotificationTopicArn

@@ -54,6 +54,7 @@ fn cut_explanations(change: &mut AliasChange) {
         shorten(reason);
     }
     change.warning.iter_mut().for_each(shorten);
+    change.differences.iter_mut().for_each(shorten);
     if change.purpose == Purpose::Advance {
         return;
     }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasId, AliasSettings, AliasState, Analysis, Routing, Step, Tracked, is_default};
+use crate::{
+    AliasId, AliasSettings, AliasState, Analysis, Held, Routing, Step, Tracked, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -20,6 +22,18 @@ pub struct AliasChange {
     /// That of the version that it goes to.
     #[serde(default, skip_serializing_if = "is_default")]
     pub code_sha256: Option<String>,
+    /// That of the version that it leaves.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub old_code_sha256: Option<String>,
+    /// How the two versions differ, in words that hold no variable's value. `None` if there are not two.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub differences: Option<String>,
+    /// The hold that keeps it back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: Option<Held>,
+    /// The release knows that it has nothing to write, and has let go of the alias.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stays: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tracked: Tracked,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -30,7 +44,7 @@ pub struct AliasChange {
     pub pruning: Pruning,
     #[serde(default, skip_serializing_if = "is_default")]
     pub warning: Option<String>,
-    /// Its lock was given back before the release ended.
+    /// It went back, and was unlocked while others were still being tried.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unlocked: bool,
 }
@@ -41,7 +55,7 @@ pub enum Purpose {
     /// To the version that the settings name.
     #[default]
     Advance,
-    /// Back to `to`, if the alias is still in one of the states `from`. `None` is no alias.
+    /// Back to `to`, if the alias is still in one of the states `from`, or in any if that is empty. `None` is no alias.
     Restore {
         from: Vec<Option<Routing>>,
         to: Option<Routing>,
@@ -135,6 +149,10 @@ impl AliasChange {
             purpose,
             choice: Choice::Open,
             code_sha256: None,
+            old_code_sha256: None,
+            differences: None,
+            held: None,
+            stays: false,
             tracked: Tracked::default(),
             concurrency: Concurrency::default(),
             undo: None,
@@ -273,6 +291,15 @@ impl AliasChange {
         matches!(self.undo, Some(UndoResult::TakenOver(_)))
     }
 
+    /// Whether its destination is chosen, and it is there already in every respect.
+    pub fn needs_no_write(&self) -> bool {
+        let is_chosen = matches!(self.choice, Choice::Made(_));
+        let is_there = self
+            .goal_at(None)
+            .is_none_or(|goal| self.has_reached(&goal));
+        is_chosen && is_there && self.pending_concurrency().is_none()
+    }
+
     /// Whether anything that the release wrote may still stand.
     pub fn is_written(&self) -> bool {
         !self.has_reached(&self.undo_goal()) || self.concurrency.is_written()
@@ -350,6 +377,17 @@ impl AliasChange {
 
     pub fn has_reached(&self, goal: &Goal) -> bool {
         self.tracked.unconfirmed().is_empty() && self.looks_like(goal)
+    }
+
+    /// The same change in a later release.
+    pub fn again(&self) -> Self {
+        Self::new(
+            self.key.clone(),
+            self.alias.clone(),
+            self.rank,
+            self.settings.clone(),
+            self.purpose.clone(),
+        )
     }
 
     /// The change that takes this one back in a later release.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Kind, Owner, Routing, is_default};
+use crate::{Actor, Hold, Kind, Owner, Routing, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -26,6 +26,9 @@ pub struct AliasRecord {
     /// Oldest first.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: Vec<Hold>,
+    /// Who last lifted holds by hand.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unheld_by: Option<Actor>,
     #[serde(skip_serializing_if = "is_default")]
     pub freeze: Option<Freeze>,
     /// Who lifted the last freeze, until a release moves the alias.
@@ -42,15 +45,9 @@ pub struct Expected {
     pub routing: Option<Routing>,
     /// That of the main version.
     pub code_sha256: Option<String>,
-}
-
-/// A version that a person has rolled back. No stack or pipeline moves the alias to it again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Hold {
-    pub version: String,
-    /// The id of the rollback.
-    pub rollback: String,
+    /// What the release that published that version said of it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub version_description: Option<String>,
 }
 
 /// Refuses every release that would move the alias.
@@ -62,7 +59,8 @@ pub struct Freeze {
 }
 
 impl AliasRecord {
-    const HOLDS: usize = 20;
+    /// Far more than an alias meets in years, and few enough for one item.
+    const HOLDS: usize = 500;
 
     pub fn freeze_at(&self, now: Timestamp) -> Option<&Freeze> {
         self.freeze
@@ -70,37 +68,74 @@ impl AliasRecord {
             .filter(|freeze| freeze.until.is_none_or(|until| now < until))
     }
 
-    pub fn hold(&mut self, version: &str, rollback: &str) {
-        if !self.holds.iter().any(|hold| hold.version == version) {
-            self.holds.push(Hold {
-                version: version.to_owned(),
-                rollback: rollback.to_owned(),
-            });
-            self.holds
-                .drain(..self.holds.len().saturating_sub(Self::HOLDS));
+    /// Returns whether `release` had the lock.
+    pub fn unlock(&mut self, release: &str) -> bool {
+        let had_lock = self.holder.as_deref() == Some(release);
+        if had_lock {
+            self.holder = None;
+        }
+        had_lock
+    }
+
+    /// It replaces an earlier hold on the same version, unless that would turn a rejection into a neighbour's hold.
+    pub fn hold(&mut self, new: Hold) {
+        let is_same =
+            |hold: &Hold| hold.version == new.version && hold.code_sha256 == new.code_sha256;
+        if new.with.is_some()
+            && self
+                .holds
+                .iter()
+                .any(|hold| is_same(hold) && hold.with.is_none())
+        {
+            return;
+        }
+        self.holds.retain(|hold| !is_same(hold));
+        self.holds.push(new);
+        let excess = self.holds.len().saturating_sub(Self::HOLDS);
+        self.holds.drain(..excess);
+    }
+
+    /// For a person who has taken the alias to `live`, whose main version has that code.
+    pub fn lift_holds(&mut self, live: &Routing, code_sha256: Option<&str>) {
+        self.holds.retain(|hold| {
+            let has_its_code = code_sha256.is_some_and(|code| hold.covers_all_of(code));
+            !live.uses(&hold.version) && !has_its_code
+        });
+    }
+
+    /// Lifts every hold, and returns them.
+    pub fn unhold(&mut self, actor: &Actor) -> Vec<Hold> {
+        if !self.holds.is_empty() {
+            self.unheld_by = Some(actor.clone());
+        }
+        std::mem::take(&mut self.holds)
+    }
+
+    /// A release has landed with something for the alias that no hold keeps back.
+    pub fn note_successor(&mut self, moved: bool) {
+        if moved {
+            self.holds.retain(|hold| hold.with.is_none());
+        }
+        for hold in &mut self.holds {
+            hold.replaced = true;
         }
     }
 
-    pub fn lift_holds(&mut self, live: &Routing) {
-        self.holds
-            .retain(|hold| !live.versions().any(|version| version == hold.version));
+    /// The versions that its holds are compared with.
+    pub fn held_versions(&self) -> impl Iterator<Item = &str> {
+        self.holds.iter().map(|hold| hold.version.as_str())
     }
 }
 
 impl std::fmt::Display for Freeze {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let until = self.until.map_or("further notice".to_owned(), |it| {
-            it.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
-        });
-        let (by, reason) = (
-            self.actor.by.as_deref().unwrap_or("someone"),
-            self.actor.reason.as_deref(),
-        );
-        write!(
-            f,
-            "frozen by {by} until {until} (reason: {})",
-            reason.unwrap_or_default()
-        )
+        let by = self.actor.by.as_deref().unwrap_or("someone");
+        let reason = self.actor.reason.as_deref().unwrap_or_default();
+        let until = match self.until {
+            Some(until) => until.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            None => "further notice".to_owned(),
+        };
+        write!(f, "frozen by {by} until {until} (reason: {reason})")
     }
 }
 

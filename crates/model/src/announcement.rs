@@ -13,6 +13,7 @@ const NAMED_IN_MESSAGE: usize = 3;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum State {
     Started,
+    Held,
     Shifted,
     AwaitingApproval,
     Suspect,
@@ -28,6 +29,7 @@ impl State {
     pub fn of(what: &Happening) -> Option<Self> {
         Some(match what {
             Happening::Started { .. } => Self::Started,
+            Happening::KeptBack { .. } => Self::Held,
             Happening::Shifted { .. } => Self::Shifted,
             Happening::AwaitingApproval { .. } => Self::AwaitingApproval,
             Happening::Suspect { .. } => Self::Suspect,

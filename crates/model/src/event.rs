@@ -32,6 +32,10 @@ pub enum Happening {
         targets: u32,
     },
     Publishing,
+    /// Holds keep these aliases where they are, and the others go on.
+    KeptBack {
+        aliases: String,
+    },
     RunningHooks {
         wave: InWave,
         after_traffic: bool,
@@ -158,6 +162,10 @@ impl Display for Happening {
                 )
             }
             Self::Publishing => write!(f, "Publishing versions"),
+            Self::KeptBack { aliases } => write!(
+                f,
+                "Not releasing code that was rolled back, to {aliases}. The rest goes on"
+            ),
             Self::RunningHooks {
                 wave,
                 after_traffic: false,

@@ -18,6 +18,8 @@ pub enum FailureCode {
     /// Another release has locked an alias.
     Locked,
     Frozen,
+    /// A person has rolled that code back.
+    Held,
     /// Someone else moved an alias.
     Moved,
     Alarm,

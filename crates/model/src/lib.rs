@@ -15,6 +15,7 @@ mod course;
 mod event;
 mod failure;
 mod fleet;
+mod hold;
 mod ids;
 mod invocation;
 mod listing;
@@ -36,7 +37,7 @@ mod traffic;
 pub use alias_change::{
     AliasChange, Choice, Concurrency, Destination, Goal, Pruning, Purpose, Setting, UndoResult,
 };
-pub use alias_record::{AliasRecord, Expected, Freeze, HistoryEntry, Hold, VersionRecord};
+pub use alias_record::{AliasRecord, Expected, Freeze, HistoryEntry, VersionRecord};
 pub use analysis::{
     Analysis, Judged, LatencyTolerance, LogProgress, Subject, Suspicion, Trial, WatchEntry,
     Watched, WhenSuspect, WhenTooFewCalls,
@@ -48,6 +49,7 @@ pub use course::{Course, Ending};
 pub use event::{Event, Happening, InWave, in_words};
 pub use failure::{Failure, FailureCode, Output};
 pub use fleet::{AccountGroup, Fleet, Members, Selector, WaveEntry};
+pub use hold::{Held, Hold, HoldRule, Rejection};
 pub use ids::{AliasId, FunctionRef, Place};
 pub use invocation::{Expect, Invocation, InvocationType, Lifecycle, Parameter, Parameters, RunIn};
 pub use listing::{Listed, OpenRelease, Pass};
@@ -56,7 +58,7 @@ pub use manifest::{
 };
 pub use origin::{Origin, Position};
 pub use phase::{Gate, Phase};
-pub use plan::{Kind, Owner, Plan, RollbackOptions};
+pub use plan::{Kind, Owner, Plan, Return, RollbackOptions};
 pub use release::{Release, Waiting, Watch, Wave};
 pub use routing::{AliasState, Routing, Share, percent};
 pub use stack_id::StackId;

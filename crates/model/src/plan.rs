@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasChange, AliasId, Fleet, Invocation, Manifest, Traffic, is_default};
+use crate::{
+    AliasChange, AliasId, AliasSettings, Fleet, Invocation, Manifest, Purpose, Routing, Selection,
+    Traffic, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase", deny_unknown_fields)]
@@ -15,6 +18,10 @@ pub enum Plan {
         unclaim: bool,
         #[serde(default, skip_serializing_if = "is_default")]
         options: RollbackOptions,
+    },
+    /// A rollback to given versions, at once. It holds the code that each alias leaves.
+    Return {
+        aliases: Vec<Return>,
     },
     /// Drops the owner's claims, or just one, and deletes the aliases that this leaves unowned.
     Remove {
@@ -37,8 +44,25 @@ pub enum Kind {
 pub struct RollbackOptions {
     /// The keys or function names to take back. Empty means all.
     pub only: Vec<String>,
-    /// Also takes back aliases that have moved since.
+    /// Also takes back aliases that have moved since, and deletes those that the release created.
     pub force: bool,
+    /// The function that the person rejected. The others only go back with it. `None` rejects them all.
+    pub named: Option<String>,
+    /// The release had not ended when the person asked, so its code is held whether it lands or not.
+    pub while_running: bool,
+}
+
+/// One alias of a [`Plan::Return`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+pub struct Return {
+    pub key: String,
+    pub alias: AliasId,
+    pub version: String,
+    /// Lower ranks go first.
+    pub rank: u32,
+    /// Where the alias must still be. `None` takes it from wherever it is.
+    pub from: Option<Routing>,
 }
 
 /// A custom resource.
@@ -72,7 +96,7 @@ impl Plan {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Release(_) => Kind::Release,
-            Self::Restore { .. } => Kind::Restore,
+            Self::Restore { .. } | Self::Return { .. } => Kind::Restore,
             Self::Remove { .. } => Kind::Remove,
             Self::Invoke(_) => Kind::Invoke,
         }
@@ -92,7 +116,24 @@ impl Plan {
             std::sync::LazyLock::new(Traffic::default);
         match self {
             Self::Release(manifest) => &manifest.traffic,
-            Self::Restore { .. } | Self::Remove { .. } | Self::Invoke(_) => &ALL_AT_ONCE,
+            Self::Restore { .. } | Self::Return { .. } | Self::Remove { .. } | Self::Invoke(_) => {
+                &ALL_AT_ONCE
+            }
+        }
+    }
+
+    /// Empty, unless the plan is a release.
+    pub fn selection(&self) -> &Selection {
+        static NONE: Selection = Selection {
+            functions: Vec::new(),
+            stack: None,
+            exclude: Vec::new(),
+        };
+        match self {
+            Self::Release(manifest) => &manifest.selection,
+            Self::Restore { .. } | Self::Return { .. } | Self::Remove { .. } | Self::Invoke(_) => {
+                &NONE
+            }
         }
     }
 
@@ -115,7 +156,7 @@ impl Plan {
                 invocation.expect.clear();
                 invocation.parameters.clear();
             }
-            Self::Restore { .. } | Self::Remove { .. } => {}
+            Self::Restore { .. } | Self::Return { .. } | Self::Remove { .. } => {}
         }
     }
 
@@ -124,7 +165,7 @@ impl Plan {
         match self {
             Self::Release(manifest) => manifest.fleet.take(),
             Self::Invoke(invocation) => invocation.fleet.take(),
-            Self::Restore { .. } | Self::Remove { .. } => None,
+            Self::Restore { .. } | Self::Return { .. } | Self::Remove { .. } => None,
         }
     }
 }
@@ -132,5 +173,22 @@ impl Plan {
 impl RollbackOptions {
     pub fn covers(&self, change: &AliasChange) -> bool {
         self.only.is_empty() || self.only.iter().any(|name| change.is_named(name))
+    }
+}
+
+impl Return {
+    pub fn change(&self) -> AliasChange {
+        let purpose = Purpose::Restore {
+            from: self.from.iter().cloned().map(Some).collect(),
+            to: Some(Routing::to(&self.version)),
+        };
+        let settings = AliasSettings::of_alias(&self.alias.name);
+        AliasChange::new(
+            self.key.clone(),
+            self.alias.clone(),
+            self.rank,
+            settings,
+            purpose,
+        )
     }
 }

@@ -109,6 +109,9 @@ pub struct Wave {
     /// Some alias's canary is judged.
     #[serde(default, skip_serializing_if = "is_default")]
     pub judged: bool,
+    /// A hold keeps some alias back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub meets_hold: bool,
     /// How long a person has to approve it before it begins.
     #[serde(default, skip_serializing_if = "is_default")]
     pub approval: Option<Duration>,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasChange, Attempt, Parameters, Place, is_default};
+use crate::{AliasChange, Attempt, HoldRule, Parameters, Place, is_default};
 
 /// A release without a fleet has one target, the backend's own place, though its aliases may lie elsewhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub struct Target {
     #[serde(default, skip_serializing_if = "is_default")]
     pub parameters: Parameters,
     pub changes: Vec<AliasChange>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hold_rule: HoldRule,
     /// It has passed its checks, and every alias is locked and read.
     pub prepared: bool,
     /// When its alarms were first read. Nothing that they did earlier counts.
@@ -37,6 +39,7 @@ impl Target {
             place,
             parameters: Parameters::new(),
             changes: Vec::new(),
+            hold_rule: HoldRule::Leave,
             prepared: false,
             alarms_read_at: None,
             ignored_alarms: Vec::new(),

@@ -49,6 +49,11 @@ impl Version {
         self.0.durable_config.is_some()
     }
 
+    pub fn has_snap_start(&self) -> bool {
+        let applies_to = self.0.snap_start().and_then(|start| start.apply_on());
+        applies_to.is_some_and(|versions| versions.as_str() != "None")
+    }
+
     pub fn is_on_managed_instances(&self) -> bool {
         self.0.capacity_provider_config.is_some()
     }

@@ -91,7 +91,7 @@ pub(crate) async fn running(journal: &Journal, id: &str) -> journal::Result<Opti
     Ok(release.filter(|release| release.ending.is_none()))
 }
 
-/// The versions that a function's aliases last left, which are never deleted. `None` while a release has locked one of
+/// The versions that a function's aliases last left or hold, which are never deleted. `None` while a release has locked one of
 /// its aliases, as that may need any version.
 pub async fn spared_versions(
     journal: &Journal,
@@ -105,7 +105,8 @@ pub async fn spared_versions(
         }
     }
     let left = records.iter().filter_map(|record| record.left.as_ref());
-    let versions = left.flat_map(Routing::versions);
+    let held = records.iter().flat_map(|record| record.held_versions());
+    let versions = left.flat_map(Routing::versions).chain(held);
     Ok(Some(
         versions
             .filter_map(|version| version.parse().ok())

@@ -4,13 +4,15 @@ use std::ops::Range;
 use std::time::Duration;
 
 use journal::Stored;
-use model::{AliasChange, Failure, FailureCode, Phase, Release, Step, Target, Waiting};
+use model::{AliasChange, Choice, Failure, FailureCode, Phase, Release, Step, Target, Waiting};
 
 use crate::context::{Context, Halt, side_by_side};
-use crate::phases::{drift, expand, fleet_invoke, hooks, prepare, prune, publish, shift, unlock};
+use crate::phases::{
+    drift, expand, fleet_invoke, hooks, outcome, prepare, prune, publish, shift, unlock,
+};
 use crate::schedule::{self, PATIENCE, POLL, WaitDecision};
 use crate::watch::Alarms;
-use crate::{Responder, analysis, steering, way_back};
+use crate::{Responder, analysis, holds, steering, way_back};
 
 pub(crate) enum Round {
     /// The phase needs another round after this pause.
@@ -31,10 +33,13 @@ pub(crate) async fn run(
     visit_all(context, responder, release, batch, alarms).await?;
     release.visited = 0;
     alarms.record(context, release);
-    match release.waiting_for.take() {
-        Some(reason) => wait_until_ready(context, release, reason),
-        None => Ok(conclude(context, release, [of_person, of_judge])),
+    if let Some(reason) = release.waiting_for.take() {
+        return wait_until_ready(context, release, reason);
     }
+    if release.phase == Phase::Publish {
+        holds::check_across_targets(context, release).await?;
+    }
+    Ok(conclude(context, release, [of_person, of_judge]))
 }
 
 /// Changes `release` only between batches, so a round that is dropped leaves it whole.
@@ -143,14 +148,11 @@ async fn visit(
 /// Carries over to the head what later phases need to know. Only a phase of a single round may add to a number.
 fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
     match release.phase {
-        Phase::Prepare => {
-            count_aliases(release, target);
-            note_moves(release, target);
-        }
+        Phase::Prepare => count_aliases(release, target),
         Phase::Publish => note_moves(release, target),
         Phase::Unlock => {
             count_aliases(release, target);
-            unlock::count(context, &mut release.counts, target);
+            outcome::count(context, &mut release.counts, target);
             fleet_invoke::count(context, &mut release.counts, target);
         }
         Phase::Prune => prune::count(&mut release.counts, target),
@@ -163,16 +165,25 @@ fn count_aliases(release: &mut Release, target: &Target) {
     if target.index == 0 {
         release.counts.aliases = 0;
     }
-    release.counts.aliases += target.changes.len() as u32;
+    let aliases = target.changes.len() as u32;
+    release.counts.aliases += aliases;
+    release.counts.widest = release.counts.widest.max(aliases);
 }
 
+/// Only once every destination of the target is final.
 fn note_moves(release: &mut Release, target: &Target) {
     let changes = &target.changes;
+    if !changes
+        .iter()
+        .all(|change| matches!(change.choice, Choice::Made(_)))
+    {
+        return;
+    }
     let wave = &mut release.waves[target.wave as usize];
     wave.moves |= changes.iter().any(AliasChange::moves_traffic);
     wave.splits |= changes.iter().any(AliasChange::waits_for_steps);
+    wave.meets_hold |= changes.iter().any(|change| change.held.is_some());
     wave.judged |= changes.iter().any(|change| change.analysis().is_some());
-    release.counts.widest = release.counts.widest.max(changes.len() as u32);
 }
 
 fn wait_until_ready(

@@ -41,6 +41,7 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let asked = RollbackOptions {
         only: options.only.clone(),
         force: options.force,
+        ..RollbackOptions::default()
     };
     let rollback = operator.plan_rollback(options.which.get(), asked).await?;
     let id = &rollback.undone.id;

@@ -31,6 +31,9 @@ impl Operator {
             Plan::Restore { release, .. } => {
                 refuse!("release {id} has no manifest: it rolls back release {release}")
             }
+            Plan::Return { .. } => {
+                refuse!("release {id} has no manifest: it takes aliases back to given versions")
+            }
             Plan::Remove { .. } => {
                 refuse!("release {id} has no manifest: it removes a resource's aliases")
             }

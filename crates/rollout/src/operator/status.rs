@@ -148,6 +148,7 @@ impl Operator {
             release: entry.release,
             routing: if landed { entry.to } else { entry.from },
             code_sha256: None,
+            version_description: None,
         }))
     }
 }

@@ -4,73 +4,59 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use journal::{Stored, keys};
+use journal::keys;
 use manifest::FleetTarget;
 use model::{
-    AliasChange, AliasId, AliasSettings, Failure, FailureCode, Fleet, Parameters, Plan, Purpose,
-    Release, RollbackOptions, Stop, Target, Traffic, Wave,
+    AliasChange, AliasId, AliasSettings, Failure, FailureCode, Fleet, HoldRule, Parameters, Plan,
+    Purpose, Release, Return, Target, Traffic, Wave,
 };
 use operations::Aws;
 
 use crate::context::{Context, Halt};
 use crate::schedule::{self, BATCH};
 
-/// A resource's claims are dropped this many to a target.
-const CLAIMS_PER_TARGET: usize = 100;
+/// Aliases that a plan names one by one go this many to a target, wherever they are.
+const ALIASES_PER_TARGET: usize = 100;
+
+/// A wave whose targets are not numbered yet.
+struct Draft {
+    targets: Vec<Target>,
+    approval: Option<Duration>,
+}
 
 pub(crate) async fn expand(context: &Context<'_>, release: &mut Release) -> Result<(), Halt> {
-    let mut approvals = Vec::new();
-    let waves = match context.plan {
-        Plan::Restore {
-            release: undone,
-            unclaim,
-            options,
-        } => {
-            return reverse(context, release, undone, *unclaim, options).await;
+    let drafts = match context.plan {
+        Plan::Release(_) | Plan::Invoke(_) => of_fleet(context).await?,
+        Plan::Remove { only } => {
+            let claimed = claimed(context, only.as_ref()).await?;
+            vec![of_aliases(context, claimed, &HoldRule::Leave)]
         }
-        Plan::Remove { only } => vec![claimed(context, only.as_ref()).await?],
-        Plan::Release(_) | Plan::Invoke(_) => {
-            let fleet = context
-                .journal()
-                .get_large(&keys::fleet(&release.id))
-                .await?;
-            let waves = places(context.aws, fleet.as_ref()).await?;
-            check_strategy_fits(context, waves.len())?;
-            approvals = wave_approvals(context.traffic(), &waves);
-            let target = |FleetTarget {
-                              place, parameters, ..
-                          }| Target {
-                parameters,
-                ..Target::new(place)
-            };
-            waves
-                .into_iter()
-                .map(|wave| wave.into_iter().map(target).collect())
-                .collect()
+        Plan::Return { aliases } => {
+            let mut changes: Vec<_> = aliases.iter().map(Return::change).collect();
+            changes.sort_by_key(|change| change.rank);
+            vec![of_aliases(context, changes, &HoldRule::Reject)]
         }
+        Plan::Restore { .. } => return crate::way_back::expand_rollback(context, release).await,
     };
-    let (mut bounds, mut targets) = (Vec::new(), Vec::new());
-    for (wave, members) in (0..).zip(waves) {
+    let mut waves = Vec::new();
+    let mut targets = Vec::new();
+    for (wave, draft) in (0..).zip(drafts) {
         let first = targets.len() as u32;
-        targets.extend((first..).zip(members).map(|(index, target)| Target {
+        let numbered = (first..).zip(draft.targets);
+        targets.extend(numbered.map(|(index, target)| Target {
             index,
             wave,
             ..target
         }));
-        let approval = approvals.get(wave as usize).copied().flatten();
-        bounds.push(Wave {
+        waves.push(Wave {
             first,
             end: targets.len() as u32,
-            approval,
+            approval: draft.approval,
             ..Wave::default()
         });
     }
-    release.counts.aliases = targets
-        .iter()
-        .map(|target| target.changes.len() as u32)
-        .sum();
-    store(context, targets).await?;
-    release.waves = bounds;
+    release.counts.aliases = context.store_targets(targets).await?;
+    release.waves = waves;
     Ok(())
 }
 
@@ -81,11 +67,12 @@ pub(crate) async fn places(
 ) -> Result<Vec<Vec<FleetTarget>>, Halt> {
     let home = &aws.backend().home;
     let Some(fleet) = fleet else {
-        return Ok(vec![vec![FleetTarget {
+        let only = FleetTarget {
             place: home.clone(),
             parameters: Parameters::new(),
             written_wave: 0,
-        }]]);
+        };
+        return Ok(vec![vec![only]]);
     };
     let mut members = BTreeMap::new();
     for unit in fleet.units() {
@@ -95,144 +82,112 @@ pub(crate) async fn places(
     Ok(manifest::expand(fleet, home, &members)?)
 }
 
+async fn of_fleet(context: &Context<'_>) -> Result<Vec<Draft>, Halt> {
+    let fleet = context
+        .journal()
+        .get_large(&keys::fleet(&context.release.id))
+        .await?;
+    let waves = places(context.aws, fleet.as_ref()).await?;
+    check_strategy_fits(context, waves.len())?;
+    let mut drafts = Vec::new();
+    let mut first_unguarded = 0;
+    for wave in waves {
+        let written = wave[0].written_wave;
+        let target = |FleetTarget {
+                          place, parameters, ..
+                      }| Target {
+            parameters,
+            ..Target::new(place)
+        };
+        drafts.push(Draft {
+            approval: longest_approval(context.traffic(), first_unguarded, written),
+            targets: wave.into_iter().map(target).collect(),
+        });
+        first_unguarded = written + 1;
+    }
+    Ok(drafts)
+}
+
 /// A wave that only repeats earlier ones is dropped, and its approval then guards the next.
-fn wave_approvals(traffic: &Traffic, waves: &[Vec<FleetTarget>]) -> Vec<Option<Duration>> {
-    let mut next = 0;
-    let approval = |wave: &Vec<FleetTarget>| {
-        let written = std::mem::replace(&mut next, wave[0].written_wave + 1)..=wave[0].written_wave;
-        traffic
-            .wave_approvals
-            .range(written)
-            .map(|(_, time)| *time)
-            .max()
-    };
-    waves.iter().map(approval).collect()
+fn longest_approval(traffic: &Traffic, first: u32, last: u32) -> Option<Duration> {
+    traffic
+        .wave_approvals
+        .range(first..=last)
+        .map(|(_, time)| *time)
+        .max()
 }
 
 fn check_strategy_fits(context: &Context<'_>, waves: usize) -> Result<(), Failure> {
-    let needed = context.traffic().longest(waves);
-    match schedule::cutoff(context.release).map(|cutoff| context.aws.clock().until(cutoff)) {
-        Some(left) if needed >= left => Err(Failure::new(
-            FailureCode::Invalid,
-            format_args!(
-                "{} {} seconds, and ServiceTimeout leaves {} after the time kept for an undo. \
-                 Shorten them, raise ServiceTimeout (3600 at most), or release from a pipeline",
-                match context.traffic().has_approval() || context.traffic().is_judged() {
-                    true => "the steps, bake, Approval and Analysis can take",
-                    false => "the steps and bake take",
-                },
-                needed.as_secs(),
-                left.as_secs(),
-            ),
-        )),
-        Some(_) | None => Ok(()),
-    }
-}
-
-/// The targets of another release with every order reversed, each alias leading back to what that one found.
-async fn reverse(
-    context: &Context<'_>,
-    release: &mut Release,
-    id: &str,
-    unclaim: bool,
-    options: &RollbackOptions,
-) -> Result<(), Halt> {
-    // A resource records a release's id before it stores the release, which may then have failed.
-    let Some((undone, options)) = context.releases.release_to_roll_back(id, options).await? else {
+    let Some(cutoff) = schedule::cutoff(context.release) else {
         return Ok(());
     };
-    let id = &undone.id;
-    if undone.ending.is_none() {
-        context
-            .releases
-            .stop(id, Stop::asked("it is being rolled back"))
-            .await?;
-        context.releases.recover_if_lost(&undone).await?;
-        release.waiting_for = Some(format!("release {id} is being undone"));
+    let traffic = context.traffic();
+    let needed = traffic.longest(waves);
+    let left = context.aws.clock().until(cutoff);
+    if needed < left {
         return Ok(());
     }
-    let (count, waves) = (undone.targets().end, undone.waves.len() as u32);
-    let reversed = |target: Target| {
-        let top = target.ranks().last().copied().unwrap_or_default();
-        let changes = target
-            .changes
-            .iter()
-            .filter(|change| (unclaim || change.is_written()) && options.covers(change));
-        let changes = changes
-            .map(|change| change.reversed(top - change.rank))
-            .collect();
-        Target {
-            index: count - 1 - target.index,
-            wave: waves - 1 - target.wave,
-            changes,
-            ..Target::new(target.place)
-        }
+    let what_takes = if traffic.has_approval() || traffic.is_judged() {
+        "the steps, bake, Approval and Analysis can take"
+    } else {
+        "the steps and bake take"
     };
-    let batches = stream::iter((0..count).step_by(BATCH as usize)).map(async |first| {
-        let targets = context
-            .releases
-            .targets(id, first..count.min(first + BATCH))
-            .await?;
-        let stored = store(context, targets.into_iter().map(&reversed).collect()).await?;
-        Ok::<_, Halt>(
-            stored
-                .iter()
-                .map(|target| target.changes.len() as u32)
-                .sum::<u32>(),
-        )
-    });
-    release.counts.aliases = batches
-        .buffer_unordered(4)
-        .try_collect::<Vec<_>>()
-        .await?
-        .into_iter()
-        .sum();
-    let reversed = |wave: &Wave| Wave {
-        first: count - wave.end,
-        end: count - wave.first,
-        ..Wave::default()
-    };
-    release.waves = undone.waves.iter().rev().map(reversed).collect();
-    Ok(())
+    let message = format!(
+        "{what_takes} {} seconds, and ServiceTimeout leaves {} after the time kept for an undo",
+        needed.as_secs(),
+        left.as_secs(),
+    );
+    Err(Failure::new(FailureCode::Invalid, message)
+        .advise("Shorten them, raise ServiceTimeout (3600 at most), or release from a pipeline"))
 }
 
-async fn claimed(context: &Context<'_>, only: Option<&AliasId>) -> Result<Vec<Target>, Halt> {
+async fn claimed(context: &Context<'_>, only: Option<&AliasId>) -> Result<Vec<AliasChange>, Halt> {
     let Some(owner) = &context.release.owner else {
         return Ok(Vec::new());
     };
-    let mut claims = context.journal().list(&keys::claims(owner)).await?;
-    claims.retain(|claim| only.is_none_or(|only| **claim == *only));
-    let stay = |alias: &AliasId| {
-        let settings = AliasSettings {
-            alias: alias.name.clone(),
-            ..AliasSettings::default()
-        };
-        AliasChange::new(
-            alias.function.clone(),
-            alias.clone(),
-            0,
-            settings,
-            Purpose::Stay,
-        )
-    };
-    let home = &context.aws.backend().home;
-    let target = |claims: &[Stored<AliasId>]| Target {
-        changes: claims.iter().map(|it| stay(it)).collect(),
-        ..Target::new(home.clone())
-    };
-    Ok(claims.chunks(CLAIMS_PER_TARGET).map(target).collect())
+    let mut changes = Vec::new();
+    for claim in context.journal().list(&keys::claims(owner)).await? {
+        let alias = claim.into_inner();
+        if only.is_none_or(|only| alias == *only) {
+            let settings = AliasSettings::of_alias(&alias.name);
+            changes.push(AliasChange::new(
+                alias.function.clone(),
+                alias,
+                0,
+                settings,
+                Purpose::Stay,
+            ));
+        }
+    }
+    Ok(changes)
 }
 
-async fn store(context: &Context<'_>, targets: Vec<Target>) -> Result<Vec<Stored<Target>>, Halt> {
-    let put = |target: Target| async move {
-        context
-            .journal()
-            .put(&keys::target(&context.release.id, target.index), target)
-            .await
+fn of_aliases(context: &Context<'_>, changes: Vec<AliasChange>, hold_rule: &HoldRule) -> Draft {
+    let target = |changes: &[AliasChange]| Target {
+        changes: changes.to_vec(),
+        hold_rule: hold_rule.clone(),
+        ..Target::new(context.aws.backend().home.clone())
     };
-    Ok(stream::iter(targets)
-        .map(put)
-        .buffered(BATCH as usize)
-        .try_collect()
-        .await?)
+    Draft {
+        targets: changes.chunks(ALIASES_PER_TARGET).map(target).collect(),
+        approval: None,
+    }
+}
+
+impl Context<'_> {
+    /// Gives the number of their aliases.
+    pub async fn store_targets(&self, targets: Vec<Target>) -> Result<u32, Halt> {
+        let aliases = targets
+            .iter()
+            .map(|target| target.changes.len() as u32)
+            .sum();
+        let puts = stream::iter(targets).map(async |target| {
+            let key = keys::target(&self.release.id, target.index);
+            self.journal().put(&key, target).await.map(drop)
+        });
+        puts.buffer_unordered(BATCH as usize)
+            .try_collect::<()>()
+            .await?;
+        Ok(aliases)
+    }
 }

@@ -4,6 +4,7 @@ pub(crate) mod drift;
 pub(crate) mod expand;
 pub(crate) mod fleet_invoke;
 pub(crate) mod hooks;
+pub(crate) mod outcome;
 pub(crate) mod prepare;
 pub(crate) mod prune;
 pub(crate) mod publish;

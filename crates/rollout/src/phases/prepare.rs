@@ -2,14 +2,14 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::Stored;
-use model::{FailureCode, Manifest, Plan, Target};
+use model::{AliasChange, Choice, Destination, FailureCode, Manifest, Plan, Target};
 use operations::StackResource;
 use platform::Fault;
 
 use super::fleet_invoke;
+use crate::choosing::Chooser;
 use crate::context::{Context, Halt};
-use crate::locks::lock;
-use crate::restraint::Restraint;
+use crate::locks::{Locked, lock};
 use crate::{Responder, checks, watch};
 
 const SIDE_BY_SIDE: usize = 30;
@@ -25,7 +25,7 @@ pub(crate) async fn prepare(
     let outcome = match context.plan {
         Plan::Release(manifest) => prepare_release(context, responder, manifest, target).await,
         Plan::Invoke(invocation) => fleet_invoke::prepare(context, invocation, target).await,
-        Plan::Restore { .. } | Plan::Remove { .. } => Ok(()),
+        Plan::Restore { .. } | Plan::Return { .. } | Plan::Remove { .. } => Ok(()),
     };
     // Whatever came of it, a record that is too large must not be saved.
     checks::check_size(target).inspect_err(|_| target.discard_changes())?;
@@ -65,18 +65,46 @@ async fn lock_and_check(context: &Context<'_>, target: &mut Target) -> Result<()
     let mut changes: Vec<_> = target.changes.iter_mut().collect();
     changes.sort_by(|a, b| a.alias.cmp(&b.alias));
     let locked = stream::iter(changes).then(|change| async move {
-        let record = lock(context, &change.alias).await??;
-        Ok((record, change))
+        let lock = lock(context, &change.alias).await?;
+        match lock {
+            Ok(record) => Ok(Some((record, change))),
+            Err(locked) => keep_if_only_to_be_created(context, change, locked)
+                .await
+                .map(|()| None),
+        }
     });
-    let checked = locked.map_ok(|(record, change)| async move {
+    let checked = locked.map_ok(|locked| async move {
+        let Some((record, change)) = locked else {
+            return Ok(());
+        };
         let function = context.aws.function_of(&change.alias).await?;
-        let restraint = Restraint::of(&record, Some(context.release), context.now());
-        checks::check_alias(&function, context.traffic(), &restraint, change).await
+        Chooser::in_release(context, &function, &record)
+            .check_alias(change)
+            .await
     });
     checked
         .try_buffer_unordered(SIDE_BY_SIDE)
         .try_collect()
         .await
+}
+
+/// `CreateOnly` leaves an alias that exists to others, so it does not need the lock that one of them has.
+async fn keep_if_only_to_be_created(
+    context: &Context<'_>,
+    change: &mut AliasChange,
+    locked: Locked,
+) -> Result<(), Halt> {
+    if !change.settings.create_only || locked.leaving {
+        return Err(locked.into());
+    }
+    let function = context.aws.function_of(&change.alias).await?;
+    let Some(alias) = function.alias(&change.alias.name).await? else {
+        return Err(locked.into());
+    };
+    change.find(Some(alias));
+    change.choice = Choice::Made(Destination::Keep);
+    change.stays = true;
+    Ok(())
 }
 
 /// The `AWS::Lambda::Alias` resources of the stack that asks, unless they do not matter.

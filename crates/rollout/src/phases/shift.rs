@@ -6,6 +6,7 @@ use operations::{Function, Tries};
 
 use crate::alias_write::{Write, Written, check_warm_up, warm_up_failure};
 use crate::context::{Context, Halt, side_by_side};
+use crate::holds;
 
 /// A write whose intent has been recorded.
 struct Intended {
@@ -20,6 +21,7 @@ pub(crate) async fn shift(
     target: &mut Stored<Target>,
     step: Option<&Step>,
 ) -> Result<(), Halt> {
+    check_sources(context, target).await?;
     let writes = target
         .changes
         .iter()
@@ -38,6 +40,18 @@ pub(crate) async fn shift(
         }
     }
     Ok(())
+}
+
+/// The last look at what is promoted, before it gets its first call.
+async fn check_sources(context: &Context<'_>, target: &Target) -> Result<(), Halt> {
+    let unwritten = target
+        .changes
+        .iter()
+        .filter(|change| change.moves_traffic() && !change.is_written());
+    let checks = unwritten.map(|change| {
+        holds::check_source_still_stands(context.aws, context.journal(), context.release, change)
+    });
+    side_by_side(checks).await
 }
 
 fn goal_to_reach(change: &AliasChange, step: Option<&Step>) -> Option<Goal> {

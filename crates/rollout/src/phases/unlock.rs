@@ -1,13 +1,14 @@
-//! Gives back a target's locks, recording with each what the release did, and counts the outcome.
+//! Gives back a target's locks, recording with each what the release did.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
 use model::{
-    AliasChange, AliasRecord, Choice, Counts, Destination, Expected, HistoryEntry, Kind, Purpose,
-    Release, Routing, Target, UndoResult,
+    AliasChange, AliasRecord, Choice, Course, Destination, Expected, HistoryEntry, HoldRule,
+    Purpose, Release, Routing, Source, Target,
 };
 
 use crate::context::{Context, Halt};
+use crate::holds::HoldEdit;
 use crate::way_back::is_back;
 
 const SIDE_BY_SIDE: usize = 100;
@@ -21,214 +22,190 @@ enum Claim {
 }
 
 pub(crate) async fn unlock(context: &Context<'_>, target: &Target) -> Result<(), Halt> {
-    let locked = stream::iter(target.changes.iter().filter(|change| !change.unlocked));
-    locked
-        .map(|change| unlock_alias(context, change))
-        .buffer_unordered(SIDE_BY_SIDE)
-        .try_collect()
-        .await
+    let unfinished = target.changes.iter().filter(|change| !change.unlocked);
+    let unlocks =
+        stream::iter(unfinished).map(|change| unlock_alias(context, &target.hold_rule, change));
+    unlocks.buffer_unordered(SIDE_BY_SIDE).try_collect().await
 }
 
+/// For an alias that is back while others are still being tried.
 pub(crate) async fn unlock_early(
     context: &Context<'_>,
+    rule: &HoldRule,
     change: &mut AliasChange,
 ) -> Result<(), Halt> {
-    unlock_alias(context, change).await?;
+    unlock_alias(context, rule, change).await?;
     change.unlocked = true;
     Ok(())
 }
 
-/// The lock goes last, so that while it is held the rest can be done again.
-async fn unlock_alias(context: &Context<'_>, change: &AliasChange) -> Result<(), Halt> {
-    let (release, journal, alias) = (context.release, context.journal(), &change.alias);
-    let claim = if release.failure().is_some()
-        || (release.course.is_way_back() && !is_back(release, change))
-    {
+/// The lock goes last, so that while the release has it the rest can be done again.
+async fn unlock_alias(
+    context: &Context<'_>,
+    rule: &HoldRule,
+    change: &AliasChange,
+) -> Result<(), Halt> {
+    let release = context.release;
+    let claim = claim_of(context, change);
+    tokio::try_join!(
+        list_claim(context, change, claim),
+        add_to_history(context, change)
+    )?;
+    let holds = HoldEdit::of(context, rule, change).await;
+    let close = |record: &mut AliasRecord| {
+        let had_lock = record.unlock(&release.id);
+        // A rollback that another release kept from its lock has rejected the code all the same.
+        if had_lock || (!holds.is_empty() && change.choice != Choice::Made(Destination::Delete)) {
+            holds.apply(record);
+        }
+        if had_lock || change.stays {
+            note_claim(record, release, claim);
+        }
+        if had_lock || (change.stays && is_untouched_since(record, release)) {
+            note_move(record, release, change);
+            note_outcome(record, release, change);
+        }
+    };
+    Ok(context
+        .journal()
+        .modify(&keys::alias(&change.alias), close)
+        .await?)
+}
+
+/// Whether the release has done all that it set out to do with the alias.
+fn has_landed(release: &Release, change: &AliasChange) -> bool {
+    match release.course {
+        Course::Forward => true,
+        Course::RollingBack | Course::Removing => is_back(release, change),
+        Course::Undoing(_) | Course::Refused(_) => false,
+    }
+}
+
+fn is_untouched_since(record: &AliasRecord, release: &Release) -> bool {
+    record.holder.is_none() && record.settled_by <= Some(release.started)
+}
+
+fn claim_of(context: &Context<'_>, change: &AliasChange) -> Claim {
+    if !has_landed(context.release, change) {
         Claim::Leave
-    } else if release.kind == Kind::Release {
+    } else if context.release.course == Course::Forward {
         Claim::Add
     } else if context.plan.unclaims() || change.choice == Choice::Made(Destination::Delete) {
         Claim::Drop
     } else {
         Claim::Leave
-    };
-    let claimed = async {
-        match (&release.owner, claim) {
-            (Some(owner), Claim::Add) => journal
-                .put_once(&keys::claim(owner, alias), alias)
-                .await
-                .map(drop),
-            (Some(owner), Claim::Drop) => journal.delete(&keys::claim(owner, alias)).await,
-            (None, _) | (_, Claim::Leave) => Ok(()),
-        }
-    };
-    let noted = async {
-        if !change.moves_traffic() {
-            return Ok(false);
-        }
-        let entry = HistoryEntry {
-            release: release.id.clone(),
-            kind: release.kind,
-            started: release.started,
-            alias: alias.name.clone(),
-            from: change.before().cloned(),
-            to: change.after().cloned(),
-        };
-        journal
-            .put_once(
-                &keys::history_entry(alias, release.started, &release.id),
-                &entry,
-            )
-            .await
-    };
-    tokio::try_join!(claimed, noted)?;
-    let give_back = |record: &mut AliasRecord| give_back(record, release, change, claim);
-    Ok(journal.modify(&keys::alias(alias), give_back).await?)
+    }
 }
 
-fn give_back(record: &mut AliasRecord, release: &Release, change: &AliasChange, claim: Claim) {
-    if record
-        .holder
-        .take_if(|holder| *holder == release.id)
-        .is_none()
-    {
+/// Keeps the resource's own list of its claims.
+async fn list_claim(
+    context: &Context<'_>,
+    change: &AliasChange,
+    claim: Claim,
+) -> journal::Result<()> {
+    let Some(owner) = &context.release.owner else {
+        return Ok(());
+    };
+    let key = keys::claim(owner, &change.alias);
+    match claim {
+        Claim::Add => context
+            .journal()
+            .put_once(&key, &change.alias)
+            .await
+            .map(drop),
+        Claim::Drop => context.journal().delete(&key).await,
+        Claim::Leave => Ok(()),
+    }
+}
+
+fn note_claim(record: &mut AliasRecord, release: &Release, claim: Claim) {
+    let Some(owner) = &release.owner else { return };
+    match claim {
+        Claim::Add => _ = record.claims.insert(owner.clone()),
+        Claim::Drop => _ = record.claims.remove(owner),
+        Claim::Leave => {}
+    }
+}
+
+async fn add_to_history(context: &Context<'_>, change: &AliasChange) -> journal::Result<()> {
+    if !change.moves_traffic() {
+        return Ok(());
+    }
+    let release = context.release;
+    let entry = HistoryEntry {
+        release: release.id.clone(),
+        kind: release.kind,
+        started: release.started,
+        alias: change.alias.name.clone(),
+        from: change.before().cloned(),
+        to: change.after().cloned(),
+    };
+    let key = keys::history_entry(&change.alias, release.started, &release.id);
+    context.journal().put_once(&key, &entry).await?;
+    Ok(())
+}
+
+/// Keeps what pruning and a later Delete must know.
+fn note_move(record: &mut AliasRecord, release: &Release, change: &AliasChange) {
+    let may_have_moved =
+        change.now() != change.before() || !change.tracked.unconfirmed().is_empty();
+    if !may_have_moved {
         return;
     }
-    if change.now() != change.before() || !change.tracked.unconfirmed().is_empty() {
-        record.left = change.before().cloned().filter(|_| change.now().is_some());
-        if change.before().is_none() || change.now().is_none() {
-            record.created_by_resource = change.now().is_some() && release.owner.is_some();
-        }
-    }
-    if change.tracked.is_read() {
-        note_outcome(record, release, change);
-    }
-    match (&release.owner, claim) {
-        (Some(owner), Claim::Add) => drop(record.claims.insert(owner.clone())),
-        (Some(owner), Claim::Drop) => drop(record.claims.remove(owner)),
-        (None, _) | (_, Claim::Leave) => {}
+    let exists = change.now().is_some();
+    record.left = if exists {
+        change.before().cloned()
+    } else {
+        None
+    };
+    if !exists || change.before().is_none() {
+        record.created_by_resource = exists && release.owner.is_some();
     }
 }
 
 /// Keeps what `status` compares with, and what later releases must respect.
 fn note_outcome(record: &mut AliasRecord, release: &Release, change: &AliasChange) {
-    let (now, landed) = (
-        change.now(),
-        release.failure().is_none() && (!release.course.is_way_back() || is_back(release, change)),
-    );
-    let differs = record
+    if !change.tracked.is_read() {
+        return;
+    }
+    let landed = has_landed(release, change);
+    let moved = change.now() != change.before();
+    let is_as_expected = record
         .expected
         .as_ref()
-        .is_none_or(|expected| expected.routing.as_ref() != now);
+        .is_some_and(|expected| expected.routing.as_ref() == change.now());
     // A release that wrote nothing and failed does not make the alias as it found it the expected one.
-    if now != change.before() || change.undo.is_some() || (landed && differs) {
-        let main = |routing: Option<&Routing>| routing.map(|routing| routing.version.clone());
-        let own = change
-            .code_sha256
-            .clone()
-            .filter(|_| main(change.after()) == main(now));
-        let earlier = record
-            .expected
-            .take()
-            .filter(|expected| main(expected.routing.as_ref()) == main(now));
-        let code_sha256 = own.or(earlier.and_then(|expected| expected.code_sha256));
-        record.expected = Some(Expected {
-            release: release.id.clone(),
-            routing: now.cloned(),
-            code_sha256,
-        });
+    if moved || change.undo.is_some() || (landed && !is_as_expected) {
+        record.expected = Some(expected(record.expected.take(), release, change));
         record.unfrozen_by = None;
     }
     let is_rollback = matches!(change.purpose, Purpose::Restore { .. });
     // A release that merely finds the alias where a stuck one left it has mended nothing.
-    if landed && (now != change.before() || is_rollback) {
+    if landed && (moved || is_rollback) {
         record.settled_by = Some(release.started);
     }
-    if let Purpose::Restore { from, to } = &change.purpose
-        && release.owner.is_none()
-        && release.course.is_way_back()
-        && !change.is_taken_over()
-    {
-        let left = from
-            .iter()
-            .flatten()
-            .chain(change.before())
-            .flat_map(Routing::versions);
-        // `$LATEST` is other code tomorrow.
-        left.filter(|version| version.parse::<u64>().is_ok())
-            .for_each(|version| record.hold(version, &release.id));
-        to.iter().for_each(|to| record.lift_holds(to));
-    }
-    if let Some(now) = now.filter(|_| landed && !release.automatic) {
-        record.lift_holds(now);
+    if release.course == Course::Forward && change.is_managed() {
+        record.note_successor(moved);
     }
 }
 
-pub(crate) fn count(context: &Context<'_>, counts: &mut Counts, target: &Target) {
-    let release = context.release;
-    for change in &target.changes {
-        let (function, alias) = (context.label(change), &change.alias.name);
-        let went_back = release.failure().is_some() || release.course.is_way_back();
-        change
-            .warning
-            .iter()
-            .for_each(|warning| counts.warnings.push(warning.clone()));
-        if went_back && !is_back(release, change) {
-            counts.problems.push(format!(
-                "{function} alias {alias} {}",
-                whereabouts(release, change)
-            ));
-        } else if change.is_taken_over() {
-            // The failure names the alias that it is about.
-            if release
-                .failure()
-                .is_none_or(|failure| failure.subject.as_ref() != Some(&function))
-            {
-                counts.warnings.push(format!(
-                    "{function} alias {alias} {}",
-                    whereabouts(release, change)
-                ));
-            }
-        } else if release.failure().is_none() && change.moves_traffic() {
-            counts.moved += 1;
-            if went_back {
-                counts.restored.push(match change.after() {
-                    Some(routing) => format!("{function}:{alias} to {routing}"),
-                    None => format!("{function}:{alias} deleted"),
-                });
-            }
-        } else if release.failure().is_some() && change.undo == Some(UndoResult::Restored) {
-            counts.restored.push(function);
+fn expected(earlier: Option<Expected>, release: &Release, change: &AliasChange) -> Expected {
+    let main = |routing: Option<&Routing>| routing.map(|routing| routing.version.clone());
+    let now = main(change.now());
+    let earlier = earlier.filter(|earlier| main(earlier.routing.as_ref()) == now);
+    let mut expected = Expected {
+        release: release.id.clone(),
+        routing: change.now().cloned(),
+        code_sha256: earlier
+            .as_ref()
+            .and_then(|earlier| earlier.code_sha256.clone()),
+        version_description: earlier.and_then(|earlier| earlier.version_description),
+    };
+    if main(change.after()) == now {
+        expected.code_sha256 = change.code_sha256.clone().or(expected.code_sha256);
+        if change.settings.source == Source::Publish && change.moves_traffic() {
+            expected.version_description = change.settings.version_description.clone();
         }
     }
-}
-
-fn whereabouts(release: &Release, change: &AliasChange) -> String {
-    let on = |routing: Option<&Routing>| {
-        routing.map_or("absent".to_owned(), |routing| format!("on {routing}"))
-    };
-    let cause = match &change.undo {
-        Some(UndoResult::TakenOver(theirs)) => {
-            return format!("is {}, as someone else left it", on(theirs.as_ref()));
-        }
-        Some(UndoResult::Refused(reason) | UndoResult::Retrying(reason)) => reason,
-        Some(UndoResult::Restored) => "its provisioned concurrency is still warming up",
-        None => "no attempt to put it back is on record",
-    };
-    let (mut states, was) = match &change.purpose {
-        Purpose::Restore { from, to } if !change.tracked.is_read() => (from.clone(), to.as_ref()),
-        Purpose::Restore { to, .. } if release.course.is_way_back() => {
-            (change.tracked.possible(), to.as_ref())
-        }
-        Purpose::Stay if release.course.is_way_back() => {
-            return format!("is still there ({cause})");
-        }
-        Purpose::Advance | Purpose::Restore { .. } | Purpose::Stay => {
-            (change.tracked.possible(), change.before())
-        }
-    };
-    states.reverse();
-    states.dedup();
-    let states: Vec<_> = states.iter().map(|state| on(state.as_ref())).collect();
-    format!("is {} and was {} ({cause})", states.join(" or "), on(was))
+    expected
 }

@@ -7,16 +7,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use journal::keys;
+use journal::{Stored, keys};
 use model::{AliasChange, Choice, Failure, FailureCode, Manifest, Place, Release, Target, Traffic};
 use operations::{Aws, Function};
 use serde::Serialize;
 
+use crate::choosing::Chooser;
 use crate::context::Halt;
 use crate::phases::expand;
-use crate::restraint::Restraint;
 use crate::schedule::BATCH;
-use crate::{Error, Releases, analysis, checks, locks};
+use crate::{Error, Releases, analysis, checks, holds, locks};
 pub use bypasses::Bypass;
 
 /// Functions of one target that are read side by side.
@@ -91,6 +91,10 @@ pub async fn preview(
         whole.changes.extend(part.changes);
         whole.problems.extend(part.problems);
     }
+    if whole.problems.is_empty() {
+        let surveyed = check_holds_across_waves(aws, &whole.changes);
+        whole.note(surveyed.map_err(Halt::from))?;
+    }
     whole.holders = std::mem::take(
         &mut viewer
             .holders
@@ -98,6 +102,14 @@ pub async fn preview(
             .expect("no holder of this lock panics"),
     );
     Ok(whole)
+}
+
+fn check_holds_across_waves(aws: &Aws, changes: &[PreviewedChange]) -> Result<(), Failure> {
+    let mut survey = holds::Survey::default();
+    for previewed in changes {
+        survey.add(aws, previewed.wave, &previewed.change)?;
+    }
+    survey.check_something_is_left(aws)
 }
 
 impl Preview {
@@ -161,6 +173,23 @@ impl Viewer<'_> {
             in_order.extend(preview.note(outcome)?.into_iter().flatten());
         }
         preview.changes = in_order.into_values().collect();
+        let mut changes: Vec<_> = preview
+            .changes
+            .iter()
+            .map(|previewed| previewed.change.clone())
+            .collect();
+        let settled = holds::settle(
+            self.aws,
+            self.releases.journal(),
+            &manifest.selection,
+            &mut changes,
+            false,
+        )
+        .await;
+        preview.note(settled)?;
+        for (previewed, change) in preview.changes.iter_mut().zip(changes) {
+            previewed.change = change;
+        }
         Ok(preview)
     }
 
@@ -181,15 +210,21 @@ impl Viewer<'_> {
                 .journal()
                 .get(&keys::alias(&change.alias))
                 .await?;
-            let restraint = record
-                .map(|it| Restraint::of(&it, None, self.aws.clock().now()))
-                .unwrap_or_default();
-            checks::check_alias(&function, self.traffic, &restraint, &mut change).await?;
+            let record = record.map(Stored::into_inner).unwrap_or_default();
+            let chooser = Chooser {
+                aws: self.aws,
+                journal: self.releases.journal(),
+                traffic: self.traffic,
+                release: None,
+                function: &function,
+                record: &record,
+            };
+            chooser.check_alias(&mut change).await?;
             if upload.is_some() {
                 check_not_on_latest(&function, &change)?;
             }
-            let publishes = change.choice == Choice::Open
-                && prediction::publish(&function, self.traffic, &restraint, &mut change).await?;
+            let publishes =
+                change.choice == Choice::Open && prediction::publish(&chooser, &mut change).await?;
             previewed.push(PreviewedChange {
                 wave,
                 change,

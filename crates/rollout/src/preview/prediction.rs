@@ -3,21 +3,16 @@
 use std::collections::BTreeSet;
 
 use journal::{Journal, keys};
-use model::{AliasChange, Routing, Traffic};
+use model::{AliasChange, Routing};
 use operations::{Function, Version};
 
 use super::PreviewedChange;
-use crate::checks::check_version;
+use crate::choosing::Chooser;
 use crate::context::Halt;
-use crate::restraint::Restraint;
 
 /// Points the alias at the version that publishing would return, and says whether that is a new one.
-pub(super) async fn publish(
-    function: &Function,
-    traffic: &Traffic,
-    restraint: &Restraint,
-    change: &mut AliasChange,
-) -> Result<bool, Halt> {
+pub(super) async fn publish(chooser: &Chooser<'_>, change: &mut AliasChange) -> Result<bool, Halt> {
+    let function = chooser.function;
     let deployed = function.describe(None).await?;
     if !deployed.is_changing() {
         function.check_deployed(&deployed, change.settings.code_sha256.as_deref())?;
@@ -26,28 +21,16 @@ pub(super) async fn publish(
     if let Some(number) = newest {
         // A listing leaves out part of the configuration.
         let newest = function.describe(Some(&number.to_string())).await?;
-        if deployed.same_as(&newest) && !is_redescribed(&deployed, &newest) {
-            return check_version(function, traffic, restraint, change, &newest)
-                .await
-                .map(|()| false);
+        // Any update makes a new version. Lambda's times are all in UTC and sort as text.
+        let was_updated = deployed.last_modified() > newest.last_modified();
+        if !was_updated && deployed.differences(&newest).is_empty() {
+            chooser.choose(change, &newest).await?;
+            return Ok(false);
         }
     }
-    check_version(
-        function,
-        traffic,
-        restraint,
-        change,
-        &deployed.numbered(newest.unwrap_or(0) + 1),
-    )
-    .await
-    .map(|()| true)
-}
-
-/// A new description makes a new version. But a version may have been given its own, so a difference counts only
-/// if the function was updated afterwards. Lambda's times are all in UTC and sort as text.
-fn is_redescribed(deployed: &Version, newest: &Version) -> bool {
-    deployed.description() != newest.description()
-        && deployed.last_modified() > newest.last_modified()
+    let next = deployed.numbered(newest.unwrap_or(0) + 1);
+    chooser.choose(change, &next).await?;
+    Ok(true)
 }
 
 /// The versions that pruning would delete once `changes`, all of one function, have landed.
@@ -66,7 +49,10 @@ pub(super) async fn prune(
         .filter_map(|record| record.left.as_ref())
         .collect();
     // An alias that moves forgets what it left before. What it leaves now is still in use, so needs no sparing here.
-    for PreviewedChange { change, .. } in changes.iter().filter(|it| it.change.moves_traffic()) {
+    for PreviewedChange { change, .. } in changes
+        .iter()
+        .filter(|previewed| previewed.change.moves_traffic())
+    {
         let forgotten = journal
             .get(&keys::alias(&change.alias))
             .await?
@@ -80,10 +66,15 @@ pub(super) async fn prune(
     }
     let spared = left
         .into_iter()
-        .chain(changes.iter().filter_map(|it| it.change.after()))
-        .flat_map(Routing::versions);
+        .chain(
+            changes
+                .iter()
+                .filter_map(|previewed| previewed.change.after()),
+        )
+        .flat_map(Routing::versions)
+        .chain(records.iter().flat_map(|record| record.held_versions()));
     let spared: BTreeSet<u64> = spared.filter_map(|version| version.parse().ok()).collect();
-    let unpublished = usize::from(changes.iter().any(|it| it.effects.publishes));
+    let unpublished = usize::from(changes.iter().any(|previewed| previewed.effects.publishes));
     let mut pruned = Vec::new();
     for version in function
         .old_versions((keep as usize).saturating_sub(unpublished), &spared)

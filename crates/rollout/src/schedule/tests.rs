@@ -9,6 +9,7 @@ const STILL: Wave = Wave {
     moves: false,
     splits: false,
     judged: false,
+    meets_hold: false,
     approval: None,
 };
 const CREATES: Wave = Wave {

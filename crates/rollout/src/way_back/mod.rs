@@ -4,15 +4,20 @@
 //! until their patience is spent, and wait for provisioned concurrency. Nothing here fails a release or moves an alias
 //! forward again: an alias that cannot go back is recorded, and named at the end.
 
+mod destination;
 mod in_order;
 mod mended;
 mod preview;
+mod refusal;
 mod regions;
-mod rollback;
+mod reversal;
 mod rounds;
 mod task;
 
+pub(crate) use destination::look;
 pub use mended::is_mended;
 pub use preview::{RollbackPreview, preview_rollback};
+pub(crate) use refusal::moved;
+pub(crate) use reversal::expand_rollback;
 pub(crate) use rounds::{pause, round};
 pub(crate) use task::is_back;

@@ -7,7 +7,7 @@ use model::{
 };
 use operations::Aws;
 
-use super::rollback::{look, refusal};
+use super::{look, moved};
 use crate::{Error, Releases, locks};
 
 const SIDE_BY_SIDE: usize = 25;
@@ -69,7 +69,7 @@ async fn foresee(
             change.choice = Choice::Made(Destination::Keep);
             let refused = undone.ending == Some(Ending::Released);
             return Ok(if refused {
-                Err(refusal(releases, &undone.id, &function, change).await?)
+                Err(moved(&function, change))
             } else {
                 Ok(())
             });
@@ -80,7 +80,7 @@ async fn foresee(
         .get(&keys::alias(&change.alias))
         .await?
         .is_some_and(|it| !it.claims.is_empty());
-    let otherwise = if is_claimed {
+    let otherwise = if is_claimed || !forced {
         Destination::Keep
     } else {
         Destination::Delete

@@ -5,12 +5,12 @@ use std::time::Duration;
 use futures::future::{join, try_join_all};
 use jiff::Timestamp;
 use journal::{Stored, keys};
-use model::{AliasChange, Phase, Release, Target, UndoResult};
+use model::{AliasChange, HoldRule, Phase, Release, Target, UndoResult};
 use operations::Tries;
 
 use super::in_order::in_order;
 use super::regions::Regions;
-use super::{rollback, task};
+use super::{destination, refusal, task};
 use crate::context::{Context, Halt};
 use crate::phases::unlock;
 use crate::schedule::{self, POLL};
@@ -50,7 +50,7 @@ enum Turn {
 
 /// Goes over every target that is left of this round.
 pub(crate) async fn round(context: &Context<'_>, release: &mut Release) -> Result<(), Halt> {
-    if release.phase == Phase::Prepare && !rollback::may_be_refused(context).await? {
+    if release.phase == Phase::Prepare && !refusal::may_be_refused(context).await? {
         return Ok(());
     }
     let slots = slots(release);
@@ -174,21 +174,26 @@ async fn visit(context: &Context<'_>, index: u32, regions: Option<&Regions>) -> 
 async fn work_on(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(), Halt> {
     let release = context.release;
     let tries = match release.phase {
-        Phase::Prepare => return rollback::refuse_if_moved(context, target).await,
+        Phase::Prepare => return refusal::refuse_if_need_be(context, target).await,
         Phase::FinishUndo => LATER_TRY,
         _ => SHORT_TRY,
     };
     let mut chosen = Ok(());
     if release.course.is_way_back() {
-        chosen = rollback::choose_all(context, target, tries).await;
+        chosen = destination::choose_all(context, target, tries).await;
         // Where each alias was is recorded before it moves.
         context.save(target).await?;
     }
+    let rule = target.hold_rule.clone();
     let (back, away) = target
         .changes
         .iter_mut()
         .partition(|change| task::is_back(release, change));
-    let ((), unlocked) = join(take_back(context, away, tries), unlock_early(context, back)).await;
+    let ((), unlocked) = join(
+        take_back(context, away, tries),
+        unlock_early(context, &rule, back),
+    )
+    .await;
     chosen.and(unlocked)
 }
 
@@ -211,11 +216,15 @@ async fn take_back(context: &Context<'_>, mut changes: Vec<&mut AliasChange>, tr
 }
 
 /// A hotfix must not have to wait for the aliases that are in trouble.
-async fn unlock_early(context: &Context<'_>, back: Vec<&mut AliasChange>) -> Result<(), Halt> {
+async fn unlock_early(
+    context: &Context<'_>,
+    rule: &HoldRule,
+    back: Vec<&mut AliasChange>,
+) -> Result<(), Halt> {
     if context.release.phase != Phase::FinishUndo {
         return Ok(());
     }
     let locked = back.into_iter().filter(|change| !change.unlocked);
-    try_join_all(locked.map(|change| unlock::unlock_early(context, change))).await?;
+    try_join_all(locked.map(|change| unlock::unlock_early(context, rule, change))).await?;
     Ok(())
 }

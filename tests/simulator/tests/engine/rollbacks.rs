@@ -10,19 +10,36 @@ use crate::fleets::open;
 use crate::support::*;
 
 #[test]
-fn a_rollback_passes_over_an_alias_whose_version_is_gone_and_says_so() {
+fn a_rollback_whose_version_is_gone_is_refused_and_one_that_is_forced_passes_over_it() {
     simulate(async |backend| {
         shop(&backend);
         let release = backend.release(ALL).await.id;
         backend.world().function("search").remove_version(1);
-        let rollback = backend
-            .run(backend.order_plan(Plan::restore(release)))
+        let refused = backend
+            .run(backend.order_plan(Plan::restore(&release)))
             .await;
+        assert_ends(
+            &refused,
+            model::Ending::RolledBack,
+            &["search: version 1 has been deleted", "--only"],
+        );
+        assert_all_on(&backend, 2);
 
+        let options = model::RollbackOptions {
+            force: true,
+            ..Default::default()
+        };
+        let rollback = backend
+            .run(backend.order_plan(Plan::Restore {
+                release,
+                unclaim: false,
+                options,
+            }))
+            .await;
         assert_ends(&rollback, Stuck, &["search", "version 1 has been deleted"]);
         assert_eq!(
             SHOP.map(|name| live(&mut backend.world(), name)),
-            [1, 1, 2].map(|it| Some(Routing::to(it)))
+            [1, 1, 2].map(|version| Some(Routing::to(version)))
         );
     });
 }

@@ -343,12 +343,12 @@ fn the_rollback_of_a_release_that_landed_is_refused_with_the_true_reason_if_an_a
                         .world()
                         .function("search")
                         .point("live", Routing::to("$LATEST"));
-                    "No release did that".to_owned()
+                    "add --force".to_owned()
                 }
-                "release" => format!(
-                    "lambda-release rollback {}",
-                    backend.release(later).await.id
-                ),
+                "release" => {
+                    backend.release(later).await;
+                    "name them with --only".to_owned()
+                }
                 _ => {
                     let id = backend
                         .start(backend.order(&format!("{later}Strategy: Canary10Percent5Minutes")))
@@ -397,7 +397,12 @@ fn a_rollback_passes_over_a_lock_a_missing_function_and_an_idle_version() {
                         .insert("1".to_owned())
                 }
             }
-            let id = backend.start(rollback_of(&backend, &release)).await;
+            let mut rollback = rollback_of(&backend, &release);
+            if trouble == "lock" {
+                // A person's would be refused.
+                rollback.owner = resource("Release");
+            }
+            let id = backend.start(rollback).await;
 
             assert!(time_to_safety(&backend, &["orders", "billing"]).await < seconds(6));
             assert_ends(

@@ -39,6 +39,7 @@ async fn expected_by_history(journal: &Journal, record: &Address) -> Result<Opti
         release: entry.release,
         routing: if landed { entry.to } else { entry.from },
         code_sha256: None,
+        version_description: None,
     }))
 }
 

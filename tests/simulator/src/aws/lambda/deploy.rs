@@ -48,6 +48,7 @@ impl Function {
             self.latest.logging = request["LoggingConfig"].clone();
         }
         (self.latest_revision, self.updating_until) = (self.next_revision(), to.now + UPDATE_TAKES);
+        self.updates += 1;
         self.describe(to)
     }
 

@@ -40,6 +40,8 @@ pub struct Function {
     /// Whether CreateFunction made it. Only then may a call delete all of it.
     pub(super) deployed_by_api: bool,
     pub(super) latest_revision: u64,
+    /// How often `$LATEST` has been updated, even to what it was.
+    pub(super) updates: u64,
     pub(super) versions: BTreeMap<u64, Version>,
     pub(super) aliases: BTreeMap<String, Alias>,
     pub(super) provisioned: BTreeMap<String, Provisioned>,
@@ -85,6 +87,7 @@ impl Default for Function {
             stale: StaleReads::default(),
             deployed_by_api: false,
             latest_revision: 0,
+            updates: 0,
             versions: BTreeMap::new(),
             aliases: BTreeMap::new(),
             provisioned: BTreeMap::new(),
@@ -111,6 +114,13 @@ impl Function {
     pub fn change_code(&mut self) {
         self.latest_revision = self.next_revision();
         self.latest.code = format!("code {}", self.latest_revision);
+    }
+
+    /// As UpdateFunctionCode does, whether or not the code is new.
+    pub fn upload(&mut self, code: &str) {
+        self.latest_revision = self.next_revision();
+        self.latest.code = code.to_owned();
+        self.updates += 1;
     }
 
     /// Sets the least and the most environments of a version on Managed Instances, at once. Two zeros deactivate it.

@@ -14,6 +14,8 @@ use super::function::{Function, Settings};
 
 pub(super) struct Version {
     settings: Settings,
+    /// How often the function had been updated.
+    updates: u64,
     description: String,
     ready_at: Duration,
     fails: bool,
@@ -27,6 +29,11 @@ impl Function {
     /// As someone else would.
     pub fn remove_version(&mut self, version: u64) {
         self.versions.remove(&version);
+    }
+
+    /// What a published version runs.
+    pub fn settings_of(&self, version: &str) -> Option<Settings> {
+        self.settings(version).cloned()
     }
 
     pub fn code_sha256(&self) -> String {
@@ -65,18 +72,19 @@ impl Function {
         }
     }
 
-    /// Publishes, unless the last version is the same, and gives the version's number.
+    /// Publishes, unless the function has not been updated since the last version, and gives the version's number.
     pub(super) fn freeze(&mut self, description: &str, now: Duration) -> u64 {
         if self
             .versions
             .get(&self.last_number)
-            .is_none_or(|last| last.settings != self.latest)
+            .is_none_or(|last| last.settings != self.latest || last.updates != self.updates)
         {
             self.last_number += 1;
             self.latest_revision = self.next_revision();
             let (settings, description) = (self.latest.clone(), description.to_owned());
             let version = Version {
                 settings,
+                updates: self.updates,
                 description,
                 ready_at: now + self.pending_for,
                 fails: self.versions_fail,
@@ -109,6 +117,9 @@ impl Function {
             LATEST => self.latest_revision.to_string(),
             _ => format!("v{version}"),
         };
+        let updates = self
+            .version(version)
+            .map_or(self.updates, |version| version.updates);
         let mut configuration = json!({
             "FunctionName": to.arn.rsplit(':').next(),
             "FunctionArn": if unqualified { to.arn.clone() } else { format!("{}:{version}", to.arn) },
@@ -120,6 +131,7 @@ impl Function {
             "Environment": (!settings.variables.is_empty()).then(|| json!({"Variables": settings.variables})),
             "LoggingConfig": settings.logging,
             "RevisionId": revision,
+            "LastModified": format!("2027-01-15T08:00:00.{updates:06}+0000"),
             "State": self.state(version, to.now),
             "LastUpdateStatus": if updating { "InProgress" } else { "Successful" },
         });

@@ -51,6 +51,7 @@ paged_by!(next_marker:
     lambda::list_aliases::ListAliasesOutput,
     lambda::list_durable_executions_by_function::ListDurableExecutionsByFunctionOutput,
     lambda::list_event_source_mappings::ListEventSourceMappingsOutput,
+    lambda::list_functions::ListFunctionsOutput,
     lambda::list_provisioned_concurrency_configs::ListProvisionedConcurrencyConfigsOutput,
     lambda::list_versions_by_function::ListVersionsByFunctionOutput,
 );

@@ -10,7 +10,7 @@ use aws_types::region::Region;
 use model::Place;
 use platform::{AwsError, Clock, Fault};
 
-use crate::{Aws, Backend, Error, Result};
+use crate::{Backend, Error, Result};
 
 /// Longer than any invocation, so credentials that were handed out never expire in use.
 const VALID_FOR: Duration = Duration::from_secs(20 * 60);
@@ -101,16 +101,4 @@ async fn assume(config: &SdkConfig, backend: &Backend, account: &str) -> Result<
         expiry,
         "spoke role",
     ))
-}
-
-impl Aws {
-    /// The ARN that STS gives for the credentials in use. It needs no permission.
-    pub async fn caller_arn(&self) -> Result<Option<String>> {
-        let request = aws_sdk_sts::Client::new(self.config()).get_caller_identity();
-        let identity = Box::pin(request.send()).await.map_err(|error| {
-            let cause = AwsError::new("sts:GetCallerIdentity", &error);
-            Error::aws("cannot tell who is calling", &cause)
-        })?;
-        Ok(identity.arn)
-    }
 }

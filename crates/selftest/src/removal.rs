@@ -1,9 +1,10 @@
 //! Deleting scratch stacks, in whatever state they are.
 
+use operations::StackOperation;
 use std::collections::BTreeSet;
 
 use crate::account::{Account, call};
-use crate::operation::{Ending, Operation, request_token};
+use crate::operation::{Ending, request_token};
 use crate::outcome::{Finding, Result, Stop, ensure};
 use crate::wait::until;
 use aws_sdk_cloudformation::Client;
@@ -131,7 +132,7 @@ async fn come_to_rest(account: &Account, id: &str) -> Result<StackStatus> {
 }
 
 async fn delete(client: &Client, id: &str, skipped: Vec<String>) -> Result<Ending> {
-    let operation = Operation::next(client, id).await?;
+    let operation = StackOperation::next(client, id).await?;
     let mut request = client
         .delete_stack()
         .stack_name(id)
@@ -140,5 +141,5 @@ async fn delete(client: &Client, id: &str, skipped: Vec<String>) -> Result<Endin
         request = request.set_retain_resources(Some(skipped));
     }
     call("cloudformation:DeleteStack", request.send()).await?;
-    until("its deletion", async || operation.ending().await).await
+    until("its deletion", async || Ending::of(&operation).await).await
 }

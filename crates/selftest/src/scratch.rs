@@ -1,11 +1,12 @@
 //! Deploying one scratch stack, step by step.
 
+use operations::StackOperation;
 use std::cell::Cell;
 
 use crate::account::{Account, call};
 use crate::function::{Routing, ScratchFunction};
 use crate::names::Names;
-use crate::operation::{Ending, Operation, request_token};
+use crate::operation::{Ending, request_token};
 use crate::outcome::{Result, Stop};
 use crate::template::Template;
 use crate::wait::until;
@@ -45,7 +46,7 @@ impl Scratch<'_> {
             .tags(self.account.backend.tag())
             .client_request_token(request_token());
         call("cloudformation:CreateStack", request.send()).await?;
-        let operation = Operation::first(client, &self.names.stack);
+        let operation = StackOperation::first(client, &self.names.stack);
         self.follow(operation, async || Ok(())).await
     }
 
@@ -67,7 +68,7 @@ impl Scratch<'_> {
     ) -> Result<Update> {
         self.go_on()?;
         let client = &self.account.cloudformation;
-        let operation = Operation::next(client, &self.names.stack).await?;
+        let operation = StackOperation::next(client, &self.names.stack).await?;
         let request = client
             .update_stack()
             .stack_name(&self.names.stack)
@@ -132,7 +133,7 @@ impl Scratch<'_> {
         };
         until("the change set", ready).await?;
 
-        let operation = Operation::next(client, stack).await?;
+        let operation = StackOperation::next(client, stack).await?;
         let request = client
             .execute_change_set()
             .stack_name(stack)
@@ -153,13 +154,13 @@ impl Scratch<'_> {
 
     async fn follow(
         &self,
-        operation: Operation<'_>,
+        operation: StackOperation,
         mut watch: impl AsyncFnMut() -> Result<()>,
     ) -> Result<Ending> {
         let ended = async || {
             self.go_on()?;
             watch().await?;
-            operation.ending().await
+            Ending::of(&operation).await
         };
         until(&format!("stack {}", self.names.stack), ended).await
     }

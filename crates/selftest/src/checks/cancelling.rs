@@ -47,13 +47,14 @@ fn judge(Update { ending, seen }: &Update, before: &str) -> Verdict {
 mod tests {
     use super::*;
     use crate::function::Routing;
-    use crate::operation::{Ending, FailedResource};
+    use crate::operation::Ending;
     use crate::outcome::{Finding, Outcome};
 
     fn outcome(release_failed_with: Option<&str>, versions: &[&str]) -> Outcome {
-        let failure = |reason: &str| FailedResource {
+        let failure = |reason: &str| operations::ResourceEvent {
             resource: "Release".into(),
             resource_type: "Custom::LambdaRelease".into(),
+            status: "CREATE_FAILED".into(),
             reason: reason.into(),
         };
         let failures = release_failed_with.map(failure).into_iter().collect();

@@ -46,6 +46,18 @@ Parameters:
     Description: >-
       Concurrency reserved for the worker, so that a bad version which uses up the account's cannot block its own undo.
       One is for the patrol, and each other lets a release work. Empty means none, as a new account cannot reserve any.
+  WorkerMemory:
+    Type: Number
+    Default: 512
+    MinValue: 256
+    MaxValue: 10240
+    Description: The worker's memory in MB, which buys it CPU. The most restricted new accounts refuse more than 512.
+  NotificationEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: "([^@ ]+@[^@ ]+)?"
+    ConstraintDescription: must be empty, or one email address
+    Description: An address to subscribe to NotificationTopicArn, or with none to a topic of the backend's own.
   NotificationTopicArn:
     Type: String
     Default: ""
@@ -81,7 +93,10 @@ Parameters:
 
 Conditions:
   HasLogGroupPrefix: !Not [!Equals [!Ref LogGroupPrefix, ""]]
-  HasTopic: !Not [!Equals [!Ref NotificationTopicArn, ""]]
+  HasEmail: !Not [!Equals [!Ref NotificationEmail, ""]]
+  HasGivenTopic: !Not [!Equals [!Ref NotificationTopicArn, ""]]
+  HasOwnTopic: !And [!Condition HasEmail, !Not [!Condition HasGivenTopic]]
+  HasTopic: !Or [!Condition HasEmail, !Condition HasGivenTopic]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasWorkerConcurrency: !Not [!Equals [!Ref WorkerConcurrency, ""]]
   HasSpokeRole: !Not [!Equals [!Ref SpokeRoleName, ""]]
@@ -225,6 +240,20 @@ Resources:
       Principal: events.amazonaws.com
       SourceArn: !GetAtt PatrolSchedule.Arn
 
+  OwnTopic:
+    Type: AWS::SNS::Topic
+    Condition: HasOwnTopic
+    Properties:
+      DisplayName: lambda-release
+  EmailSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasEmail
+    # The linter tries NotificationTopicArn's empty default, which the condition rules out.
+    Metadata: {cfn-lint: {config: {ignore_checks: [W1030]}}}
+    Properties:
+      TopicArn: !If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]
+      Protocol: email
+      Endpoint: !Ref NotificationEmail
   Notifications:
     Type: AWS::Events::Rule
     Condition: HasTopic
@@ -238,7 +267,7 @@ Resources:
           State: [AwaitingApproval, Held, RolledBack, Stuck, Failed]
       Targets:
         - Id: topic
-          Arn: !Ref NotificationTopicArn
+          Arn: !If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]
           RoleArn: !GetAtt NotificationsRole.Arn
           InputPath: $.detail.Message
   NotificationsRole:
@@ -259,7 +288,7 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - {Effect: Allow, Action: "sns:Publish", Resource: !Ref NotificationTopicArn}
+              - {Effect: Allow, Action: "sns:Publish", Resource: !If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]}
 
   # Each patrol counts again. Between two counts the alarm keeps its state.
   StuckAlarm:
@@ -267,7 +296,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-stuck
       AlarmDescription: A release could not put every alias back, and has not been mended. Run lambda-release list --stuck.
-      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
+      AlarmActions: !If [HasTopic, [!If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]], []]
       Namespace: LambdaRelease
       MetricName: Unmended
       Dimensions:
@@ -284,7 +313,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-lost-rescue
       AlarmDescription: An execution ended early and the worker could not undo its release. Run lambda-release abort on it.
-      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
+      AlarmActions: !If [HasTopic, [!If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]], []]
       Namespace: AWS/Lambda
       MetricName: AsyncEventsDropped
       Dimensions:
@@ -302,7 +331,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-no-progress
       AlarmDescription: The worker keeps failing, so a release may be live and unwatched. See the worker's log.
-      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
+      AlarmActions: !If [HasTopic, [!If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]], []]
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:
@@ -320,7 +349,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-throttled
       AlarmDescription: The worker is throttled, so a release may be live and unwatched. Set or raise WorkerConcurrency.
-      AlarmActions: !If [HasTopic, [!Ref NotificationTopicArn], []]
+      AlarmActions: !If [HasTopic, [!If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]], []]
       Namespace: AWS/Lambda
       MetricName: Throttles
       Dimensions:
@@ -471,7 +500,7 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-version-resource
       CodeUri: target/lambda/version-resource
       Role: !GetAtt VersionResourceRole.Arn
-      MemorySize: 1024
+      MemorySize: 512
       EventInvokeConfig: {MaximumRetryAttempts: 2, MaximumEventAgeInSeconds: 3600}
   VersionResourceLogs:
     Type: AWS::Logs::LogGroup
@@ -815,7 +844,7 @@ Resources:
       CodeUri: target/lambda/release-worker
       Role: !GetAtt ReleaseWorkerRole.Arn
       ReservedConcurrentExecutions: !If [HasWorkerConcurrency, !Ref WorkerConcurrency, !Ref AWS::NoValue]
-      MemorySize: 1024
+      MemorySize: !Ref WorkerMemory
       EventInvokeConfig: {MaximumRetryAttempts: 2, MaximumEventAgeInSeconds: 21600}
   ReleaseWorkerLogs:
     Type: AWS::Logs::LogGroup
@@ -904,7 +933,7 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-template-macro
       CodeUri: target/lambda/template-macro
       Role: !GetAtt TemplateMacroRole.Arn
-      MemorySize: 1024
+      MemorySize: 512
       Timeout: 60
   TemplateMacroLogs:
     Type: AWS::Logs::LogGroup

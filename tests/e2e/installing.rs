@@ -4,14 +4,19 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use testbed::{BINARIES, Emulator, repository, tool};
+use testbed::{BINARIES, Emulator, repository};
 
-/// Dev-profile programs stand in for the release build, which takes minutes.
+const PROGRAM: &str = "lambda-release";
+/// Names a folder of release builds: `lambda-release`, and each function as `NAME` or `NAME/bootstrap`.
+const RELEASE_BUILDS: &str = "LAMBDA_RELEASE_BINARIES";
+
+/// The folder of the dev profile's programs.
 fn built() -> PathBuf {
     std::env::current_exe()
         .unwrap()
@@ -44,6 +49,22 @@ pub fn blocks(page: &Path, fence: &str) -> Vec<String> {
         .collect()
 }
 
+/// Release builds take minutes, so unless they are at hand, dev-profile programs stand in. Those are too large to zip
+/// in a test, so each function is a script that starts one.
+fn binaries(outside: &Path) -> PathBuf {
+    if let Some(folder) = std::env::var_os(RELEASE_BUILDS) {
+        return folder.into();
+    }
+    let folder = outside.join("binaries");
+    fs::create_dir_all(&folder).unwrap();
+    for binary in BINARIES {
+        let script = format!("#!/bin/sh\nexec '{}'\n", built().join(binary).display());
+        fs::write(folder.join(binary), script).unwrap();
+    }
+    fs::copy(built().join(PROGRAM), folder.join(PROGRAM)).unwrap();
+    folder
+}
+
 /// Makes the package as `dist` in a folder outside the checkout.
 pub fn package(outside: &Path) -> PathBuf {
     let dist = outside.join("dist");
@@ -53,7 +74,7 @@ pub fn package(outside: &Path) -> PathBuf {
         .arg("--out")
         .arg(&dist)
         .arg("--binaries")
-        .arg(built()));
+        .arg(binaries(outside)));
     dist
 }
 
@@ -65,7 +86,7 @@ async fn emulator_that_can_prune() -> Emulator {
     let (client, url) = (testbed::loopback_client(), emulator.url().to_owned());
     let forward = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
         if uri.path().ends_with("/provisioned-concurrency")
-            && uri.query().is_some_and(|it| it.contains("List=ALL"))
+            && uri.query().is_some_and(|query| query.contains("List=ALL"))
         {
             return (
                 StatusCode::OK,
@@ -90,27 +111,72 @@ async fn emulator_that_can_prune() -> Emulator {
     emulator
 }
 
-/// Types the lines of the package's README, and answers selftest's question.
-async fn follow_the_readme(dist: &Path) {
-    let emulator = emulator_that_can_prune().await;
+async fn lambda(emulator: &Emulator) -> aws_sdk_lambda::Client {
+    aws_sdk_lambda::Client::new(&emulator.config(testbed::ACCOUNT, testbed::REGION).await)
+}
+
+async fn create_orders(emulator: &Emulator) {
+    let source = b"def handler(event, context):\n    return 'packaged'\n";
+    let code = aws_sdk_lambda::types::FunctionCode::builder()
+        .zip_file(testbed::zip(&[("index.py", source)]).into())
+        .build();
+    let create = lambda(emulator)
+        .await
+        .create_function()
+        .function_name("orders")
+        .runtime("python3.13".into())
+        .handler("index.handler")
+        .role("arn:aws:iam::123456789012:role/orders")
+        .code(code);
+    create.send().await.unwrap();
+}
+
+async fn assert_orders_released(emulator: &Emulator) {
+    let request = lambda(emulator).await.get_alias().function_name("orders");
+    let alias = request.name("live").send().await.unwrap();
+    assert_eq!(alias.function_version(), Some("1"));
+}
+
+/// Runs `program` alone in an empty folder: `setup`, `init` and `apply`. Returns what runs it again.
+async fn first_release<'a>(
+    emulator: &'a Emulator,
+    program: &Path,
+    from: Option<&Path>,
+) -> impl Fn(&[&str]) -> Command + use<'a> {
+    create_orders(emulator).await;
+    let folder = tempfile::tempdir().unwrap();
+    fs::copy(program, folder.path().join(PROGRAM)).unwrap();
+    let manifest = folder.path().join("release.yaml");
+    let cli = move |arguments: &[&str]| {
+        let mut command = emulator.command(folder.path().join(PROGRAM));
+        command.current_dir(folder.path()).args(arguments);
+        command
+    };
+
+    let began = Instant::now();
     // The emulator has no AWS::CloudFormation::Macro.
-    let settings =
-        "version = 0.1\n[default.deploy.parameters]\nparameter_overrides = 'MacroName=\"\"'\n";
-    fs::write(dist.join("samconfig.toml"), settings).unwrap();
+    let mut setup = cli(&["setup", "--parameter", "MacroName="]);
+    if let Some(functions) = from {
+        setup.arg("--from").arg(functions);
+    }
     let (input, mut keyboard) = std::io::pipe().unwrap();
     keyboard.write_all(b"yes\n").unwrap();
-    drop(keyboard);
-    let path = format!(
-        "{}:{}",
-        tool("sam", "sam").parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
+    run(setup.stdin(input));
+    fs::write(manifest, run(&mut cli(&["init", "orders"]))).unwrap();
+    run(&mut cli(&["apply", "release.yaml"]));
+    println!(
+        "A file of {:.1} MB made its first release in {:.1} s",
+        fs::metadata(program).unwrap().len() as f64 / 1e6,
+        began.elapsed().as_secs_f64()
     );
-    let mut shell = emulator.command("sh");
-    shell
-        .current_dir(dist)
-        .envs([("PATH", path.as_str()), ("SAM_CLI_TELEMETRY", "0")])
-        .stdin(input);
-    let printed = run(shell.args(["-e", "-c", &blocks(&dist.join("README.md"), "sh").concat()]));
+    assert_orders_released(emulator).await;
+    cli
+}
+
+async fn first_release_and_selftest(program: &Path, from: Option<&Path>) {
+    let emulator = emulator_that_can_prune().await;
+    let cli = first_release(&emulator, program, from).await;
+    let printed = run(&mut cli(&["selftest", "--yes"]));
     for check in [
         "create",
         "canary",
@@ -123,6 +189,22 @@ async fn follow_the_readme(dist: &Path) {
         let held = |line: &str| line.split_whitespace().take(2).eq([check, "Held"]);
         assert!(printed.lines().any(held), "{check}: {printed}");
     }
+}
+
+#[tokio::test]
+async fn the_packaged_file_alone_makes_a_first_release_and_says_when_it_is_damaged() {
+    let outside = tempfile::tempdir().unwrap();
+    let program = package(outside.path()).join(PROGRAM);
+    let emulator = Emulator::start(None);
+    let _ = first_release(&emulator, &program, None).await;
+
+    let mut content = fs::read(&program).unwrap();
+    let in_a_zip = content.len() - 1500;
+    content[in_a_zip - 200..in_a_zip].fill(0);
+    fs::write(&program, content).unwrap();
+    let mut setup = emulator.command(&program);
+    let refused = setup.args(["setup", "--yes"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("is damaged"));
 }
 
 #[tokio::test]
@@ -139,6 +221,7 @@ async fn the_package_deploys_outside_the_checkout_and_runs_a_release() {
         "manifest.schema.json",
         "lambda-release",
         "terraform/main.tf",
+        "events/release-resource/create.json",
     ];
     for name in zips
         .iter()
@@ -171,26 +254,7 @@ async fn the_package_deploys_outside_the_checkout_and_runs_a_release() {
 
     let emulator = Emulator::start(None);
     emulator.sam_deploy(&dist, "lambda-release", &[("MacroName", "")]);
-    let lambda =
-        aws_sdk_lambda::Client::new(&emulator.config(testbed::ACCOUNT, testbed::REGION).await);
-    let code = testbed::zip(&[(
-        "index.py",
-        b"def handler(event, context):\n    return 'packaged'\n",
-    )]);
-    let create = lambda
-        .create_function()
-        .function_name("orders")
-        .runtime("python3.13".into())
-        .handler("index.handler");
-    let code = aws_sdk_lambda::types::FunctionCode::builder()
-        .zip_file(code.into())
-        .build();
-    create
-        .role("arn:aws:iam::123456789012:role/orders")
-        .code(code)
-        .send()
-        .await
-        .unwrap();
+    create_orders(&emulator).await;
 
     let hook = json!({"Function": "orders", "Expect": {"": "packaged"}});
     let manifest = json!({"Alias": "live", "Functions": ["orders"], "BeforeTraffic": [hook]});
@@ -199,21 +263,14 @@ async fn the_package_deploys_outside_the_checkout_and_runs_a_release() {
         .command(dist.join("lambda-release"))
         .current_dir(outside.path())
         .args(["apply", "release.json"]));
-    let alias = lambda
-        .get_alias()
-        .function_name("orders")
-        .name("live")
-        .send()
-        .await
-        .unwrap();
-    assert_eq!(alias.function_version(), Some("1"));
+    assert_orders_released(&emulator).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a whole selftest on an emulator of its own: `cargo xtask test --slow`"]
-async fn slow_the_package_alone_deploys_the_backend_and_passes_selftest() {
+async fn slow_the_packaged_file_alone_makes_a_first_release_and_passes_selftest() {
     let outside = tempfile::tempdir().unwrap();
-    follow_the_readme(&package(outside.path())).await;
+    first_release_and_selftest(&package(outside.path()).join(PROGRAM), None).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -240,17 +297,6 @@ async fn slow_a_command_line_installed_from_git_passes_selftest() {
         .arg("--target-dir")
         .arg(outside.path().join("target")));
 
-    let dist = package(outside.path());
-    let sums = fs::read_to_string(dist.join("SHA256SUMS")).unwrap();
-    let others: String = sums
-        .split_inclusive('\n')
-        .filter(|line| !line.ends_with("  lambda-release\n"))
-        .collect();
-    fs::write(dist.join("SHA256SUMS"), others).unwrap();
-    fs::rename(
-        outside.path().join("bin/lambda-release"),
-        dist.join("lambda-release"),
-    )
-    .unwrap();
-    follow_the_readme(&dist).await;
+    let program = outside.path().join("bin").join(PROGRAM);
+    first_release_and_selftest(&program, Some(&binaries(outside.path()))).await;
 }

@@ -10,6 +10,7 @@ mod pipeline;
 mod reach;
 mod releases;
 mod resources;
+mod setup;
 mod snippets;
 mod template_macro;
 mod testbed_checks;

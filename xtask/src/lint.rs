@@ -61,7 +61,7 @@ fn example_templates(sh: &Shell) -> Result<Vec<PathBuf>> {
 fn workflow(sh: &Shell) -> Result<()> {
     if !tools::has_micromamba(sh) {
         eprintln!(
-            "The example workflow is not linted: actionlint is installed with micromamba, which is not on PATH."
+            "The workflows are not linted: actionlint is installed with micromamba, which is not on PATH."
         );
         return Ok(());
     }
@@ -69,7 +69,7 @@ fn workflow(sh: &Shell) -> Result<()> {
     let programs = tools::ACTIONLINT.programs(sh);
     Ok(cmd!(
         sh,
-        "{programs}/actionlint examples/github-actions/workflow.yml"
+        "{programs}/actionlint examples/github-actions/workflow.yml .github/workflows/package.yml"
     )
     .run()?)
 }

@@ -1,36 +1,37 @@
-//! A folder that needs no checkout: the backend's zips and template, the command line and the integrations.
+//! A folder that needs no checkout: the command line, which carries the backend, and all that goes with it.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bundle::FunctionZip;
 use sha2::{Digest, Sha256};
 use xshell::Shell;
-use zip::ZipWriter;
-use zip::write::SimpleFileOptions;
 
 use crate::{cargo, construct};
 
-const CODE_URI: &str = "CodeUri: target/lambda/";
 const COMMAND_LINE: &str = "lambda-release";
 const COPIED: [(&str, &str); 2] = [(".", "spoke-role.yaml"), ("schema", "manifest.schema.json")];
 
 pub fn run(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<()> {
-    let command_line = match &binaries {
-        Some(folder) => folder.join(COMMAND_LINE),
-        None => {
-            cargo::build_for_lambda(sh)?;
-            cargo::build_command_line(sh)?
-        }
-    };
+    let functions;
+    let command_line;
+    if let Some(folder) = binaries {
+        functions = bundle::read_functions(&folder)?;
+        command_line = folder.join(COMMAND_LINE);
+    } else {
+        cargo::build_for_lambda(sh)?;
+        functions = bundle::read_functions(&cargo::target().join("lambda"))?;
+        command_line = cargo::build_command_line(sh)?;
+    }
     sh.create_dir(out)?;
-    let mut files = backend(sh, out, binaries)?;
+    let mut files = backend(sh, out, &functions)?;
     for (folder, name) in COPIED {
         sh.copy_file(Path::new(folder).join(name), out)?;
         files.push(name.to_owned());
     }
     sh.copy_file(command_line, out.join(COMMAND_LINE))
         .context("the command line has not been built")?;
+    bundle::carry(&out.join(COMMAND_LINE), &functions)?;
     sh.write_file(out.join("README.md"), include_str!("package.md"))?;
     files.extend([
         COMMAND_LINE.to_owned(),
@@ -38,6 +39,7 @@ pub fn run(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<()> {
         construct::pack(sh, out)?,
     ]);
     files.extend(terraform_module(sh, out)?);
+    files.extend(events(sh, out)?);
 
     files.sort();
     let mut sums = String::new();
@@ -54,28 +56,31 @@ pub fn run(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-/// Writes a zip of each function and a template that points at them, and returns their names.
-fn backend(sh: &Shell, out: &Path, binaries: Option<PathBuf>) -> Result<Vec<String>> {
+/// Writes the zips and a template that points at them, for `sam deploy`, and returns their names.
+fn backend(sh: &Shell, out: &Path, functions: &[FunctionZip]) -> Result<Vec<String>> {
+    let zip_name = |binary: &str| format!("{binary}.zip");
+    sh.write_file(out.join("template.yaml"), bundle::fill_in(zip_name))?;
     let mut files = vec!["template.yaml".to_owned()];
-    let mut template = String::new();
-    for line in sh.read_file("template.yaml")?.lines() {
-        let Some((indent, binary)) = line.split_once(CODE_URI) else {
-            template += &format!("{line}\n");
-            continue;
-        };
-        let built = match &binaries {
-            Some(folder) => folder.join(binary),
-            None => cargo::target()
-                .join("lambda")
-                .join(binary)
-                .join("bootstrap"),
-        };
-        let name = format!("{binary}.zip");
-        zip(&built, &out.join(&name))?;
-        template += &format!("{indent}CodeUri: {name}\n");
+    for function in functions {
+        let name = zip_name(function.binary);
+        sh.write_file(out.join(&name), &function.bytes)?;
         files.push(name);
     }
-    sh.write_file(out.join("template.yaml"), template)?;
+    Ok(files)
+}
+
+fn events(sh: &Shell, out: &Path) -> Result<Vec<String>> {
+    let mut files = Vec::new();
+    for folder in sh.read_dir("events")? {
+        if !folder.is_dir() {
+            continue;
+        }
+        for file in sh.read_dir(folder)? {
+            let name = file.strip_prefix(sh.current_dir())?;
+            sh.write_file(out.join(name), sh.read_binary_file(&file)?)?;
+            files.push(name.display().to_string());
+        }
+    }
     Ok(files)
 }
 
@@ -90,17 +95,4 @@ fn terraform_module(sh: &Shell, out: &Path) -> Result<Vec<String>> {
         }
     }
     Ok(files)
-}
-
-/// The same binary gives the same bytes, as the entry has no date of its own.
-fn zip(binary: &Path, archive: &Path) -> Result<()> {
-    let mut program = File::open(binary).context("a function has not been built")?;
-    let mut writer = ZipWriter::new(File::create(archive)?);
-    writer.start_file(
-        "bootstrap",
-        SimpleFileOptions::DEFAULT.unix_permissions(0o755),
-    )?;
-    std::io::copy(&mut program, &mut writer)?;
-    writer.finish()?;
-    Ok(())
 }

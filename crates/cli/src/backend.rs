@@ -33,6 +33,11 @@ pub async fn connect(access: &Access) -> Result<Operator> {
     Ok(operator.suggesting(access.to_options()))
 }
 
+/// AWS as the caller, in their own account and Region, for a command that needs no backend.
+pub async fn without_backend(access: &Access) -> Result<Aws> {
+    Ok(Aws::as_caller(load(access).await?, &access.backend).await?)
+}
+
 /// The caller, with the reason that they gave.
 pub async fn actor(operator: &Operator, reason: Option<&str>) -> Actor {
     let asked = tokio::time::timeout(TIME_TO_IDENTIFY, operator.aws().caller_arn());

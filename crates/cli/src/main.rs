@@ -4,9 +4,11 @@
 
 mod backend;
 mod commands;
+mod confirm;
 mod error;
 mod file;
 mod follow;
+mod help;
 mod options;
 mod outcome;
 mod output;
@@ -20,11 +22,9 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let arguments = commands::Arguments::parse();
+    let arguments = help::parse::<commands::Arguments>();
     match arguments.run().await {
         Ok(report) => report.print(arguments.json),
         Err(error) => error::print(&error, arguments.json),

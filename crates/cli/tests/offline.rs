@@ -359,14 +359,11 @@ fn init_prints_a_manifest_that_is_valid_as_it_is_and_with_every_suggestion_taken
 fn every_command_has_an_example_that_it_accepts() {
     let help = |arguments: &[&str]| on_text("", &[arguments, &["--help"]].concat());
     let listing = help(&[]).stdout;
-    let lines = listing
+    let (groups, _) = listing.split_once("\nOptions:").unwrap();
+    assert!(groups.contains("Get started:\n  doctor "), "{listing}");
+    let commands: Vec<_> = groups
         .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    let commands: Vec<_> = lines
-        .filter_map(|line| line.split_whitespace().next())
-        .filter(|it| *it != "help")
+        .filter_map(|line| line.strip_prefix("  ")?.split_whitespace().next())
         .collect();
     assert!(commands.contains(&"rollback"));
     for command in commands {

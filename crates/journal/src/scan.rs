@@ -55,6 +55,24 @@ impl Journal {
         Ok(())
     }
 
+    /// Every custom resource that has ever sent a request. It reads the whole table.
+    pub async fn resources(&self) -> Result<Vec<Owner>> {
+        let mut resources = Vec::new();
+        let mut after = None;
+        loop {
+            let page = self.scan(after).await?;
+            for found in page.found {
+                if let Found::Resource(owner) = found {
+                    resources.push(owner);
+                }
+            }
+            after = page.last;
+            if after.is_none() {
+                return Ok(resources);
+            }
+        }
+    }
+
     async fn scan(&self, after: Option<(String, String)>) -> Result<Page> {
         let request = self
             .client

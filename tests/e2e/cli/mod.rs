@@ -5,6 +5,7 @@ mod analysis;
 mod ci;
 mod credentials;
 mod day_to_day;
+mod doctor;
 mod operating;
 mod oversight;
 mod plan;

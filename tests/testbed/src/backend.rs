@@ -119,7 +119,11 @@ impl Backend {
         tokio::task::spawn_blocking(deploy)
             .await
             .expect("the backend to deploy");
+        Self::read(home, name).await
+    }
 
+    /// The backend that is deployed under this name.
+    pub(crate) async fn read(home: &Site, name: &str) -> Self {
         let outputs = home.stack_named(name).outputs().await;
         let mut policies =
             BTreeMap::from([(CLI, Policy::managed(home, &outputs["OperatorPolicy"]).await)]);

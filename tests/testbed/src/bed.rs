@@ -20,7 +20,7 @@ use crate::{EXTERNAL_ID, SPOKE_ROLE, repository};
 /// A test's handle. It dereferences to the backend's own account and Region.
 pub struct Testbed {
     home: Site,
-    backend: Arc<Backend>,
+    pub(crate) backend: Arc<Backend>,
 }
 
 /// Starts the emulator and the proxy and deploys the backend, once. A failure is kept, for every test to report.

@@ -61,6 +61,7 @@ mod iam;
 mod organization;
 mod proxy;
 mod request;
+mod setup;
 mod site;
 mod stack;
 mod support;

@@ -7,6 +7,7 @@ mod baselines;
 mod binaries;
 mod calls;
 mod cold_start;
+mod doctor;
 mod endpoint;
 mod fleet;
 mod large_templates;
@@ -52,6 +53,7 @@ enum Part {
     Fleet,
     Safety,
     Status,
+    Doctor,
     Analysis,
     Macro,
     Upload,
@@ -103,6 +105,9 @@ fn main() -> Result<()> {
     }
     if wanted(Part::Status) {
         status::measure(&mut report)?;
+    }
+    if wanted(Part::Doctor) {
+        doctor::measure(&mut report)?;
     }
     if wanted(Part::Safety) {
         safety::measure(&mut report)?;

@@ -5,6 +5,7 @@ mod apply;
 mod approve;
 mod check;
 mod completions;
+mod doctor;
 mod freeze;
 mod history;
 mod init;
@@ -15,6 +16,7 @@ mod promote;
 mod rollback;
 mod schema;
 mod selftest;
+mod setup;
 mod show;
 mod status;
 mod template_macro;
@@ -50,6 +52,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Doctor(doctor::Options),
+    Setup(setup::Options),
     Init(init::Options),
     Check(check::Options),
     Plan(plan::Options),
@@ -75,6 +79,8 @@ impl Arguments {
     pub async fn run(&self) -> Result<Report> {
         let access = &self.access;
         match &self.command {
+            Command::Doctor(options) => doctor::run(options, access).await,
+            Command::Setup(options) => setup::run(options, access).await,
             Command::Init(options) => init::run(options, access).await,
             Command::Check(options) => check::run(options),
             Command::Plan(options) => plan::run(options, access).await,

@@ -1,11 +1,10 @@
-use std::io;
-
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Error, Result, bail};
 use clap::Args;
 use selftest::{Finding, Leftovers, Outcome, Selftest};
 use serde_json::json;
 
 use crate::backend::{backend_stack, load};
+use crate::confirm::confirm;
 use crate::options::{Access, examples};
 use crate::output::{Exit, Report, note, table};
 use crate::signals::{Hangup, Signals};
@@ -36,7 +35,7 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     }
     let test =
         Selftest::new(&config, &backend, options.provisioned_concurrency).map_err(Error::msg)?;
-    confirm(&test.notice(), options)?;
+    confirm(&test.notice(), options.yes)?;
 
     let signals = Signals::listen(Hangup::Counted)?;
     let interrupt = async {
@@ -67,25 +66,9 @@ async fn clean(leftovers: &Leftovers, options: &Options) -> Result<Report> {
         let notice = format!(
             "This deletes these stacks, even if a selftest is still using them:\n  {stacks}"
         );
-        confirm(&notice, options)?;
+        confirm(&notice, options.yes)?;
     }
     Ok(report(&[leftovers.remove().await], Exit::Done))
-}
-
-fn confirm(notice: &str, options: &Options) -> Result<()> {
-    note(notice);
-    if options.yes {
-        return Ok(());
-    }
-    note("Go on? Type yes or no.");
-    let mut answer = String::new();
-    io::stdin()
-        .read_line(&mut answer)
-        .context("cannot read the answer")?;
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => bail!("nothing was changed: answer yes, or pass --yes"),
-    }
 }
 
 fn report(findings: &[Finding], unless_failed: Exit) -> Report {

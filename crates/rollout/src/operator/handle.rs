@@ -97,7 +97,7 @@ fn check_format(backend: &str, format: Option<&str>) -> Result<()> {
         Ordering::Equal => Ok(()),
         Ordering::Less => refuse!(
             "the backend {backend} is older than this command, so nothing was done. \
-             Upgrade the backend: deploy the template.yaml that came with this lambda-release"
+             Upgrade the backend: run lambda-release setup"
         ),
         Ordering::Greater => refuse!(
             "the backend {backend} has format {format} and this command has format {FORMAT}, so nothing was done. \

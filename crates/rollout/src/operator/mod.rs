@@ -12,6 +12,7 @@ mod history;
 mod list;
 mod private;
 mod record;
+mod resources;
 mod rollback;
 mod sources;
 mod status;

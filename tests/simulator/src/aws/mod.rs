@@ -4,6 +4,7 @@ mod alarms;
 mod bus;
 mod dynamodb;
 mod executions;
+mod inventory;
 mod lambda;
 mod logs;
 mod lookups;

@@ -55,6 +55,22 @@ impl Proxy {
         answer
     }
 
+    /// Counts calls that succeeded an hour ago. With no `alias`, they went to the bare function.
+    pub fn count_earlier_calls(&self, site: &crate::Site, function: &str, alias: &str, count: u64) {
+        let place = (site.account().to_owned(), site.region().to_owned());
+        let calls = Calls {
+            at: now() - 3600.0,
+            alias: alias.to_owned(),
+            version: "1".to_owned(),
+            count,
+            outcome: Outcome::Succeeded,
+            milliseconds: 1.0,
+        };
+        let mut world = self.world();
+        let metrics = world.metrics.entry(place).or_default();
+        metrics.record(function, calls);
+    }
+
     pub(super) fn get_metric_data(&self, call: &Call) -> Answer {
         let place = (call.account.clone(), call.region.clone());
         match self

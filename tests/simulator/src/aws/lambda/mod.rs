@@ -80,6 +80,9 @@ impl World {
             self.throttled += 1;
             return call.throttled();
         }
+        if let Some(listing) = self.list_site(call) {
+            return Ok(listing);
+        }
         let (name, to) = address(call, self.now())?;
         let functions = &mut self.sites.entry(call.place.clone()).or_default().functions;
         match (call.action.as_str(), functions.get(name)) {

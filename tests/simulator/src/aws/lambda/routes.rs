@@ -18,6 +18,7 @@ pub(in crate::aws) fn route(request: &HttpRequest, body: &[u8]) -> (&'static str
     let mut input = form(url.query().unwrap_or_default().as_bytes());
     let operation = match (request.method(), &path[..]) {
         ("GET", ["event-source-mappings", ..]) => "ListEventSourceMappings",
+        ("GET", ["functions"] | ["functions", ""]) => "ListFunctions",
         ("POST", ["functions"] | ["functions", ""]) => "CreateFunction",
         ("PUT", [_, _, "code"]) => "UpdateFunctionCode",
         ("PUT", [_, _, "configuration"]) => "UpdateFunctionConfiguration",

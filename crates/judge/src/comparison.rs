@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use crate::counts::Counts;
 use crate::evidence::OPEN_MINUTES;
-use crate::judgement::{Finding, Judgement};
+use crate::judgement::{Finding, Judgement, Verdict};
 use crate::words::{count, number, percent};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -42,7 +42,13 @@ impl Comparison<'_> {
             name("new", function.new_version),
         ];
         let width = names[0].len().max(names[1].len());
-        writeln!(f, "{}: {}", function.key, finding.verdict)?;
+        writeln!(
+            f,
+            "{}: {}{}",
+            function.key,
+            finding.verdict,
+            clearance(finding)
+        )?;
         for (row, totals) in [finding.old, finding.new].iter().enumerate() {
             let calls = number(totals.calls_seen());
             write!(f, "  {:width$} {calls:>9} calls", names[row])?;
@@ -81,6 +87,18 @@ impl Comparison<'_> {
         };
         [cell(old, &old_rates), cell(new, &new_rates)]
     }
+}
+
+/// How far Auto is with the function.
+fn clearance(finding: &Finding) -> String {
+    if finding.function.first_percent.is_none() || finding.verdict > Verdict::TooFewCalls {
+        return String::new();
+    }
+    if finding.is_cleared() {
+        return ", cleared".to_owned();
+    }
+    let percent = (finding.clearance() * 100.0).floor();
+    format!(", {percent}% of the way to cleared")
 }
 
 fn name(age: &str, version: Option<u64>) -> String {

@@ -87,6 +87,9 @@ pub struct Function {
     /// The type and place of the new version's commonest exception, and never its message.
     #[serde(skip_serializing_if = "is_default")]
     pub exception: Option<String>,
+    /// Under `Strategy: Auto`, the percentage of the traffic that its new version starts with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_percent: Option<u32>,
     /// The open minutes, up to the one that is under way. Every function's list starts at the same minute.
     pub minutes: Vec<Minute>,
     #[serde(skip_serializing_if = "is_default")]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::counts::Counts;
 use crate::doubt::Doubt;
 use crate::evidence::{Evidence, Function, Logs};
+use crate::ledger::Ledger;
 use crate::signal::Case;
 use crate::signals::{SIGNALS, errors, latency, missing_metrics};
 use crate::wealth::{self, Account};
@@ -115,6 +116,15 @@ impl<'a> Finding<'a> {
             ledger: &self.account.ledgers[place],
             ledger_of: &|name| self.account.ledger_of(name),
         })
+    }
+
+    pub(crate) fn ledger(&self, signal: &str) -> &Ledger {
+        self.account.ledger_of(signal)
+    }
+
+    /// The odds that its evidence must reach.
+    pub(crate) fn bar(&self) -> f64 {
+        self.evidence.bar()
     }
 
     /// The name of the signal that found the new version worse.

@@ -53,7 +53,9 @@
 //! - [`Evidence::public`] gives a line of JSON that [`read`] takes.
 //! - [`Comparison`] draws old beside new, and [`predict`] tells `plan` what a canary could catch.
 //! - [`Landed`] judges a version after it has landed.
+//! - [`auto`] chooses the weights, and the time to land, for `Strategy: Auto`.
 
+pub mod auto;
 mod comparison;
 mod counts;
 mod doubt;

@@ -1,5 +1,6 @@
 //! Measures the canary judge on simulated and recorded traffic, and prints the tables of docs/analysis.md.
 
+mod auto;
 mod baselines;
 mod options;
 mod parts;

@@ -11,7 +11,7 @@ use crate::traffic::{Both, Limits, Traffic};
 
 const LATENCY_TOLERANCE: f64 = 1.2;
 pub const LAST_LOOK_MINUTES: usize = LAST_LOOK_DELAY.as_secs() as usize / 60;
-const DOUBT_MINUTES: usize = LONGEST_DOUBT.as_secs() as usize / 60;
+pub const DOUBT_MINUTES: usize = LONGEST_DOUBT.as_secs() as usize / 60;
 
 /// One partial step.
 #[derive(Clone, Copy)]
@@ -42,7 +42,8 @@ pub struct Release<T> {
     pub happened: Vec<Vec<Both>>,
     /// What the latest look saw of it.
     seen: Vec<Vec<Both>>,
-    weights: Vec<f64>,
+    /// Each function's weight in each minute.
+    weights: Vec<Vec<f64>>,
 }
 
 impl Canary {
@@ -76,7 +77,7 @@ impl<T: Traffic> Release<T> {
             evidence: Evidence::new(functions, share),
             happened: vec![Vec::new(); traffic.len()],
             seen: vec![Vec::new(); traffic.len()],
-            weights: Vec::new(),
+            weights: vec![Vec::new(); traffic.len()],
             traffic,
         }
     }
@@ -136,8 +137,14 @@ impl<T: Traffic> Release<T> {
     }
 
     pub fn pass_minute(&mut self, weight: f64, random: &mut SmallRng) {
-        self.weights.push(weight);
+        self.pass_minute_at(|_| weight, random);
+    }
+
+    /// `weight_of` is given each function's index.
+    pub fn pass_minute_at(&mut self, weight_of: impl Fn(usize) -> f64, random: &mut SmallRng) {
         for (index, traffic) in self.traffic.iter_mut().enumerate() {
+            let weight = weight_of(index);
+            self.weights[index].push(weight);
             let limits = match self.evidence.functions[index].latency {
                 Some(Latency::Limits { old, new }) => Limits { old, new },
                 _ => Limits::default(),
@@ -156,7 +163,7 @@ impl<T: Traffic> Release<T> {
 
     /// The minute that has just ended has no metrics yet, and those of the one before are partial.
     pub fn look(&mut self, random: &mut SmallRng) {
-        let ended = self.weights.len();
+        let ended = self.weights[0].len();
         for (index, function) in self.evidence.functions.iter_mut().enumerate() {
             let happened = &self.happened[index];
             let seen = &mut self.seen[index];
@@ -170,7 +177,7 @@ impl<T: Traffic> Release<T> {
             function.minutes.clear();
             let mut weight_before = 0.0;
             for (minute, both) in seen.iter().enumerate() {
-                let weight = self.weights[minute.min(ended - 1)];
+                let weight = self.weights[index][minute.min(ended - 1)];
                 function.minutes.push(Minute {
                     weight,
                     least_weight: weight.min(weight_before),

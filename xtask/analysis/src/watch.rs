@@ -13,6 +13,8 @@ const MINUTES_BETWEEN_LOOKS: usize = WATCH_EVERY.as_secs() as usize / 60;
 pub struct Watched {
     pub suspect: bool,
     pub taken_back: bool,
+    /// The minute of the release in which either first happened.
+    pub first_alarm: Option<usize>,
 }
 
 /// `called_just_before` says of each function whether it had a call in the minute before the first shift.
@@ -53,6 +55,9 @@ pub fn watch<T: Traffic>(
                 Health::Suspect(_) => watched.suspect = true,
                 Health::NeverWorked(_) => watched.taken_back = true,
             }
+        }
+        if watched.suspect || watched.taken_back {
+            watched.first_alarm.get_or_insert(release.happened[0].len());
         }
         if watched.taken_back {
             break;

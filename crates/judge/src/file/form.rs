@@ -167,6 +167,8 @@ impl PublicFunction {
             key: defaults.key,
             old_version: self.old_version,
             new_version: self.new_version,
+            // It sets the pace, and changes no verdict.
+            first_percent: None,
             error_tolerance: self.error_tolerance.unwrap_or(defaults.error_tolerance),
             minimum_calls: self.minimum_calls.unwrap_or(defaults.minimum_calls),
             latency: self.latency,

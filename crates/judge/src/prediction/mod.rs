@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use self::power::Power;
 pub use self::power::Step;
+use crate::auto::Forecast;
 use crate::evidence::{Evidence, Function, Logs};
 use crate::history::{History, Span};
 use crate::timing::{LAST_LOOK_DELAY, LONGEST_DOUBT};
@@ -64,6 +65,8 @@ pub struct Reach {
     pub looks_at: Vec<String>,
     /// What cannot be seen of it, as sentences.
     pub blind_spots: Vec<String>,
+    /// Under `Strategy: Auto`.
+    pub forecast: Option<Forecast>,
 }
 
 /// `evidence` is what the release would start with, and `histories` has one entry for each of its functions.
@@ -75,12 +78,15 @@ pub fn predict(evidence: &Evidence, histories: &[History], canary: &Canary) -> P
     );
     let mut functions = Vec::new();
     for (function, history) in evidence.functions.iter().zip(histories) {
-        functions.push(reach(Power {
+        let forecast = Forecast::of(function, history.error_rate());
+        let steps = forecast.as_ref().map_or(canary.steps.to_vec(), by_minute);
+        let power = Power {
             evidence,
             function,
             history,
-            steps: canary.steps,
-        }));
+            steps: &steps,
+        };
+        functions.push(reach(power, forecast));
     }
     let dollars = |queries: usize| queries as f64 * f64::from(canary.targets) * DOLLARS_A_QUERY;
     let watch_dollars = dollars(watch_queries(evidence, canary, true));
@@ -127,7 +133,15 @@ fn watch_queries(evidence: &Evidence, canary: &Canary, has_enough_calls: bool) -
     queries
 }
 
-fn reach(power: Power) -> Reach {
+fn by_minute(forecast: &Forecast) -> Vec<Step> {
+    let step = |weight: &f64| Step {
+        weight: *weight,
+        wait: Duration::from_mins(1),
+    };
+    forecast.weights.iter().map(step).collect()
+}
+
+fn reach(power: Power, forecast: Option<Forecast>) -> Reach {
     let mut reach = Reach {
         key: power.function.key.clone(),
         has_canary: !power.steps.is_empty(),
@@ -140,8 +154,9 @@ fn reach(power: Power) -> Reach {
         suggested_wait: None,
         looks_at: looks_at(power.function),
         blind_spots: power.function.blind_spots(),
+        forecast,
     };
-    if reach.has_canary && !reach.enough {
+    if reach.has_canary && !reach.enough && reach.forecast.is_none() {
         reach.suggested_weight = weight_that_is_enough(power);
         reach.suggested_wait = wait_that_is_enough(power);
     }
@@ -230,10 +245,21 @@ impl Display for Reach {
         let calls = count(self.calls, "call");
         write!(f, "{}: the new version can expect about {calls}.", self.key)?;
         self.write_catch(f)?;
+        if let Some(forecast) = &self.forecast {
+            return write!(f, " {forecast}");
+        }
         if !self.enough {
             self.write_remedies(f)?;
         }
         Ok(())
+    }
+}
+
+impl Prediction {
+    /// How long Auto is expected to take over one wave.
+    pub fn auto_minutes(&self) -> Option<u32> {
+        let forecasts = self.functions.iter().flat_map(|reach| &reach.forecast);
+        forecasts.map(|forecast| forecast.minutes).max()
     }
 }
 
@@ -246,6 +272,12 @@ impl Display for Prediction {
                 write!(f, " {spot}")?;
             }
             writeln!(f)?;
+        }
+        if let Some(minutes) = self.auto_minutes() {
+            writeln!(
+                f,
+                "If all is well, Auto lands after about {minutes} minutes."
+            )?;
         }
         let in_whole_cents = |dollars: f64| (dollars * 100.0).ceil() / 100.0;
         let usual = in_whole_cents(self.dollars);

@@ -9,7 +9,7 @@ use crate::ledger::Ledger;
 use crate::signal::{Case, Payouts, Signal, Stakes, Turn};
 use crate::words::{capitalised, count, number};
 
-pub(super) const NAME: &str = "Exceptions";
+pub(crate) const NAME: &str = "Exceptions";
 
 pub(super) struct Exceptions;
 

@@ -1,7 +1,7 @@
 //! The ways in which a new version can be worse. A new one is a file here and a line in [`SIGNALS`].
 
 pub(crate) mod errors;
-mod exceptions;
+pub(crate) mod exceptions;
 pub(crate) mod latency;
 mod lost_calls;
 mod majority;

@@ -1,3 +1,4 @@
+mod auto;
 mod doubts;
 mod exceptions;
 mod files;

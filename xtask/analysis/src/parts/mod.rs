@@ -1,5 +1,6 @@
 //! The benchmark's parts. Each adds its tables and goals to the report.
 
+mod auto;
 mod azure;
 mod faulty;
 mod healthy;
@@ -13,13 +14,14 @@ use crate::report::Report;
 
 type Measure = fn(&Options, &mut Report);
 
-pub const PARTS: [(&str, Measure); 8] = [
+pub const PARTS: [(&str, Measure); 9] = [
     ("healthy", healthy::measure),
     ("faulty", faulty::measure),
     ("hosts", latency::measure_hosts),
     ("caches", latency::measure_caches),
     ("logs", logs::measure),
     ("azure", azure::measure),
+    ("auto", auto::measure),
     ("predictions", predictions::measure),
     ("look", look::measure),
 ];

@@ -625,8 +625,11 @@ Resources:
                 Action: cloudformation:DescribeStacks
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
               - Effect: Allow
-                Action: lambda:InvokeFunction
+                Action: ["lambda:GetFunction", "lambda:InvokeFunction"]
                 Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:${FunctionPrefix}*
+              - Effect: Allow
+                Action: ["organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent"]
+                Resource: "*"
 
   ReleaseResource:
     Type: AWS::Serverless::Function
@@ -785,7 +788,7 @@ Resources:
                 Action: states:StartExecution
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-releases
               - Effect: Allow
-                Action: lambda:InvokeFunction
+                Action: ["lambda:GetFunction", "lambda:InvokeFunction"]
                 Resource: !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:${FunctionPrefix}*
 
   ReleaseAction:

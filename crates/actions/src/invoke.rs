@@ -6,7 +6,9 @@ use std::collections::HashMap;
 use aws_types::SdkConfig;
 use journal::keys;
 use model::{Failure, Invocation, InvocationType, Invoked, Output};
+use operations::result_text;
 use pipeline_job::{Action, Done, Job, JobFailure, Progress, Wanted, variable_name};
+use rollout::SingleCall;
 use serde_json::value::{RawValue, to_raw_value};
 use text::cut;
 
@@ -70,9 +72,14 @@ impl InvokeAction {
         job: &Job,
         invocation: &Invocation,
     ) -> Result<Result<Invoked, Failure>, rollout::Error> {
-        let journal = self.0.releases.journal();
-        let time = continuation::time_to_wait(job);
-        rollout::invoke_once(&self.0.aws, journal, &request_id(job), invocation, time).await
+        let call = SingleCall {
+            aws: &self.0.aws,
+            journal: self.0.releases.journal(),
+            request: &request_id(job),
+            resource: None,
+            invocation,
+        };
+        Box::pin(call.once(continuation::time_to_wait(job))).await
     }
 }
 
@@ -130,7 +137,7 @@ fn done(invocation: &Invocation, mut invoked: Invoked) -> Done {
         }
     }
     let name = &invocation.function.name;
-    let result = invoked.text();
+    let result = result_text(&invoked.body);
     let version = invoked.executed_version.unwrap_or_default();
     // The summary is logged, so it leaves the result out.
     let summary = match invocation.invocation_type {

@@ -24,7 +24,8 @@ pub fn invocations(record: &ReleaseRecord) -> Vec<(&Place, String)> {
             None => "Not started".to_owned(),
             Some(Attempt::Started) => "Started".to_owned(),
             Some(Attempt::Succeeded(())) => "Succeeded".to_owned(),
-            Some(Attempt::Failed(failure)) => failure.in_full(),
+            Some(Attempt::Failed(failure) | Attempt::NotSent(failure)) => failure.in_full(),
+            Some(Attempt::Skipped(failure)) => format!("Skipped: {failure}"),
         };
         runs.push((&target.place, outcome));
     }

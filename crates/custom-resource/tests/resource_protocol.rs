@@ -296,7 +296,8 @@ proptest! {
     fn any_reason_fits_and_loses_only_what_it_must(piece in "[a\"\\\\\\x01\né🚀]{1,8}", repeats in 1..3000_usize) {
         let reason = piece.repeat(repeats);
         let reply = json!(Reply::new(&ReplyAddress::of(&json!({"StackId": "stack"})), Err(reason.as_str().into())));
-        let (size, sent) = (reply.to_string().len(), reply["Reason"].as_str().unwrap());
+        let size = reply.to_string().len();
+        let sent = reply["Reason"].as_str().unwrap();
         let reason = reason.replace('\x01', "\u{fffd}");
         prop_assert!(size <= REPLY_LIMIT);
         prop_assert!(sent == reason || (size > REPLY_LIMIT - 6 && reason.starts_with(sent.trim_end_matches('.'))));

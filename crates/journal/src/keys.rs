@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use model::{
     AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Listed, OpenRelease, Owner,
-    Pass, Place, Plan, Release, Steering, Stop, Target, Trial, VersionRecord,
+    Pass, Place, Plan, Release, RunningCall, Steering, Stop, Target, Trial, VersionRecord,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -220,6 +220,15 @@ pub fn version(place: &Place, function: &str, version: u64) -> Key<VersionRecord
     of_function(place, function, format!("version#{version}")).plain()
 }
 
+pub fn versions(place: &Place, function: &str) -> Span<VersionRecord> {
+    of_function(place, function, "version#").plain().and_below()
+}
+
+/// The number of the version that a record is of.
+pub fn version_number(record: &Stored<VersionRecord>) -> Option<u64> {
+    record.address().sk.strip_prefix("version#")?.parse().ok()
+}
+
 /// What the CloudFormation front doors remember of a resource's requests.
 pub fn requests<T: Serialize + DeserializeOwned>(owner: &Owner) -> Key<T> {
     of_owner(owner, "requests").plain()
@@ -240,6 +249,43 @@ pub fn claim(owner: &Owner, alias: &AliasId) -> Key<AliasId> {
 
 pub fn claims(owner: &Owner) -> Span<AliasId> {
     of_owner(owner, "claim#").plain().and_below()
+}
+
+/// Held by the one process that works for an invoking resource.
+pub fn resource_lease(owner: &Owner) -> Key<Lease> {
+    of_owner(owner, "lease").plain()
+}
+
+/// A resource's calls in one of its targets.
+pub fn running_calls(owner: &Owner, target: &Place) -> Key<Vec<RunningCall>> {
+    of_owner(owner, format!("running#{target}")).plain()
+}
+
+pub fn all_running_calls(owner: &Owner) -> Span<Vec<RunningCall>> {
+    of_owner(owner, "running#").plain().and_below()
+}
+
+/// The hooks of the aliases in one place.
+pub fn running_hooks(place: &Place) -> Key<Vec<RunningCall>> {
+    Address {
+        pk: format!("hooks#{place}"),
+        sk: "running".to_owned(),
+    }
+    .plain()
+}
+
+/// The resources of a stack that call one function.
+pub fn call_holders<T: Serialize + DeserializeOwned>(stack_id: &str, function: &str) -> Key<T> {
+    Address {
+        pk: format!("stack#{stack_id}"),
+        sk: format!("holders#{function}"),
+    }
+    .plain()
+}
+
+/// What an invoking resource's Create or Update set out to do.
+pub fn deployment<T: Serialize + DeserializeOwned>(request: &str) -> LargeKey<T> {
+    LargeKey(of_invocation(request, "deployment").plain())
 }
 
 pub fn invocation(request: &str) -> LargeKey<Attempt<Invoked>> {

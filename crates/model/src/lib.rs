@@ -43,7 +43,7 @@ pub use analysis::{
     Watched, WhenSuspect, WhenTooFewCalls,
 };
 pub use announcement::{Announcement, State};
-pub use attempt::{Attempt, Invoked};
+pub use attempt::{Attempt, Invoked, RunningCall};
 pub use counts::{CappedList, Counts};
 pub use course::{Course, Ending};
 pub use event::{Event, Happening, InWave, in_words};
@@ -51,7 +51,9 @@ pub use failure::{Failure, FailureCode, Output};
 pub use fleet::{AccountGroup, Fleet, Members, Selector, WaveEntry};
 pub use hold::{Held, Hold, HoldRule, Rejection};
 pub use ids::{AliasId, FunctionRef, Place};
-pub use invocation::{Expect, Invocation, InvocationType, Lifecycle, Parameter, Parameters, RunIn};
+pub use invocation::{
+    CallIn, Expect, Invocation, InvocationType, Lifecycle, Parameter, Parameters, RunIn,
+};
 pub use listing::{Listed, OpenRelease, Pass};
 pub use manifest::{
     AliasSettings, FunctionEntry, Manifest, PinnedVersion, Selection, Source, StackSelection,

@@ -48,7 +48,7 @@ impl Happening {
                 weight: traffic.weight_at(step),
             },
             Phase::Verify => Self::Verifying,
-            Phase::Invoke => Self::Invoking,
+            Phase::Invoke { .. } => Self::Invoking,
             Phase::Undo { .. } => Self::going_back(&release.course),
             Phase::FinishUndo => Self::FinishingUndo,
             Phase::Unlock => Self::Unlocking,

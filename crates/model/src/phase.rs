@@ -49,8 +49,10 @@ pub enum Phase {
     },
     /// Checks that nobody moved an alias while the release waited.
     Verify,
-    /// Invokes a function in each target.
-    Invoke,
+    /// Invokes a function in each target of a wave.
+    Invoke {
+        wave: u32,
+    },
     /// Gives each alias of this wave, and of those before it, one short try at going back.
     Undo {
         wave: u32,
@@ -109,7 +111,7 @@ impl Phase {
             | Self::Prepare
             | Self::Publish
             | Self::Verify
-            | Self::Invoke
+            | Self::Invoke { .. }
             | Self::Undo { .. }
             | Self::FinishUndo
             | Self::Unlock

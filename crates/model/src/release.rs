@@ -112,6 +112,9 @@ pub struct Wave {
     /// A hold keeps some alias back.
     #[serde(default, skip_serializing_if = "is_default")]
     pub meets_hold: bool,
+    /// An invocation failed in it, so the later waves get none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failed: bool,
     /// How long a person has to approve it before it begins.
     #[serde(default, skip_serializing_if = "is_default")]
     pub approval: Option<Duration>,

@@ -122,6 +122,13 @@ pub(crate) async fn is_cancelled(journal: &Journal, request: &Request) -> journa
     Ok(requests.is_some_and(|requests| requests.has_cancelled(&request_id(request))))
 }
 
+/// Whether the request still has no outcome, and none has come after it.
+pub(crate) async fn is_open(journal: &Journal, request: &Request) -> journal::Result<bool> {
+    let key = keys::requests::<Requests>(&owner(&request.address));
+    let requests = journal.get(&key).await?;
+    Ok(requests.is_some_and(|requests| requests.is_open(&request_id(request))))
+}
+
 fn request_id(request: &Request) -> String {
     rollout::release_id(&[&request.identity])
 }

@@ -94,6 +94,8 @@ pub(crate) struct Admitted {
     pub retired: Option<String>,
     /// For a forward request, whether its old properties were never carried out.
     pub follows_failure: bool,
+    /// The earlier requests that were answered with the `Result` that `known` has, newest first.
+    pub same_result: Vec<String>,
 }
 
 impl Requests {
@@ -114,6 +116,7 @@ impl Requests {
             self.receive(id, request, stack);
         }
         let newest = &self.received[0];
+        let known = self.concerned(&newest.meaning, request);
         let forward = self.forward.as_ref();
         let earlier = self.received.iter().skip(1);
         let unfinished = earlier.filter(|earlier| earlier.outcome.is_none());
@@ -121,7 +124,8 @@ impl Requests {
             id: newest.id.clone(),
             made_at: newest.made_at,
             meaning: newest.meaning.clone(),
-            known: self.concerned(&newest.meaning, request),
+            same_result: self.with_result_of(known.as_ref()),
+            known,
             unfinished: unfinished.map(|earlier| earlier.id.clone()).collect(),
             retired: forward.and_then(|forward| forward.retired.clone()),
             follows_failure: forward.is_some_and(|forward| forward.follows_failure),
@@ -136,6 +140,34 @@ impl Requests {
             }
             _ => self.current_as(request.physical_id()),
         }
+    }
+
+    fn with_result_of(&self, resource: Option<&Resource>) -> Vec<String> {
+        let result = resource.and_then(|resource| resource.attributes.get("Result"));
+        let mut ids = Vec::new();
+        for request in &self.received {
+            if let (Meaning::Forward, Some(Ok(answer))) = (&request.meaning, &request.outcome)
+                && result.is_some()
+                && answer.attributes.get("Result") == result
+            {
+                ids.push(request.id.clone());
+            }
+        }
+        ids
+    }
+
+    pub fn is_open(&self, id: &str) -> bool {
+        let newest = self.received.front();
+        newest.is_some_and(|newest| newest.id == id && newest.outcome.is_none())
+    }
+
+    /// The ids of the Creates and Updates that were made before `before`.
+    pub fn forward_before(&self, before: Timestamp) -> Vec<String> {
+        let is_old = |request: &&Received| {
+            request.made_at < before && matches!(request.meaning, Meaning::Forward)
+        };
+        let old = self.received.iter().filter(is_old);
+        old.map(|request| request.id.clone()).collect()
     }
 
     /// How many requests have come since this one.

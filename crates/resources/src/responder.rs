@@ -11,6 +11,7 @@ use rollout::{Error, Responder};
 use tracing::Instrument;
 
 use crate::admission::record_outcome;
+use crate::invoke::forget_properties;
 use crate::pending_reply::PendingReply;
 use crate::requests::Requests;
 
@@ -82,7 +83,13 @@ impl Responder for StackResponder {
 
     async fn forget_results(&self, resource: &Owner, before: Timestamp) -> Result<(), Error> {
         let key = keys::requests(resource);
-        let forget = |requests: &mut Requests| requests.forget_results(before);
-        Ok(self.journal.modify(&key, forget).await?)
+        let forget = |requests: &mut Requests| {
+            requests.forget_results(before);
+            requests.forward_before(before)
+        };
+        for request in self.journal.modify(&key, forget).await? {
+            forget_properties(&self.journal, &request).await?;
+        }
+        Ok(())
     }
 }

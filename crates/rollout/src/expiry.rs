@@ -114,7 +114,8 @@ async fn expire_invocation(
             output: None,
             ..failure
         }),
-        Some(Attempt::Started | Attempt::Succeeded(_) | Attempt::Failed(_)) | None => return Ok(()),
+        // No other attempt holds anything that a function returned.
+        Some(_) | None => return Ok(()),
     };
     Ok(journal.shrink_large(&key, Some(&bare)).await?)
 }

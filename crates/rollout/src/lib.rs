@@ -49,7 +49,7 @@ mod worker;
 pub use error::Error;
 pub use follower::Follower;
 pub use holds::check_settled;
-pub use invocation::{cancel_invocation, invoke_once};
+pub use invocation::{SingleCall, cancel_invocation, running_call};
 pub use journal::FORMAT;
 pub use listing::Listing;
 pub use locks::spared_versions;

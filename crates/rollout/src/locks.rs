@@ -107,11 +107,15 @@ pub async fn spared_versions(
     let left = records.iter().filter_map(|record| record.left.as_ref());
     let held = records.iter().flat_map(|record| record.held_versions());
     let versions = left.flat_map(Routing::versions).chain(held);
-    Ok(Some(
-        versions
-            .filter_map(|version| version.parse().ok())
-            .collect(),
-    ))
+    let mut spared: BTreeSet<_> = versions
+        .filter_map(|version| version.parse().ok())
+        .collect();
+    for record in journal.list(&keys::versions(place, function)).await? {
+        if !record.claims.is_empty() {
+            spared.extend(keys::version_number(&record));
+        }
+    }
+    Ok(Some(spared))
 }
 
 impl From<Locked> for Halt {

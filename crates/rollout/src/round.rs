@@ -131,7 +131,7 @@ async fn visit(
         }
         Phase::EvenShift { .. } => Box::pin(shift::shift(context, target, Some(&Step::EVEN))).await,
         Phase::Verify => Box::pin(drift::verify(context, target)).await,
-        Phase::Invoke => Box::pin(fleet_invoke::invoke(context, target)).await,
+        Phase::Invoke { .. } => Box::pin(fleet_invoke::invoke(context, target)).await,
         Phase::Unlock => Box::pin(unlock::unlock(context, target)).await,
         Phase::Prune => Box::pin(prune::prune(context, target)).await,
         Phase::Expand | Phase::Undo { .. } | Phase::FinishUndo | Phase::Reply | Phase::Done => {
@@ -155,6 +155,7 @@ fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
             outcome::count(context, &mut release.counts, target);
             fleet_invoke::count(context, &mut release.counts, target);
         }
+        Phase::Invoke { .. } => fleet_invoke::note_failure(context, release, target),
         Phase::Prune => prune::count(&mut release.counts, target),
         _ => {}
     }

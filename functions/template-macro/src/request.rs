@@ -74,12 +74,13 @@ pub async fn answer(
 
 fn read(text: &str) -> Result<Request, Refusal> {
     // The parser's own message can quote the request, and so a secret.
-    serde_json::from_str(text)
-        .map_err(|error| match error.is_data() {
-            true => "this is not a macro request: fragment and templateParameterValues must be maps",
-            false => {
-                "cannot read the template: it is nested more than 125 levels deep, or holds a value that is not JSON"
-            }
-        })
-        .map_err(str::to_owned)
+    serde_json::from_str(text).map_err(|error| {
+        let cause = if error.is_data() {
+            "this is not a macro request: fragment and templateParameterValues must be maps"
+        } else {
+            "cannot read the template: it is nested more than 125 levels deep, \
+             or holds a value that is not JSON"
+        };
+        cause.to_owned()
+    })
 }

@@ -18,7 +18,8 @@ async fn zips_as_people_make_them_and_bare_files_read_as_clean_ones() {
     );
     let notepad = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     let powershell: Vec<u8> = notepad.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let (clean, notepad) = (clean.as_bytes(), notepad.as_bytes());
+    let clean = clean.as_bytes();
+    let notepad = notepad.as_bytes();
     let finder: [(_, &[u8]); 5] = [
         ("out/", b""),
         ("out/.DS_Store", b"\0\0\0\x01Bud1"),

@@ -27,8 +27,8 @@ async fn the_example_pipeline_takes_its_app_to_live() {
 
     let template: Value = serde_saphyr::from_str(&example("pipeline.yaml")).unwrap();
     let declared = list(&template["Resources"]["Pipeline"]["Properties"]["Stages"])
-        .flat_map(|it| list(&it["Actions"]));
-    for declared in declared.filter(|it| it["ActionTypeId"]["Provider"] == "Lambda") {
+        .flat_map(|stage| list(&stage["Actions"]));
+    for declared in declared.filter(|action| action["ActionTypeId"]["Provider"] == "Lambda") {
         let text = |pointer| {
             declared
                 .pointer(pointer)

@@ -11,7 +11,8 @@ use super::{action, changed_function, column};
 async fn a_manifest_in_an_artifact_releases_a_fleet_wave_by_wave() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (staging, prod) = (bed.spoke().await, bed.spoke().await);
+    let staging = bed.spoke().await;
+    let prod = bed.spoke().await;
     let mut functions = Vec::new();
     for site in [&staging, &prod.in_region("eu-west-1"), &prod] {
         functions.push(changed_function(site, "orders").await);
@@ -60,10 +61,8 @@ async fn a_fleet_is_invoked_once_for_each_target_and_failures_are_named() {
     let spoke = bed.spoke().await;
     let code = "if event['region'] == event['failIn']: raise ValueError('no')\ntime.sleep(event.get('wait', 0))";
     let abroad = spoke.in_region("eu-west-1");
-    let (here, there) = (
-        bed.function("migrate", code).await,
-        abroad.function("migrate", code).await,
-    );
+    let here = bed.function("migrate", code).await;
+    let there = abroad.function("migrate", code).await;
     let parameters = json!({
         "FunctionName": here.name(), "Parameters": {"tier": "basic"}, "Targets": [{"Tag": "all"}],
         "Accounts": [

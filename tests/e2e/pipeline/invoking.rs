@@ -209,3 +209,17 @@ async fn no_echo_masks_the_variables_and_the_artifact() {
     );
     assert_eq!(pipeline.output("Result").await.unwrap(), "****");
 }
+
+#[tokio::test]
+async fn two_outputs_that_would_be_one_variable_are_refused_before_the_call() {
+    let bed = Testbed::start().await;
+    let migrate = bed.function("migrate", "return dict(a=1, b=2)").await;
+    let outputs = json!({"db.host": "/a", "db_host": "/b"});
+    let invoke = action(&bed, "invoke")
+        .parameters(json!({"FunctionName": migrate.name(), "Outputs": outputs}));
+    bed.pipeline()
+        .await
+        .fail(&invoke, &["db.host and db_host"])
+        .await;
+    assert!(migrate.runs().is_empty());
+}

@@ -12,10 +12,8 @@ use super::{action, changed_function, column, lambda_writes, put_json, put_versi
 async fn a_pipeline_written_for_the_qblu_actions_works() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (orders, billing) = (
-        changed_function(&bed, "orders").await,
-        bed.function("billing", "return 1").await,
-    );
+    let orders = changed_function(&bed, "orders").await;
+    let billing = bed.function("billing", "return 1").await;
     let outputs = json!({"OrdersArn": orders.arn(), "BillingArn": billing.arn(), "Url": "https://example.com"});
     pipeline
         .put(
@@ -133,10 +131,8 @@ async fn one_artifact_promotes_the_same_versions_to_two_aliases_although_the_cod
 async fn when_one_alias_cannot_move_the_others_go_back() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (orders, billing) = (
-        changed_function(&bed, "orders").await,
-        changed_function(&bed, "billing").await,
-    );
+    let orders = changed_function(&bed, "orders").await;
+    let billing = changed_function(&bed, "billing").await;
     put_versions(&pipeline, &[&orders, &billing]).await;
     let refused = bed
         .on("lambda:UpdateAlias")

@@ -12,10 +12,8 @@ use super::{action, column, lambda_writes, put_json};
 async fn only_unqualified_function_arns_are_published_and_each_once() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (orders, billing) = (
-        bed.function("orders", "return 1").await,
-        bed.function("billing", "return 1").await,
-    );
+    let orders = bed.function("orders", "return 1").await;
+    let billing = bed.function("billing", "return 1").await;
     let skipped = bed.function("skipped", "return 1").await;
     let outputs = json!({
         "Url": "https://example.com/a:b", "Port": 443, "Count": "3", "Nothing": null,
@@ -97,10 +95,8 @@ async fn parameters_that_are_not_a_map_are_ignored() {
 async fn outputs_of_two_stacks_and_named_functions_combine() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (first, second) = (
-        bed.function("first", "return 1").await,
-        bed.function("second", "return 1").await,
-    );
+    let first = bed.function("first", "return 1").await;
+    let second = bed.function("second", "return 1").await;
     let left_out = bed.function("left-out", "return 1").await;
     let abroad = bed
         .in_region("eu-west-1")
@@ -128,7 +124,7 @@ async fn outputs_of_two_stacks_and_named_functions_combine() {
     assert_eq!(column(&versions, "Key"), ["Api", "Api-2", "eu.api"]);
     assert_eq!(
         column(&versions, "FunctionArn"),
-        [&first, &second, &abroad].map(|it| format!("{}:1", it.arn()))
+        [&first, &second, &abroad].map(|function| format!("{}:1", function.arn()))
     );
     assert_eq!(
         json!(ending.variables),
@@ -255,10 +251,8 @@ async fn a_version_that_outlasts_the_invocation_is_waited_for_by_continuation() 
 async fn a_version_that_fails_or_never_gets_ready_fails_the_action() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (broken, slow) = (
-        bed.function("broken", "return 1").await,
-        bed.function("slow", "return 1").await,
-    );
+    let broken = bed.function("broken", "return 1").await;
+    let slow = bed.function("slow", "return 1").await;
     let publish = |name: &str| action(&bed, "version").parameters(json!({"Functions": name}));
     broken.publish_badly(Duration::from_secs(1));
     pipeline

@@ -12,10 +12,8 @@ use super::{action, changed_function, column, put_versions};
 async fn release_yaml_is_released_with_each_parameter_overriding_its_key() {
     let bed = Testbed::start().await;
     let pipeline = bed.pipeline().await;
-    let (orders, billing) = (
-        changed_function(&bed, "orders").await,
-        changed_function(&bed, "billing").await,
-    );
+    let orders = changed_function(&bed, "orders").await;
+    let billing = changed_function(&bed, "billing").await;
     let manifest = format!(
         "\u{feff}Alias: staging\r\nFunctions:\r\n  Orders: {}\r\n  Billing: {}\r\n",
         orders.name(),
@@ -173,7 +171,7 @@ async fn assert_unattended(bed: &Testbed, job: &str) {
     let jobs = || {
         bed.invocations()
             .into_iter()
-            .filter(|it| it.binary == "release-action")
+            .filter(|invocation| invocation.binary == "release-action")
             .collect::<Vec<_>>()
     };
     eventually("the action to return", async || jobs()[0].result.clone()).await;
@@ -197,10 +195,8 @@ async fn a_pipeline_abandoned_mid_canary_still_ends_at_100_percent() {
 #[tokio::test]
 async fn a_pipeline_abandoned_mid_canary_is_still_rolled_back_by_an_alarm() {
     let bed = Testbed::start().await;
-    let (orders, errors) = (
-        changed_function(&bed, "orders").await,
-        bed.alarm("errors").await,
-    );
+    let orders = changed_function(&bed, "orders").await;
+    let errors = bed.alarm("errors").await;
     let settings = format!(
         "Strategy: Canary10Percent5Minutes\nAlarms: {}",
         errors.name()

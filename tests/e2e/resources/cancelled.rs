@@ -148,10 +148,8 @@ async fn an_invocation_cancelled_while_it_runs_gets_its_delete_call_only_afterwa
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     roll_back_stack(&bed, BEFORE_THE_TEST);
-    let (running, create) = (
-        bed.on("lambda:InvokeFunction").hold(),
-        invocation(&bed, &hello),
-    );
+    let running = bed.on("lambda:InvokeFunction").hold();
+    let create = invocation(&bed, &hello);
     create.deliver_later().await;
     running.fired().await;
 
@@ -161,7 +159,8 @@ async fn an_invocation_cancelled_while_it_runs_gets_its_delete_call_only_afterwa
             .filter(|call| call.mentions("\"lease\""))
             .count()
     };
-    let (delete, before) = (delete_under_a_made_up_id(&create), lease_reads());
+    let delete = delete_under_a_made_up_id(&create);
+    let before = lease_reads();
     delete.deliver_later().await;
     eventually("the Delete to wait", async || {
         (lease_reads() > before + 1).then_some(())
@@ -179,10 +178,8 @@ async fn a_version_cancelled_while_it_is_being_published_goes_once_it_exists() {
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     roll_back_stack(&bed, BEFORE_THE_TEST);
-    let (publishing, create) = (
-        bed.on("lambda:PublishVersion").hold(),
-        version(&bed, &hello),
-    );
+    let publishing = bed.on("lambda:PublishVersion").hold();
+    let create = version(&bed, &hello);
     create.deliver_later().await;
     publishing.fired().await;
 

@@ -8,7 +8,8 @@ use super::{custom, lambda_writes, live, template};
 #[tokio::test]
 async fn renaming_a_logical_id_keeps_the_alias_and_renaming_the_alias_does_not() {
     let bed = Testbed::start().await;
-    let (hello, stack) = (bed.function("hello", "return 1").await, bed.stack("app"));
+    let hello = bed.function("hello", "return 1").await;
+    let stack = bed.stack("app");
     let deploy = async |id: &str, name: &str| {
         stack
             .deploy(
@@ -56,7 +57,8 @@ async fn an_alias_made_by_hand_is_adopted_and_outlives_the_resource() {
 #[tokio::test]
 async fn a_native_alias_of_the_same_stack_is_refused_until_it_is_retained_and_adopted() {
     let bed = Testbed::start().await;
-    let (hello, stack) = (bed.function("hello", "return 1").await, bed.stack("app"));
+    let hello = bed.function("hello", "return 1").await;
+    let stack = bed.stack("app");
     let properties = live(&hello, json!({"FunctionVersion": hello.publish().await}));
     let native =
         json!({"Type": "AWS::Lambda::Alias", "DeletionPolicy": "Retain", "Properties": properties});
@@ -108,10 +110,8 @@ async fn create_only_creates_the_alias_and_never_moves_it() {
 #[tokio::test]
 async fn a_function_dropped_from_a_release_keeps_its_alias_until_the_last_claim_goes() {
     let bed = Testbed::start().await;
-    let (orders, billing) = (
-        bed.function("orders", "return 1").await,
-        bed.function("billing", "return 1").await,
-    );
+    let orders = bed.function("orders", "return 1").await;
+    let billing = bed.function("billing", "return 1").await;
     let create = bed.request(
         "release-resource",
         json!({"Alias": "live", "Functions": [orders.name(), billing.name()]}),

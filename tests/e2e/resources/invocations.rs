@@ -1,6 +1,7 @@
 //! Custom::LambdaInvoke.
 
 use serde_json::json;
+use testbed::codepipeline::Action;
 use testbed::{Testbed, eventually};
 
 use super::{custom, template};
@@ -60,10 +61,8 @@ async fn a_function_error_fails_the_stack_and_is_quoted_there_but_not_in_our_log
 async fn another_function_gets_the_create_and_the_old_one_the_delete_but_another_qualifier_is_an_update()
  {
     let bed = Testbed::start().await;
-    let (old, new) = (
-        bed.function("old", "return 1").await,
-        bed.function("new", "return 2").await,
-    );
+    let old = bed.function("old", "return 1").await;
+    let new = bed.function("new", "return 2").await;
     let stack = bed.stack("app");
     old.publish().await;
     for (name, step) in [
@@ -112,7 +111,8 @@ async fn outputs_and_expect_read_the_result_and_no_echo_keeps_it_out_of_logs_and
         .await;
     bed.secret("s3same");
     let create = |expect| {
-        let (payload, outputs) = (r#"{"count": 1}"#, json!({"Token": "/token"}));
+        let payload = r#"{"count": 1}"#;
+        let outputs = json!({"Token": "/token"});
         let properties = json!({"FunctionName": hello.name(), "Payload": payload, "Expect": expect, "Outputs": outputs, "NoEcho": true});
         bed.request("invoke-resource", properties)
     };
@@ -213,10 +213,8 @@ async fn a_function_that_fails_on_delete_fails_the_delete() {
 async fn a_fleet_reports_its_count_and_its_delete_passes_over_a_function_that_is_gone() {
     let bed = Testbed::start().await;
     let abroad = bed.in_region("eu-west-1");
-    let (kept, gone) = (
-        bed.function("hello", "return 1").await,
-        abroad.function("hello", "return 1").await,
-    );
+    let kept = bed.function("hello", "return 1").await;
+    let gone = abroad.function("hello", "return 1").await;
     let targets = json!([{"AccountId": bed.account(), "Regions": [bed.region(), abroad.region()]}]);
     let properties = json!({"FunctionName": kept.name(), "Targets": targets, "LifecycleKey": "tf", "InvokeOn": ["Create", "Delete"]});
     let create = bed.request("invoke-resource", properties.clone());
@@ -241,4 +239,88 @@ async fn a_fleet_reports_its_count_and_its_delete_passes_over_a_function_that_is
         .send()
         .await
         .failed_with(&["1 of 2", "eu-west-1"]);
+}
+
+#[tokio::test]
+async fn a_function_whose_update_failed_is_not_invoked_but_still_gets_its_delete() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    let properties = json!({"FunctionName": hello.name(), "InvokeOn": ["Create", "Delete"]});
+    let create = bed.request("invoke-resource", properties.clone());
+    let created = create.send().await.succeeded();
+    bed.on("lambda:GetFunction").always().edit(|answer| {
+        answer["Configuration"]["LastUpdateStatus"] = json!("Failed");
+        answer["Configuration"]["LastUpdateStatusReason"] = json!("The image is gone.");
+    });
+    let words = ["last update failed", "The image is gone"];
+
+    let another = bed.request("invoke-resource", json!({"FunctionName": hello.name()}));
+    another.send().await.failed_with(&words);
+    let action = Action::new(bed.backend().function("invoke-action"));
+    let action = action.parameters(json!({"FunctionName": hello.name()}));
+    bed.pipeline().await.fail(&action, &words).await;
+    assert_eq!(hello.runs().len(), 1);
+
+    create.delete(&created).send().await.succeeded();
+    assert_eq!(hello.runs().len(), 2);
+}
+
+#[tokio::test]
+async fn a_smoke_test_that_answers_500_and_a_payload_that_is_nearly_json_fail_both_doors() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return dict(statusCode=500)").await;
+    let pipeline = bed.pipeline().await;
+    for (payload, words) in [
+        ("{}", "statusCode of 500"),
+        ("{“a”: 1}", "begins like JSON"),
+    ] {
+        let settings = json!({"FunctionName": hello.name(), "Payload": payload});
+        let create = bed.request("invoke-resource", settings.clone());
+        create.send().await.failed_with(&[words]);
+        let action = Action::new(bed.backend().function("invoke-action"));
+        pipeline.fail(&action.parameters(settings), &[words]).await;
+    }
+    assert_eq!(hello.runs().len(), 2);
+}
+
+#[tokio::test]
+async fn a_new_logical_id_keeps_its_data() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    let properties = json!({"FunctionName": hello.name(), "LifecycleKey": "tf", "InvokeOn": ["Create", "Delete"]});
+    let stack = bed.stack("app");
+    for logical_id in ["Seed", "Renamed"] {
+        let resources = [(logical_id, custom("Invoke", properties.clone()))];
+        stack.deploy(&template(&resources, &[]), &[]).await.unwrap();
+    }
+    assert_eq!(actions(&hello), ["create", "create"]);
+    stack.delete().await.unwrap();
+    assert_eq!(actions(&hello), ["create", "create", "delete"]);
+}
+
+#[tokio::test]
+async fn an_account_that_is_swapped_for_a_unit_gets_its_delete_and_the_units_accounts_their_create()
+{
+    let bed = Testbed::start().await;
+    let unit = bed.unit("production", None).await;
+    let leaving = bed.function("hello", "return 1").await;
+    let joining = bed.member(&unit).await.function("hello", "return 1").await;
+    let stack = bed.stack("app");
+    for accounts in [
+        json!({"AccountId": bed.account()}),
+        json!({"OrganizationalUnit": unit}),
+    ] {
+        let properties = json!({
+            "FunctionName": leaving.name(), "LifecycleKey": "tf", "InvokeOn": ["Create", "Delete"], "Accounts": [accounts],
+        });
+        let resources = [("Seed", custom("Invoke", properties))];
+        stack.deploy(&template(&resources, &[]), &[]).await.unwrap();
+    }
+    assert_eq!(actions(&leaving), ["create", "delete"]);
+    assert_eq!(actions(&joining), ["create"]);
+}
+
+fn actions(function: &testbed::Function) -> Vec<serde_json::Value> {
+    let runs = function.runs().into_iter();
+    runs.map(|run| run.event["tf"]["action"].clone()).collect()
 }

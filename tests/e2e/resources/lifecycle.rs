@@ -8,11 +8,10 @@ use super::{custom, native, template};
 #[tokio::test]
 async fn each_change_gives_a_version_and_old_versions_keep_their_code_and_outlive_the_stack() {
     let bed = Testbed::start().await;
-    let (hello, stack) = (
-        bed.function("hello", "return 'one ' + os.environ.get('GREETING', '')")
-            .await,
-        bed.stack("app"),
-    );
+    let hello = bed
+        .function("hello", "return 'one ' + os.environ.get('GREETING', '')")
+        .await;
+    let stack = bed.stack("app");
     let version = json!({"Fn::GetAtt": ["Version", "Version"]});
     let deploy = async |trigger: &str| {
         let resources = [
@@ -81,7 +80,8 @@ async fn each_change_gives_a_version_and_old_versions_keep_their_code_and_outliv
 #[tokio::test]
 async fn a_template_for_the_hand_made_version_resource_works_with_our_token() {
     let bed = Testbed::start().await;
-    let (hello, stack) = (bed.function_named(&bed.name("hello")), bed.stack("app"));
+    let hello = bed.function_named(&bed.name("hello"));
+    let stack = bed.stack("app");
     for (body, version) in [("return 1", "1"), ("return 2", "2")] {
         let published = custom(
             "Version",
@@ -101,7 +101,8 @@ async fn a_template_for_the_hand_made_version_resource_works_with_our_token() {
             .await
             .unwrap();
 
-        let (outputs, arn) = (stack.outputs().await, format!("{}:{version}", hello.arn()));
+        let outputs = stack.outputs().await;
+        let arn = format!("{}:{version}", hello.arn());
         assert_eq!(
             [&outputs["Version"], &outputs["Ref"], &outputs["Arn"]],
             [version, &arn, &arn]

@@ -85,9 +85,12 @@ async fn the_workers_samples_work_twice_and_change_nothing_for_an_unknown_or_end
     );
     let created = create.send().await.succeeded();
     let ended = async || {
-        bed.invocations()
-            .into_iter()
-            .find(|it| it.result.as_ref().is_some_and(|it| it["done"] == true))
+        bed.invocations().into_iter().find(|invocation| {
+            invocation
+                .result
+                .as_ref()
+                .is_some_and(|result| result["done"] == true)
+        })
     };
     eventually("the release to end", ended).await;
 

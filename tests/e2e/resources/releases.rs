@@ -9,10 +9,8 @@ use super::{custom, lambda_writes, live, native, template};
 #[tokio::test]
 async fn attributes_default_to_every_version_and_can_be_chosen() {
     let bed = Testbed::start().await;
-    let (orders, billing) = (
-        bed.function("orders", "return 1").await,
-        bed.function("billing", "return 1").await,
-    );
+    let orders = bed.function("orders", "return 1").await;
+    let billing = bed.function("billing", "return 1").await;
     billing.publish_many(2).await;
     let mut properties =
         json!({"Alias": "live", "Functions": {"Orders": orders.name(), "Billing": billing.name()}});
@@ -37,7 +35,8 @@ async fn attributes_default_to_every_version_and_can_be_chosen() {
 #[tokio::test]
 async fn an_attribute_of_no_function_in_the_stack_is_refused_before_any_write() {
     let bed = Testbed::start().await;
-    let (hello, stack) = (bed.function_named(&bed.name("hello")), bed.stack("app"));
+    let hello = bed.function_named(&bed.name("hello"));
+    let stack = bed.stack("app");
     stack
         .deploy(
             &template(&[("Hello", native(&hello, "return 1", "hi"))], &[]),

@@ -76,10 +76,8 @@ async fn a_put_that_fails_is_retried_by_a_front_door_and_by_the_worker() {
 #[tokio::test]
 async fn a_worker_that_dies_for_good_still_leads_to_an_undo_and_a_reply() {
     let bed = Testbed::start().await;
-    let (orders, billing) = (
-        bed.function("orders", "return 1").await,
-        bed.function("billing", "return 1").await,
-    );
+    let orders = bed.function("orders", "return 1").await;
+    let billing = bed.function("billing", "return 1").await;
     orders
         .set_alias("live", Alias::on(&orders.publish().await))
         .await;
@@ -121,8 +119,8 @@ async fn logs_name_the_stack_resource_and_request_and_the_reply_address_is_forgo
                 let logs: String = bed
                     .invocations()
                     .iter()
-                    .filter(|it| it.binary == binary)
-                    .map(|it| it.log())
+                    .filter(|invocation| invocation.binary == binary)
+                    .map(|invocation| invocation.log())
                     .collect();
                 logs.lines()
                     .filter_map(|line| serde_json::from_str::<Value>(line).ok())

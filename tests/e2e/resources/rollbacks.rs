@@ -11,7 +11,8 @@ use super::{
 #[tokio::test]
 async fn a_failed_update_returns_to_the_very_version_publishing_and_invoking_nothing() {
     let bed = Testbed::start().await;
-    let (hello, stack) = (bed.function_named(&bed.name("hello")), bed.stack("app"));
+    let hello = bed.function_named(&bed.name("hello"));
+    let stack = bed.stack("app");
     let resources = |greeting: &str| {
         let function = json!({"Ref": "Hello"});
         vec![
@@ -99,7 +100,8 @@ async fn a_rollback_returns_every_alias_of_a_release_at_once_with_no_canary_or_h
         bed.function("orders", "return 1").await,
         bed.function("billing", "return 1").await,
     ];
-    let (check, stack) = (bed.function("check", "return 1").await, bed.stack("app"));
+    let check = bed.function("check", "return 1").await;
+    let stack = bed.stack("app");
     let release = |trigger: &str| {
         let properties = json!({
             "Alias": "live", "Functions": {"Orders": functions[0].name(), "Billing": functions[1].name()},
@@ -156,7 +158,8 @@ async fn a_rollback_returns_every_alias_of_a_release_at_once_with_no_canary_or_h
 async fn rolling_back_a_new_resource_returns_an_alias_that_it_adopted_and_deletes_one_that_it_made()
 {
     let bed = Testbed::start().await;
-    let (hello, stack) = (bed.function("hello", "return 1").await, bed.stack("app"));
+    let hello = bed.function("hello", "return 1").await;
+    let stack = bed.stack("app");
     stack
         .deploy(
             &template(&[("Old", custom("Alias", live(&hello, json!({}))))], &[]),
@@ -195,7 +198,8 @@ async fn rolling_back_a_new_resource_returns_an_alias_that_it_adopted_and_delete
 #[tokio::test]
 async fn rolling_back_an_invalid_update_does_not_undo_the_deployment_before_it() {
     let bed = Testbed::start().await;
-    let (hello, stack) = (bed.function("hello", "return 1").await, bed.stack("app"));
+    let hello = bed.function("hello", "return 1").await;
+    let stack = bed.stack("app");
     let deploy = async |more| {
         stack
             .deploy(

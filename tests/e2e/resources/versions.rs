@@ -108,10 +108,8 @@ async fn a_shared_version_goes_with_its_last_claim_even_if_that_delete_must_be_r
     let bed = Testbed::start().await;
     let hello = bed.function("hello", "return 1").await;
     let [first, second] = [(); 2].map(|()| bed.request("version-resource", deletable(&hello)));
-    let (first_reply, second_reply) = (
-        first.send().await.succeeded(),
-        second.send().await.succeeded(),
-    );
+    let first_reply = first.send().await.succeeded();
+    let second_reply = second.send().await.succeeded();
 
     first.delete(&first_reply).send().await.succeeded();
     assert_eq!(hello.versions().await, [1]);

@@ -88,6 +88,8 @@ pub fn read_invocation(document: &Document) -> Result<Invocation, Error> {
         fleet,
         may_be_gone: false,
         undoes: false,
+        is_single: false,
+        exceptions: Vec::new(),
         run_in: run_in.map(|run_in| run_in.value).unwrap_or_default(),
         parameters: parameters.unwrap_or_default(),
     })

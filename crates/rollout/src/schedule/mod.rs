@@ -46,11 +46,11 @@ pub(crate) fn targets(release: &Release) -> Range<u32> {
         Phase::BeforeTraffic { wave }
         | Phase::EvenShift { wave }
         | Phase::Shift { wave, .. }
-        | Phase::AfterTraffic { wave } => release.wave(wave).targets(),
+        | Phase::AfterTraffic { wave }
+        | Phase::Invoke { wave } => release.wave(wave).targets(),
         Phase::Prepare
         | Phase::Publish
         | Phase::Verify
-        | Phase::Invoke
         | Phase::FinishUndo
         | Phase::Unlock
         | Phase::Prune => release.targets(),

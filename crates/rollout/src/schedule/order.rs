@@ -18,7 +18,7 @@ fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
         Phase::Expand => Phase::Prepare,
         Phase::Prepare => match release.kind {
             Kind::Release => Phase::Publish,
-            Kind::Invoke => Phase::Invoke,
+            Kind::Invoke => Phase::Invoke { wave: 0 },
             Kind::Restore | Kind::Remove => undo_all(release),
         },
         Phase::Publish => begin_wave(0, release),
@@ -49,7 +49,8 @@ fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
         }),
         Phase::Approve(Gate::AfterBake { wave, .. }) => begin_wave(wave + 1, release),
         Phase::Undo { .. } => Phase::FinishUndo,
-        Phase::Verify | Phase::Invoke | Phase::FinishUndo => Phase::Unlock,
+        Phase::Invoke { wave } => after_invoking(wave, release),
+        Phase::Verify | Phase::FinishUndo => Phase::Unlock,
         Phase::Unlock => Phase::Prune,
         Phase::Prune => Phase::Reply,
         Phase::Reply | Phase::Done => Phase::Done,
@@ -61,6 +62,15 @@ fn begin_wave(wave: u32, release: &Release) -> Phase {
         Phase::Approve(Gate::BeforeWave { wave })
     } else {
         Phase::Verify
+    }
+}
+
+fn after_invoking(wave: u32, release: &Release) -> Phase {
+    let is_last = wave as usize + 1 == release.waves.len();
+    if is_last || release.wave(wave).failed {
+        Phase::Unlock
+    } else {
+        Phase::Invoke { wave: wave + 1 }
     }
 }
 
@@ -89,7 +99,7 @@ fn is_idle(phase: Phase, release: &Release, traffic: &Traffic) -> bool {
         Phase::Expand
         | Phase::Publish
         | Phase::Shift { .. }
-        | Phase::Invoke
+        | Phase::Invoke { .. }
         | Phase::Undo { .. }
         | Phase::Unlock
         | Phase::Reply
@@ -111,7 +121,7 @@ pub(crate) fn on_failure(release: &Release) -> Option<Phase> {
         Phase::Expand
         | Phase::Prepare
         | Phase::Publish
-        | Phase::Invoke
+        | Phase::Invoke { .. }
         | Phase::Undo { .. }
         | Phase::FinishUndo => Some(Phase::Unlock),
         Phase::BeforeTraffic { wave }

@@ -10,6 +10,7 @@ const STILL: Wave = Wave {
     splits: false,
     judged: false,
     meets_hold: false,
+    failed: false,
     approval: None,
 };
 const CREATES: Wave = Wave {

@@ -3,6 +3,7 @@
 mod analysis;
 mod approvals;
 mod checks;
+mod doors;
 mod doubts;
 mod events;
 mod exceptions;

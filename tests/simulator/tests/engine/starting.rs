@@ -94,16 +94,21 @@ fn an_invocation_that_is_cancelled_before_it_begins_never_runs() {
             unreachable!()
         };
         let invoke = async |request| {
-            rollout::invoke_once(&aws, releases.journal(), request, &smoke, seconds(60)).await
+            let call = rollout::SingleCall {
+                aws: &aws,
+                journal: releases.journal(),
+                request,
+                resource: None,
+                invocation: &smoke,
+            };
+            call.once(seconds(60)).await
         };
         assert!(invoke("early").await.unwrap().is_ok());
         for (request, has_run) in [("early", true), ("late", false), ("late", false)] {
-            assert_eq!(
-                rollout::cancel_invocation(releases.journal(), request)
-                    .await
-                    .unwrap(),
-                has_run
-            );
+            let journal = releases.journal();
+            rollout::cancel_invocation(journal, request).await.unwrap();
+            let recorded = journal.get_large(&journal::keys::invocation(request)).await;
+            assert_eq!(recorded.unwrap().unwrap().may_have_run(), has_run);
         }
         assert!(invoke("late").await.unwrap().is_err());
         assert_eq!(backend.world().invocations.len(), 1);

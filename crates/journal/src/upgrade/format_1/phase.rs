@@ -85,7 +85,7 @@ pub(super) async fn phase(journal: &Journal, item: &Item, stored: StoredPhase) -
         StoredPhase::AfterTraffic { wave } => Phase::AfterTraffic { wave },
         StoredPhase::Bake { wave } => Phase::Bake { wave },
         StoredPhase::Verify => Phase::Verify,
-        StoredPhase::Invoke => Phase::Invoke,
+        StoredPhase::Invoke => Phase::Invoke { wave: 0 },
         StoredPhase::Undo { wave } => Phase::Undo { wave },
         StoredPhase::Settle => Phase::FinishUndo,
         StoredPhase::Close => Phase::Unlock,

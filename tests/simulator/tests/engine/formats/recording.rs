@@ -183,10 +183,12 @@ async fn invoke(backend: &Backend) {
     let hub = operations::Backend::new(&resource("").unwrap().stack_id, "", "").unwrap();
     let aws = Aws::new(Process::new(&backend.cloud).sdk_config().await, hub);
     let releases = backend.releases().await;
-    assert!(
-        rollout::invoke_once(&aws, releases.journal(), "single", &single, seconds(60))
-            .await
-            .unwrap()
-            .is_ok()
-    );
+    let call = rollout::SingleCall {
+        aws: &aws,
+        journal: releases.journal(),
+        request: "single",
+        resource: None,
+        invocation: &single,
+    };
+    assert!(call.once(seconds(60)).await.unwrap().is_ok());
 }

@@ -204,8 +204,9 @@ fn resolved(key: &str, value: &Value) -> Value {
 
 #[test]
 fn every_snippet_in_the_documentation_is_valid() {
-    let docs = fs::read_dir(repository().join("docs"))
-        .unwrap()
+    let docs = ["docs", "docs/contributing"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(repository().join(folder)).unwrap())
         .map(|entry| entry.unwrap().path());
     let pages = docs
         .chain([repository().join("README.md")])

@@ -14,7 +14,7 @@
 //! - `announcer` publishes the trail beside all that, and `patrol` looks after what no execution does.
 //!
 //! What may change is recorded before it does, so the worker may die, or its work be dropped, at any `await`.
-//! docs/architecture.md states the guarantees and their limits.
+//! docs/contributing/architecture.md states the guarantees and their limits.
 
 mod alias_write;
 mod analysis;

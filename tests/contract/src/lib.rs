@@ -1,4 +1,4 @@
-//! The facts about AWS that the product relies on, each checked through the plain SDK. See docs/contracts.md.
+//! The facts about AWS that the product relies on, each checked through the plain SDK. See docs/contributing/contracts.md.
 //!
 //! The same checks run on the simulator, on the testbed and, through this crate's program, on a real account.
 

@@ -1,5 +1,5 @@
 //! A local AWS for the end-to-end tests and the demo: the emulator, with template.yaml deployed on it, and a proxy
-//! between the built binaries and everything they talk to. docs/testing.md has the picture.
+//! between the built binaries and everything they talk to. docs/contributing/testing.md has the picture.
 //!
 //! # Writing a test
 //!

@@ -1,4 +1,4 @@
-//! Measures the release binaries, checks them against their goals, and prints the tables of docs/performance.md.
+//! Measures the release binaries, checks them against their goals, and prints the tables of docs/contributing/performance.md.
 //! Needs Linux, Python 3 and Node.js.
 
 mod account;

@@ -1,19 +1,24 @@
-import { type CfnResource, Fn } from "aws-cdk-lib";
+import { Aspects, type CfnResource, Fn } from "aws-cdk-lib";
 import type { Metric, MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
 import type { IPrincipal, IRole } from "aws-cdk-lib/aws-iam";
 import {
   type AliasReference,
   type Architecture,
-  type IAlias,
+  type AutoScalingOptions,
   type IFunction,
+  type IScalableFunctionAttribute,
   type IVersion,
   QualifiedFunctionBase,
   Version,
 } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
+import type { EarlyAlias } from "./early";
+import type { IReleasedAlias } from "./props";
+import { copyRetrySettings } from "./retries";
+import { AliasScaling } from "./scaling";
 
 /** An alias that a release creates and moves. Whatever uses its name or ARN waits for that release. */
-export class ReleasedAlias extends QualifiedFunctionBase implements IAlias {
+export class ReleasedAlias extends QualifiedFunctionBase implements IReleasedAlias {
   readonly architecture: Architecture;
   readonly functionArn: string;
   readonly functionName: string;
@@ -29,11 +34,12 @@ export class ReleasedAlias extends QualifiedFunctionBase implements IAlias {
     readonly lambda: IFunction,
     readonly aliasName: string,
     release: CfnResource,
+    early: EarlyAlias,
   ) {
     super(scope, `${key}Alias`);
     // This is the alias's name, by way of the release's Ref. The attribute KEY.AliasArn would give the same order, but
     // only some thirty of those fit in the release's reply.
-    this.qualifier = Fn.select(0, Fn.split("|", `${aliasName}|${release.ref}`));
+    this.qualifier = Fn.select(0, Fn.split("|", `${aliasName}|${early.refOr(release)}`));
     this.functionArn = `${lambda.functionArn}:${this.qualifier}`;
     this.functionName = `${lambda.functionName}:${this.qualifier}`;
     this.architecture = lambda.architecture;
@@ -43,6 +49,18 @@ export class ReleasedAlias extends QualifiedFunctionBase implements IAlias {
     this.version = Version.fromVersionAttributes(this, "Version", { lambda, version });
     // A function URL takes `aliasName`, and waits for the default child.
     this.node.defaultChild = release;
+    // The function and the alias can both be given their settings later.
+    Aspects.of(this).add({
+      visit: (construct) => {
+        if (construct === this) {
+          copyRetrySettings(this, this.qualifier);
+        }
+      },
+    });
+  }
+
+  addAutoScaling(options: AutoScalingOptions): IScalableFunctionAttribute {
+    return new AliasScaling(this, options);
   }
 
   get aliasRef(): AliasReference {

@@ -2,9 +2,15 @@
 
 import type { Duration } from "aws-cdk-lib";
 import type { IAlarm } from "aws-cdk-lib/aws-cloudwatch";
-import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { AutoScalingOptions, IAlias, IFunction, IScalableFunctionAttribute } from "aws-cdk-lib/aws-lambda";
 import type { Account, Target, Wave } from "./fleet";
 import type { Analysis, Hook, Step } from "./traffic";
+
+/** An alias that a release creates and moves. */
+export interface IReleasedAlias extends IAlias {
+  /** Scales its provisioned concurrency, as on a `lambda.Alias`. */
+  addAutoScaling(options: AutoScalingOptions): IScalableFunctionAttribute;
+}
 
 /** Settings that a function takes from the release, unless it has its own. */
 export interface FunctionDefaults {
@@ -63,8 +69,12 @@ export interface ReleaseProps extends FunctionDefaults {
   readonly stackName?: string;
   /** Keys to leave out, or patterns in which * stands for any text. */
   readonly exclude?: string[];
-  /** Take over aliases that are `AWS::Lambda::Alias` resources of the same stack. */
-  readonly adopt?: boolean;
+  /**
+   * Take over aliases that are `AWS::Lambda::Alias` resources of the same stack.
+   *
+   * With `true`, the backend must be able to see that CloudFormation will keep them. `"Retained"` is your word for it.
+   */
+  readonly adopt?: boolean | string;
   /**
    * What the resource returns. Above 100 functions, list `KEY.Version` for the few whose version you use.
    *

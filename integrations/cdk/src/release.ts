@@ -1,11 +1,11 @@
 import { Annotations, type CfnResource, Fn, Lazy, Resource } from "aws-cdk-lib";
 import type { IAlarm } from "aws-cdk-lib/aws-cloudwatch";
-import type { IAlias, IFunction } from "aws-cdk-lib/aws-lambda";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
 import { ReleasedAlias } from "./alias";
+import { EarlyAlias, ReleaseResource } from "./early";
 import { type Entries, entriesOf, isFleet, manifestOf } from "./manifest";
-import { OrderedResource } from "./order";
-import type { ReleaseProps } from "./props";
+import type { IReleasedAlias, ReleaseProps } from "./props";
 import { isResource } from "./template";
 import { triggersOf } from "./triggers";
 
@@ -13,7 +13,7 @@ import { triggersOf } from "./triggers";
 export class Release extends Resource {
   /** The id of the latest release, for `lambda-release show`. */
   readonly releaseId: string;
-  private readonly aliases = new Map<string, IAlias>();
+  private readonly aliases = new Map<string, IReleasedAlias>();
   private readonly alarms: string[] = [];
   private readonly isFleet: boolean;
 
@@ -27,32 +27,41 @@ export class Release extends Resource {
     }
 
     const watched = this.watched(props, entries);
+    const backend = props.backend ?? "lambda-release";
+    const warn = (key: string, what: string): void =>
+      this.warnOfUnseen(props, `${key} uses ${what}, so a new value of it`);
     const properties = {
-      ServiceToken: Fn.importValue(`${props.backend ?? "lambda-release"}-ReleaseToken`),
+      ServiceToken: Fn.importValue(`${backend}-ReleaseToken`),
       ServiceTimeout: props.serviceTimeout?.toSeconds(),
       ...manifestOf(this, props, entries),
       Alarms: Lazy.list({ produce: () => this.alarms }, { omitEmpty: true }),
       Triggers: {
         Own: props.triggers,
-        Functions: Lazy.uncachedAny({ produce: () => triggersOf(this.stack, watched) }),
+        Functions: Lazy.uncachedAny({ produce: () => triggersOf(this.stack, watched, warn) }),
       },
     };
     const hooks = [...(props.beforeTraffic ?? []), ...(props.afterTraffic ?? [])];
     const functions = [...entries.values(), ...hooks].flatMap((it) =>
       typeof it.function === "object" ? it.function : [],
     );
-    const resource = new OrderedResource(this, "Resource", "Custom::LambdaRelease", properties, functions);
+    const resource = new ReleaseResource(this, "Resource", "Custom::LambdaRelease", properties, functions);
     this.releaseId = resource.getAtt("ReleaseId").toString();
 
-    for (const [key, { function: fn, alias = props.alias }] of entries) {
+    for (const [key, { function: fn, alias = props.alias, version }] of entries) {
       if (fn && alias && !this.isFleet) {
-        this.aliases.set(key, new ReleasedAlias(this, key, fn, alias, resource));
+        const early = new EarlyAlias(this, `${key}EarlyAlias`, fn, alias, {
+          ServiceToken: Fn.importValue(`${backend}-AliasToken`),
+          FunctionVersion: version,
+          Adopt: props.adopt,
+        });
+        resource.addEarlyAlias(early);
+        this.aliases.set(key, new ReleasedAlias(this, key, fn, alias, resource, early));
       }
     }
   }
 
   /** The alias of the function with this key. Give it to APIs and event sources in place of the function. */
-  alias(key: string): IAlias {
+  alias(key: string): IReleasedAlias {
     const alias = this.aliases.get(key);
     if (!alias) {
       const keys = `its keys are ${[...this.aliases.keys()].join(", ")}`;
@@ -98,14 +107,20 @@ export class Release extends Resource {
       const resource = entry.function && resourceOf(entry.function);
       if (resource) {
         watched.set(key, resource);
-      } else if (!props.triggers) {
-        Annotations.of(this).addWarningV2(
-          "lambda-release:unseenChanges",
-          `${key} is not defined in this app, so its changes start no release. Give triggers a value that changes with it.`,
-        );
+      } else {
+        this.warnOfUnseen(props, `${key} is not defined in this app, so a change to it`);
       }
     }
     return watched;
+  }
+
+  private warnOfUnseen(props: ReleaseProps, change: string): void {
+    if (!props.triggers) {
+      Annotations.of(this).addWarningV2(
+        "lambda-release:unseenChanges",
+        `${change} starts no release. Give triggers a value that changes with it.`,
+      );
+    }
   }
 }
 

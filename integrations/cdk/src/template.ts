@@ -1,5 +1,6 @@
 // Reads a stack's resources as its template will hold them. It is complete only during synthesis.
 
+import { isDeepStrictEqual } from "node:util";
 import { CfnElement, CfnResource, Stack } from "aws-cdk-lib";
 
 export interface Definition {
@@ -22,6 +23,11 @@ export function elementsOf(stack: Stack): Map<string, CfnElement> {
 
 export function isResource(element: unknown, ...types: string[]): element is CfnResource {
   return element !== undefined && CfnResource.isCfnResource(element) && types.includes(element.cfnResourceType);
+}
+
+/** Compares resolved values. */
+export function isAmong(known: unknown[], value: unknown): boolean {
+  return known.some((candidate) => isDeepStrictEqual(candidate, value));
 }
 
 /** Undefined for what the CDK leaves out of the template, such as an empty policy. */

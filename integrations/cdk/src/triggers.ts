@@ -3,7 +3,8 @@
 
 import { createHash } from "node:crypto";
 import type { CfnElement, CfnResource, Stack } from "aws-cdk-lib";
-import { call, children, definitionOf, elementsOf, isResource, ownReferences, references } from "./template";
+import { call, children, definitionOf, elementsOf, isResource, references } from "./template";
+import { isParameter, lateValues, unique } from "./values";
 
 /** Listed this way round so that a property that Lambda adds later counts as a change. The macro has the same list. */
 const UNVERSIONED = [
@@ -16,28 +17,61 @@ const UNVERSIONED = [
   "RuntimeManagementConfig",
   "Tags",
 ];
-const SECRET_ATTRIBUTES = ["SecretAccessKey", "ClientSecret"];
-const SECRET_REFERENCE = /\{\{resolve:(secretsmanager|ssm-secure):/;
-const PLAIN_REFERENCE = /\{\{resolve:ssm:[^${}]+\}\}/g;
+const PORTABLE = ["AWS::AccountId", "AWS::Partition", "AWS::Region", "AWS::URLSuffix"];
+
+/** Is told a function's key, and a value of it that the release cannot carry. */
+type Warn = (key: string, what: string) => void;
 
 /** What a release in `stack` must carry, to be updated whenever one of these functions changes. */
-export function triggersOf(stack: Stack, functions: Map<string, CfnResource>): object {
+export function triggersOf(stack: Stack, functions: Map<string, CfnResource>, warn: Warn): object {
   const stacks = new Map<Stack, Map<string, CfnElement>>();
+  const elementsBeside = (resource: CfnResource): Map<string, CfnElement> => {
+    const elements = stacks.get(resource.stack) ?? elementsOf(resource.stack);
+    stacks.set(resource.stack, elements);
+    return elements;
+  };
   const hashes = new Map<string, string>();
   const values: unknown[] = [];
   for (const [key, fn] of functions) {
     const source = representative(stack, fn) ?? fn;
-    const elements = stacks.get(source.stack) ?? elementsOf(source.stack);
-    stacks.set(source.stack, elements);
+    const elements = elementsBeside(source);
     const properties = versioned(source);
-    const hashed = JSON.stringify([properties, inputsOf(properties, elements).map(versioned)]);
+    const inputs = inputsOf(properties, elements);
+    const hashed = JSON.stringify([properties, inputs.map(versioned)]);
     hashes.set(key, createHash("sha256").update(hashed).digest("hex").slice(0, 32));
-    // Another stack's values would have to be exported, and an export that is in use cannot change.
     if (source.stack === stack) {
       values.push(...lateValues(properties, elements));
     }
+    // A reference of another stack would have to be exported, and an export that is in use cannot change.
+    if (fn.stack !== stack) {
+      values.push(...lateValues(versioned(fn), elementsBeside(fn)).filter(isPortable));
+    }
+    for (const id of unseen(properties, elements, source.stack === stack)) {
+      warn(key, id);
+    }
   }
   return { Hashes: Object.fromEntries(hashes), Values: unique(values) };
+}
+
+/** Whether a value means the same in any stack. */
+function isPortable(value: unknown): boolean {
+  const isOfItsStack = /"(Fn::If|Fn::FindInMap)"/.test(JSON.stringify(value));
+  return !isOfItsStack && references(value).every(({ id }) => PORTABLE.includes(id));
+}
+
+/** What the properties refer to whose new value would go unnoticed. */
+function unseen(properties: object, elements: Map<string, CfnElement>, isSameStack: boolean): string[] {
+  const found = new Set<string>();
+  for (const { id } of references(properties)) {
+    const element = elements.get(id);
+    const isSteady = element === undefined || isResource(element, "AWS::IAM::Role", "AWS::Lambda::LayerVersion");
+    if (isParameter(element) && element.noEcho) {
+      found.add(`the NoEcho parameter ${id}`);
+    } else if (!isSameStack && !isSteady) {
+      found.add(`${id} of its own stack`);
+    }
+  }
+  return [...found];
 }
 
 /** The resource of `stack` that changes with this one: itself, or the nested stack that holds it. */
@@ -67,37 +101,4 @@ function mappingNames(value: unknown): string[] {
     ...(name === "Fn::FindInMap" ? [String(children(argument)[0])] : []),
     ...children(value).flatMap(mappingNames),
   ];
-}
-
-function lateValues(value: unknown, elements: Map<string, CfnElement>): unknown[] {
-  const within = (it: unknown): unknown[] => unique(lateValues(it, elements));
-  if (typeof value === "string") {
-    return value.match(PLAIN_REFERENCE) ?? [];
-  }
-  const [name, argument] = call(value) ?? [];
-  if (name === "Fn::If") {
-    // A branch may name a resource that exists only under its condition.
-    const [condition, yes, no] = children(argument);
-    return [{ "Fn::If": [condition, ["yes", ...within(yes)], ["no", ...within(no)]] }];
-  }
-  const own = ownReferences(value)
-    .filter(({ id, attribute }) => elements.has(id) && !isSecret(elements.get(id), attribute))
-    .map(({ id, attribute }) => (attribute ? { "Fn::GetAtt": [id, attribute] } : { Ref: id }));
-  return [...own, ...children(value).flatMap(within)];
-}
-
-/** CloudFormation sends a custom resource its properties in clear text, so these must stay out. */
-function isSecret(element: CfnElement | undefined, attribute = ""): boolean {
-  if (element && isParameter(element)) {
-    return element.noEcho || SECRET_REFERENCE.test(JSON.stringify(definitionOf(element)));
-  }
-  return SECRET_ATTRIBUTES.includes(attribute);
-}
-
-function isParameter(element: CfnElement): element is CfnElement & { noEcho: boolean } {
-  return "noEcho" in element;
-}
-
-function unique(values: unknown[]): unknown[] {
-  return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
 }

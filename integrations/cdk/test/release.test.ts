@@ -4,10 +4,11 @@ import { CfnParameter, Duration, Stack } from "aws-cdk-lib";
 import { Annotations, Match, Template } from "aws-cdk-lib/assertions";
 import { LambdaRestApi } from "aws-cdk-lib/aws-apigateway";
 import * as lambda from "aws-cdk-lib/aws-lambda";
+import { SqsDestination } from "aws-cdk-lib/aws-lambda-destinations";
 import { SqsEventSource } from "aws-cdk-lib/aws-lambda-event-sources";
 import { Queue } from "aws-cdk-lib/aws-sqs";
 import { Release, type ReleaseProps } from "lambda-release-cdk";
-import { idOf, mentions, newFunction, newStack, releaseIn, resources } from "./support";
+import { idOf, type Json, mentions, newFunction, newStack, releaseIn, resources } from "./support";
 
 test("a release is one resource, with no macro and no native version or alias", () => {
   const stack = newStack();
@@ -128,4 +129,34 @@ test("mistakes are refused with the construct's path", () => {
   }
   const release = new Release(stack, "Release", { alias: "live", functions: { Orders: fn } });
   assert.throws(() => release.alias("Order"), /has no alias for Order: its keys are Orders/);
+});
+
+test("an alias takes its function's retries and destinations, unless it is given its own", () => {
+  const stack = newStack();
+  const onFailure = new SqsDestination(new Queue(stack, "Failed"));
+  const [orders, billing, mail] = ["Orders", "Billing", "Mail"].map((id) => newFunction(stack, id));
+  const release = new Release(stack, "Release", { alias: "live", functions: { orders, billing, mail } });
+  for (const fn of [orders, billing, mail]) {
+    fn.configureAsyncInvoke({ retryAttempts: 1, onFailure });
+  }
+  release.alias("billing").configureAsyncInvoke({ retryAttempts: 0 });
+  new lambda.EventInvokeConfig(stack, "Own", { function: mail, qualifier: "live", retryAttempts: 2 });
+
+  const all = resources(stack, "AWS::Lambda::EventInvokeConfig").map(({ Properties }) => Properties);
+  const onAlias = (fn: lambda.Function): Json[] =>
+    all.filter(({ FunctionName, Qualifier }) => FunctionName.Ref === idOf(fn) && Qualifier !== "$LATEST");
+  const retries = [orders, billing, mail].map((fn) => onAlias(fn).map((found) => found.MaximumRetryAttempts));
+  assert.deepEqual(retries, [[1], [0], [2]]);
+  assert.ok(mentions(onAlias(orders)[0].DestinationConfig.OnFailure, "Failed"));
+  assert.ok(mentions(onAlias(orders)[0].Qualifier, idOf(release)));
+});
+
+test("an alias can be scaled, once it exists", () => {
+  const stack = newStack();
+  const release = new Release(stack, "Release", { alias: "live", functions: { Orders: newFunction(stack, "Orders") } });
+  release.alias("Orders").addAutoScaling({ maxCapacity: 9 }).scaleOnUtilization({ utilizationTarget: 0.5 });
+  const [{ Properties: target }] = resources(stack, "AWS::ApplicationAutoScaling::ScalableTarget");
+  assert.deepEqual([target.MinCapacity, target.MaxCapacity], [1, 9]);
+  assert.ok(mentions(target.ResourceId, idOf(release)));
+  assert.ok(mentions(resources(stack, "AWS::ApplicationAutoScaling::ScalingPolicy"), '"TargetValue":0.5'));
 });

@@ -11,6 +11,7 @@ const schema: Json = JSON.parse(readFileSync("../../schema/manifest.schema.json"
 const LEFT_OUT = [
   "$schema",
   // For the command line only.
+  "Functions.AllowLatest",
   "Functions.Code",
   "Functions.CodeFrom",
   // For invocations only.

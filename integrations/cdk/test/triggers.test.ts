@@ -12,6 +12,7 @@ import {
   Stack,
   Tags,
 } from "aws-cdk-lib";
+import { Annotations, Match } from "aws-cdk-lib/assertions";
 import { AccessKey, User } from "aws-cdk-lib/aws-iam";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import { Bucket } from "aws-cdk-lib/aws-s3";
@@ -91,7 +92,7 @@ test("the construct and the macro agree on what is no part of a version", () => 
       .match(/const UNVERSIONED[^=]*= \[([^\]]+)\]/)?.[1]
       .match(/\w+/g)
       ?.sort();
-  const ofTheMacro = listIn("../../crates/transform/src/triggers/mod.rs");
+  const ofTheMacro = listIn("../../crates/transform/src/triggers/versioned.rs");
   assert.ok(ofTheMacro?.includes("Tags"));
   assert.deepEqual(listIn("src/triggers.ts"), ofTheMacro);
 });
@@ -154,4 +155,33 @@ test("a singleton is watched, and an alias that never moves is not", () => {
   const { Functions } = releaseIn(stack).Properties.Triggers;
   assert.deepEqual(Object.keys(Functions.Hashes), ["Single"]);
   assert.ok(!mentions(Functions, idOf(fn)));
+});
+
+for (const [name, home] of Object.entries(homes)) {
+  test(`a lookup that a function in ${name} makes at deployment is repeated in the release`, () => {
+    const output = { "Fn::GetStackOutput": { StackName: "layers", OutputName: "Shared" } };
+    const joined = { "Fn::Join": ["", ["{{resolve:ssm:/", { Ref: "AWS::Region" }, "/limit}}"]] };
+    const { Values } = triggers((fn) => {
+      override(fn, "Layers", [output]);
+      override(fn, "Description", joined);
+    }, home);
+    assert.ok(mentions(Values, JSON.stringify(output)) && mentions(Values, JSON.stringify(joined)));
+  });
+}
+
+test("a value that the release cannot carry draws a warning", () => {
+  const stack = newStack();
+  const other = new Stack(stack.node.root, "other");
+  const password = new CfnParameter(stack, "Password", { noEcho: true }).valueAsString;
+  const functions = {
+    Near: newFunction(stack, "Near", { environment: { PASSWORD: password } }),
+    Far: newFunction(other, "Far", { environment: { STAGE: new CfnParameter(other, "Stage").valueAsString } }),
+    Plain: newFunction(other, "Plain"),
+  };
+  new Release(stack, "Release", { alias: "live", functions });
+  const warnings = Annotations.fromStack(stack).findWarning("/shop/Release", Match.anyValue());
+  assert.deepEqual(
+    warnings.map(({ entry }) => String(entry.data).split(",")[0]),
+    ["Near uses the NoEcho parameter Password", "Far uses Stage of its own stack"],
+  );
 });

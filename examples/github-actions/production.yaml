@@ -1,9 +1,9 @@
-# Ships the code that staging runs, byte for byte.
+# Ships the build that staging was given. The same files give the same zip.
 Alias: live
 VersionDescription: commit ${COMMIT}
 Functions:
   Orders:
     FunctionName: ${APP}-production-orders
-    CodeFrom: ${APP}-staging-orders:live
+    Code: dist/orders
 Strategy: ${STRATEGY}
 Alarms: ${APP}-production-errors

@@ -21,11 +21,13 @@ Parameters:
     Default: ""
     AllowedPattern: "[a-z0-9.-]*"
     ConstraintDescription: must be empty, or the name of a bucket
-    Description: The bucket that Code names, if it names one.
+    Description: The bucket that Code or --bucket names, if there is one. Give each environment its own.
   Backend:
     Type: String
-    Default: lambda-release
-    Description: The stack that template.yaml was deployed as.
+    MinLength: 1
+    Description: >-
+      This environment's own backend, which was deployed with the same FunctionPrefix. The role can release any function
+      that the backend reaches.
 
 Conditions:
   HasCodeBucket: !Not [!Equals [!Ref CodeBucket, ""]]
@@ -61,6 +63,12 @@ Resources:
                 - Effect: Allow
                   Action: ["s3:GetObject", "s3:GetObjectVersion"]
                   Resource: !Sub arn:${AWS::Partition}:s3:::${CodeBucket}/*
+                - !Ref AWS::NoValue
+              - !If
+                - HasCodeBucket
+                - Effect: Allow
+                  Action: s3:PutObject
+                  Resource: !Sub arn:${AWS::Partition}:s3:::${CodeBucket}/lambda-release/*
                 - !Ref AWS::NoValue
 
 Outputs:

@@ -37,6 +37,9 @@ jobs:
     needs: install
     runs-on: ubuntu-latest
     environment: staging
+    # A role can release all that its backend reaches, so each environment has its own.
+    env:
+      LAMBDA_RELEASE_BACKEND: releases-staging
     steps:
       - uses: actions/checkout@v5
       - uses: actions/cache/restore@v4
@@ -55,20 +58,21 @@ jobs:
         run: >-
           exec lambda-release apply staging.yaml --var APP="$APP" --var COMMIT="$GITHUB_SHA"
           --wait-for-lock 10m --abort-on-exit
-      - name: Plan production
-        run: >-
-          lambda-release plan production.yaml --var APP="$APP" --var COMMIT="$GITHUB_SHA" --var STRATEGY="$STRATEGY"
-          --out pinned.json
+      # An artifact keeps neither modes nor links, and an archive does.
+      - name: Keep what was released
+        run: tar -cf build.tar dist production.yaml
       - uses: actions/upload-artifact@v4
         with:
-          name: pinned
-          path: pinned.json
+          name: build
+          path: build.tar
 
-  # Give this environment required reviewers. What they approve is what was planned, whatever staging runs by then.
+  # Give this environment required reviewers. What they approve is this build, whatever staging runs by then.
   production:
     needs: staging
     runs-on: ubuntu-latest
     environment: production
+    env:
+      LAMBDA_RELEASE_BACKEND: releases-production
     steps:
       - uses: actions/cache/restore@v4
         with:
@@ -77,10 +81,14 @@ jobs:
           fail-on-cache-miss: true
       - uses: actions/download-artifact@v5
         with:
-          name: pinned
+          name: build
+      - name: Unpack the build
+        run: tar -xf build.tar
       - uses: aws-actions/configure-aws-credentials@v5
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
       - name: Release to production
-        run: exec lambda-release apply pinned.json --wait-for-lock 10m --abort-on-exit
+        run: >-
+          exec lambda-release apply production.yaml --var APP="$APP" --var COMMIT="$GITHUB_SHA"
+          --var STRATEGY="$STRATEGY" --wait-for-lock 10m --abort-on-exit

@@ -27,6 +27,7 @@ async fn role(bed: &Testbed, environment: &str, prefix: &str, bucket: &str) -> S
         ("Environment", environment),
         ("FunctionPrefix", prefix),
         ("CodeBucket", bucket),
+        ("Backend", bed.backend().name()),
     ];
     stack
         .deploy(

@@ -69,6 +69,12 @@ async fn the_example_workflow_takes_a_commit_through_staging_to_production() {
     let healthy = "return dict(statusCode=200, body=json.dumps(dict(healthy=True)))";
     bed.file("staging/src/index.py", staging.source(healthy));
 
+    let backend_of = |job: &str| workflow["jobs"][job]["env"]["LAMBDA_RELEASE_BACKEND"].as_str();
+    assert_ne!(
+        backend_of("staging").unwrap(),
+        backend_of("production").unwrap()
+    );
+
     for name in ["staging", "production"] {
         let job = &workflow["jobs"][name];
         let environment = job["environment"].as_str().unwrap();

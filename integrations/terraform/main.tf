@@ -6,7 +6,7 @@ locals {
   local_keys = local.is_fleet ? [] : keys(var.functions)
   versioned_keys = [
     for key in local.local_keys : key
-    if try(contains(flatten([local.setting.attributes]), "${key}.Version"), true)
+    if try(contains(flatten([local.setting.attributes]), "${key}.Version"), length(local.local_keys) <= 100)
   ]
 
   # CloudFormation would turn the numbers and booleans of a payload into strings, so a payload goes as JSON text.
@@ -35,9 +35,20 @@ locals {
     }
     # Hashes keep secrets out of the template, and need not hide the template from the plan.
     Triggers = {
-      Own       = nonsensitive(sensitive(sha256(jsonencode(var.triggers))))
-      Functions = { for key, text in local.fingerprints : key => nonsensitive(sensitive(sha256(text))) }
+      Own        = nonsensitive(sensitive(sha256(jsonencode(var.triggers))))
+      Functions  = nonsensitive(sensitive(sha256(jsonencode([local.fingerprints, local.opaque_fingerprint]))))
+      Generation = terraform_data.generation.id
     }
+  })
+
+  template = jsonencode({
+    Resources = {
+      Release = { Type = "Custom::LambdaRelease", Properties = local.properties }
+    }
+    Outputs = merge({ ReleaseId = { Value = { "Fn::GetAtt" = ["Release", "ReleaseId"] } } }, {
+      for index, key in local.versioned_keys :
+      "Version${index}" => { Value = { "Fn::GetAtt" = ["Release", "${key}.Version"] } }
+    })
   })
 }
 
@@ -48,15 +59,7 @@ resource "aws_cloudformation_stack" "release" {
   iam_role_arn = var.iam_role_arn
   tags         = var.tags
 
-  template_body = jsonencode({
-    Resources = {
-      Release = { Type = "Custom::LambdaRelease", Properties = local.properties }
-    }
-    Outputs = merge({ ReleaseId = { Value = { "Fn::GetAtt" = ["Release", "ReleaseId"] } } }, {
-      for index, key in local.versioned_keys :
-      "Version${index}" => { Value = { "Fn::GetAtt" = ["Release", "${key}.Version"] } }
-    })
-  })
+  template_body = local.template
 
   # CloudFormation waits up to an hour for a release, and as long again for its rollback.
   timeouts {
@@ -73,6 +76,11 @@ resource "aws_cloudformation_stack" "release" {
     precondition {
       condition     = alltrue([for key in local.local_keys : var.functions[key].arn != null])
       error_message = "Each function needs its arn, unless the release goes to a fleet."
+    }
+    precondition {
+      # Base64 takes four characters for three bytes.
+      condition     = length(replace(base64encode(local.template), "=", "")) * 3 / 4 < 51201
+      error_message = "The release is over the 51,200 bytes that CloudFormation takes in a request. Shorten the keys of functions or the payloads, or split the release."
     }
   }
 }

@@ -102,6 +102,12 @@ variable "triggers" {
   default     = {}
 }
 
+variable "inspect" {
+  description = "Whether each plan asks the backend for missing aliases, and for changes to functions that are given by name and ARN. That needs the backend's DeployerPolicy."
+  type        = bool
+  default     = true
+}
+
 variable "backend" {
   description = "The name of the backend's stack, in the provider's account and Region."
   type        = string

@@ -8,6 +8,7 @@
 mod admission;
 mod alias;
 mod front_door;
+mod inspection;
 mod invoke;
 mod macro_notes;
 mod pending_reply;

@@ -9,6 +9,7 @@ use platform::Connection;
 
 use crate::admission::{if_newest, is_cancelled, owner};
 use crate::front_door::unchanged;
+use crate::inspection;
 use crate::problem::Problem;
 use crate::requests::{Admitted, Meaning};
 use crate::version_claims::{Claimant, Policy, VersionId};
@@ -20,6 +21,10 @@ pub struct VersionResource {
 
 impl Provider for VersionResource {
     async fn handle(&self, request: &Request) -> Result<Handled, Reason> {
+        if inspection::is_asked(request) {
+            let answer = inspection::answer(&self.aws, request);
+            return Box::pin(answer).await.map(Handled::Done);
+        }
         let work = async |admitted: &Admitted| {
             let resource = match admitted.meaning {
                 Meaning::Forward => Box::pin(self.publish(request, admitted)).await?,

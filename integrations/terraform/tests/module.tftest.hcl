@@ -1,4 +1,8 @@
-mock_provider "aws" {}
+mock_provider "aws" {
+  mock_data "aws_lambda_invocation" {
+    defaults = { result = "{\"Data\": {\"MissingAliases\": \"0\", \"Fingerprint\": \"1a\"}}" }
+  }
+}
 
 variables {
   name  = "shop-release"
@@ -10,7 +14,7 @@ variables {
 }
 
 run "a_function_keeps_its_own_settings" {
-  command = plan
+  command = apply
   variables {
     function_settings = { Billing = { alias = "stable" }, Orders = { DependsOn = ["Billing"] } }
   }
@@ -87,4 +91,47 @@ run "a_setting_that_would_be_overwritten_is_refused" {
     settings = { ALIAS = "next" }
   }
   expect_failures = [var.settings]
+}
+
+run "an_excluded_function_is_not_missed" {
+  command = plan
+  variables {
+    settings = { Exclude = "bill*" }
+  }
+  assert {
+    condition     = join(",", local.alias_arns) == "${var.functions.Orders.arn}:live"
+    error_message = "Every plan would mend an alias that no release makes."
+  }
+}
+
+run "a_function_whose_changes_go_unseen_draws_a_warning" {
+  command = plan
+  variables {
+    inspect = false
+  }
+  expect_failures = [check.changes_are_seen]
+}
+
+run "three_hundred_functions_fit" {
+  command = plan
+  variables {
+    functions = {
+      for number in range(300) : "OrderFulfilmentWorker${number}" => {
+        function_name = "shop-production-order-fulfilment-worker-${number}"
+        arn           = "arn:aws:lambda:ap-southeast-2:111111111111:function:shop-production-order-fulfilment-worker-${number}"
+      }
+    }
+  }
+  assert {
+    condition     = length(local.template) < 51200 && length(output.aliases) == 300
+    error_message = "The template is too large."
+  }
+}
+
+run "a_release_that_does_not_fit_is_refused" {
+  command = plan
+  variables {
+    settings = { BeforeTraffic = { Function = "Orders", Payload = join("", [for number in range(900) : sha256(number)]) } }
+  }
+  expect_failures = [aws_cloudformation_stack.release]
 }

@@ -65,15 +65,17 @@ impl<'a> Project<'a> {
         let messages = printed
             .lines()
             .map(|line| serde_json::from_str::<Value>(line).unwrap());
-        let describe = |message: Value| {
-            let change = (message["type"] == "planned_change").then_some(&message["change"])?;
-            Some(format!(
-                "{} {}",
-                change["action"].as_str()?,
-                change["resource"]["resource_type"].as_str()?
-            ))
-        };
-        let mut changes: Vec<_> = messages.filter_map(describe).collect();
+        let mut changes = Vec::new();
+        for message in messages {
+            let change = &message["change"];
+            if message["type"] == "planned_change"
+                && let Some(action) = change["action"].as_str()
+                && let Some(kind) = change["resource"]["resource_type"].as_str()
+                && action != "read"
+            {
+                changes.push(format!("{action} {kind}"));
+            }
+        }
         changes.sort();
         changes
     }
@@ -161,6 +163,76 @@ async fn slow_opentofu_releases_each_change_and_a_bad_one_fails_and_stays_in_the
 
     run(&mut project.tofu("destroy -auto-approve"));
     assert_eq!(bed.stack("shop-release").status().await, "DELETE_COMPLETE");
+}
+
+#[tokio::test]
+#[ignore = "needs OpenTofu and the AWS provider: `cargo xtask test --slow`"]
+async fn slow_opentofu_mends_a_lost_alias_and_sees_a_function_that_is_given_by_name() {
+    let bed = Testbed::start().await;
+    let outside = tempfile::tempdir().unwrap();
+    let app = copy("terraform", outside.path()).join("example");
+    let main = app.join("main.tf");
+    edit(&main, "5Minutes", "1Second");
+    let by_name = "{ function_name = aws_lambda_function.orders.function_name, arn = aws_lambda_function.orders.arn }";
+    edit(
+        &main,
+        "Orders = aws_lambda_function.orders",
+        &format!("Orders = {by_name}"),
+    );
+    let project = Project::init(&bed, &app);
+    project.zip();
+    let orders = bed.function_named(&bed.name("shop-orders"));
+    run(&mut project.apply());
+
+    project.edit_code("body: `", "body: `Oh! ");
+    run(&mut project.apply());
+    assert_live(&orders, "2", "Oh! Hello, world").await;
+    assert_eq!(project.plan(), [""; 0]);
+
+    let request = bed.lambda().delete_alias().function_name(orders.name());
+    request.name("live").send().await.unwrap();
+    run(&mut project.apply());
+    assert_live(&orders, "2", "Oh! Hello, world").await;
+    assert_eq!(project.plan(), [""; 0]);
+
+    run(project.apply().arg("-replace=aws_lambda_function.orders"));
+    assert!(orders.alias("live").await.is_some());
+    assert_eq!(project.plan(), [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs OpenTofu and the AWS provider: `cargo xtask test --slow`"]
+async fn slow_the_manuals_early_alias_breaks_a_cycle() {
+    let bed = Testbed::start().await;
+    let outside = tempfile::tempdir().unwrap();
+    let app = copy("terraform", outside.path()).join("example");
+    let recipe = blocks(&repository().join("docs/terraform.md"), "hcl early").concat();
+    let functions = ["sign_up", "api"].map(|name| {
+        let pool = if name == "api" {
+            "aws_cognito_user_pool.users.id"
+        } else {
+            "\"none\""
+        };
+        format!(
+            r#"resource "aws_lambda_function" "{name}" {{
+                 function_name = "${{var.name}}-{name}"
+                 role = aws_iam_role.orders.arn
+                 runtime = "nodejs22.x"
+                 handler = "index.handler"
+                 filename = "orders.zip"
+                 environment {{ variables = {{ POOL = {pool} }} }}
+               }}"#
+        )
+    });
+    let recipe = recipe.replace(SOURCE_OF_A_COPY, SOURCE_IN_THE_CHECKOUT);
+    fs::write(app.join("users.tf"), recipe + &functions.join("\n")).unwrap();
+    let project = Project::init(&bed, &app);
+    project.zip();
+    run(project.apply().arg("-target=module.accounts"));
+    for name in ["shop-sign_up", "shop-api"] {
+        let function = bed.function_named(&bed.name(name));
+        assert_eq!(function.alias("live").await, Some(testbed::Alias::on("1")));
+    }
 }
 
 #[tokio::test]

@@ -13,6 +13,9 @@ pub const HELPERS: &str = "Helpers";
 /// The conditions that can leave the release with no function at all.
 pub const CONDITIONS: &str = "Conditions";
 
+/// A key of `Triggers` whose value differs at every deployment.
+pub const RUN: &str = "LambdaReleaseRun";
+
 /// One of those lists, from a resource's properties.
 pub fn list(properties: &Value, name: &str) -> Vec<String> {
     let items = properties[KEY][name].as_array().into_iter().flatten();

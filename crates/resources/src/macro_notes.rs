@@ -2,7 +2,7 @@
 
 use custom_resource::{Request, Resource};
 use manifest::notes;
-use manifest::property::{ALIAS, NAME};
+use manifest::property::{ALIAS, NAME, TRIGGERS};
 use serde_json::{Map, Value};
 
 use crate::requests::Admitted;
@@ -40,6 +40,27 @@ pub(crate) fn unchanged_but_for_them(request: &Request, admitted: &Admitted) -> 
     } else {
         None
     }
+}
+
+/// The resource's `ReleaseId`, if the macro's mark of each deployment is the only reason for an Update.
+pub(crate) fn earlier_release_id(request: &Request, admitted: &Admitted) -> Option<String> {
+    let without_run = |properties| {
+        let mut rest = without_notes(properties);
+        if let Some(Value::Object(triggers)) = rest.get_mut(TRIGGERS) {
+            triggers.remove(notes::RUN);
+        }
+        rest
+    };
+    let is_marked = !request.properties[TRIGGERS][notes::RUN].is_null();
+    if !is_marked || without_run(request.old_properties()?) != without_run(&request.properties) {
+        return None;
+    }
+    admitted
+        .known
+        .as_ref()?
+        .attributes
+        .get("ReleaseId")
+        .cloned()
 }
 
 fn without_notes(properties: &Value) -> Map<String, Value> {

@@ -27,6 +27,9 @@ pub(crate) enum OnSuccess {
     Release {
         base: Resource,
         attributes: Option<Vec<String>>,
+        /// The `ReleaseId` to keep if no alias moves, as another resource may take a new one for a change.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id_if_idle: Option<String>,
     },
     /// This, with `Count`, the number of targets invoked.
     Fleet(Resource),
@@ -36,7 +39,10 @@ pub(crate) enum OnSuccess {
 impl PendingReply {
     /// Refuses a release whose reply could not be made.
     pub fn validate(&self, backend: &Backend, changes: &[AliasChange]) -> Result<(), String> {
-        let OnSuccess::Release { base, attributes } = &self.on_success else {
+        let OnSuccess::Release {
+            base, attributes, ..
+        } = &self.on_success
+        else {
             return Ok(());
         };
         let resource = with_attributes(base, attributes.as_deref(), backend, changes)?;
@@ -71,8 +77,18 @@ impl PendingReply {
                 let change = changes.first().ok_or("the release holds no alias")?;
                 Ok(alias(backend, change))
             }
-            OnSuccess::Release { base, attributes } => {
-                with_attributes(base, attributes.as_deref(), backend, changes).map_err(Into::into)
+            OnSuccess::Release {
+                base,
+                attributes,
+                id_if_idle,
+            } => {
+                let mut base = base.clone();
+                if let Some(id) = id_if_idle
+                    && release.counts.moved == 0
+                {
+                    base = base.with("ReleaseId", id);
+                }
+                with_attributes(&base, attributes.as_deref(), backend, changes).map_err(Into::into)
             }
             OnSuccess::Fleet(resource) => {
                 let count = release.counts.invoked.to_string();

@@ -51,7 +51,11 @@ impl ReleaseResource {
         };
         let base = Resource::new(physical_id(request)).with("ReleaseId", &admitted.id);
         let plan = Plan::Release(Box::new(manifest));
-        let on_success = OnSuccess::Release { base, attributes };
+        let on_success = OnSuccess::Release {
+            base,
+            attributes,
+            id_if_idle: macro_notes::earlier_release_id(request, admitted),
+        };
         door.start(request, admitted, plan, on_success).await
     }
 

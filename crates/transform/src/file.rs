@@ -29,15 +29,23 @@ pub fn read_template(bytes: &[u8]) -> Result<Map<String, Value>, Refusal> {
         ));
     }
     drop(resources);
-    // CloudFormation drops a transform once it has run. Ours is the last, under a name of the backend's choosing.
-    if let Some(transform) = template.get_mut("Transform") {
-        match items(transform) {
-            [.., last] if last.as_str().is_some_and(|name| name.starts_with("AWS::")) => {}
-            [] | [_] => _ = template.shift_remove("Transform"),
-            [earlier @ .., _] => *transform = earlier.into(),
+    // CloudFormation drops a transform once it has run. Any other macro is still to run.
+    if let Some(transform) = template.get_mut("Transform")
+        && items(transform).iter().any(is_ours)
+    {
+        let others = items(transform).iter().filter(|name| !is_ours(name));
+        *transform = others.cloned().collect();
+        if items(transform).is_empty() {
+            template.shift_remove("Transform");
         }
     }
     Ok(template)
+}
+
+/// A file does not say which name its backend gave the macro, so this goes by the default.
+fn is_ours(transform: &Value) -> bool {
+    let name = transform.as_str().or(transform["Name"].as_str());
+    name.is_some_and(|name| name.contains("LambdaRelease"))
 }
 
 fn needs_another_transform(id: &str, resource: &Value) -> bool {

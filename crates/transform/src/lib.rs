@@ -4,7 +4,7 @@
 //!
 //! - Whatever calls a released function has its permission before it calls, keeps it while it calls, and is created
 //!   after all that it needs. Where no order can give that, or a caller stays on `$LATEST`, it says so.
-//! - Running it on its own output changes nothing.
+//! - Running it on its own output, in the same deployment, changes nothing.
 //! - A newer backend writes the same logical ids and the same properties for a template that already worked, because
 //!   a difference would replace a resource or run a Custom::LambdaInvoke again. Adding an order is harmless.
 
@@ -37,17 +37,18 @@ use crate::dependencies::Dependencies;
 pub use crate::file::read_template;
 use crate::mentions::Finder;
 use crate::report::Report;
-pub use crate::report::{Processed, TemplateCall};
+pub use crate::report::{Processed, TemplateCall, advice_for};
 use crate::template::Template;
 
 /// What the template's author must fix.
 pub type Refusal = String;
 
-/// A parameter that `parameters` lacks has its default.
+/// A parameter that `parameters` lacks has its default. `run` is a text that differs at each deployment.
 pub fn process(
     template: Map<String, Value>,
     parameters: Map<String, Value>,
     backend: &MacroBackend,
+    run: &str,
 ) -> Result<Processed, Refusal> {
     let template = &mut Template::new(template, parameters)?;
     let finder = Finder::new(template, backend);
@@ -65,7 +66,7 @@ pub fn process(
     backend.fill_in(template);
     report.leave_notes(template);
     // Last, because triggers take the form that fits the room that is left.
-    let crowded = triggers::add(template, &sources)?;
+    let crowded = triggers::add(template, &sources, run)?;
     limits::check_output(template.resources().count(), template.bytes())?;
 
     let mut processed = report.into_processed(template.take_value());

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::kinds::{ALIAS, RELEASE};
 use crate::properties::note;
+use crate::sites::{Tier, site};
 use crate::template::Template;
 
 pub struct Processed {
@@ -61,9 +62,9 @@ impl Report {
             let mut warnings = Vec::new();
             if let Some(calls) = self.left.get(&id) {
                 warnings.push(format!(
-                    "These callers stay on $LATEST, where no canary or undo protects them: {}. \
-                     Try RouteEvents: all, or list them under AllowLatest.",
-                    described(calls)
+                    "These callers stay on $LATEST, where no canary or undo protects them: {}. {}",
+                    described(calls),
+                    advice_for(calls)
                 ));
             }
             warnings.extend(self.warnings.get(&id).cloned().unwrap_or_default());
@@ -87,6 +88,30 @@ impl Report {
                 .collect(),
         }
     }
+}
+
+/// What to do about calls that stay on `$LATEST`. `RouteEvents: all` is an error while a caller is beyond its reach.
+pub fn advice_for<'a>(calls: impl IntoIterator<Item = &'a TemplateCall>) -> String {
+    let mut has_reroutable = false;
+    let mut beyond_reach = IndexSet::new();
+    for call in calls {
+        if site(&call.kind).is_some_and(|(tier, _)| tier == Tier::All) {
+            has_reroutable = true;
+        } else {
+            beyond_reach.insert(&call.caller);
+        }
+    }
+    if beyond_reach.is_empty() {
+        return "Try RouteEvents: all, or list them under AllowLatest.".to_owned();
+    }
+    let mut advice = format!(
+        "The macro cannot reroute {}: name the alias there yourself if the type allows it, or use AllowLatest.",
+        listed(beyond_reach)
+    );
+    if has_reroutable {
+        advice += " Then try RouteEvents: all for the rest.";
+    }
+    advice
 }
 
 /// Every caller, each with its first few functions.

@@ -45,6 +45,7 @@ pub async fn answer(
             fragment,
             template_parameter_values.unwrap_or_default(),
             backend.as_ref()?,
+            &request_id,
         )
     };
     let outcome = platform::guarded(platform::time_left(&event.context), work).await;

@@ -38,7 +38,9 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
         (None, None) => bail!("give a FILE or --stack"),
     };
     let processed = transform::read_template(&template.input.bytes)
-        .and_then(|read| transform::process(read, template.parameters, &template.backend))
+        .and_then(|read| {
+            transform::process(read, template.parameters, &template.backend, "preview")
+        })
         .map_err(|refusal| anyhow!("{}: {refusal}", template.input.name))?;
     note(&callers(&processed));
     Ok(Report::new(
@@ -108,7 +110,7 @@ fn callers(processed: &Processed) -> String {
         lines.push(table(["CALLER", "TYPE", "FUNCTION", "CALLS"], rows));
     }
     if !processed.left.is_empty() {
-        let advice = "Try RouteEvents: all, or list it under AllowLatest.";
+        let advice = transform::advice_for(&processed.left);
         lines.push(format!(
             "warning: A caller on $LATEST gets new code at once, with no canary or undo. {advice}"
         ));

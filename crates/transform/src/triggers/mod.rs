@@ -5,7 +5,9 @@
 //! wherever they fit, and an invocation is the last to lose them.
 
 mod copies;
+mod runs;
 mod secrets;
+mod slot;
 mod summaries;
 mod versioned;
 
@@ -13,21 +15,20 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 use manifest::property as key;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use self::copies::{Copier, FunctionCopy};
 use self::secrets::Secrets;
+use self::slot::slot;
 use self::summaries::Summaries;
 use crate::dependencies::Dependencies;
-use crate::expression::{branches, bytes, descendants, flag, no_value, plain_map, when};
+use crate::expression::{branches, bytes, descendants, flag, no_value, when};
 use crate::kinds::{ALIAS, INVOKE, RELEASE, VERSION};
 use crate::limits::{self, dynamic_references};
 use crate::properties::{entries, function_named, referenced_functions, setting};
 use crate::stack_functions::nested_stacks;
 use crate::template::Template;
 use crate::{Refusal, kinds};
-
-const KEY: &str = "LambdaRelease";
 
 /// The types that give up their copies, at each attempt to make the template fit.
 const ATTEMPTS: [&[&str]; 4] = [
@@ -62,9 +63,14 @@ pub fn find_sources(template: &mut Template, dependencies: &mut Dependencies) ->
 }
 
 /// Gives a warning if the template may now hold too many dynamic references.
-pub fn add(template: &mut Template, sources: &Sources) -> Result<Option<String>, Refusal> {
-    for id in sources.keys() {
+pub fn add(
+    template: &mut Template,
+    sources: &Sources,
+    run: &str,
+) -> Result<Option<String>, Refusal> {
+    for (id, sources) in sources {
         *slot(template, id) = Value::Null;
+        runs::mark(template, id, sources, run);
     }
     let before = dynamic_references(template.section("Resources"));
     let mut after = before;
@@ -158,18 +164,6 @@ fn copied(
         triggers.insert(source.clone(), when(guard.as_slice(), copy, &no_value()));
     }
     Some(triggers.into())
-}
-
-/// Where the macro's triggers go, beside the author's own.
-fn slot<'a>(template: &'a mut Template, id: &str) -> &'a mut Value {
-    let triggers = template
-        .properties_mut(id)
-        .entry(key::TRIGGERS)
-        .or_insert(json!({}));
-    if plain_map(triggers).is_none() {
-        *triggers = json!({"Own": triggers.take()});
-    }
-    &mut triggers[KEY]
 }
 
 /// The functions whose `FunctionName` the resource repeats. CloudFormation sees no dependency in that.

@@ -10,6 +10,21 @@ use super::versioned::versioned;
 use crate::expression::{call, children, choice, digest, if_else, reference, substituted, target};
 use crate::limits::dynamic_references;
 
+/// These give the same result for the same arguments and mappings. Listed this way round so that a function that
+/// CloudFormation adds later counts as a lookup.
+const STEADY: [&str; 10] = [
+    "Fn::Base64",
+    "Fn::Cidr",
+    "Fn::FindInMap",
+    "Fn::GetAZs",
+    "Fn::Join",
+    "Fn::Length",
+    "Fn::Select",
+    "Fn::Split",
+    "Fn::Sub",
+    "Fn::ToJsonString",
+];
+
 pub struct Summaries<'a> {
     secrets: &'a Secrets<'a>,
     by_source: HashMap<String, Summary>,
@@ -101,11 +116,7 @@ impl<'a> Summaries<'a> {
             return;
         }
         let function = call(value).map(|(name, _)| name);
-        // Any other function gives the same result for the same arguments and mappings.
-        let is_lookup = matches!(
-            function,
-            Some("Ref" | "Fn::GetAtt" | "Fn::ImportValue" | "Fn::Transform")
-        );
+        let is_lookup = function.is_some_and(|name| !STEADY.contains(&name));
         let is_whole_text = whole && (function.is_some() || value.is_string());
         let looks_outside = is_lookup || (is_whole_text && dynamic_references(value) > 0);
         if looks_outside && found.contains(value) {

@@ -319,3 +319,13 @@ fn a_function_that_a_definition_s_json_calls_by_name_is_named_or_with_all_rerout
     );
     assert!(waits(&processed, "Machine", "Release") && notes(&processed) == "null");
 }
+
+#[test]
+fn route_events_all_is_not_advised_for_a_caller_beyond_its_reach() {
+    let processed = process(&stack(
+        "\n  Seed: {Type: Custom::Seed, Properties: {ServiceToken: !GetAtt F.Arn}}",
+    ));
+    let warning = notes(&processed);
+    assert!(warning.contains("cannot reroute Seed"), "{warning}");
+    assert!(!warning.contains("RouteEvents"), "{warning}");
+}

@@ -46,3 +46,17 @@ fn what_is_not_plain_cloudformation_is_refused_with_what_to_do() {
         assert!(reason.contains(advice), "{reason}");
     }
 }
+
+#[test]
+fn another_macro_stays_in_the_preview() {
+    for (written, left) in [
+        ("Count", json!("Count")),
+        ("[LambdaRelease, Count]", json!(["Count"])),
+        ("[Count, LambdaReleaseStaging]", json!(["Count"])),
+        ("[{Name: LambdaRelease}]", Value::Null),
+    ] {
+        let text = format!("Transform: {written}\nResources: {{}}");
+        let template = Value::from(read_template(text.as_bytes()).unwrap());
+        assert_eq!(template["Transform"], left);
+    }
+}

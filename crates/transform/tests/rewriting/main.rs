@@ -44,7 +44,12 @@ fn try_process(template: &Value) -> Result<Processed, String> {
         "arn:aws:cloudformation:eu-west-1:111111111111:stack/backend/1",
     )
     .unwrap();
-    transform::process(template.as_object().unwrap().clone(), Map::new(), &backend)
+    transform::process(
+        template.as_object().unwrap().clone(),
+        Map::new(),
+        &backend,
+        "run-1",
+    )
 }
 
 /// Every template that a test processes is also checked for cycles, and for being left alone by a second run.

@@ -90,3 +90,18 @@ fn the_attributes_that_the_template_reads_are_listed() {
         json!(["F.Version", {"Fn::If": ["Prod", "G.AliasArn", {"Ref": "AWS::NoValue"}]}])
     );
 }
+
+#[test]
+fn a_no_echo_parameter_updates_the_release_at_each_deployment_and_never_an_invocation() {
+    let mut template =
+        stack("\n  Seed: {Type: Custom::LambdaInvoke, Properties: {FunctionName: !Ref F}}");
+    let run_of = |template: &serde_json::Value, id| {
+        properties(&process(template), id)["Triggers"]["LambdaReleaseRun"].clone()
+    };
+    template["Parameters"]["Password"] = json!({"Type": "String", "NoEcho": "true"});
+    assert!(run_of(&template, "Release").is_null());
+    template["Resources"]["F"]["Properties"]["Environment"] =
+        json!({"Variables": {"URL": {"Fn::Sub": "db://${Password}"}}});
+    assert_eq!(run_of(&template, "Release"), "run-1");
+    assert!(run_of(&template, "Seed").is_null());
+}

@@ -130,3 +130,12 @@ fn what_cannot_fit_is_refused() {
     full["Description"] = "x".repeat(1024 * 1024 - full.to_string().len() - 20).into();
     assert_refused(&full, &["with what the macro adds", "1 MB"]);
 }
+
+#[test]
+fn a_summary_repeats_any_lookup_that_is_made_at_deployment() {
+    let output = json!({"Fn::GetStackOutput": {"StackName": "layers", "OutputName": "Shared"}});
+    let mut variables = from_the_store();
+    variables["LAYER"] = json!({"Fn::Join": ["-", ["layer", output]]});
+    let summary = triggers(&application(8, &variables), "Release");
+    assert!(summary["Values"].as_array().unwrap().contains(&output));
+}

@@ -74,6 +74,7 @@ fn state(package: &Package, step: u64) -> Option<String> {
     match package.stage() {
         Stage::Unchanged => Some(format!("already has the code of {}", package.code)),
         Stage::Downloading => Some(format!("downloading {code}")),
+        Stage::Storing => Some(format!("putting {code} in S3: {percent}%")),
         Stage::Uploading => Some(format!("uploading {code}: {percent}%")),
         Stage::Updating => Some("waiting for Lambda to put the code in place".to_owned()),
         Stage::Done => Some(format!("uploaded {code}")),
@@ -143,7 +144,11 @@ impl Uploaded {
             let arrival = match package.stage() {
                 Stage::Done => Arrival::Certain,
                 Stage::Uploading | Stage::Updating | Stage::Unsure => Arrival::Possible,
-                Stage::Unchanged | Stage::Waiting | Stage::Downloading | Stage::Failed => continue,
+                Stage::Unchanged
+                | Stage::Waiting
+                | Stage::Downloading
+                | Stage::Storing
+                | Stage::Failed => continue,
             };
             let upload = Upload {
                 function: package.function.to_string(),

@@ -104,11 +104,14 @@ impl Document {
     /// Takes a custom resource's properties, without those that every resource has.
     pub fn from_properties(properties: &Value) -> Self {
         let may_be_empty = !notes::list(properties, notes::CONDITIONS).is_empty();
-        let mut document = Self {
-            root: Node::from(properties),
+        Self {
             may_be_empty,
-            is_deployed: false,
-        };
+            ..Self::of_resource(Node::from(properties))
+        }
+    }
+
+    pub(crate) fn of_resource(properties: Node) -> Self {
+        let mut document = Self::of(properties);
         // Properties that are nested too deeply stay whole, so that reading them is refused.
         if document.check_depth().is_ok() {
             for key in ENVELOPE_KEYS {

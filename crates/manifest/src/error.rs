@@ -14,7 +14,7 @@ impl Blame for Origin {
     fn error(&self, cause: impl Into<String>) -> Error {
         Error {
             origin: Some(self.clone()),
-            cause: cause.into(),
+            ..Error::new(cause)
         }
     }
 }
@@ -24,6 +24,15 @@ impl Blame for Origin {
 pub struct Error {
     origin: Option<Origin>,
     cause: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    UnknownKey,
+    /// It was found while the values were read, before any two were compared.
+    Form,
+    Meaning,
 }
 
 impl Error {
@@ -40,7 +49,7 @@ impl Error {
             .map(|origin| Origin::path(&origin.path));
         Self {
             origin,
-            cause: self.cause.clone(),
+            ..self.clone()
         }
         .to_string()
     }
@@ -49,7 +58,44 @@ impl Error {
         Self {
             origin: None,
             cause: cause.into(),
+            kind: Kind::Meaning,
         }
+    }
+
+    pub(crate) fn of_unknown_key(self) -> Self {
+        let kind = Kind::UnknownKey;
+        Self { kind, ..self }
+    }
+
+    pub(crate) fn of_form(mut self) -> Self {
+        if self.kind == Kind::Meaning {
+            self.kind = Kind::Form;
+        }
+        self
+    }
+
+    pub(crate) fn is_unknown_key(&self) -> bool {
+        self.kind == Kind::UnknownKey
+    }
+
+    pub(crate) fn is_of_form(&self) -> bool {
+        self.kind == Kind::Form
+    }
+
+    pub(crate) fn path(&self) -> &str {
+        self.origin.as_ref().map_or("", |origin| &origin.path)
+    }
+
+    /// The same error, in a template's resource that has this logical id and stands at `position`.
+    pub(crate) fn within(self, id: &str, position: Option<Position>) -> Self {
+        let id = shortened(id).escape_debug().to_string();
+        let path = match self.path() {
+            "" => id,
+            path => format!("{id}.{path}"),
+        };
+        let position = self.location().or(position);
+        let origin = Some(Origin { path, position });
+        Self { origin, ..self }
     }
 
     /// Keeps the innermost place: errors pass through every enclosing value on their way out.

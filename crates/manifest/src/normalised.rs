@@ -23,6 +23,7 @@ pub fn normalised(manifest: &Manifest) -> Value {
         traffic: shifting,
         fleet: accounts,
         adopt,
+        is_retained,
         attributes,
     } = manifest;
     let fleet = match accounts {
@@ -30,7 +31,9 @@ pub fn normalised(manifest: &Manifest) -> Value {
         None => Value::Null,
     };
     let mut whole = merged([selection(selected), traffic(shifting), fleet]);
-    if *adopt {
+    if *is_retained {
+        whole["Adopt"] = json!("Retained");
+    } else if *adopt {
         whole["Adopt"] = json!(true);
     }
     // Here an empty list is not the same as none.
@@ -131,6 +134,7 @@ fn alias_settings(settings: &AliasSettings) -> Value {
         provisioned_concurrency,
         create_only,
         no_canary,
+        allow_latest,
         analysis: judged,
     } = settings;
     let source = match source {
@@ -141,6 +145,7 @@ fn alias_settings(settings: &AliasSettings) -> Value {
     let provisioned =
         provisioned_concurrency.map(|count| json!({"ProvisionedConcurrentExecutions": count}));
     let canary = if *no_canary { Some(false) } else { None };
+    let allowed = if *allow_latest { Some(true) } else { None };
     let rest = json!({
         "CodeSha256": code_sha256,
         "VersionDescription": version_description,
@@ -149,6 +154,7 @@ fn alias_settings(settings: &AliasSettings) -> Value {
         "ProvisionedConcurrencyConfig": provisioned,
         "CreateOnly": create_only,
         "Canary": canary,
+        "AllowLatest": allowed,
         "Analysis": judged.as_ref().map(analysis),
     });
     merged([json!({"Alias": alias}), source, rest])

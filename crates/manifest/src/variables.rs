@@ -2,7 +2,7 @@
 //!
 //! Variables are filled in after parsing, so no value can add a key or change the shape of a manifest.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -33,6 +33,10 @@ impl Document {
     pub fn fill(&mut self, variables: &Variables) -> Result<Vec<Error>, Error> {
         let mut filler = Filler {
             variables,
+            by_lower_case: variables
+                .keys()
+                .map(|name| (name.to_ascii_lowercase(), name))
+                .collect(),
             added: 0,
             seen: HashSet::new(),
             unfilled: Vec::new(),
@@ -72,6 +76,7 @@ impl Use {
 
 struct Filler<'a> {
     variables: &'a Variables,
+    by_lower_case: HashMap<String, &'a String>,
     /// Bytes.
     added: usize,
     seen: HashSet<String>,
@@ -168,8 +173,7 @@ impl Filler<'_> {
         }
         let name = shortened(name);
         let mut cause = format!("no --var fills ${{{name}}}");
-        let mut given = self.variables.keys();
-        if let Some(near) = given.find(|given| given.eq_ignore_ascii_case(&name)) {
+        if let Some(near) = self.by_lower_case.get(&name.to_ascii_lowercase()) {
             cause += &format!(": letter case counts, and {near} was given");
         }
         self.unfilled.push(origin.error(cause));

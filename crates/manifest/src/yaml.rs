@@ -5,6 +5,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_saphyr::granit_parser::{
     ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag, options,
 };
@@ -137,7 +138,7 @@ impl<'a> Builder<'a> {
         let content = match (&event, event.scalar()) {
             (_, Some((text, style))) => scalar(text, style, event.tag()),
             (Event::SequenceStart { .. }, _) => Content::List(self.children(depth)?.into()),
-            _ => map(&self.children(depth)?)?,
+            _ => map(&self.children(depth)?, self.dialect)?,
         };
         let mut node = Node {
             position: Some(at),
@@ -239,7 +240,7 @@ fn intrinsic(tag: &str, argument: Node) -> Node {
     node(Content::Map([entry].into()))
 }
 
-fn map(keys_and_values: &[Node]) -> Result<Content, Error> {
+fn map(keys_and_values: &[Node], dialect: Dialect) -> Result<Content, Error> {
     let mut entries = Vec::new();
     let mut merged = Vec::new();
     let mut seen = HashSet::<Arc<str>>::new();
@@ -257,7 +258,8 @@ fn map(keys_and_values: &[Node]) -> Result<Content, Error> {
                 merged.extend(sources.iter().flat_map(Node::entries));
             }
             Content::Bare(text) | Content::Text(text) => {
-                if !seen.insert(text.clone()) {
+                let is_repeated = !seen.insert(text.clone());
+                if is_repeated && dialect == Dialect::Manifest {
                     return Err(at.error(format!(
                         "the key {} is given twice: remove one",
                         quoted(text)
@@ -271,6 +273,14 @@ fn map(keys_and_values: &[Node]) -> Result<Content, Error> {
             }
             _ => return Err(at.error("a key must be text: put it in quotes")),
         }
+    }
+    // CloudFormation is reported to take the last value of a repeated key.
+    if entries.len() > seen.len() {
+        let last: IndexMap<_, _> = entries
+            .into_iter()
+            .map(|entry| (entry.key.clone(), entry))
+            .collect();
+        entries = last.into_values().collect();
     }
     // The map's own keys win over those that it merges in.
     for entry in merged {

@@ -12,6 +12,9 @@ pub struct Manifest {
     pub fleet: Option<Fleet>,
     /// Take over an alias that is a native resource of the calling stack.
     pub adopt: bool,
+    /// `Adopt: Retained`: the author's word that CloudFormation will keep that alias.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_retained: bool,
     /// The attributes that Custom::LambdaRelease returns; `None` means its default.
     pub attributes: Option<Vec<String>>,
 }
@@ -86,6 +89,9 @@ pub struct AliasSettings {
     /// `Canary: false`: it takes no partial step, and moves with the last one.
     #[serde(skip_serializing_if = "is_default")]
     pub no_canary: bool,
+    /// Code may be uploaded although callers of `$LATEST` would get it at once.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_latest: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub analysis: Option<Analysis>,
 }

@@ -6,6 +6,7 @@ use aws_sdk_lambda::types::{
     AliasRoutingConfiguration, ProvisionedConcurrencyStatusEnum as Status,
 };
 use model::{AliasState, Routing, Share};
+use platform::Fault;
 
 use crate::error::{optional, reason};
 use crate::{Function, Result};
@@ -134,6 +135,10 @@ impl Function {
         let doing = format!("read the provisioned concurrency of alias {alias}");
         let action = "lambda:GetProvisionedConcurrencyConfig";
         let found = self.call(action, doing, || request.clone().send()).await;
+        // Lambda may answer 400 for a function or an alias that can have none.
+        if matches!(&found, Err(error) if error.fault() == Some(Fault::Rejected)) {
+            return Ok(None);
+        }
         let Some(found) = optional(found)? else {
             return Ok(None);
         };

@@ -1,10 +1,23 @@
 //! Reading which code a version runs. Changing it is the `shipping` crate's job, which no backend binary links.
 
-use aws_sdk_lambda::types::{Architecture, FunctionCodeLocation, LastUpdateStatus, State};
+use aws_sdk_lambda::types::{
+    Architecture, FunctionCodeLocation, LastUpdateStatus, ResolvedS3Object, State,
+};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::error::reason;
 use crate::{Function, Result, Version};
+
+/// The variables that change where, or how, a runtime looks for its handler.
+const SEARCH_PATHS: [&str; 7] = [
+    "AWS_LAMBDA_EXEC_WRAPPER",
+    "CLASSPATH",
+    "JAVA_TOOL_OPTIONS",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "PYTHONPATH",
+    "RUBYLIB",
+];
 
 /// It has no `Debug`, as anyone who has its link can download the code.
 #[derive(Clone)]
@@ -14,7 +27,7 @@ pub struct DeployedCode {
     /// As Lambda spells it: base64 for a zip, and hex for an image.
     pub sha256: String,
     pub bytes: u64,
-    pub architecture: String,
+    pub launch: Launch,
     pub revision: Option<String>,
     pub is_changing: bool,
     /// Why the function could not be created, or its last update failed.
@@ -27,6 +40,28 @@ pub struct DeployedCode {
     pub image: Option<String>,
     /// The same, with its digest.
     pub resolved_image: Option<String>,
+    /// The object that Lambda reads the code from, in the storage mode `REFERENCE`.
+    pub referenced: Option<ResolvedS3Object>,
+    /// Why Lambda gives no link, such as a key that the caller may not use.
+    pub withheld: Option<String>,
+}
+
+/// How Lambda starts a function's code. An image has neither a runtime nor a handler.
+#[derive(Clone, Default)]
+pub struct Launch {
+    pub architecture: String,
+    pub runtime: String,
+    pub handler: String,
+    /// Their ARNs, in order.
+    pub layers: Vec<String>,
+    /// Its variables may tell the runtime where else to look for code.
+    pub has_search_path: bool,
+}
+
+impl Launch {
+    pub fn may_find_code_elsewhere(&self) -> bool {
+        self.has_search_path || !self.layers.is_empty()
+    }
 }
 
 /// Whether two hashes, each in base64 or hex, are the same.
@@ -48,7 +83,6 @@ impl Function {
     pub async fn code(&self, qualifier: Option<&str>) -> Result<DeployedCode> {
         let (version, location) = self.get_function(qualifier).await?;
         let location = location.unwrap_or_else(|| FunctionCodeLocation::builder().build());
-        let architecture = version.0.architectures().first();
         let failure = match (&version.0.last_update_status, &version.0.state) {
             (Some(LastUpdateStatus::Failed), _) => Some(version.0.last_update_status_reason()),
             (_, Some(State::Failed)) => Some(version.0.state_reason()),
@@ -58,9 +92,7 @@ impl Function {
             version: version.id().to_owned(),
             sha256: version.code_sha256().to_owned(),
             bytes: version.0.code_size.unsigned_abs(),
-            architecture: architecture
-                .map_or("x86_64", Architecture::as_str)
-                .to_owned(),
+            launch: version.launch(),
             revision: version.0.revision_id.clone(),
             is_changing: version.is_changing(),
             failure: failure.map(|given| reason(given).to_owned()),
@@ -68,11 +100,34 @@ impl Function {
             kms_key: location.source_kms_key_arn,
             image: location.image_uri,
             resolved_image: location.resolved_image_uri,
+            referenced: location.resolved_s3_object,
+            withheld: location
+                .error
+                .map(|error| reason(error.message().or(error.error_code())).to_owned()),
         })
     }
 }
 
 impl Version {
+    fn launch(&self) -> Launch {
+        let architecture = self.0.architectures().first();
+        let runtime = self.0.runtime().map(|runtime| runtime.as_str());
+        let layers = self.0.layers().iter().filter_map(|layer| layer.arn());
+        let environment = self.0.environment();
+        let variables = environment.and_then(|environment| environment.variables());
+        let mut names = variables.into_iter().flatten().map(|(name, _)| name);
+        let names_a_path = names.any(|name| SEARCH_PATHS.contains(&name.as_str()));
+        Launch {
+            architecture: architecture
+                .map_or("x86_64", Architecture::as_str)
+                .to_owned(),
+            runtime: runtime.unwrap_or_default().to_owned(),
+            handler: self.0.handler().unwrap_or_default().to_owned(),
+            layers: layers.map(str::to_owned).collect(),
+            has_search_path: names_a_path || self.hides_environment(),
+        }
+    }
+
     /// What `$LATEST` will be once code with this hash has been uploaded.
     pub(crate) fn after_upload(mut self, sha256: &str) -> Self {
         self.0.code_sha256 = Some(sha256.to_owned());

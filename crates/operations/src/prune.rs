@@ -12,6 +12,13 @@ use crate::error::optional;
 use crate::paging::pages_until;
 use crate::{Error, Function, Result, Tries, Version};
 
+const ENDINGS: [ExecutionStatus; 4] = [
+    ExecutionStatus::Failed,
+    ExecutionStatus::Stopped,
+    ExecutionStatus::Succeeded,
+    ExecutionStatus::TimedOut,
+];
+
 impl Function {
     /// The versions, oldest first, that are not among the newest `keep`, nor `spared`, nor used by an alias or by
     /// provisioned concurrency. Each must still pass [`Self::is_referenced`].
@@ -27,8 +34,8 @@ impl Function {
         Ok(old)
     }
 
-    /// Whether an event source mapping names the version, it has a resource policy, or a durable execution still runs
-    /// on it. Lambda is not known to protect any of these.
+    /// Whether an event source mapping names the version, it has a resource policy, or a durable execution on it has
+    /// not ended. Lambda is not known to protect any of these.
     pub async fn is_referenced(&self, version: u64) -> Result<bool> {
         let qualifier = version.to_string();
         Ok(self.policy(Some(&qualifier)).await?.is_some()
@@ -46,14 +53,17 @@ impl Function {
             .client
             .list_durable_executions_by_function()
             .function_name(&self.name)
-            .qualifier(version)
-            .statuses(ExecutionStatus::Running);
+            .qualifier(version);
         let read = |marker: Option<String>| {
             let action = "lambda:ListDurableExecutionsByFunction";
             let send = move || request.clone().set_marker(marker.clone()).send();
             self.call(action, "list its durable executions", send)
         };
-        let lists_any = |page: &Executions| !page.durable_executions().is_empty();
+        // One that is paused resumes on its own version, so any status but an ending counts.
+        let lists_any = |page: &Executions| {
+            let mut executions = page.durable_executions().iter();
+            executions.any(|execution| !ENDINGS.contains(execution.status()))
+        };
         let pages = pages_until(read, lists_any).await?;
         Ok(pages.iter().any(lists_any))
     }

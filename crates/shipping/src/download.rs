@@ -1,5 +1,6 @@
-//! Reads code that is already in AWS: an object to learn its hash, and a version's zip to copy it.
+//! Reads code that is already in AWS: an object to learn its hash and contents, and a version's zip to copy it.
 
+use std::io::{BufReader, Cursor, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, bail, ensure};
@@ -12,7 +13,8 @@ use platform::AwsError;
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
-use crate::limits::{ZIP_BYTES, too_large};
+use crate::contents::Contents;
+use crate::limits::{UNZIPPED_BYTES, too_large};
 use crate::spool::{Spool, Zip};
 
 /// A download may take any time, but not stand still for this long.
@@ -34,6 +36,7 @@ pub(crate) struct HashedObject {
     /// In base64.
     pub sha256: String,
     pub bytes: u64,
+    pub contents: Contents,
 }
 
 pub(crate) async fn hash_object(config: &SdkConfig, object: &S3Object) -> Result<HashedObject> {
@@ -57,13 +60,22 @@ async fn read_object(client: &aws_sdk_s3::Client, object: &S3Object) -> Result<H
     };
     let mut hash = Sha256::new();
     let mut bytes = 0;
+    let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
     while let Some(chunk) = unless_stalled(found.body.try_next())
         .await?
         .context(BrokeOff)?
     {
         hash.update(&chunk);
         bytes += chunk.len() as u64;
+        if bytes > UNZIPPED_BYTES {
+            return Err(too_large());
+        }
+        copy.write_all(&chunk)
+            .context("cannot write a temporary file")?;
     }
+    let Ok(contents) = Contents::of(BufReader::new(copy)) else {
+        bail!("it is not a zip, or an empty one");
+    };
     let mut object = object.clone();
     if let Some(version) = found.version_id
         && version != "null"
@@ -74,6 +86,7 @@ async fn read_object(client: &aws_sdk_s3::Client, object: &S3Object) -> Result<H
         object,
         sha256: BASE64_STANDARD.encode(hash.finalize()),
         bytes,
+        contents,
     })
 }
 
@@ -83,16 +96,16 @@ pub(crate) async fn copy_version(
     version: &str,
     sha256: &str,
     spool: &Spool,
-) -> Result<Zip> {
+) -> Result<(Zip, Contents)> {
     let http = platform::http_client().map_err(Error::msg)?;
-    let zip = retrying(|| read_version(&http, function, version)).await?;
-    let zip = spool.keep(&zip)?;
+    let bytes = retrying(|| read_version(&http, function, version)).await?;
+    let zip = spool.keep(&bytes)?;
     ensure!(
         zip.sha256 == sha256,
         "the download has the hash {}, and not {sha256}",
         zip.sha256
     );
-    Ok(zip)
+    Ok((zip, Contents::of(Cursor::new(bytes))?))
 }
 
 async fn read_version(
@@ -103,6 +116,9 @@ async fn read_version(
     // The link is a secret.
     let broke = |error: reqwest::Error| Error::new(error.without_url()).context(BrokeOff);
     let code = function.code(Some(version)).await?;
+    if let Some(reason) = code.withheld {
+        bail!("Lambda withholds it: {reason}");
+    }
     let link = code
         .link
         .context("Lambda gives no link to it. Name its zip in Code instead")?;
@@ -110,9 +126,9 @@ async fn read_version(
         .await?
         .map_err(broke)?;
     let mut answer = answer.error_for_status().map_err(broke)?;
-    let mut zip = Vec::with_capacity(code.bytes.min(ZIP_BYTES) as usize);
+    let mut zip = Vec::with_capacity(code.bytes.min(UNZIPPED_BYTES) as usize);
     while let Some(chunk) = unless_stalled(answer.chunk()).await?.map_err(broke)? {
-        if (zip.len() + chunk.len()) as u64 > ZIP_BYTES {
+        if (zip.len() + chunk.len()) as u64 > UNZIPPED_BYTES {
             return Err(too_large());
         }
         zip.extend_from_slice(&chunk);

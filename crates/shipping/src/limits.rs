@@ -6,7 +6,5 @@ pub(crate) const ZIP_BYTES: u64 = 50 << 20;
 pub(crate) const UNZIPPED_BYTES: u64 = 250 << 20;
 
 pub(crate) fn too_large() -> anyhow::Error {
-    anyhow::anyhow!(
-        "its zip is over the 50 MB that Lambda takes directly. Copy the zip to S3, and write Code: s3://BUCKET/KEY"
-    )
+    anyhow::anyhow!("it is over Lambda's limit of 250 MB. Use a container image")
 }

@@ -6,19 +6,22 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use aws_types::SdkConfig;
 use aws_types::region::Region;
-use manifest::Code;
+use manifest::{Code, S3Object};
 use model::{FunctionEntry, FunctionRef};
 use operations::{Aws, DeployedCode, Function, same_hash};
 use platform::{AwsError, Fault};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
+use crate::contents::Contents;
 use crate::download::copy_version;
-use crate::limits::{ZIP_BYTES, too_large};
+use crate::latest::LatestCallers;
+use crate::limits::ZIP_BYTES;
 use crate::origin::{Content, Origin};
 use crate::progress::Progress;
 use crate::sources::Sources;
 use crate::spool::{Spool, Zip};
+use crate::startup::check_start;
 use crate::upload::Upload;
 
 /// A large image, or a function that joins a VPC, takes minutes.
@@ -31,6 +34,8 @@ pub enum Stage {
     Unchanged,
     Waiting,
     Downloading,
+    /// Its zip is on its way to S3.
+    Storing,
     Uploading,
     /// Lambda has the code, and is putting it in place.
     Updating,
@@ -47,6 +52,8 @@ pub struct Package {
     pub code: Code,
     /// The entries that publish this function.
     pub keys: Vec<String>,
+    /// What may go wrong, each as a sentence with no full stop.
+    pub warnings: Vec<String>,
     /// Their own `CodeSha256`.
     wanted: Vec<String>,
     /// The caller's own credentials, in the function's Region.
@@ -54,6 +61,8 @@ pub struct Package {
     before: DeployedCode,
     origin: Origin,
     downloaded: OnceCell<Zip>,
+    /// Where its zip was put, if Lambda does not take it directly.
+    stored: OnceCell<S3Object>,
     /// The hash that Lambda reported after the upload.
     landed: OnceCell<String>,
     stage: Cell<Stage>,
@@ -67,6 +76,7 @@ impl Package {
         code: &Code,
         entries: &[&FunctionEntry],
         sources: &Sources,
+        latest_callers: &LatestCallers<'_>,
     ) -> Result<Self> {
         let home = &aws.backend().home;
         let place = aws.backend().locate(named, home)?;
@@ -80,7 +90,7 @@ impl Package {
         let config = aws
             .config()
             .to_builder()
-            .region(Region::new(place.region))
+            .region(Region::new(place.region.clone()))
             .build();
         let before = settled(&function, None).await?;
         let refusal = || format!("{function}: cannot ship {code}");
@@ -88,9 +98,21 @@ impl Package {
             .await
             .with_context(refusal)?;
         let unchanged = before.failure.is_none() && origin.sha256.as_ref() == Some(&before.sha256);
-        if !unchanged && matches!(origin.content, Content::Version(..)) && origin.bytes > ZIP_BYTES
-        {
-            return Err(too_large().context(refusal()));
+        let about_code = |warning| format!("{function}: {code}: {warning}");
+        let mut warnings: Vec<_> = origin.warnings.iter().map(about_code).collect();
+        if !unchanged {
+            if let Some(reason) = why_through_s3(&origin, &before)
+                && sources.bucket.is_none()
+            {
+                bail!(
+                    "{}: {reason}. Copy the zip to S3, and write Code: s3://BUCKET/KEY",
+                    refusal()
+                );
+            }
+            let callers = latest_callers.check(&function, &place.region, entries);
+            if let Some(callers) = callers.await? {
+                warnings.push(format!("{function}: {callers}"));
+            }
         }
         let stage = if unchanged {
             Stage::Unchanged
@@ -105,10 +127,12 @@ impl Package {
                 .iter()
                 .filter_map(|entry| entry.settings.code_sha256.clone())
                 .collect(),
+            warnings,
             config,
             before,
             origin,
             downloaded: OnceCell::new(),
+            stored: OnceCell::new(),
             landed: OnceCell::new(),
             stage: Cell::new(stage),
             progress: Progress::default(),
@@ -138,6 +162,11 @@ impl Package {
         self.progress.percent()
     }
 
+    /// `None` for an image, and for code that is copied from a function.
+    pub fn contents(&self) -> Option<&Contents> {
+        self.origin.contents.as_deref()
+    }
+
     /// Its source with an alias replaced by a version, and an object given its version.
     pub fn pinned_code(&self) -> &Code {
         &self.origin.pinned
@@ -149,7 +178,12 @@ impl Package {
         };
         let sha256 = self.sha256().unwrap_or_default();
         self.stage.set(Stage::Downloading);
-        match copy_version(source, version, sha256, spool).await {
+        let copy = async {
+            let (zip, contents) = copy_version(source, version, sha256, spool).await?;
+            check_start(&contents, &self.before.launch)?;
+            anyhow::Ok(zip)
+        };
+        match copy.await {
             Ok(zip) => {
                 _ = self.downloaded.set(zip);
                 self.stage.set(Stage::Waiting);
@@ -158,6 +192,29 @@ impl Package {
             Err(error) => {
                 self.stage.set(Stage::Failed);
                 Err(error.context(format!("{}: cannot copy {}", self.function, self.code)))
+            }
+        }
+    }
+
+    /// Puts its zip in the bucket, if Lambda does not take it directly.
+    pub(crate) async fn store(&self, sources: &Sources, account: &str) -> Result<()> {
+        let (Some(bucket), Some(zip)) = (&sources.bucket, self.zip()) else {
+            return Ok(());
+        };
+        if why_through_s3(&self.origin, &self.before).is_none() {
+            return Ok(());
+        }
+        self.stage.set(Stage::Storing);
+        let stored = bucket.put(&self.config, account, zip, &sources.spool, &self.progress);
+        match stored.await {
+            Ok(object) => {
+                _ = self.stored.set(object);
+                self.stage.set(Stage::Waiting);
+                Ok(())
+            }
+            Err(error) => {
+                self.stage.set(Stage::Failed);
+                Err(error.context(format!("{}: cannot put {} in S3", self.function, self.code)))
             }
         }
     }
@@ -256,8 +313,11 @@ impl Package {
         )
     }
 
+    /// The zip that goes in the request itself.
     fn zip(&self) -> Option<&Zip> {
-        if let Content::Zip(zip) = &self.origin.content {
+        if self.stored.get().is_some() {
+            None
+        } else if let Content::Zip(zip) = &self.origin.content {
             Some(zip)
         } else {
             self.downloaded.get()
@@ -265,18 +325,28 @@ impl Package {
     }
 
     fn request(&self) -> Upload {
-        Upload::new(
+        let upload = Upload::new(
             &self.config,
             self.function.name(),
             &self.before,
             &self.origin.content,
-        )
+        );
+        match self.stored.get() {
+            Some(object) => upload.with_object(object, &self.before),
+            None => upload,
+        }
     }
 
     fn refusal(&self, error: &AwsError) -> anyhow::Error {
         let cause = match error.fault {
             Fault::Stale | Fault::Conflict => {
                 "someone else changed the function since it was checked".to_owned()
+            }
+            _ if error.message.starts_with("Signature expired") && self.zip().is_some() => {
+                let advice = "Copy the zip to S3, and write Code: s3://BUCKET/KEY";
+                format!(
+                    "{error}. Either this clock is wrong, or the upload took over five minutes. {advice}"
+                )
             }
             _ if error.lacks_permission() => {
                 format!("{error}. The operator policy alone cannot change code")
@@ -302,6 +372,19 @@ impl Setback {
     fn unsure(error: anyhow::Error) -> Self {
         let stage = Stage::Unsure;
         Self { stage, error }
+    }
+}
+
+/// Why Lambda cannot be sent this code in a request. `None` if it can, or if the code is in AWS already.
+fn why_through_s3(origin: &Origin, target: &DeployedCode) -> Option<&'static str> {
+    if matches!(origin.content, Content::Object(_) | Content::Image(_)) {
+        None
+    } else if origin.bytes > ZIP_BYTES {
+        Some("its zip is over the 50 MB that Lambda takes directly")
+    } else if target.referenced.is_some() {
+        Some("the function reads its code from S3, in the storage mode REFERENCE")
+    } else {
+        None
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use aws_sdk_lambda::error::{ProvideErrorMetadata, SdkError};
 use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::interceptors::Intercept;
 use aws_smithy_runtime_api::client::interceptors::context::BeforeTransmitInterceptorContextMut;
@@ -15,8 +16,11 @@ use aws_smithy_types::body::SdkBody;
 use aws_smithy_types::config_bag::ConfigBag;
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
+use platform::AwsError;
 
 const CHUNK: usize = 64 * 1024;
+/// An upload may take any time, but not stand still for this long. Lambda reads the whole zip before it answers.
+const STALL: Duration = Duration::from_secs(2 * 60);
 
 /// Clones share their count.
 #[derive(Clone, Debug, Default)]
@@ -36,11 +40,25 @@ impl Progress {
         (sent * 100).checked_div(total).unwrap_or(0)
     }
 
-    /// Returns once no byte has left for at least `time`.
-    pub async fn stalled(&self, time: Duration) {
+    /// Awaits a request that has this as its interceptor, unless it stands still.
+    pub async fn watch<T, E>(
+        &self,
+        action: &'static str,
+        request: impl Future<Output = Result<T, SdkError<E>>>,
+    ) -> Result<T, AwsError>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        tokio::select! {
+            answer = Box::pin(request) => answer.map_err(|error| AwsError::new(action, &error)),
+            () = self.stalled() => Err(AwsError::unanswered(action, STALL)),
+        }
+    }
+
+    async fn stalled(&self) {
         loop {
             let before = self.0.sent.load(Relaxed);
-            tokio::time::sleep(time).await;
+            tokio::time::sleep(STALL).await;
             if self.0.sent.load(Relaxed) == before {
                 return;
             }

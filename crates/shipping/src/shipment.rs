@@ -10,6 +10,7 @@ use model::{FunctionEntry, FunctionRef, Manifest, Source};
 use operations::Aws;
 use tokio::sync::Semaphore;
 
+use crate::latest::LatestCallers;
 use crate::limits::ZIP_BYTES;
 use crate::package::{Package, Stage};
 use crate::sources::Sources;
@@ -22,6 +23,8 @@ pub struct Shipment<'a> {
     /// Why it must not be shipped.
     pub problems: Vec<String>,
     sources: &'a Sources,
+    /// The backend's, and so the caller's.
+    account: String,
 }
 
 impl<'a> Shipment<'a> {
@@ -30,13 +33,15 @@ impl<'a> Shipment<'a> {
             packages: Vec::new(),
             problems: Vec::new(),
             sources,
+            account: aws.backend().home.account.clone(),
         };
         if sources.is_empty() {
             return Ok(shipment);
         }
         let publishers = publishers(aws, manifest).await?;
+        let latest_callers = LatestCallers::new(&manifest.traffic);
         let reads = stream::iter(&publishers)
-            .map(|publisher| publisher.prepare(aws, sources))
+            .map(|publisher| publisher.prepare(aws, sources, &latest_callers))
             .buffered(SIDE_BY_SIDE);
         for prepared in reads.collect::<Vec<_>>().await {
             match prepared {
@@ -52,6 +57,10 @@ impl<'a> Shipment<'a> {
         self.packages
             .iter()
             .filter(|package| package.stage() != Stage::Unchanged)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.packages.iter().flat_map(|package| &package.warnings)
     }
 
     /// The hash that each upload would give its function, by the function's ARN. An unknown one is empty.
@@ -85,6 +94,7 @@ impl<'a> Shipment<'a> {
         let spool = &self.sources.spool;
         for package in self.uploads() {
             package.download(spool).await?;
+            package.store(self.sources, &self.account).await?;
         }
         // A single upload that is refused leaves nothing half done.
         if self.uploads().count() > 1 {
@@ -128,7 +138,12 @@ struct Publisher<'m> {
 
 impl Publisher<'_> {
     /// `None` if no entry gives it code.
-    async fn prepare(&self, aws: &Aws, sources: &Sources) -> Result<Option<Package>> {
+    async fn prepare(
+        &self,
+        aws: &Aws,
+        sources: &Sources,
+        latest_callers: &LatestCallers<'_>,
+    ) -> Result<Option<Package>> {
         let function = &self.function;
         let mut given = self
             .entries
@@ -140,7 +155,8 @@ impl Publisher<'_> {
         if let Some(other) = given.find(|other| *other != code) {
             bail!("{function}: it is given both {code} and {other}, but has one $LATEST. Keep one");
         }
-        let package = Package::prepare(aws, function, code, &self.entries, sources).await?;
+        let package =
+            Package::prepare(aws, function, code, &self.entries, sources, latest_callers).await?;
         Ok(Some(package))
     }
 }

@@ -1,13 +1,13 @@
 //! The one call that changes a function's code.
 
-use std::time::Duration;
-
 use aws_sdk_lambda::Client;
 use aws_sdk_lambda::operation::update_function_code::UpdateFunctionCodeOutput;
 use aws_sdk_lambda::operation::update_function_code::builders::UpdateFunctionCodeFluentBuilder;
 use aws_sdk_lambda::primitives::Blob;
+use aws_sdk_lambda::types::S3ObjectStorageMode;
 use aws_smithy_types::timeout::TimeoutConfig;
 use aws_types::SdkConfig;
+use manifest::S3Object;
 use operations::DeployedCode;
 use platform::AwsError;
 
@@ -15,13 +15,11 @@ use crate::origin::Content;
 use crate::progress::Progress;
 
 const ACTION: &str = "lambda:UpdateFunctionCode";
-/// An upload may take any time, but not stand still for this long. Lambda reads the whole zip before it answers.
-const STALL: Duration = Duration::from_secs(2 * 60);
 
 pub(crate) struct Upload(UpdateFunctionCodeFluentBuilder);
 
 impl Upload {
-    /// Replaces `before`, and nothing later. A zip's bytes are added by [`Self::with_zip`].
+    /// Replaces `before`, and nothing later. A zip is added by [`Self::with_zip`] or [`Self::with_object`].
     pub fn new(
         config: &SdkConfig,
         function: &str,
@@ -35,16 +33,27 @@ impl Upload {
             .update_function_code()
             .function_name(function)
             .set_revision_id(before.revision.clone())
-            .architectures(before.architecture.as_str().into())
+            .architectures(before.launch.architecture.as_str().into())
             .set_source_kms_key_arn(before.kms_key.clone());
-        Self(match content {
-            Content::Object(object) => request
-                .s3_bucket(&object.bucket)
-                .s3_key(&object.key)
-                .set_s3_object_version(object.version.clone()),
-            Content::Image(uri) => request.image_uri(uri),
-            Content::Zip(_) | Content::Version(..) => request,
-        })
+        let upload = Self(request);
+        match content {
+            Content::Object(object) => upload.with_object(object, before),
+            Content::Image(uri) => Self(upload.0.image_uri(uri)),
+            Content::Zip(_) | Content::Version(..) => upload,
+        }
+    }
+
+    pub fn with_object(self, object: &S3Object, before: &DeployedCode) -> Self {
+        let request = self
+            .0
+            .s3_bucket(&object.bucket)
+            .s3_key(&object.key)
+            .set_s3_object_version(object.version.clone());
+        if before.referenced.is_none() {
+            return Self(request);
+        }
+        // An update that names no mode goes back to COPY.
+        Self(request.s3_object_storage_mode(S3ObjectStorageMode::Reference))
     }
 
     pub fn with_zip(self, zip: Vec<u8>) -> Self {
@@ -57,11 +66,7 @@ impl Upload {
 
     /// The SDK may send it again, which the revision makes safe.
     pub async fn send(self, progress: &Progress) -> Result<UpdateFunctionCodeOutput, AwsError> {
-        tokio::select! {
-            answer = Box::pin(self.0.customize().interceptor(progress.clone()).send()) => {
-                answer.map_err(|error| AwsError::new(ACTION, &error))
-            }
-            () = progress.stalled(STALL) => Err(AwsError::unanswered(ACTION, STALL)),
-        }
+        let request = self.0.customize().interceptor(progress.clone()).send();
+        progress.watch(ACTION, request).await
     }
 }

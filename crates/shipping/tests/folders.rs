@@ -61,13 +61,13 @@ fn everyone_may_read_and_a_bootstrap_is_executable() {
     let files = folder(&[
         ("bootstrap", 0o600),
         ("bin/tool", 0o700),
-        (".env", 0o600),
+        (".babelrc", 0o600),
         ("café.txt", 0o640),
     ]);
     assert_eq!(
         listing(files.path()),
         [
-            "100644 .env: in .env",
+            "100644 .babelrc: in .babelrc",
             "100755 bin/tool: in bin/tool",
             "100755 bootstrap: in bootstrap",
             "100644 café.txt: in café.txt"
@@ -116,4 +116,189 @@ fn an_empty_folder_a_loop_a_broken_link_and_too_much_are_refused() {
         refusal(&|at| File::create(at.join("model"))?.set_len(251 << 20))
             .contains("limit of 250 MB")
     );
+}
+
+fn plain(names: &[&str]) -> TempDir {
+    let files: Vec<_> = names.iter().map(|name| (*name, 0o644)).collect();
+    folder(&files)
+}
+
+fn write(folder: &TempDir, name: &str, content: impl AsRef<[u8]>) {
+    let path = folder.path().join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, content).unwrap();
+}
+
+fn link(folder: &TempDir, name: &str, target: &str) {
+    let path = folder.path().join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    symlink(target, path).unwrap();
+}
+
+fn names(folder: &Path) -> Vec<String> {
+    let contents = shipping::Contents::of(Cursor::new(zip_folder(folder).unwrap())).unwrap();
+    contents.files().map(str::to_owned).collect()
+}
+
+fn refusal(folder: &Path) -> String {
+    format!("{:#}", zip_folder(folder).map(drop).unwrap_err())
+}
+
+#[test]
+fn each_kind_of_secret_is_refused_by_name_until_the_ignore_file_decides() {
+    for (name, content) in [
+        (".env", "A=1"),
+        ("config/.ENV.production", "A=1"),
+        (".envrc", "A=1"),
+        (".aws/credentials", ""),
+        (".aws/sso/cache/1a.json", ""),
+        (
+            ".npmrc",
+            "fund=false\r\n//example.com/:_authToken = abc\r\n",
+        ),
+        ("keys/id_ed25519", ""),
+        ("tls/server.key", "-----BEGIN EC PRIVATE KEY-----"),
+        ("infra/terraform.tfstate", ""),
+        ("terraform.tfstate.backup", ""),
+    ] {
+        let files = plain(&["index.js"]);
+        write(&files, name, content);
+        assert!(
+            refusal(files.path()).contains(&format!(": {name}. ")),
+            "{name}"
+        );
+        write(&files, ".lambdaignore", format!("/{name}\n"));
+        assert_eq!(names(files.path()), ["index.js"]);
+        write(&files, ".lambdaignore", format!("!/{name}\n"));
+        assert!(names(files.path()).contains(&name.to_owned()), "{name}");
+    }
+}
+
+#[test]
+fn examples_public_keys_and_a_dependencys_own_files_are_no_secrets() {
+    let files = plain(&[
+        ".env.example",
+        ".env.local.sample",
+        "id_rsa.pub",
+        "credentials",
+        "node_modules/bottleneck/.env",
+        "node_modules/@scope/ssh/test/id_rsa",
+        "dotenv/tests/.env",
+    ]);
+    write(&files, ".npmrc", "//example.com/:_authToken=${NPM_TOKEN}");
+    write(&files, "certifi/cacert.pem", "-----BEGIN CERTIFICATE-----");
+    let record = "dotenv/__init__.py,,\r\ndotenv/tests/.env,sha256=a,1\r\n";
+    write(&files, "dotenv-1.0.dist-info/RECORD", record);
+    assert_eq!(names(files.path()).len(), 10);
+
+    write(&files, "dotenv/.env", "A=1");
+    assert!(refusal(files.path()).contains(": dotenv/.env. "));
+}
+
+#[test]
+fn a_link_does_not_hide_a_secret() {
+    for (name, target, named) in [
+        ("deploy", "../home/.ssh/id_rsa", "deploy"),
+        ("settings", "../home/.aws", "settings/credentials"),
+        (
+            "node_modules/shared",
+            "../../shared",
+            "node_modules/shared/.env",
+        ),
+    ] {
+        let files = plain(&[
+            "dist/index.js",
+            "home/.ssh/id_rsa",
+            "home/.aws/credentials",
+            "shared/.env",
+        ]);
+        link(&files, &format!("dist/{name}"), target);
+        let refusal = refusal(&files.path().join("dist"));
+        assert!(refusal.contains(&format!(": {named}. ")), "{refusal}");
+    }
+}
+
+#[test]
+fn taking_in_a_whole_folder_does_not_ask_for_its_secrets() {
+    let files = plain(&["config/app.json", "config/.env"]);
+    write(&files, ".lambdaignore", "*\n!config/\n!config/**\n");
+    assert!(refusal(files.path()).contains(": config/.env. "));
+}
+
+#[test]
+fn the_ignore_file_reads_alike_however_it_was_saved() {
+    let text = "tests/\n\n# Maps\n*.map  \n!keep.map\n/café.txt\nbroken";
+    let windows = text.replace('\n', "\r\n");
+    let wide = format!("\u{feff}{windows}");
+    let wide: Vec<_> = wide.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, saved) in [
+        (".lambdaignore", text.as_bytes().to_vec()),
+        (".lambdaignore", format!("\u{feff}{windows}").into_bytes()),
+        (".lambdaignore", text.replace('\n', "\r").into_bytes()),
+        (".LambdaIgnore", wide),
+    ] {
+        let files = plain(&["a.js", "a.map", "keep.map", "café.txt", "lib/tests/.env"]);
+        write(&files, ".gitignore", "a.js");
+        link(&files, "broken", "../gone");
+        write(&files, name, saved);
+        assert_eq!(names(files.path()), [".gitignore", "a.js", "keep.map"]);
+    }
+}
+
+#[test]
+fn an_ignore_file_that_cannot_be_read_is_refused_with_the_cause() {
+    let files = plain(&["a.js"]);
+    write(&files, ".lambdaignore", "tests/\n[z-a]\n");
+    assert!(refusal(files.path()).contains(".lambdaignore:2"));
+    write(&files, ".lambdaignore", b"caf\xe9.txt");
+    assert!(refusal(files.path()).contains("not valid UTF-8"));
+}
+
+#[test]
+fn a_linked_package_is_refused_if_its_copy_would_miss_a_dependency() {
+    let files = plain(&["app/index.js", "store/node_modules/inner/index.js"]);
+    let description = r#"{"dependencies": {"inner": "1", "absent": "1"}}"#;
+    write(&files, "store/node_modules/outer/package.json", description);
+    link(
+        &files,
+        "app/node_modules/outer",
+        "../../store/node_modules/outer",
+    );
+    let app = files.path().join("app");
+    let refused = refusal(&app);
+    assert!(
+        refused.starts_with("node_modules/outer is a link"),
+        "{refused}"
+    );
+    assert!(refused.contains("needs inner"), "{refused}");
+
+    // Another version of it will not do.
+    write(&files, "app/node_modules/inner/index.js", "");
+    assert!(refusal(&app).contains("needs inner"));
+
+    fs::remove_dir_all(app.join("node_modules/inner")).unwrap();
+    link(
+        &files,
+        "app/node_modules/inner",
+        "../../store/node_modules/inner",
+    );
+    assert!(names(&app).contains(&"node_modules/inner/index.js".to_owned()));
+}
+
+#[test]
+fn links_that_would_multiply_a_folder_without_end_are_refused() {
+    let files = plain(&["p30/index.js"]);
+    for from in 0..30 {
+        for to in from + 1..=30 {
+            link(&files, &format!("p{from}/p{to}"), &format!("../p{to}"));
+        }
+    }
+    assert!(refusal(&files.path().join("p0")).contains("over 100 copies"));
+}
+
+#[test]
+fn a_very_deep_folder_is_zipped() {
+    let name = format!("{}index.js", "d/".repeat(1500));
+    let files = plain(&[&name]);
+    assert_eq!(names(files.path()), [name]);
 }

@@ -43,6 +43,8 @@ pub struct Switches {
     pub durable_timeout: Option<Duration>,
     /// The versions that have an unfinished durable execution.
     pub running_executions: BTreeSet<String>,
+    /// The versions that have a paused one.
+    pub paused_executions: BTreeSet<String>,
 }
 
 impl Switches {

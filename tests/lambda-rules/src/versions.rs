@@ -71,16 +71,23 @@ pub fn durable_executions(
     switches: &Switches,
 ) -> Value {
     let arn = configuration["FunctionArn"].as_str().unwrap_or_default();
-    let running = configuration["Version"]
-        .as_str()
-        .is_some_and(|it| switches.running_executions.contains(it));
-    let wanted = statuses.is_empty() || statuses.iter().any(|status| status == "RUNNING");
-    let execution = json!({
-        "DurableExecutionArn": format!("{arn}/durable-execution/order/1"),
-        "DurableExecutionName": "order",
-        "FunctionArn": arn,
-        "Status": "RUNNING",
-        "StartTimestamp": 1_800_000_000,
-    });
-    json!({"DurableExecutions": Vec::from_iter((running && wanted).then_some(execution))})
+    let version = configuration["Version"].as_str().unwrap_or_default();
+    let status = if switches.running_executions.contains(version) {
+        "RUNNING"
+    } else if switches.paused_executions.contains(version) {
+        "PAUSED"
+    } else {
+        "SUCCEEDED"
+    };
+    let mut executions = Vec::new();
+    if statuses.is_empty() || statuses.iter().any(|wanted| wanted == status) {
+        executions.push(json!({
+            "DurableExecutionArn": format!("{arn}/durable-execution/order/1"),
+            "DurableExecutionName": "order",
+            "FunctionArn": arn,
+            "Status": status,
+            "StartTimestamp": 1_800_000_000,
+        }));
+    }
+    json!({"DurableExecutions": executions})
 }

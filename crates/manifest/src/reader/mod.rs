@@ -105,7 +105,8 @@ impl<'a> Reader<'a> {
             position: entry.position,
         };
         let key: String = entry.key.chars().take(40).collect();
-        Err(origin.error(format!("unknown key {key:?}{advice}")))
+        let error = origin.error(format!("unknown key {key:?}{advice}"));
+        Err(error.of_unknown_key())
     }
 }
 

@@ -36,7 +36,7 @@ impl<'a> Sections<'a> {
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        T::deserialize(self.reader())
+        T::deserialize(self.reader()).map_err(Error::of_form)
     }
 
     pub fn origin(&self) -> Origin {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::scalars::{
-    self, AliasName, CodeHash, Count, Description, Flag, Fraction, Function, Version,
+    self, Adopt, AliasName, CodeHash, Count, Description, Flag, Fraction, Function, Version,
     VersionDescription,
 };
 use super::traffic::TrafficKeys;
@@ -28,7 +28,7 @@ struct AliasKeys {
     code_sha256: Option<CodeHash>,
     version_description: Option<VersionDescription>,
     create_only: Option<Flag>,
-    adopt: Option<Flag>,
+    adopt: Option<Adopt>,
 }
 
 /// Reads Custom::LambdaAlias as a release of one function, whose key is its name.
@@ -58,6 +58,7 @@ pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
         provisioned_concurrency: provisioned_concurrency_config.map(|config| config.executions()),
         create_only: Flag::is_on(create_only),
         no_canary: false,
+        allow_latest: false,
         analysis: traffic.take_analysis()?,
     };
     let keys = Keys::only(&function.name);
@@ -72,10 +73,12 @@ pub fn read_alias_resource(document: &Document) -> Result<Manifest, Error> {
         ..Selection::default()
     };
     let traffic = traffic.normalise(&selection, &keys)?;
+    let adoption = adopt.map(|adopt| adopt.0).unwrap_or_default();
     Ok(Manifest {
         selection,
         traffic,
-        adopt: Flag::is_on(adopt),
+        adopt: adoption.is_on,
+        is_retained: adoption.is_retained,
         ..Manifest::default()
     })
 }

@@ -77,6 +77,8 @@ pub(super) struct EntryKeys {
     code: Option<At<CodeSource>>,
     /// Command line only: upload the code that runs at this FUNCTION:ALIAS or qualified ARN first.
     code_from: Option<At<CodeOrigin>>,
+    /// With Code or CodeFrom: upload even though callers of $LATEST get the code before any step, hook or alarm.
+    allow_latest: Option<At<Flag>>,
     /// The description of a newly published version.
     version_description: Option<VersionDescription>,
     /// The alias's description.
@@ -160,6 +162,7 @@ impl EntryKeys {
             code_sha256: _,
             code: _,
             code_from: _,
+            allow_latest: _,
             version_description: _,
             alias,
             version,
@@ -206,6 +209,7 @@ impl EntryKeys {
             depends_on: _,
             code: _,
             code_from: _,
+            allow_latest,
             alias,
             version,
             from_alias,
@@ -224,6 +228,13 @@ impl EntryKeys {
             let cause =
                 "with CreateOnly, the alias would never move to this code. Remove one of them";
             return Err(code.origin.error(cause));
+        }
+        if let Some(allowed) = &allow_latest
+            && new_code.is_none()
+        {
+            let cause =
+                "in an entry, it concerns only an upload: give Code or CodeFrom, or remove it";
+            return Err(allowed.origin.error(cause));
         }
         let source = match (version, from_alias) {
             (Some(version), Some(_)) => {
@@ -252,6 +263,7 @@ impl EntryKeys {
             provisioned_concurrency: provisioned.or(defaults.provisioned_concurrency),
             create_only,
             no_canary,
+            allow_latest: allow_latest.is_some_and(|allowed| allowed.value.0),
             analysis: if no_canary { None } else { analysis },
         })
     }

@@ -13,7 +13,7 @@ use super::Many;
 use super::alias::ProvisionedConcurrencyConfig;
 use super::fleet::FleetKeys;
 use super::functions::{self, EntryKeys, Functions, Keyed};
-use super::scalars::{AliasName, Description, Flag, Label, VersionDescription};
+use super::scalars::{Adopt, AliasName, Description, Flag, Label, VersionDescription};
 use super::traffic::TrafficKeys;
 use crate::error::{Blame, Error, Origin};
 use crate::property::FUNCTION_ATTRIBUTES;
@@ -46,8 +46,8 @@ pub(super) struct ReleaseKeys {
     provisioned_concurrency_config: Option<ProvisionedConcurrencyConfig>,
     /// Create missing aliases, but move none.
     create_only: Option<Flag>,
-    /// Custom::LambdaRelease only: take over aliases that are native resources of the same stack.
-    adopt: Option<Flag>,
+    /// Custom::LambdaRelease only: take over aliases that are native resources of the same stack. Retained is your word that CloudFormation will keep them.
+    adopt: Option<Adopt>,
     /// Custom::LambdaRelease only: what to return, out of KEY.Version, KEY.VersionArn and KEY.AliasArn.
     attributes: Option<Many<At<Label>>>,
 }
@@ -100,7 +100,8 @@ fn read(
     let fleet: FleetKeys = sections.read()?;
     let wave_approvals = fleet.approvals();
     let fleet = fleet.normalise()?;
-    let adopt = Flag::is_on(written.adopt.take());
+    let adoption = written.adopt.take().map(|adopt| adopt.0);
+    let adoption = adoption.unwrap_or_default();
     let attributes = written.attributes.take();
     if document.may_be_empty && written.selects_nothing() {
         return Ok(Manifest {
@@ -137,7 +138,8 @@ fn read(
         selection: draft.selection,
         traffic,
         fleet,
-        adopt,
+        adopt: adoption.is_on,
+        is_retained: adoption.is_retained,
         attributes,
     })
 }
@@ -200,6 +202,7 @@ impl ReleaseKeys {
             code_sha256: None,
             extra: None,
             no_canary: false,
+            allow_latest: false,
         };
         let stack = stack_name.map(|stack| stack.value);
         let draft = functions::draft(entries, stack, exclude, &defaults)?;

@@ -50,6 +50,7 @@ macro_rules! schema {
 }
 
 scalar!(Flag(bool), flag, {"type": ["boolean", "string"], "pattern": "^([Tt]rue|TRUE|[Ff]alse|FALSE)$"});
+scalar!(Adopt(Adoption), adoption, {"type": ["boolean", "string"], "examples": [true, "Retained"]});
 scalar!(Count(u32), count, {"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$"});
 scalar!(Kept(u32), kept, {"type": ["integer", "string"], "minimum": 1, "pattern": "^[0-9]*[1-9][0-9]*$"});
 scalar!(Wait(Duration), duration, {"type": ["number", "string"], "minimum": 0, "examples": [90, "90s", "1m30s"]});
@@ -82,6 +83,12 @@ scalar!(Alarm(AlarmRef), alarm, {"type": "string", "minLength": 1});
 scalar!(Region(String), region, {"type": "string", "pattern": "^[a-z]+(-[a-z]+)+-[0-9]+$"});
 scalar!(Unit(String), unit, {"type": "string", "pattern": "^(ou-[a-z0-9]+-[a-z0-9]+|r-[a-z0-9]+)$"});
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Adoption {
+    pub is_on: bool,
+    pub is_retained: bool,
+}
+
 impl Flag {
     /// A flag that is left out is off.
     pub fn is_on(flag: Option<Self>) -> bool {
@@ -108,6 +115,16 @@ fn tenant_id(text: &str) -> Result<String, String> {
 
 fn flag(text: &str) -> Result<bool, String> {
     property::boolean(text).map_or_else(|| refuse(text, "true or false"), Ok)
+}
+
+fn adoption(text: &str) -> Result<Adoption, String> {
+    let is_retained = property::same_key(text, "Retained");
+    let is_on = match property::boolean(text) {
+        Some(is_on) => is_on,
+        None if is_retained => true,
+        None => return refuse(text, "true, false or Retained"),
+    };
+    Ok(Adoption { is_on, is_retained })
 }
 
 fn count(text: &str) -> Result<u32, String> {

@@ -5,6 +5,7 @@ mod fleets;
 mod limits;
 mod resources;
 mod selection;
+mod templates;
 mod text;
 mod traffic;
 

@@ -28,7 +28,7 @@ async fn a_release_that_would_be_refused_uploads_nothing() {
     billing.set_alias("latest", Alias::on("$LATEST")).await;
     File::create(bed.folder().join("large.zip"))
         .unwrap()
-        .set_len((50 << 20) + 1)
+        .set_len((250 << 20) + 1)
         .unwrap();
     let bucket = bed.upload("empty", "").await;
 
@@ -53,7 +53,7 @@ async fn a_release_that_would_be_refused_uploads_nothing() {
         (
             json!({"FunctionName": name, "Code": "large.zip"}),
             String::new(),
-            "Copy the zip to S3",
+            "limit of 250 MB",
         ),
         (
             json!({"FunctionName": name, "Code": format!("s3://{bucket}/gone.zip")}),

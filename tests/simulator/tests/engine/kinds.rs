@@ -106,9 +106,10 @@ fn pruning_spares_a_durable_functions_versions_if_it_may_not_list_their_executio
 }
 
 #[test]
-fn pruning_spares_a_version_with_a_running_durable_execution() {
+fn pruning_spares_a_version_with_a_running_or_paused_durable_execution() {
     simulate(async |backend| {
-        let mut orders = Function::with_versions(4);
+        let mut orders = Function::with_versions(5);
+        orders.switches.paused_executions.insert("4".to_owned());
         orders.switches.durable_timeout = Some(seconds(60));
         orders.switches.running_executions.insert("2".to_owned());
         backend

@@ -75,6 +75,18 @@ impl World {
         admitted
     }
 
+    fn every_mapping(&mut self, place: &Place) -> serde_json::Value {
+        let Place { account, region } = place;
+        let mut mappings = Vec::new();
+        for (name, function) in &self.site(place).functions {
+            for qualifier in &function.mappings {
+                let arn = format!("arn:aws:lambda:{region}:{account}:function:{name}:{qualifier}");
+                mappings.push(json!({"UUID": "mapping", "FunctionArn": arn, "State": "Enabled"}));
+            }
+        }
+        json!({"EventSourceMappings": mappings})
+    }
+
     pub(super) fn serve_lambda(&mut self, call: &Call) -> Result<Answer, Refusal> {
         if !self.admit(&call.place, &call.action) {
             self.throttled += 1;
@@ -82,6 +94,9 @@ impl World {
         }
         if let Some(listing) = self.list_site(call) {
             return Ok(listing);
+        }
+        if call.action == "lambda:ListEventSourceMappings" && call.text("FunctionName").is_none() {
+            return Ok(Answer::Document(self.every_mapping(&call.place)));
         }
         let (name, to) = address(call, self.now())?;
         let functions = &mut self.sites.entry(call.place.clone()).or_default().functions;

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use model::{
     AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Listed, OpenRelease, Owner,
     Pass, Place, Plan, Release, RunningCall, Steering, Stop, Target, Trial, VersionRecord,
+    WatchEntry,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -150,6 +151,19 @@ pub fn steering(id: &str) -> Key<Steering> {
 
 pub fn trial(id: &str, target: u32) -> Key<Trial> {
     of_release(id, format!("trial#{target:06}")).holding(trial::TRIAL)
+}
+
+/// The watch after landing keeps a trial of its own.
+pub fn watch(id: &str, target: u32) -> Key<Trial> {
+    of_release(id, format!("watch#{target:06}")).holding(trial::TRIAL)
+}
+
+pub fn watch_entry(id: &str, target: u32) -> Key<WatchEntry> {
+    of_index("watch", format!("release#{id}#{target:06}")).plain()
+}
+
+pub fn all_watch_entries() -> Span<WatchEntry> {
+    of_index("watch", "release#").plain().and_below()
 }
 
 pub fn trials(id: &str, first: u32, last: u32) -> Span<Trial> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Hold, Kind, Owner, Routing, is_default};
+use crate::{Actor, Hold, Kind, Owner, Routing, Suspicion, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
@@ -34,6 +34,9 @@ pub struct AliasRecord {
     /// Who lifted the last freeze, until a release moves the alias.
     #[serde(skip_serializing_if = "is_default")]
     pub unfrozen_by: Option<Actor>,
+    /// It says nothing once the alias has left that version.
+    #[serde(skip_serializing_if = "is_default")]
+    pub suspect: Option<Suspicion>,
 }
 
 /// Where the last release left an alias.

@@ -50,6 +50,8 @@ pub struct RollbackOptions {
     pub named: Option<String>,
     /// The release had not ended when the person asked, so its code is held whether it lands or not.
     pub while_running: bool,
+    /// The watch takes back just these, and holds only the code of `named`. Empty means all.
+    pub aliases: Vec<AliasId>,
 }
 
 /// One alias of a [`Plan::Return`].
@@ -172,7 +174,8 @@ impl Plan {
 
 impl RollbackOptions {
     pub fn covers(&self, change: &AliasChange) -> bool {
-        self.only.is_empty() || self.only.iter().any(|name| change.is_named(name))
+        let is_named = self.only.is_empty() || self.only.iter().any(|name| change.is_named(name));
+        is_named && (self.aliases.is_empty() || self.aliases.contains(&change.alias))
     }
 }
 

@@ -82,10 +82,12 @@ impl<'a> Chooser<'a> {
             }
             self.check_not_frozen(change)?;
         }
-        if let Some(analysis) = &mut change.settings.analysis
-            && let Some(runtime) = version.runtime()
-        {
-            analysis.suit_runtime(runtime);
+        if let Some(analysis) = &mut change.settings.analysis {
+            match version.runtime() {
+                Some(runtime) => analysis.suit_runtime(runtime),
+                None if version.is_image() => analysis.suit_image(),
+                None => {}
+            }
         }
         change.choice = Choice::Starting(routing.clone());
         if !self.function.is_ready(version)? {

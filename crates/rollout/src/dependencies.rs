@@ -56,6 +56,35 @@ pub(crate) fn dependencies_of_movers(
     found
 }
 
+/// The alias with this key, and every one that depends on it, directly or through others.
+pub(crate) fn with_dependents<'a>(
+    selection: &'a Selection,
+    changes: &'a [AliasChange],
+    key: &'a str,
+) -> Vec<&'a AliasChange> {
+    let entries = &selection.functions;
+    let mut keys = vec![key];
+    if let Some(change) = changes.iter().find(|change| change.key == key) {
+        let own = entries.iter().filter(|entry| is_for(entry, change));
+        keys.extend(own.map(|entry| entry.key.as_str()));
+    }
+    let is_new_dependent = |entry: &FunctionEntry, keys: &[&str]| {
+        let depends = entry
+            .depends_on
+            .iter()
+            .any(|key| keys.contains(&key.as_str()));
+        depends && !keys.contains(&entry.key.as_str())
+    };
+    while let Some(entry) = entries.iter().find(|entry| is_new_dependent(entry, &keys)) {
+        keys.push(&entry.key);
+    }
+    let is_listed = |change: &&AliasChange| {
+        let mut own = entries.iter().filter(|entry| is_for(entry, change));
+        change.key == key || own.any(|entry| keys.contains(&entry.key.as_str()))
+    };
+    changes.iter().filter(is_listed).collect()
+}
+
 fn is_for(entry: &FunctionEntry, change: &AliasChange) -> bool {
     let names_its_function = entry.function.as_ref().is_some_and(|function| {
         function.name == change.alias.function

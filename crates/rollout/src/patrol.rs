@@ -8,6 +8,7 @@ use model::{Ending, OpenRelease, Phase};
 use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 
+use crate::analysis::after_landing;
 use crate::announcer::announce;
 use crate::context::WorkerCall;
 use crate::{Error, Responder, expiry, way_back};
@@ -47,8 +48,14 @@ pub(crate) async fn patrol(call: &WorkerCall<'_>, responder: &impl Responder, se
         };
         expiry::expire(call, responder, Duration::from_hours(24) * days, until).await
     };
-    let outcomes = tokio::join!(listing, expiring, visit_open_releases(call, responder));
-    for error in <[_; 3]>::from(outcomes).into_iter().filter_map(Result::err) {
+    let watching = Box::pin(after_landing::patrol(call, until));
+    let outcomes = tokio::join!(
+        listing,
+        expiring,
+        visit_open_releases(call, responder),
+        watching
+    );
+    for error in <[_; 4]>::from(outcomes).into_iter().filter_map(Result::err) {
         tracing::error!("the patrol was cut short: {error}");
     }
 }

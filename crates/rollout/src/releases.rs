@@ -134,6 +134,7 @@ impl Releases {
             {
                 if options.only.is_empty() {
                     options.only = its_own.only;
+                    options.aliases = its_own.aliases;
                 }
                 id = earlier;
                 continue;

@@ -37,6 +37,8 @@ pub struct Metrics {
     calls: HashMap<String, Vec<Calls>>,
     /// Seconds until a call shows.
     pub lag: f64,
+    /// No call shows that began at this time or later.
+    pub silent_from: Option<f64>,
     /// At most this many points are in a page. CloudWatch's own limit is 100,800.
     pub page_size: Option<usize>,
     /// Every result has this status, and no points.
@@ -144,6 +146,7 @@ impl Metrics {
             };
             if time.contains(&calls.at)
                 && calls.at + self.lag <= now
+                && self.silent_from.is_none_or(|from| calls.at < from)
                 && version.is_none_or(|version| *version == calls.version)
                 && resource
                     .is_none_or(|resource| *resource == format!("{function}:{}", calls.alias))

@@ -100,18 +100,14 @@ impl TrafficKeys {
             value: mut steps,
         } = all_steps(strategy, steps)?;
         let full = steps.pop_if(|last| last.weight >= 1.0);
-        let wait_for_calls = selection
-            .settings()
-            .filter_map(|settings| settings.analysis.as_ref())
-            .map(Analysis::longest_wait)
-            .max();
-        if wait_for_calls.is_some() && steps.is_empty() {
-            let advice = "give Steps, or a Strategy such as Canary10Percent5Minutes";
-            return Err(origin.error(format!(
-                "Analysis compares two versions side by side, so it needs a canary: {advice}"
-            )));
-        }
+        // Without a partial step, Analysis only watches after landing.
+        let mut wait_for_calls = None;
         if !steps.is_empty() {
+            wait_for_calls = selection
+                .settings()
+                .filter_map(|settings| settings.analysis.as_ref())
+                .map(Analysis::longest_wait)
+                .max();
             refuse_lasting_splits(selection, &origin)?;
         }
         at_most(limits::ALARMS, "alarms", &alarms.0)?;

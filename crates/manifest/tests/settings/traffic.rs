@@ -149,7 +149,6 @@ fn approvals_and_analysis_that_cannot_work_are_refused() {
             "how long to wait for an approval",
         ),
         ("Steps: {Weight: 10, Wait: 1, Approval: }", "Approval"),
-        ("Analysis: true", "needs a canary"),
         ("Steps: {Weight: 10, Wait: 1}\nAnalysis:", "found nothing"),
         (
             "Steps: {Weight: 10, Wait: 1}\nAnalysis: {ErrorTolerance: 0.5}",

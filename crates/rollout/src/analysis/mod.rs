@@ -1,5 +1,6 @@
 //! Feeds the judge while a canary waits, and acts on its verdict. `after_landing` goes on from there.
 
+pub(crate) mod after_landing;
 mod conclusion;
 mod facts;
 mod logs;

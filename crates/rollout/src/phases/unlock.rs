@@ -7,6 +7,7 @@ use model::{
     Purpose, Release, Routing, Source, Target,
 };
 
+use crate::analysis::after_landing;
 use crate::context::{Context, Halt};
 use crate::holds::HoldEdit;
 use crate::way_back::is_back;
@@ -22,6 +23,7 @@ enum Claim {
 }
 
 pub(crate) async fn unlock(context: &Context<'_>, target: &Target) -> Result<(), Halt> {
+    after_landing::begin(context, target).await?;
     let unfinished = target.changes.iter().filter(|change| !change.unlocked);
     let unlocks =
         stream::iter(unfinished).map(|change| unlock_alias(context, &target.hold_rule, change));

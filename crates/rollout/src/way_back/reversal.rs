@@ -125,6 +125,14 @@ impl Reversal<'_> {
         if !self.is_a_judgement || self.undone.ending != Some(Ending::Released) {
             return HoldRule::Leave;
         }
+        if let Some(named) = &self.options.named
+            && !self.options.aliases.is_empty()
+        {
+            return HoldRule::RejectOne {
+                named: named.clone(),
+                leader: None,
+            };
+        }
         match self.undone.kind {
             Kind::Release => HoldRule::rejecting(self.options.named.as_deref(), &undone.changes),
             Kind::Restore => HoldRule::Lift,

@@ -1,5 +1,7 @@
 //! The worker feeds the judge, and acts on what it says.
 
+pub mod after_landing;
+
 use judge::Verdict;
 use model::Ending::{Released, RolledBack};
 use model::{Actor, FailureCode, Release};

@@ -221,6 +221,8 @@ fn a_slowdown_that_there_is_no_time_to_settle_lands_as_suspect() {
         assert_ends(&release, Released, &["landed as suspect", "is slower"]);
         assert_eq!(release.judged.as_ref().unwrap().verdict, Verdict::InDoubt);
         assert!(states(&backend, &release).contains(&"Suspect".to_owned()));
+        let record = crate::analysis::after_landing::record(&backend, "orders").await;
+        assert_eq!(record.suspect.expect("status shows it").version, "2");
     });
 }
 

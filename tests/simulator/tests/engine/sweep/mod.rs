@@ -8,6 +8,7 @@ mod run;
 mod scenarios;
 mod trouble;
 mod verdict;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -70,7 +71,17 @@ fn whichever_call_goes_wrong_each_gate_needs_its_own_approval_and_none_is_lost()
 
 #[test]
 fn whichever_call_goes_wrong_a_worse_canary_is_undone() {
-    sweep(&[NO_WORSE, WORSE], setting("SWEEP_RUNS", SAMPLE));
+    sweep(&[NO_WORSE, WORSE, THROWING], setting("SWEEP_RUNS", SAMPLE));
+}
+
+#[test]
+fn whichever_call_goes_wrong_a_doubt_is_settled_or_undoes() {
+    sweep(&[NO_METRICS, THIN_TRAFFIC], setting("SWEEP_RUNS", SAMPLE));
+}
+
+#[test]
+fn whichever_call_goes_wrong_the_watch_takes_back_what_never_worked_and_nothing_else() {
+    watch::sweep(setting("SWEEP_RUNS", SAMPLE));
 }
 
 #[test]
@@ -82,6 +93,7 @@ fn mixed_troubles_break_no_promise() {
 #[ignore = "tens of thousands of runs"]
 fn slow_no_trouble_at_any_call_breaks_a_promise() {
     sweep(ALL, u64::MAX);
+    watch::sweep(u64::MAX);
     mix(100);
 }
 

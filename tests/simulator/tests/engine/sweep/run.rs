@@ -12,9 +12,9 @@ use simulator::{Backend, Sent, Stack};
 use tokio::time::sleep;
 
 use super::gates::{self, Approval};
-use super::scenarios::{Request, Scenario, Upset};
+use super::scenarios::{Request, Scenario, THIN_TRAFFIC, Upset};
 use super::trouble::{Name, Planned, Script};
-use crate::support::seconds;
+use crate::support::{live, seconds};
 
 /// Long enough for any late write to land, and for a release that nobody tends to count as lost.
 const SETTLE: Duration = Duration::from_secs(150);
@@ -149,17 +149,37 @@ impl Run {
 
 /// Only a judged release needs any, and some from before it.
 async fn send_traffic(backend: &Backend, scenario: &Scenario) {
-    if scenario.manifest.concat().contains("Analysis") {
-        let errors = f64::from(scenario.upset == Some(Upset::Errors));
-        backend.send_traffic(3000, move |function, version| {
-            Behaviour::failing(if (function, version) == ("billing", "4") {
-                errors
-            } else {
-                0.0
-            })
-        });
-        sleep(seconds(300)).await;
+    if !scenario.manifest.concat().contains("Analysis") {
+        return;
     }
+    let billing = match scenario.upset {
+        Some(Upset::Errors) => Behaviour::failing(1.0),
+        Some(Upset::Exceptions) => Behaviour::throwing_unseen(1.0),
+        _ => Behaviour::HEALTHY,
+    };
+    let is_cold_when_thin = scenario.name == THIN_TRAFFIC.name;
+    let functions = scenario.functions;
+    let caller = backend.clone();
+    backend.spawn(async move {
+        loop {
+            for &function in functions {
+                let mut world = caller.world();
+                let extra = live(&mut world, function).and_then(|routing| routing.extra);
+                let is_thin = extra.is_some_and(|(_, weight)| weight < 0.5);
+                let home = world.home.clone();
+                world.call_live(&home, function, 200, |version| match (function, version) {
+                    (_, "4") if is_cold_when_thin && is_thin => Behaviour {
+                        milliseconds: 150.0,
+                        ..Behaviour::HEALTHY
+                    },
+                    ("billing", "4") => billing,
+                    _ => Behaviour::HEALTHY,
+                });
+            }
+            sleep(seconds(20)).await;
+        }
+    });
+    sleep(seconds(300)).await;
 }
 
 fn build(backend: &Backend, scenario: &Scenario) -> Vec<Name> {
@@ -281,7 +301,13 @@ async fn upset(
 ) -> Option<Duration> {
     let (first, last) = (&aliases[0].name.0, &aliases[aliases.len() - 1].name.0);
     match scenario.upset? {
-        Upset::HookFails | Upset::Errors => return None,
+        Upset::HookFails | Upset::Errors | Upset::Exceptions => return None,
+        Upset::NoMetrics => {
+            let mut world = backend.world();
+            let now = World::timestamp(world.now()).as_second() as f64;
+            world.home_site().metrics.silent_from = Some(now);
+            return None;
+        }
         Upset::Alarm => {
             backend
                 .until(|world| world.alias_writes.iter().any(|write| write.place == *last))

@@ -51,6 +51,10 @@ pub enum Upset {
     Abort,
     /// Every call to the new version of `billing` fails.
     Errors,
+    /// Each of them logs an exception instead, and Lambda counts no error.
+    Exceptions,
+    /// No metric arrives once the release has begun.
+    NoMetrics,
 }
 
 impl Request {
@@ -270,6 +274,24 @@ pub const WORSE: Scenario = Scenario {
     ..NO_WORSE
 };
 
+pub const THROWING: Scenario = Scenario {
+    name: "a canary that logs exceptions",
+    upset: Some(Upset::Exceptions),
+    ..WORSE
+};
+
+pub const NO_METRICS: Scenario = Scenario {
+    name: "a canary whose doubt is never settled",
+    upset: Some(Upset::NoMetrics),
+    ..WORSE
+};
+
+/// Its new versions are slower until they have half the traffic.
+pub const THIN_TRAFFIC: Scenario = Scenario {
+    name: "a slowdown that the step at 50% clears",
+    ..NO_WORSE
+};
+
 pub const ALL: &[Scenario] = &[
     CANARY,
     FAILED_HOOK,
@@ -291,4 +313,7 @@ pub const ALL: &[Scenario] = &[
     SILENCE,
     NO_WORSE,
     WORSE,
+    THROWING,
+    NO_METRICS,
+    THIN_TRAFFIC,
 ];

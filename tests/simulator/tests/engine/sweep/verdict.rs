@@ -392,8 +392,15 @@ impl Run {
     /// An engine that gave up at the first trouble would keep every other promise.
     fn earned_its_ending(&self) -> Verdict {
         let (ending, usual) = (self.ending(), self.scenario.ending);
+        // Logs that cannot be read undo nothing.
+        let could_read_logs = !self.met(|strike| {
+            let lasts = matches!(strike.trouble, Trouble::ForGood(..) | Trouble::Outage(..));
+            lasts && ["logs", "lambda"].contains(&strike.victim.service())
+        });
         let is_upset = self.scenario.upset.is_some_and(|it| {
-            matches!(it, Upset::HookFails | Upset::Errors) || self.called_back_at.is_some()
+            matches!(it, Upset::HookFails | Upset::Errors | Upset::NoMetrics)
+                || (it == Upset::Exceptions && could_read_logs)
+                || self.called_back_at.is_some()
         });
         ensure!(
             !is_upset || ending != Some(Ending::Released),
@@ -422,7 +429,7 @@ impl Run {
     }
 }
 
-fn is_late(strike: &Strike) -> bool {
+pub fn is_late(strike: &Strike) -> bool {
     matches!(strike.trouble.fault(), Some(Fault::LandsAfter(_)))
 }
 

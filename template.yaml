@@ -885,6 +885,12 @@ Resources:
               - Effect: Allow
                 Action: cloudformation:ListStackResources
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/*
+              # For Adopt, to see that CloudFormation will keep a native alias.
+              - Effect: Allow
+                Action: ["cloudformation:DescribeChangeSet", "cloudformation:DescribeStacks", "cloudformation:GetTemplate"]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:changeSet/*
+                  - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
               - Effect: Allow
                 Action:
                   - lambda:CreateAlias
@@ -1019,6 +1025,10 @@ Outputs:
   Format:
     Description: The format of the journal. The command line works only with a backend of its own format.
     Value: "2"
+  NotificationsRoleArn:
+    Condition: HasTopic
+    Description: The role that publishes to the topic. An encrypted topic's key must admit it.
+    Value: !GetAtt NotificationsRole.Arn
   JournalTable:
     Description: The table that records releases.
     Value: !Ref Journal

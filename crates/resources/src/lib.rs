@@ -11,6 +11,7 @@ mod front_door;
 mod inspection;
 mod invoke;
 mod macro_notes;
+mod native_aliases;
 mod pending_reply;
 mod problem;
 mod release;

@@ -5,13 +5,14 @@ use std::time::Duration;
 use custom_resource::{Reply, ReplySender, Undelivered};
 use jiff::Timestamp;
 use journal::{Journal, Stored, keys};
-use model::{Failure, FailureCode, Owner, Release, Target};
+use model::{Failure, FailureCode, Manifest, Owner, Release, Target};
 use operations::Aws;
 use rollout::{Error, Responder};
 use tracing::Instrument;
 
 use crate::admission::record_outcome;
 use crate::invoke::forget_properties;
+use crate::native_aliases;
 use crate::pending_reply::PendingReply;
 use crate::requests::Requests;
 
@@ -59,12 +60,24 @@ impl StackResponder {
 }
 
 impl Responder for StackResponder {
-    async fn validate(&self, release: &Release, first: &Target) -> Result<Option<Failure>, Error> {
-        let Some(pending) = self.pending_reply(release).await? else {
+    async fn validate(
+        &self,
+        release: &Release,
+        manifest: &Manifest,
+        target: &Target,
+    ) -> Result<Option<Failure>, Error> {
+        let Some(owner) = &release.owner else {
             return Ok(None);
         };
-        let refusal = pending.validate(self.aws.backend(), &first.changes).err();
-        Ok(refusal.map(|reason| Failure::new(FailureCode::Invalid, reason)))
+        // A reply is made of the first target.
+        if target.index == 0
+            && let Some(pending) = self.pending_reply(release).await?
+            && let Err(reason) = pending.validate(self.aws.backend(), &target.changes)
+        {
+            return Ok(Some(Failure::new(FailureCode::Invalid, reason)));
+        }
+        let natives = native_aliases::check(&self.aws, &owner.stack_id, manifest, &target.changes);
+        Ok(Box::pin(natives).await.err())
     }
 
     async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {

@@ -1,17 +1,18 @@
 //! What the engine needs of whoever waits for a release.
 
 use jiff::Timestamp;
-use model::{Failure, Owner, Release, Target};
+use model::{Failure, Manifest, Owner, Release, Target};
 
 use crate::Error;
 
 /// The worker's side of the front door that waits for a release.
 pub trait Responder {
-    /// May refuse a release once its functions are known, before anything is written.
+    /// May refuse a release once a target's functions are known, before anything is written there.
     fn validate(
         &self,
         release: &Release,
-        first: &Target,
+        manifest: &Manifest,
+        target: &Target,
     ) -> impl Future<Output = Result<Option<Failure>, Error>>;
 
     /// Delivers the outcome of a release that is over. After an `Err` or a crash it is called again.

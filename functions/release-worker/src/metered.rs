@@ -1,7 +1,7 @@
 //! Reports endings and stuck releases to CloudWatch, as log lines in its embedded metric format.
 
 use jiff::Timestamp;
-use model::{Ending, Failure, Kind, Owner, Release, Target};
+use model::{Ending, Failure, Kind, Manifest, Owner, Release, Target};
 use operations::Aws;
 use platform::Clock;
 use rollout::{Error, Responder};
@@ -51,8 +51,13 @@ impl<R> Metered<R> {
 }
 
 impl<R: Responder> Responder for Metered<R> {
-    async fn validate(&self, release: &Release, first: &Target) -> Result<Option<Failure>, Error> {
-        self.responder.validate(release, first).await
+    async fn validate(
+        &self,
+        release: &Release,
+        manifest: &Manifest,
+        target: &Target,
+    ) -> Result<Option<Failure>, Error> {
+        self.responder.validate(release, manifest, target).await
     }
 
     /// Reports first: a reply that cannot be delivered must not keep the alarm on `Stuck` quiet.

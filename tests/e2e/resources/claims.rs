@@ -78,11 +78,53 @@ async fn a_native_alias_of_the_same_stack_is_refused_until_it_is_retained_and_ad
     );
     assert!(lambda_writes(&bed).is_empty());
 
-    stack
-        .deploy(&ours(json!({"Adopt": true})), &[])
-        .await
-        .unwrap();
+    // With no change set, nothing shows the policy of a resource that has left the template.
+    let adopting = ours(json!({"Adopt": true}));
+    let refusal = stack.deploy(&adopting, &[]).await.unwrap_err();
+    assert!(refusal.contains("write Adopt: Retained"), "{refusal}");
+    assert!(lambda_writes(&bed).is_empty());
+
+    stack.change(&adopting).await.unwrap();
     assert_eq!(hello.alias("live").await, Some(Alias::on("2")));
+}
+
+#[tokio::test]
+async fn adopt_is_refused_when_the_stack_is_seen_to_delete_the_alias_whatever_its_author_says() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    let stack = bed.stack("app");
+    let properties = live(&hello, json!({"FunctionVersion": hello.publish().await}));
+    let mut native = json!({"Type": "AWS::Lambda::Alias", "Properties": properties});
+    let before = template(&[("Native", native.clone())], &[]);
+    stack.deploy(&before, &[]).await.unwrap();
+    let ours = |adopt| {
+        (
+            "Live",
+            custom("Alias", live(&hello, json!({"Adopt": adopt}))),
+        )
+    };
+
+    for adopt in ["true", "Retained"] {
+        let replaced = template(&[ours(adopt)], &[]);
+        let both = template(&[("Native", native.clone()), ours(adopt)], &[]);
+        for refusal in [
+            stack.change(&replaced).await,
+            stack.deploy(&both, &[]).await,
+        ] {
+            let refusal = refusal.unwrap_err();
+            assert!(refusal.contains("clean-up would delete it"), "{refusal}");
+        }
+    }
+    assert!(lambda_writes(&bed).is_empty());
+
+    native["DeletionPolicy"] = "Retain".into();
+    let retained = template(&[("Native", native)], &[]);
+    stack.deploy(&retained, &[]).await.unwrap();
+    let denied = bed.on("cloudformation:GetTemplate").deny();
+    let replaced = template(&[ours("retained")], &[]);
+    stack.deploy(&replaced, &[]).await.unwrap();
+    denied.assert_fired();
+    assert!(hello.alias("live").await.is_some());
 }
 
 #[tokio::test]

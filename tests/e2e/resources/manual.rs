@@ -149,3 +149,26 @@ async fn a_manual_invocation_across_a_fleet_gets_its_true_outcome() {
     }
     assert_eq!(hello.runs().len(), 2);
 }
+
+#[tokio::test]
+async fn an_inspection_counts_missing_aliases_sees_a_change_and_writes_nothing() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    hello.set_alias("live", Alias::on("$LATEST")).await;
+    let aliases = ["live", "gone"].map(|name| format!("{}:{name}", hello.arn()));
+    let question = json!({"Inspect": {"Aliases": aliases, "Functions": [hello.arn()]}});
+    let event = json!({"RequestType": "Create", "ResourceProperties": question});
+    let ask = async || bed.invoke("version-resource", &event).await.result["Data"].clone();
+
+    let first = ask().await;
+    assert_eq!(first["MissingAliases"], "1");
+    hello.publish().await;
+    assert_eq!(ask().await, first);
+    hello.set_environment(&[("LEVEL", "debug")]).await;
+    assert_ne!(ask().await["Fingerprint"], first["Fingerprint"]);
+    assert!(
+        bed.calls()
+            .iter()
+            .all(|call| call.action == "lambda:GetFunction")
+    );
+}

@@ -153,3 +153,24 @@ async fn each_ending_is_logged_as_an_embedded_metric() {
     );
     assert_eq!(lines[0]["Backend"], bed.backend().name());
 }
+
+#[tokio::test]
+async fn the_macros_mark_of_each_deployment_changes_the_release_id_only_if_an_alias_moves() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    let marked = |run: &str| json!({"Alias": "live", "Functions": hello.name(), "Triggers": {"LambdaReleaseRun": run}});
+    let create = bed.request("release-resource", marked("first"));
+    let created = create.send().await.succeeded();
+    let update = create.update(&created, marked("second"));
+    let idle = update.send().await.succeeded();
+    assert_eq!(idle.attribute("ReleaseId"), created.attribute("ReleaseId"));
+
+    hello.set_environment(&[("PASSWORD", "new")]).await;
+    let moved = update
+        .update(&idle, marked("third"))
+        .send()
+        .await
+        .succeeded();
+    assert_ne!(moved.attribute("ReleaseId"), created.attribute("ReleaseId"));
+    assert_eq!(hello.alias("live").await, Some(Alias::on("2")));
+}

@@ -229,12 +229,8 @@ async fn the_documented_move_from_auto_publish_alias_never_deletes_the_alias() {
     );
 
     deploy(&stack, &fragment(&bed, &first), &[]).await;
-    deploy(
-        &stack,
-        &process(&bed, &with_code(steps[1], "old").await).await,
-        &[],
-    )
-    .await;
+    let second = process(&bed, &with_code(steps[1], "old").await).await;
+    stack.change(&second.to_string()).await.unwrap();
     // An alias that was deleted and made again would have a new revision.
     assert_eq!(read_alias().await.revision_id, revision);
     assert_eq!(stack.physical_id("OrdersOrder").await, mapping);

@@ -48,9 +48,10 @@ impl Responder for Asker {
     async fn validate(
         &self,
         release: &Release,
-        first: &Target,
+        manifest: &model::Manifest,
+        target: &Target,
     ) -> Result<Option<model::Failure>, Error> {
-        self.stacks.validate(release, first).await
+        self.stacks.validate(release, manifest, target).await
     }
 
     async fn reply(&self, release: &Release, first: Option<&Target>) -> Result<(), Error> {

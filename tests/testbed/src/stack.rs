@@ -101,6 +101,23 @@ impl Stack {
         }
     }
 
+    /// Updates the stack by way of a change set, as the SAM CLI and the CDK do.
+    pub async fn change(&self, template: &str) -> Result<(), String> {
+        let client = self.site.cloudformation();
+        let earlier = self.events().await;
+        let made = client
+            .create_change_set()
+            .stack_name(&self.name)
+            .change_set_name(format!("change-{}", uuid::Uuid::new_v4()))
+            .template_url(self.site.template_url(template).await)
+            .capabilities(Capability::CapabilityNamedIam);
+        let made = made.send().await.expect("a change set");
+        let execution = client.execute_change_set().stack_name(&self.name);
+        let execution = execution.set_change_set_name(made.id);
+        execution.send().await.expect("an update");
+        self.outcome(&earlier, &["UPDATE_COMPLETE"]).await
+    }
+
     pub async fn delete(&self) -> Result<(), String> {
         let earlier = self.events().await;
         self.site

@@ -2,9 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::Stored;
-use model::{AliasChange, Choice, Destination, FailureCode, Manifest, Plan, Target};
-use operations::StackResource;
-use platform::Fault;
+use model::{AliasChange, Choice, Destination, Manifest, Plan, Target};
 
 use super::fleet_invoke;
 use crate::choosing::Chooser;
@@ -45,8 +43,9 @@ async fn prepare_release(
     checks::check_size(target)?;
     // Unlocking gives back the locks of the aliases that are saved.
     context.save(target).await?;
-    if target.index == 0
-        && let Some(refusal) = responder.validate(context.release, target).await?
+    if let Some(refusal) = responder
+        .validate(context.release, manifest, target)
+        .await?
     {
         return Err(refusal.into());
     }
@@ -55,9 +54,7 @@ async fn prepare_release(
         return Err(problem.into());
     }
     watch::check_history_is_readable(context.aws, context.traffic(), target).await?;
-    lock_and_check(context, target).await?;
-    let natives = native_aliases(context, manifest, target).await;
-    check_not_native(context, target, natives)
+    lock_and_check(context, target).await
 }
 
 async fn lock_and_check(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
@@ -104,63 +101,5 @@ async fn keep_if_only_to_be_created(
     change.find(Some(alias));
     change.choice = Choice::Made(Destination::Keep);
     change.stays = true;
-    Ok(())
-}
-
-/// The `AWS::Lambda::Alias` resources of the stack that asks, unless they do not matter.
-async fn native_aliases(
-    context: &Context<'_>,
-    manifest: &Manifest,
-    target: &Target,
-) -> operations::Result<Vec<StackResource>> {
-    let home = &context.aws.backend().home;
-    let matters = !manifest.adopt
-        && target
-            .changes
-            .iter()
-            .any(|change| change.alias.place == *home);
-    let Some(owner) = context.release.owner.as_ref().filter(|_| matters) else {
-        return Ok(Vec::new());
-    };
-    match context.aws.stack_resources(home, &owner.stack_id).await {
-        // A manual invocation may name a stack that does not exist.
-        Err(error) if error.fault() == Some(Fault::Rejected) => Ok(Vec::new()),
-        resources => Ok(resources?
-            .into_iter()
-            .filter(|resource| resource.kind == "AWS::Lambda::Alias")
-            .collect()),
-    }
-}
-
-fn check_not_native(
-    context: &Context<'_>,
-    target: &Target,
-    natives: operations::Result<Vec<StackResource>>,
-) -> Result<(), Halt> {
-    let existing: Vec<_> = target
-        .changes
-        .iter()
-        .filter(|change| change.before().is_some())
-        .collect();
-    if existing.is_empty() {
-        return Ok(());
-    }
-    for native in natives? {
-        if let Some(change) = existing
-            .iter()
-            .find(|it| context.aws.backend().alias_arn(&it.alias) == native.physical_id)
-        {
-            let message = format!(
-                "alias {} is the AWS::Lambda::Alias {} of this stack, whose clean-up would delete it. \
-                 Deploy DeletionPolicy: Retain on that resource first, then remove it and set Adopt: true here",
-                change.alias.name, native.logical_id,
-            );
-            return Err(Halt::failed(
-                FailureCode::Invalid,
-                context.label(change),
-                message,
-            ));
-        }
-    }
     Ok(())
 }

@@ -36,6 +36,22 @@ pub struct StackStatus {
     pub updated_at: Option<Timestamp>,
 }
 
+/// What can be read of a stack's update.
+#[derive(Clone, Default)]
+pub struct StackUpdate {
+    /// AWS does not say whether this is the old or the new one.
+    pub template: Value,
+    pub change_set: Option<ChangeSet>,
+}
+
+#[derive(Clone)]
+pub struct ChangeSet {
+    /// Such as `EXECUTE_IN_PROGRESS`.
+    pub execution_status: &'static str,
+    /// Logical ids, each with its `PolicyAction`.
+    pub removals: Vec<(String, &'static str)>,
+}
+
 impl World {
     pub(super) fn look_up(&mut self, call: &Call) -> Result<Answer, Refusal> {
         match call.action.as_str() {
@@ -67,6 +83,13 @@ impl World {
             },
             "cloudformation:DescribeStacks" => self.describe_stack(call),
             "cloudformation:ListStackResources" => self.list_stack_resources(call),
+            "cloudformation:GetTemplate" => {
+                let template = self.stack_update(call)?.template;
+                Ok(Answer::Xml(format!(
+                    "<TemplateBody>{template}</TemplateBody>"
+                )))
+            }
+            "cloudformation:DescribeChangeSet" => self.describe_change_set(call),
             other => panic!("the fake does not know {other}"),
         }
     }
@@ -112,11 +135,40 @@ impl World {
         let updated = updated_at
             .map(|at| format!("<LastUpdatedTime>{at}</LastUpdatedTime>"))
             .unwrap_or_default();
+        let change_set = match self.stack_update(call)?.change_set {
+            Some(_) => "<ChangeSetId>latest</ChangeSetId>",
+            None => "",
+        };
         Ok(Answer::Xml(format!(
             "<Stacks><member><StackName>{name}</StackName><CreationTime>{}</CreationTime>\
-             <StackStatus>{status}</StackStatus>{updated}</member></Stacks>",
+             <StackStatus>{status}</StackStatus>{updated}{change_set}</member></Stacks>",
             World::timestamp(Duration::ZERO),
         )))
+    }
+
+    fn stack_update(&mut self, call: &Call) -> Result<StackUpdate, Refusal> {
+        let name = self.stack_name(call)?;
+        let update = self.site(&call.place).stack_updates.get(name);
+        Ok(update.cloned().unwrap_or_default())
+    }
+
+    /// One change to a page.
+    fn describe_change_set(&mut self, call: &Call) -> Result<Answer, Refusal> {
+        let Some(change_set) = self.stack_update(call)?.change_set else {
+            return refuse(404, "ChangeSetNotFound", "ChangeSet does not exist");
+        };
+        let status = change_set.execution_status;
+        let (removals, next) = page(change_set.removals, call.text("NextToken"), 1);
+        let mut xml = format!("<ExecutionStatus>{status}</ExecutionStatus><Changes>");
+        for (id, policy) in removals {
+            xml += &format!(
+                "<member><ResourceChange><Action>Remove</Action><LogicalResourceId>{id}</LogicalResourceId>\
+                 <PolicyAction>{policy}</PolicyAction></ResourceChange></member>"
+            );
+        }
+        xml += "</Changes>";
+        xml.extend(next.map(|next| format!("<NextToken>{next}</NextToken>")));
+        Ok(Answer::Xml(xml))
     }
 
     fn list_stack_resources(&mut self, call: &Call) -> Result<Answer, Refusal> {

@@ -27,7 +27,7 @@ pub use executions::{Execution, Executions, Status};
 pub use lambda::{AliasWrite, Function, Invoked, Routing};
 pub use lambda_rules::{Switches, invoke::START_ERRORS, metrics::Outcome};
 pub use logs::TYPE_ERROR;
-pub use lookups::{Parameter, StackResource, StackStatus, Unit};
+pub use lookups::{ChangeSet, Parameter, StackResource, StackStatus, StackUpdate, Unit};
 pub use metrics::Behaviour;
 pub use roles::Roles;
 pub use transport::{Fault, Process, REPLY, SOCKET_LIMIT};
@@ -79,6 +79,7 @@ pub struct Site {
     pub parameters: BTreeMap<String, Parameter>,
     pub stacks: BTreeMap<String, Vec<StackResource>>,
     pub stack_statuses: BTreeMap<String, StackStatus>,
+    pub stack_updates: BTreeMap<String, StackUpdate>,
     quotas: lambda::Quotas,
 }
 

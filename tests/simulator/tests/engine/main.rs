@@ -1,5 +1,6 @@
 //! What the release engine promises, checked on the simulator.
 
+mod adoption;
 mod analysis;
 mod approvals;
 mod checks;

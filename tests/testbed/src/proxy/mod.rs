@@ -199,6 +199,7 @@ impl Proxy {
             replies::PUT => self.receive_reply(scope, call).await,
             "sts:AssumeRole" => self.assume_role(scope, call).await,
             "states:StartExecution" => self.start_execution(scope, call).await,
+            "cloudformation:DescribeStacks" => self.describe_stacks(call).await,
             "cloudwatch:DescribeAlarms" => self.describe_alarms(scope, call).await,
             "cloudwatch:GetMetricData" => self.get_metric_data(call),
             "logs:FilterLogEvents" => self.filter_log_events(scope, call).await,

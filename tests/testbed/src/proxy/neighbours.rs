@@ -1,8 +1,9 @@
-//! Step Functions, CloudWatch, S3 and Organizations, where the emulator differs from AWS.
+//! Step Functions, CloudFormation, CloudWatch, S3 and Organizations, where the emulator differs from AWS.
 
 use serde_json::{Value, json};
 
 use super::{Answer, Call, Proxy, Scope};
+use crate::support::elements;
 
 /// AWS promises no page size, and a small one makes every test read past the first page.
 const ORGANIZATION_PAGE: usize = 2;
@@ -43,6 +44,29 @@ impl Proxy {
                 200,
                 &json!({"executionArn": arn, "startDate": found["startDate"]}),
             );
+        }
+        answer
+    }
+
+    /// A stack names the change set that it is executing.
+    pub(super) async fn describe_stacks(&self, call: &Call) -> Answer {
+        let mut answer = self.forward(call).await;
+        let described = String::from_utf8_lossy(&answer.body).into_owned();
+        if !described.contains("<StackStatus>UPDATE_IN_PROGRESS") {
+            return answer;
+        }
+        let request = String::from_utf8_lossy(&call.bytes);
+        let request = request.replace("DescribeStacks", "ListChangeSets");
+        let listed = self.forward_with(call, request.into()).await.body;
+        let listed = String::from_utf8_lossy(&listed);
+        for summary in elements(&listed, "member") {
+            if summary.contains("EXECUTE_IN_PROGRESS")
+                && let [id] = elements(summary, "ChangeSetId")[..]
+            {
+                let named = format!("<ChangeSetId>{id}</ChangeSetId><StackStatus>");
+                answer.body = described.replacen("<StackStatus>", &named, 1).into();
+                answer.headers.remove(http::header::CONTENT_LENGTH);
+            }
         }
         answer
     }

@@ -11,6 +11,7 @@ use model::Manifest;
 use serde_json::{Value, json};
 
 use crate::output::note;
+use crate::pins::Pins;
 
 /// A longer line would bury the message.
 const LONGEST_QUOTED_LINE: usize = 200;
@@ -22,6 +23,7 @@ pub struct ManifestFile {
     pub text: String,
     pub manifest: Manifest,
     pub code: CodeByKey,
+    pub pins: Pins,
 }
 
 /// A file, or standard input.
@@ -54,13 +56,18 @@ impl ManifestFile {
             let unfilled = InvalidManifest::new(&name, "", unfilled);
             note(&format!("warning: {unfilled}, so it stays text"));
         }
+        let pins = Pins::take(&mut document).with_context(|| name.clone())?;
         let (manifest, code) = manifest::read_with_code(&document).map_err(invalid)?;
+        if let Some(fleet) = &manifest.fleet {
+            manifest::check_tags(fleet).map_err(invalid)?;
+        }
         Ok(Self {
             name,
             path: path.to_owned(),
             text,
             manifest,
             code,
+            pins,
         })
     }
 

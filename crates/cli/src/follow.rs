@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
-use model::{AliasChange, Phase, Release};
+use model::{AliasChange, Event, Happening, Phase, Release, in_words};
 use rollout::Follower;
 use rollout::operator::{Operator, Result};
 use text::printable;
@@ -61,6 +61,8 @@ struct Screen<'a> {
     /// The judge's latest look is known by when the next one is due.
     next_look: Option<Timestamp>,
     comparison: String,
+    /// When the wait that the last event began is over.
+    wait_ends: Option<Timestamp>,
 }
 
 /// One line of the panel.
@@ -81,6 +83,7 @@ impl<'a> Screen<'a> {
             states: HashMap::new(),
             next_look: None,
             comparison: String::new(),
+            wait_ends: None,
         }
     }
 
@@ -111,13 +114,20 @@ impl<'a> Screen<'a> {
         if self.panel.is_hidden() {
             self.print_changed(states);
         } else {
-            self.draw(heading(release, wave), &states);
+            let mut heading = heading(release, wave);
+            if let Some(left) = self.time_left(release) {
+                heading += &format!(": {} left", in_words(left));
+            }
+            self.draw(heading, &states);
         }
         Ok(())
     }
 
     async fn print_new_events(&mut self, release: &Release) -> Result<()> {
         for event in self.operator.trail(release, self.events).await? {
+            if let Some(end) = end_of_wait(&event) {
+                self.wait_ends = Some(end);
+            }
             // The last event repeats the outcome.
             if event.phase != Phase::Reply {
                 self.print(&view::event_line(&event));
@@ -157,7 +167,8 @@ impl<'a> Screen<'a> {
                 words: reason.to_string(),
             });
         }
-        for change in changes.iter().filter(|change| change.tracked.is_read()) {
+        // Until its version is chosen, nobody knows whether an alias moves.
+        for change in changes.iter().filter(|change| change.moves_traffic()) {
             let function = self.operator.function_label(&change.alias);
             states.push(State {
                 subject: format!("{function}: {}", change.alias.name),
@@ -167,7 +178,26 @@ impl<'a> Screen<'a> {
                 },
             });
         }
+        let staying = changes.iter().filter(|change| view::stays(change)).count();
+        if staying > 0 && release.phase != Phase::Publish {
+            states.push(State {
+                subject: "staying:".to_owned(),
+                words: text::counted(staying, "alias", "aliases"),
+            });
+        }
         states
+    }
+
+    fn time_left(&self, release: &Release) -> Option<Duration> {
+        if !release.phase.is_a_wait() {
+            return None;
+        }
+        let end = self.wait_ends? + release.watch.unwatched;
+        let seconds = self.operator.aws().clock().until(end).as_secs();
+        if seconds == 0 {
+            return None;
+        }
+        Some(Duration::from_secs(seconds))
     }
 
     fn print_changed(&mut self, states: Vec<State>) {
@@ -187,10 +217,27 @@ impl<'a> Screen<'a> {
         if states.len() > PANEL_LINES {
             lines.push(format!("  and {} more", states.len() - PANEL_LINES));
         }
+        // The spinner takes two columns of the first line.
+        let columns = usize::from(console::Term::stderr().size().1).saturating_sub(2);
+        let wrapping = textwrap::Options::new(columns)
+            .subsequent_indent("    ")
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         for line in self.comparison.lines() {
             lines.push(format!("  {line}"));
         }
-        self.panel.set_message(printable(&lines.join("\n")));
+        let text = textwrap::fill(&printable(&lines.join("\n")), wrapping);
+        self.panel.set_message(text);
+    }
+}
+
+fn end_of_wait(event: &Event) -> Option<Timestamp> {
+    match event.what {
+        Happening::Waiting { time, .. }
+        | Happening::Baking { time, .. }
+        | Happening::AwaitingApproval { time, .. } => Some(event.at + time),
+        // The judge's last look has no set time.
+        Happening::AwaitingMetrics { .. } => Some(event.at),
+        _ => None,
     }
 }
 

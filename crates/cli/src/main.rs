@@ -13,6 +13,7 @@ mod options;
 mod outcome;
 mod output;
 mod pinning;
+mod pins;
 mod preview;
 mod queue;
 mod signals;

@@ -56,6 +56,13 @@ pub struct ManifestPath {
 }
 
 #[derive(Args)]
+pub struct LargeZips {
+    /// Send a zip of over 50 MB through this S3 bucket, which must be in the function's Region
+    #[arg(long, value_name = "NAME")]
+    pub bucket: Option<String>,
+}
+
+#[derive(Args)]
 pub struct Following {
     /// Do not wait for the outcome
     #[arg(long)]

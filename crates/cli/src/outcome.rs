@@ -15,7 +15,7 @@ use crate::output::{Exit, Report, note};
 use crate::signals::{Hangup, Signals};
 use crate::view;
 
-/// With more aliases than this, the outcome leaves their table to `show`.
+/// If more aliases than this move, the outcome leaves their table to `show`.
 const ALIASES_LISTED: usize = 50;
 
 /// How a command waits for a release.
@@ -145,7 +145,8 @@ impl Outcome {
         };
         let mut parts = Vec::new();
         let is_prepared = record.changes().any(|(target, _)| target.prepared);
-        if is_prepared && record.changes().count() <= ALIASES_LISTED {
+        let moving = record.changes().filter(|(_, change)| !view::stays(change));
+        if is_prepared && moving.count() <= ALIASES_LISTED {
             parts.push(view::aliases_table(record, operator));
         }
         parts.extend(view::comparison(&record.trials, stdout().is_terminal()));

@@ -13,6 +13,8 @@ pub enum Exit {
     Failed = 1,
     Undone = 3,
     Stuck = 4,
+    /// With `--exit-code`: something would move, or has drifted.
+    Differs = 5,
     Detached = 130,
 }
 
@@ -66,7 +68,7 @@ impl Report {
         let text = if as_json && !self.is_json {
             inert_json(&self.json)
         } else {
-            printable(self.text.trim_end())
+            inert(self.text.trim_end())
         };
         match writeln!(io::stdout(), "{text}") {
             // A broken pipe is a reader such as `head` that has seen enough.
@@ -79,9 +81,35 @@ impl Report {
     }
 }
 
-/// JSON escapes only some of the characters that can steer a terminal. This escapes the rest, so no value changes.
+/// Text that steers neither a terminal nor a CI runner. Those obey `##[` and `##NAME[` anywhere in a log, and `::` at the
+/// start of a line.
+fn inert(text: &str) -> String {
+    let mut lines = Vec::new();
+    for line in printable(text).split('\n') {
+        let mut line = line.to_owned();
+        if line.trim_start().starts_with("::") {
+            line = line.replacen("::", ": :", 1);
+        }
+        while let Some(at) = find_command(&line) {
+            line.insert(at + 1, ' ');
+        }
+        lines.push(line);
+    }
+    lines.join("\n")
+}
+
+fn find_command(line: &str) -> Option<usize> {
+    line.match_indices('#').map(|(at, _)| at).find(|at| {
+        let rest = line[*at..].strip_prefix("##").unwrap_or_default();
+        rest.trim_start_matches(char::is_alphabetic)
+            .starts_with('[')
+    })
+}
+
+/// JSON escapes only some of the characters that can steer a terminal or a CI runner. This escapes the rest, so no value changes.
 pub fn inert_json(json: &Value) -> String {
-    let text = format!("{json:#}");
+    // Only a string can hold a `#`.
+    let text = format!("{json:#}").replace("##", "#\\u0023");
     if printable(&text) == text {
         return text;
     }
@@ -98,7 +126,7 @@ pub fn inert_json(json: &Value) -> String {
 
 /// A line on standard error, which may be closed.
 pub fn note(text: &str) {
-    _ = writeln!(io::stderr(), "{}", printable(text));
+    _ = writeln!(io::stderr(), "{}", inert(text));
 }
 
 /// Columns with no borders, so that `grep` and `awk` can read them.

@@ -1,4 +1,4 @@
-//! `plan --out`: a manifest that releases the code which the plan saw, or nothing.
+//! `plan --out`: a manifest that releases the code and configuration which the plan saw, or nothing.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -6,35 +6,70 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use manifest::{Code, CodeByKey, Document};
 use model::{AliasChange, AliasSettings, FunctionEntry, FunctionRef, Manifest, Selection, Source};
-use rollout::PreviewedChange;
-use shipping::Shipment;
+use rollout::operator::Operator;
 
 use crate::file::ManifestFile;
+use crate::pins::Pins;
+use crate::preview::{self, Look};
 
-pub fn write(
+pub async fn write(
     out: &Path,
     file: &ManifestFile,
-    shipment: &Shipment,
-    previewed: &[PreviewedChange],
+    look: &Look<'_>,
+    operator: &Operator,
 ) -> Result<()> {
-    let text = pinned(out, file, shipment, previewed)
+    let pinned = async { pinned(out, file, look, &pins(file, look, operator).await?) };
+    let text = pinned
+        .await
         .with_context(|| format!("cannot pin {}", file.name))?;
     std::fs::write(out, text).with_context(|| format!("cannot write {}", out.display()))
 }
 
-fn pinned(
-    out: &Path,
-    file: &ManifestFile,
-    shipment: &Shipment,
-    previewed: &[PreviewedChange],
-) -> Result<String> {
+async fn pins(file: &ManifestFile, look: &Look<'_>, operator: &Operator) -> Result<Pins> {
+    let backend = operator.aws().backend();
+    let mut published = BTreeSet::new();
+    let mut sources = file.pins.sources.clone();
+    for change in released(look) {
+        match (&change.settings.source, change.version()) {
+            (Source::Publish, _) => {
+                _ = published.insert(preview::function_arn(&change.alias, operator))
+            }
+            // In a fleet FromAlias stays, so the release checks its source.
+            (Source::FromAlias(name), Some(version)) if file.manifest.fleet.is_none() => {
+                sources.insert(backend.version_arn(&change.alias, name), version.to_owned());
+            }
+            (Source::FromAlias(_) | Source::Version(_), _) => {}
+        }
+    }
+    for source in preview::code_sources(&look.shipment, operator) {
+        sources.insert(backend.alias_arn(&source.alias), source.version);
+    }
+    Ok(Pins {
+        configurations: Pins::configuration_hashes(operator.aws(), published).await?,
+        sources,
+    })
+}
+
+/// The changes that no hold keeps back.
+fn released<'a>(look: &'a Look) -> Vec<&'a AliasChange> {
+    let changes = look
+        .preview
+        .changes
+        .iter()
+        .map(|previewed| &previewed.change);
+    changes.filter(|change| change.held.is_none()).collect()
+}
+
+fn pinned(out: &Path, file: &ManifestFile, look: &Look, pins: &Pins) -> Result<String> {
     ensure!(out != Path::new("-"), "--out needs the name of a file");
     if let Ok(out) = out.canonicalize()
         && file.path.canonicalize().is_ok_and(|input| input == out)
     {
         bail!("--out names the manifest itself. Choose another file");
     }
-    let changes: Vec<_> = previewed
+    let changes: Vec<_> = look
+        .preview
+        .changes
         .iter()
         .map(|previewed| &previewed.change)
         .collect();
@@ -43,8 +78,9 @@ fn pinned(
         ..file.manifest.clone()
     };
 
+    let released = released(look);
     let mut code = CodeByKey::new();
-    for package in &shipment.packages {
+    for package in &look.shipment.packages {
         ensure!(
             package.sha256().is_some(),
             "{}: the tag of {} can move. Name the image by @sha256:DIGEST",
@@ -56,14 +92,15 @@ fn pinned(
             other => other.clone(),
         };
         for key in &package.keys {
-            if is_listed(key, &changes) {
+            if is_listed(key, &released) {
                 code.insert(key.clone(), source.clone());
             }
         }
     }
-    let text = format!("{:#}\n", manifest::normalised_with_code(&manifest, &code));
-    manifest::read_with_code(&Document::parse(text.as_bytes())?)?;
-    Ok(text)
+    let mut json = manifest::normalised_with_code(&manifest, &code);
+    manifest::read_with_code(&Document::parse(json.to_string().as_bytes())?)?;
+    pins.add_to(&mut json);
+    Ok(format!("{json:#}\n"))
 }
 
 /// Every function by name, so that one which a stack gains later is not released unseen.
@@ -76,6 +113,12 @@ fn selection(manifest: &Manifest, changes: &[&AliasChange]) -> Result<Selection>
     }
     let mut functions = Vec::<FunctionEntry>::new();
     for change in changes {
+        if change.held.is_some() && (is_fleet || change.before().is_none()) {
+            bail!(
+                "the code of {} is held. Revert that function, or leave it out",
+                change.key
+            );
+        }
         let settings = pinned_settings(change, is_fleet);
         if let Some(earlier) = functions.iter_mut().find(|entry| entry.key == change.key) {
             match (&earlier.settings.code_sha256, &settings.code_sha256) {
@@ -106,6 +149,10 @@ fn selection(manifest: &Manifest, changes: &[&AliasChange]) -> Result<Selection>
 }
 
 fn pinned_settings(change: &AliasChange, is_fleet: bool) -> AliasSettings {
+    // The plan has shown it staying, so a later unhold must not move it.
+    if change.held.is_some() {
+        return preview::staying(change);
+    }
     let mut settings = change.settings.clone();
     if change.code_sha256.is_some() {
         settings.code_sha256 = change.code_sha256.clone();

@@ -9,7 +9,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::{Value, json};
 use shipping::{Package, Shipment, Stage};
-use text::{counted, printable};
+use text::printable;
 
 use crate::output::note;
 
@@ -92,21 +92,14 @@ fn described(package: &Package) -> String {
     }
 }
 
-/// For `plan`. It is empty if no function is given code.
+/// For `plan`. It is empty if nothing would be uploaded.
 pub fn planned(shipment: &Shipment) -> String {
     let mut lines = Vec::new();
-    for package in &shipment.packages {
-        let function = &package.function;
-        lines.push(match package.stage() {
-            Stage::Unchanged => format!("{function} already has the code of {}.", package.code),
-            _ => format!("{function} would get {}.", described(package)),
-        });
-    }
-    let count = shipment.uploads().count();
-    if count > 0 {
+    for package in shipment.uploads() {
         lines.push(format!(
-            "Warning: callers of $LATEST get the new code of {} at once, and an undo does not take it back.",
-            counted(count, "function", "functions")
+            "{} would get {}.",
+            package.function,
+            described(package)
         ));
     }
     lines.join("\n")

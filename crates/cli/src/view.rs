@@ -1,9 +1,11 @@
 //! A release and its aliases, as people and scripts see them. The JSON is public; the journal's own is not.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use model::{
-    AliasChange, AliasId, Attempt, Choice, Ending, Event, Freeze, Kind, Place, Release, Routing,
-    Summary, Trial, percent,
+    AliasChange, AliasId, Attempt, Choice, Ending, Event, Freeze, Hold, Kind, Place, Release,
+    Routing, Summary, Trial, percent,
 };
 use rollout::operator::{Operator, ReleaseRecord};
 use serde_json::{Value, json};
@@ -12,6 +14,7 @@ use crate::output::table;
 
 /// How many functions a comparison shows.
 const COMPARED: usize = 5;
+const NAMED_IN_A_LINE: usize = 3;
 
 /// The runs of a fleet's invocation, each with its outcome in words.
 pub fn invocations(record: &ReleaseRecord) -> Vec<(&Place, String)> {
@@ -32,25 +35,61 @@ pub fn invocations(record: &ReleaseRecord) -> Vec<(&Place, String)> {
     runs
 }
 
+/// What moves has a row each, and what stays one line.
 pub fn aliases_table(record: &ReleaseRecord, operator: &Operator) -> String {
-    let rows = record.changes().map(|(target, change)| {
+    let mut rows = Vec::new();
+    let mut staying = Vec::new();
+    for (target, change) in record.changes() {
+        if stays(change) {
+            staying.push(&change.alias);
+            continue;
+        }
         let is_read = change.tracked.is_read();
         let is_chosen = is_read && change.choice != Choice::Open;
-        [
+        rows.push([
             (target.wave + 1).to_string(),
             operator.function_label(&change.alias),
             change.alias.name.clone(),
             routing_if(is_read, change.before()),
             routing_if(is_chosen, change.after()),
             routing_if(is_read, change.last_seen()),
-        ]
-    });
-    let last = if record.release.is_over() {
-        "ENDED ON"
-    } else {
-        "NOW ON"
-    };
-    table(["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", last], rows)
+            change.differences.clone().unwrap_or_default(),
+        ]);
+    }
+    let mut lines = Vec::new();
+    if !rows.is_empty() {
+        let last = if record.release.is_over() {
+            "ENDED ON"
+        } else {
+            "NOW ON"
+        };
+        lines.push(table(
+            ["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", last, "CHANGES"],
+            rows,
+        ));
+    }
+    lines.extend(staying_line(&staying, operator));
+    lines.join("\n")
+}
+
+/// Whether the release is known to leave the alias where it is, and nobody else has moved it.
+pub fn stays(change: &AliasChange) -> bool {
+    let is_chosen = matches!(change.choice, Choice::Made(_));
+    is_chosen && !change.moves_traffic() && !change.is_taken_over()
+}
+
+/// Like `2 aliases stay: billing:live, search:live.`
+pub fn staying_line(aliases: &[&AliasId], operator: &Operator) -> Option<String> {
+    if aliases.is_empty() {
+        return None;
+    }
+    let named = aliases.iter().take(NAMED_IN_A_LINE);
+    let mut names: Vec<_> = named.map(|alias| operator.alias_label(alias)).collect();
+    if aliases.len() > NAMED_IN_A_LINE {
+        names.push(format!("and {} more", aliases.len() - NAMED_IN_A_LINE));
+    }
+    let count = text::counted(aliases.len(), "alias stays", "aliases stay");
+    Some(format!("{count}: {}.", names.join(", ")))
 }
 
 pub fn record_json(record: &ReleaseRecord) -> Value {
@@ -217,6 +256,7 @@ pub fn change_json(wave: u32, change: &AliasChange) -> Value {
     let mut json = alias_json(&change.alias);
     json["Wave"] = json!(wave + 1);
     json["Key"] = json!(change.key);
+    json["Changes"] = json!(change.differences);
     json["From"] = routing_json(change.before());
     json["To"] = match change.choice {
         Choice::Open => Value::Null,
@@ -234,6 +274,18 @@ pub fn freeze_json(freeze: Option<&Freeze>) -> Value {
     }
 }
 
+pub fn holds_json(holds: &[Hold]) -> Value {
+    let hold_json = |hold: &Hold| {
+        json!({
+            "Version": hold.version,
+            "CodeSha256": hold.code_sha256,
+            "Rollback": hold.rollback,
+            "With": hold.with.as_ref().map(|leader| &leader.function),
+        })
+    };
+    holds.iter().map(hold_json).collect()
+}
+
 pub fn time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
@@ -246,6 +298,21 @@ pub fn event_line(event: &Event) -> String {
 /// After `approve` or `promote`: what was done, and what comes next.
 pub fn steered(done: &str, record: &ReleaseRecord, operator: &Operator) -> String {
     let release = &record.release;
+    let places: BTreeSet<_> = record
+        .changes()
+        .map(|(_, change)| &change.alias.place)
+        .collect();
+    let mut done = done.to_owned();
+    if places
+        .iter()
+        .any(|place| **place != operator.aws().backend().home)
+    {
+        let places: Vec<_> = places.iter().map(ToString::to_string).collect();
+        done += &format!(
+            "\nIt releases in {}.",
+            text::cut_words(&places.join(", "), 200)
+        );
+    }
     match release.failure() {
         Some(failure) => format!("{done}\nBut it is being undone: {failure}"),
         None => format!(

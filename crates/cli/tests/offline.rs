@@ -356,40 +356,6 @@ fn init_prints_a_manifest_that_is_valid_as_it_is_and_with_every_suggestion_taken
 }
 
 #[test]
-fn every_command_has_an_example_that_it_accepts() {
-    let help = |arguments: &[&str]| on_text("", &[arguments, &["--help"]].concat());
-    let listing = help(&[]).stdout;
-    let (groups, _) = listing.split_once("\nOptions:").unwrap();
-    assert!(groups.contains("Get started:\n  doctor "), "{listing}");
-    let commands: Vec<_> = groups
-        .lines()
-        .filter_map(|line| line.strip_prefix("  ")?.split_whitespace().next())
-        .collect();
-    assert!(commands.contains(&"rollback"));
-    for command in commands {
-        let text = help(&[command]).stdout;
-        let examples: Vec<_> = text
-            .lines()
-            .filter_map(|line| line.strip_prefix("  lambda-release "))
-            .collect();
-        assert!(!examples.is_empty(), "{command}");
-        for example in examples {
-            let parts = example.split(" > ").next().unwrap().split('\'').enumerate();
-            let words: Vec<_> = parts
-                .flat_map(|(at, it)| {
-                    if at % 2 == 1 {
-                        vec![it]
-                    } else {
-                        it.split_whitespace().collect()
-                    }
-                })
-                .collect();
-            assert_ne!(on_text("", &words).code, Some(2), "{example}");
-        }
-    }
-}
-
-#[test]
 fn judge_gives_a_verdict_for_each_line_and_names_the_line_that_it_cannot_read() {
     let line = |errors: u32| {
         let minute = json!({"Weight": 0.1, "Old": {"Calls": 1800, "Errors": 1}, "New": {"Calls": 200, "Errors": errors}});

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use model::{
     AliasId, AliasRecord, Attempt, Event, Fleet, HistoryEntry, Invoked, Listed, OpenRelease, Owner,
-    Pass, Place, Plan, Release, RunningCall, Steering, Stop, Target, Trial, VersionRecord,
+    Pass, Place, Plan, Queue, Release, RunningCall, Steering, Stop, Target, Trial, VersionRecord,
     WatchEntry,
 };
 use serde::Serialize;
@@ -347,9 +347,26 @@ pub fn all_open() -> Span<OpenRelease> {
     open("").and_below()
 }
 
-/// The pass that lists the releases of a backend that kept no list.
+/// One place where a function of that name has been released. The backend's own need not be listed.
+pub fn place(function: &str, place: &Place) -> Key<Place> {
+    let sk = format!("place#{}#{}", place.account, place.region);
+    of_index(&format!("function#{function}"), sk).plain()
+}
+
+pub fn places(function: &str) -> Span<Place> {
+    of_index(&format!("function#{function}"), "place#")
+        .plain()
+        .and_below()
+}
+
+/// Those who wait for a turn.
+pub fn queue() -> Key<Queue> {
+    of_index("queue", "waiters").plain()
+}
+
+/// The pass that lists the releases and functions of a backend that kept no such lists.
 pub fn listing_pass() -> Key<Pass> {
-    of_index("passes", "listing").plain()
+    of_index("passes", "lists").plain()
 }
 
 /// The daily pass that drops old payloads and results.

@@ -1,6 +1,6 @@
-//! Entering a release in the lists by which it is found. An entry that is there already stays.
+//! Entering releases and functions in the lists by which they are found. An entry that is there already stays.
 
-use model::{Listed, OpenRelease, Release};
+use model::{Listed, OpenRelease, Place, Release};
 
 use crate::{Journal, Result, keys};
 
@@ -17,6 +17,12 @@ impl Journal {
             self.put_once(&by_time, &listed),
             self.put_once(&by_id, &listed)
         )?;
+        Ok(())
+    }
+
+    /// Lets a command find the function by its plain name.
+    pub async fn list_function(&self, name: &str, place: &Place) -> Result<()> {
+        self.put_once(&keys::place(name, place), place).await?;
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Going over the whole table, for what no index lists.
 
 use jiff::Timestamp;
-use model::{Owner, Pass};
+use model::{Owner, Pass, Place};
 use platform::AwsError;
 
 use crate::item::Address;
@@ -16,6 +16,11 @@ pub enum Found {
     /// By request.
     Invocation(String),
     Resource(Owner),
+    /// Once for each of its aliases.
+    Function {
+        place: Place,
+        name: String,
+    },
 }
 
 struct Page {
@@ -99,6 +104,17 @@ impl Found {
         match (kind, sk.as_str()) {
             ("release", "head") => Some(Self::Release(name.to_owned())),
             ("invocation", "outcome") => Some(Self::Invocation(name.to_owned())),
+            ("function", sk) if sk.starts_with("alias#") => {
+                let mut parts = name.splitn(3, '#').map(str::to_owned);
+                let place = Place {
+                    account: parts.next()?,
+                    region: parts.next()?,
+                };
+                Some(Self::Function {
+                    place,
+                    name: parts.next()?,
+                })
+            }
             ("resource", "requests") => {
                 let (stack_id, logical_id) = name.split_once('#')?;
                 Some(Self::Resource(Owner {

@@ -7,6 +7,7 @@
 //!    Schema is generated from them.
 //! 3. Each of those types checks its keys against each other and becomes a type of the `model` crate.
 
+mod accounts;
 mod code;
 mod document;
 mod error;
@@ -24,6 +25,7 @@ mod variables;
 mod written;
 mod yaml;
 
+pub use accounts::{check_accounts, check_tags, unselected_accounts};
 pub use code::{Code, CodeByKey, S3Object};
 pub use document::Document;
 pub use error::Error;

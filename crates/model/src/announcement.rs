@@ -7,6 +7,7 @@ use crate::{AliasChange, Ending, Event, Happening, Kind, Release};
 
 /// What a topic's subscribers may be shown at once.
 const MESSAGE_BYTES: usize = 3000;
+const DIFFERENCES_BYTES: usize = 1000;
 const ORIGIN_BYTES: usize = 200;
 const NAMED_IN_MESSAGE: usize = 3;
 
@@ -67,7 +68,7 @@ impl Announcement<'_> {
             && let Some(gate) = event.phase.gate()
         {
             let approve = (self.command)(&gate.approval(&release.id));
-            summary = format!("{summary}. To go on: {approve}");
+            summary = format!("{summary}.{} To go on: {approve}", self.differences());
         }
         let code = match &event.what {
             Happening::Undoing { code, .. } => Some(*code),
@@ -112,8 +113,31 @@ impl Announcement<'_> {
             .replace('"', "'")
             .replace('\\', "/")
             .replace('<', "(")
-            .replace('>', ")");
+            .replace('>', ")")
+            .replace("](", "] (");
+        let plain = without_mentions(&plain);
         text::cut_words(&plain, MESSAGE_BYTES)
+    }
+
+    /// What an approver is asked to let out, as a sentence after a space.
+    fn differences(&self) -> String {
+        let mut functions = Vec::new();
+        for change in self.changes.iter().filter(|change| change.moves_traffic()) {
+            let Some(differences) = &change.differences else {
+                continue;
+            };
+            let described = format!("{} ({differences})", change.alias.function);
+            if !functions.contains(&described) {
+                functions.push(described);
+            }
+        }
+        if functions.is_empty() {
+            return String::new();
+        }
+        format!(
+            " Changes: {}.",
+            text::cut_words(&functions.join(", "), DIFFERENCES_BYTES)
+        )
     }
 
     fn heading(&self, state: State) -> String {
@@ -141,4 +165,17 @@ impl Announcement<'_> {
             format!(" of {}", names.join(", "))
         }
     }
+}
+
+/// Chat rooms act on `@here` and its kin. An `@` inside a word, as in an address, stays as it is.
+fn without_mentions(text: &str) -> String {
+    let mut plain = String::new();
+    for character in text.chars() {
+        let starts_a_word = !plain.ends_with(char::is_alphanumeric);
+        plain.push(character);
+        if character == '@' && starts_a_word {
+            plain.push(' ');
+        }
+    }
+    plain
 }

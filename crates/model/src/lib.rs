@@ -24,6 +24,7 @@ mod narration;
 mod origin;
 mod phase;
 mod plan;
+mod queue;
 mod release;
 mod routing;
 mod stack_id;
@@ -61,6 +62,7 @@ pub use manifest::{
 pub use origin::{Origin, Position};
 pub use phase::{Gate, Phase};
 pub use plan::{Kind, Owner, Plan, Return, RollbackOptions};
+pub use queue::{Queue, Waiter};
 pub use release::{Release, Waiting, Watch, Wave};
 pub use routing::{AliasState, Routing, Share, percent};
 pub use stack_id::StackId;

@@ -21,6 +21,9 @@ pub struct Target {
     pub hold_rule: HoldRule,
     /// It has passed its checks, and every alias is locked and read.
     pub prepared: bool,
+    /// Where an alarm with a plain name is read, if its functions are not in `place`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub alarm_place: Option<Place>,
     /// When its alarms were first read. Nothing that they did earlier counts.
     pub alarms_read_at: Option<Timestamp>,
     /// The alarms that were firing then.
@@ -41,6 +44,7 @@ impl Target {
             changes: Vec::new(),
             hold_rule: HoldRule::Leave,
             prepared: false,
+            alarm_place: None,
             alarms_read_at: None,
             ignored_alarms: Vec::new(),
             attempts: Vec::new(),

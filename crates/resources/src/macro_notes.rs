@@ -2,7 +2,7 @@
 
 use custom_resource::{Request, Resource};
 use manifest::notes;
-use manifest::property::{ALIAS, NAME, TRIGGERS};
+use manifest::property::{ADOPT, ALIAS, NAME, TRIGGERS};
 use serde_json::{Map, Value};
 
 use crate::requests::Admitted;
@@ -20,6 +20,10 @@ pub(crate) fn warnings(request: &Request) -> Vec<String> {
     {
         let known = notes::list(old, notes::GAPS);
         gaps.retain(|gap| !known.contains(gap));
+    }
+    // An alias that is adopted has its callers and their permissions already.
+    if request.old_properties().is_none() && adopts(new) {
+        gaps.clear();
     }
     let mut warnings = notes::list(new, notes::WARNINGS);
     warnings.extend(gaps);
@@ -61,6 +65,11 @@ pub(crate) fn earlier_release_id(request: &Request, admitted: &Admitted) -> Opti
         .attributes
         .get("ReleaseId")
         .cloned()
+}
+
+fn adopts(properties: &Value) -> bool {
+    let adopt = properties[ADOPT].as_str();
+    adopt.is_some_and(|adopt| !adopt.eq_ignore_ascii_case("false"))
 }
 
 fn without_notes(properties: &Value) -> Map<String, Value> {

@@ -182,6 +182,12 @@ async fn first_changes(releases: &Releases, release: &Release) -> Result<Vec<Ali
         .div_ceil(aliases_per_target)
         .min(all_targets);
     let targets = releases.targets(&release.id, 0..wanted_targets).await?;
-    let changes = targets.into_iter().flat_map(|target| target.changes);
-    Ok(changes.take(Announcement::ALIASES).collect())
+    let mut changes: Vec<_> = targets
+        .into_iter()
+        .flat_map(|target| target.changes)
+        .collect();
+    // A message names only the first few.
+    changes.sort_by_key(|change| !change.moves_traffic());
+    changes.truncate(Announcement::ALIASES);
+    Ok(changes)
 }

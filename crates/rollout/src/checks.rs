@@ -48,6 +48,10 @@ pub(crate) async fn check_target(
     traffic: &Traffic,
     target: &mut Target,
 ) -> Vec<Failure> {
+    match watch::place_of_plain_names(traffic, target) {
+        Ok(place) => target.alarm_place = place,
+        Err(failure) => return vec![failure],
+    }
     let (hooks, alarms, metrics) = tokio::join!(
         hooks::check(aws, traffic, target),
         watch::check_at_start(aws, traffic, target),

@@ -35,6 +35,7 @@ pub(crate) async fn expire(
         let outcome = match found {
             Found::Release(id) => expire_release(call.releases, &id, before).await,
             Found::Invocation(request) => expire_invocation(journal, &request, before).await,
+            Found::Function { .. } => Ok(()),
             Found::Resource(owner) => responder.forget_results(&owner, before).await,
         };
         match outcome {

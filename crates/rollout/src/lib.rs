@@ -57,5 +57,5 @@ pub use preview::{Bypass, Effects, Preview, PreviewedChange, preview};
 pub use releases::Releases;
 pub use responder::Responder;
 pub use start::{StartRequest, random_id, release_id};
-pub use way_back::{RollbackPreview, is_mended, preview_rollback};
+pub use way_back::is_mended;
 pub use worker::Worker;

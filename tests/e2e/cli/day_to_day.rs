@@ -69,11 +69,9 @@ async fn a_functions_name_is_enough_to_see_what_is_live_and_to_take_it_back() {
         0,
         &format!("{}:live goes back to version 1", billing.name()),
     );
-    assert_exit(
-        &run(&bed, &["rollback", orders.name()]).await,
-        0,
-        "Rolled back: no alias had to move",
-    );
+    let again = run(&bed, &["rollback", orders.name()]).await;
+    assert_exit(&again, 0, "has been rolled back already");
+    assert!(!again.stderr.contains("goes back"), "{}", again.stderr);
     assert_eq!(
         [orders.alias("live").await, billing.alias("live").await],
         [Some(Alias::on("1")), Some(Alias::on("1"))]
@@ -439,4 +437,10 @@ async fn a_stack_with_two_releases_is_not_rolled_back_by_half() {
         [orders.alias("live").await, billing.alias("live").await],
         [Some(Alias::on("2")), Some(Alias::on("2"))]
     );
+
+    let frozen = json(&bed, &["freeze", "--stack", shop.name(), "--reason", "x"]).await;
+    assert_eq!(frozen["Aliases"].as_array().unwrap().len(), 2);
+    assert_eq!(status(&bed, billing.name()).await["Frozen"]["Reason"], "x");
+    json(&bed, &["unfreeze", "--stack", shop.name()]).await;
+    assert_eq!(status(&bed, billing.name()).await["Frozen"], json!(null));
 }

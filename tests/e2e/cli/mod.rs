@@ -6,10 +6,12 @@ mod ci;
 mod credentials;
 mod day_to_day;
 mod doctor;
+mod holds;
 mod operating;
 mod oversight;
 mod plan;
 mod selftest;
+mod wording;
 
 use serde_json::Value;
 use testbed::{Alias, CliOutput, Function, Testbed};

@@ -85,8 +85,8 @@ async fn rollback_returns_to_the_versions_that_were_live_and_not_the_next_lower(
     );
     assert_exit(
         &run(&bed, &["rollback", &first]).await,
-        3,
-        "Roll back the later release first",
+        1,
+        &format!("has been changed since by release {second}"),
     );
     let rollback = json(&bed, &["rollback", &second]).await;
     assert_eq!(orders.alias("live").await, Some(Alias::on("2")));

@@ -124,7 +124,14 @@ async fn a_viewer_can_look_and_can_do_nothing_else() {
     viewer(&["status", "--stack", stack.name()])
         .await
         .succeeded();
-    assert_eq!(bed.take_findings(), [""; 0]);
+    // Trying is the only way for `status` to learn that it may not compare with $LATEST.
+    let findings = bed.take_findings();
+    assert!(
+        findings
+            .iter()
+            .all(|finding| finding.contains("lambda:GetFunction")),
+        "{findings:?}"
+    );
 
     let waiting = manifest(&bed, &[&orders], "Steps: {Weight: 10, Approval: 1h}");
     orders.set_code("return 3").await;

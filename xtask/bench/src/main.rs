@@ -13,6 +13,7 @@ mod fleet;
 mod large_templates;
 mod releases;
 mod report;
+mod rollback;
 mod runtime;
 mod safety;
 mod status;
@@ -52,6 +53,7 @@ enum Part {
     Calls,
     Fleet,
     Safety,
+    Rollback,
     Status,
     Doctor,
     Analysis,
@@ -111,6 +113,9 @@ fn main() -> Result<()> {
     }
     if wanted(Part::Safety) {
         safety::measure(&mut report)?;
+    }
+    if wanted(Part::Rollback) {
+        rollback::measure(&mut report)?;
     }
     if wanted(Part::Fleet) {
         fleet::measure(&mut report)?;

@@ -48,7 +48,7 @@ fn status_of_stack(count: usize) -> Result<(Duration, usize)> {
             aliases.len() == count
                 && aliases
                     .iter()
-                    .all(|it| it.expected.is_some() && !it.has_drifted())
+                    .all(|it| it.record.expected.is_some() && !it.has_drifted())
         );
         let world = backend.world();
         Ok((

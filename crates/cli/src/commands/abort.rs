@@ -22,7 +22,7 @@ pub struct Options {
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let operator = &connect(access).await?;
     let (release, actor) = tokio::join!(
-        operator.find_running(options.which.get()),
+        operator.find_running(options.which.get(), "abort"),
         actor(operator, options.why.reason.as_deref())
     );
     let release = release?;

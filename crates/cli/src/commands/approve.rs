@@ -22,7 +22,9 @@ pub struct Options {
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let operator = &connect(access).await?;
     let actor = actor(operator, options.why.reason.as_deref()).await;
-    let release = operator.find_running(options.which.get()).await?;
+    let release = operator
+        .find_running(options.which.get(), "approve")
+        .await?;
     let id = &release.id;
     let approval = operator
         .approve(&release, options.gate.as_deref(), &actor)

@@ -29,7 +29,8 @@ pub fn run(options: &Options) -> Result<Report> {
         file.name,
         facts(&file.manifest).join(", ")
     );
-    let json = manifest::normalised_with_code(&file.manifest, &file.code);
+    let mut json = manifest::normalised_with_code(&file.manifest, &file.code);
+    file.pins.add_to(&mut json);
     Ok(Report::new(text, json))
 }
 

@@ -1,10 +1,11 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 use jiff::{Span, SpanRelativeTo};
 use model::Freeze;
-use rollout::operator::Functions;
+
 use serde_json::json;
 
 use crate::backend::{actor, connect};
@@ -16,11 +17,14 @@ const LONGEST: Duration = Duration::from_hours(366 * 24);
 
 /// Refuse every release that would move these aliases. A way back is never refused
 #[derive(Args)]
-#[command(after_help = examples!("freeze orders billing:live --reason 'Black Friday' --for 4d"))]
+#[command(after_help = examples!("freeze orders billing:live --reason 'Black Friday' --for 4d", "freeze --stack shop --reason 'An incident'"))]
 pub struct Options {
     /// Without :ALIAS, every alias that the function has now
-    #[arg(value_name = "FUNCTION[:ALIAS]", required = true)]
+    #[arg(value_name = "FUNCTION[:ALIAS]", required_unless_present = "stack")]
     functions: Vec<String>,
+    /// Every alias of this stack's functions
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
     /// Why, for whoever is refused
     #[arg(long, value_name = "TEXT", value_parser = parse_reason)]
     reason: String,
@@ -31,9 +35,18 @@ pub struct Options {
 
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let operator = &connect(access).await?;
-    let mut functions = Functions::default();
+    let mut wanted = BTreeSet::new();
     for named in &options.functions {
-        functions.merge(operator.functions_named(named).await?);
+        let functions = operator.functions_named(named).await?;
+        wanted.extend(operator.aliases_to_freeze(&functions, named).await?);
+    }
+    if let Some(stack) = &options.stack {
+        let functions = operator.functions_of_stack(stack).await?;
+        wanted.extend(
+            operator
+                .aliases_to_freeze(&functions, &format!("stack {stack}"))
+                .await?,
+        );
     }
     let freeze = Freeze {
         actor: actor(operator, Some(&options.reason)).await,
@@ -41,12 +54,15 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     };
     let mut lines = Vec::new();
     let mut aliases = Vec::new();
-    for frozen in operator.freeze(&functions, &freeze).await? {
+    for frozen in operator.freeze(wanted, &freeze).await? {
         lines.push(format!(
             "{} is {}.",
             operator.alias_label(&frozen.alias),
             frozen.freeze
         ));
+        if frozen.freeze != freeze {
+            lines.push("  That earlier freeze lasts longer than yours, so it stands.".to_owned());
+        }
         if let Some(running) = &frozen.running {
             let id = &running.id;
             let abort = operator.command(&format!("abort {id}"));

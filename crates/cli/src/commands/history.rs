@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::Args;
-use rollout::operator::Move;
+use rollout::operator::{Move, Operator};
 use serde_json::Value;
 
 use crate::backend::connect;
@@ -33,12 +33,12 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
         let header = [
             "STARTED", "RELEASE", "ALIAS", "FROM", "TO", "STATUS", "BY", "CAUSE",
         ];
-        table(header, moves.iter().map(row))
+        table(header, moves.iter().map(|past| row(past, operator)))
     };
     Ok(Report::new(text, moves.iter().map(to_json).collect()))
 }
 
-fn row(past: &Move) -> [String; 8] {
+fn row(past: &Move, operator: &Operator) -> [String; 8] {
     let Move {
         alias,
         entry,
@@ -47,7 +47,7 @@ fn row(past: &Move) -> [String; 8] {
     [
         view::time(release.started),
         release.id.clone(),
-        alias.name.clone(),
+        operator.aws().backend().label(&alias.place, &alias.name),
         view::routing(entry.from.as_ref()),
         view::routing(entry.to.as_ref()),
         view::status_in_words(release).to_owned(),
@@ -58,6 +58,8 @@ fn row(past: &Move) -> [String; 8] {
 
 fn to_json(past: &Move) -> Value {
     let mut json = view::release_json(&past.release);
+    json["AccountId"] = past.alias.place.account.as_str().into();
+    json["Region"] = past.alias.place.region.as_str().into();
     json["Alias"] = past.alias.name.as_str().into();
     json["From"] = view::routing_json(past.entry.from.as_ref());
     json["To"] = view::routing_json(past.entry.to.as_ref());

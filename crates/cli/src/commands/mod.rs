@@ -21,6 +21,7 @@ mod show;
 mod status;
 mod template_macro;
 mod unfreeze;
+mod unhold;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -31,10 +32,11 @@ use crate::output::Report;
 const EXIT_CODES: &str = "\
 Exit codes:
   0    done
-  1    invalid input, a refused plan, or another error
+  1    invalid input, a refusal, or another error
   2    wrong usage
   3    the release failed, and every alias is as it was
   4    the release is stuck: some aliases could not be put back
+  5    with --exit-code: something would move, or has drifted
   130  interrupted by Ctrl-C or SIGTERM; a release goes on";
 
 /// Release AWS Lambda functions as one, and see what releases did.
@@ -66,6 +68,7 @@ enum Command {
     Promote(promote::Options),
     Abort(abort::Options),
     Rollback(rollback::Options),
+    Unhold(unhold::Options),
     Freeze(freeze::Options),
     Unfreeze(unfreeze::Options),
     Judge(judge::Options),
@@ -93,6 +96,7 @@ impl Arguments {
             Command::Promote(options) => promote::run(options, access).await,
             Command::Abort(options) => abort::run(options, access).await,
             Command::Rollback(options) => rollback::run(options, access).await,
+            Command::Unhold(options) => unhold::run(options, access).await,
             Command::Freeze(options) => freeze::run(options, access).await,
             Command::Unfreeze(options) => unfreeze::run(options, access).await,
             Command::Judge(options) => judge::run(options),

@@ -11,8 +11,9 @@ use text::counted;
 
 use crate::backend::connect;
 use crate::file::ManifestFile;
-use crate::options::{Access, ManifestPath, examples};
-use crate::output::{Report, table};
+use crate::options::{Access, LargeZips, ManifestPath, examples};
+use crate::output::{Exit, Report, table};
+use crate::preview::Look;
 use crate::{pinning, preview, traffic, uploads, view};
 
 /// Show what apply would do, and change nothing
@@ -21,28 +22,30 @@ use crate::{pinning, preview, traffic, uploads, view};
 pub struct Options {
     #[command(flatten)]
     manifest: ManifestPath,
-    /// Also write a manifest that is pinned to the code that this plan saw, for apply
+    #[command(flatten)]
+    large_zips: LargeZips,
+    /// Also write a manifest that is pinned to the code and configuration that this plan saw, for apply
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Exit with 5 if an alias would move
+    #[arg(long)]
+    exit_code: bool,
 }
 
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let file = ManifestFile::read(&options.manifest.path, &options.manifest.variables)?;
     let operator = &connect(access).await?;
-    let sources = Sources::gather(&file.code, file.folder())?;
-    let (shipment, preview) = preview::look(&file.manifest, &sources, operator).await?;
+    let sources = Sources::gather(&file.code, file.folder())?
+        .with_bucket(options.large_zips.bucket.as_deref());
+    let look = preview::look(&file, &sources, operator).await?;
+    let Look {
+        shipment, preview, ..
+    } = &look;
     let changes = &preview.changes;
 
-    let mut parts = Vec::new();
-    if !changes.is_empty() {
-        let rows = changes.iter().map(|previewed| row(previewed, operator));
-        parts.push(table(
-            ["WAVE", "FUNCTION", "ALIAS", "FROM", "TO", "NOTES"],
-            rows,
-        ));
-    }
-    parts.push(uploads::planned(&shipment));
-    parts.push(warnings(changes, operator).join("\n"));
+    let mut parts = vec![aliases(changes, operator)];
+    parts.push(uploads::planned(shipment));
+    parts.push(warnings(preview, shipment, operator).join("\n"));
     if let Some(prediction) = &preview.analysis {
         let prediction = prediction.to_string();
         parts.push(format!(
@@ -53,7 +56,7 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     if preview.problems.is_empty() {
         parts.push(totals(changes, &file.manifest.traffic).join("\n"));
         if let Some(out) = &options.out {
-            pinning::write(out, &file, &shipment, changes)?;
+            pinning::write(out, &file, &look, operator).await?;
             let apply = operator.command(&format!("apply {}", out.display()));
             parts.push(format!("To release exactly this code: {apply}"));
         }
@@ -63,12 +66,50 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
             preview.problems.join("\n  ")
         ));
     }
-    Ok(Report::paragraphs(parts, to_json(&preview, &shipment)).unless(&preview.problems))
+    let mut report = Report::paragraphs(parts, to_json(preview, shipment));
+    if options.exit_code
+        && changes
+            .iter()
+            .any(|previewed| previewed.change.moves_traffic())
+    {
+        report = report.exit(Exit::Differs);
+    }
+    Ok(report.unless(&preview.problems))
+}
+
+/// What moves comes first, and what stays with nothing else to say is one line.
+fn aliases(changes: &[PreviewedChange], operator: &Operator) -> String {
+    let mut busy = Vec::new();
+    let mut idle = Vec::new();
+    for previewed in changes {
+        let change = &previewed.change;
+        if change.moves_traffic()
+            || !setting_notes(change).is_empty()
+            || !previewed.effects.prunes.is_empty()
+        {
+            busy.push(previewed);
+        } else {
+            idle.push(&change.alias);
+        }
+    }
+    busy.sort_by_key(|previewed| !previewed.change.moves_traffic());
+    let mut lines = Vec::new();
+    if !busy.is_empty() {
+        let header = [
+            "WAVE", "FUNCTION", "ALIAS", "FROM", "TO", "CHANGES", "NOTES",
+        ];
+        lines.push(table(
+            header,
+            busy.iter().map(|previewed| row(previewed, operator)),
+        ));
+    }
+    lines.extend(view::staying_line(&idle, operator));
+    lines.join("\n")
 }
 
 fn to_json(preview: &Preview, shipment: &Shipment) -> Value {
     let mut aliases = Vec::new();
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(preview.warnings.iter().chain(shipment.warnings()));
     for previewed in &preview.changes {
         let mut alias = view::change_json(previewed.wave, &previewed.change);
         alias["Publishes"] = json!(previewed.effects.publishes);
@@ -105,7 +146,7 @@ fn prediction_json(prediction: &judge::Prediction) -> Value {
     })
 }
 
-fn row(previewed: &PreviewedChange, operator: &Operator) -> [String; 6] {
+fn row(previewed: &PreviewedChange, operator: &Operator) -> [String; 7] {
     let change = &previewed.change;
     [
         (previewed.wave + 1).to_string(),
@@ -113,6 +154,7 @@ fn row(previewed: &PreviewedChange, operator: &Operator) -> [String; 6] {
         change.alias.name.clone(),
         view::routing(change.before()),
         view::routing(change.after()),
+        change.differences.clone().unwrap_or_default(),
         notes(previewed).join("; "),
     ]
 }
@@ -174,11 +216,14 @@ fn ranges(rising: &[u64]) -> String {
     ranges.join(", ")
 }
 
-fn warnings(changes: &[PreviewedChange], operator: &Operator) -> Vec<String> {
+fn warnings(preview: &Preview, shipment: &Shipment, operator: &Operator) -> Vec<String> {
     let mut warnings = Vec::new();
+    for warning in preview.warnings.iter().chain(shipment.warnings()) {
+        warnings.push(format!("Warning: {warning}"));
+    }
     for PreviewedChange {
         change, effects, ..
-    } in changes
+    } in &preview.changes
     {
         let function = operator.function_label(&change.alias);
         for bypass in &effects.bypasses {

@@ -19,7 +19,9 @@ pub struct Options {
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let operator = &connect(access).await?;
     let actor = actor(operator, options.why.reason.as_deref()).await;
-    let release = operator.find_running(options.which.get()).await?;
+    let release = operator
+        .find_running(options.which.get(), "promote")
+        .await?;
     let id = &release.id;
     let promotion = operator.promote(&release, &actor).await?;
     let mut done = format!("Promoted release {id}: it skips the remaining waits and the bake");

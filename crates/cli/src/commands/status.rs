@@ -8,11 +8,13 @@ use serde_json::{Value, json};
 use crate::backend::connect;
 use crate::file::ManifestFile;
 use crate::options::{Access, examples};
-use crate::output::{Report, table};
+use crate::output::{Exit, Report, table};
 use crate::view;
 
 /// How much of a hash the table shows.
 const HASH_START: usize = 8;
+const DESCRIPTION_BYTES: usize = 60;
+const UNRELEASED_BYTES: usize = 100;
 
 /// Show what is live, and whether it is what was released
 #[derive(Args)]
@@ -30,6 +32,9 @@ pub struct Options {
     /// Fill ${NAME} inside that manifest's values. May be repeated
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = manifest::parse_variable, requires = "manifest")]
     variables: Vec<(String, String)>,
+    /// Exit with 5 if an alias has drifted
+    #[arg(long)]
+    exit_code: bool,
 }
 
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
@@ -44,6 +49,8 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
             "ALIAS",
             "VERSION",
             "CODE",
+            "SINCE",
+            "BY",
             "LAST RELEASE",
             "NOTES",
         ];
@@ -52,9 +59,14 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     for problem in &problems {
         text += &format!("\nNot read: {problem}");
     }
+    let has_drifted = aliases.iter().any(AliasStatus::has_drifted);
     let aliases = Value::from_iter(aliases.iter().map(to_json));
     let json = json!({"Aliases": aliases, "Problems": problems});
-    Ok(Report::new(text, json).unless(&problems))
+    let mut report = Report::new(text, json);
+    if options.exit_code && has_drifted {
+        report = report.exit(Exit::Differs);
+    }
+    Ok(report.unless(&problems))
 }
 
 async fn functions(options: &Options, operator: &Operator) -> Result<Functions> {
@@ -75,9 +87,11 @@ async fn functions(options: &Options, operator: &Operator) -> Result<Functions> 
     Ok(functions)
 }
 
-fn row(status: &AliasStatus, operator: &Operator) -> [String; 6] {
+fn row(status: &AliasStatus, operator: &Operator) -> [String; 8] {
+    let placed_by = status.placed_by.as_ref();
     let code = status.code_sha256.as_deref().unwrap_or("-");
     let last_release = status
+        .record
         .expected
         .as_ref()
         .map_or("-", |expected| &expected.release);
@@ -86,6 +100,8 @@ fn row(status: &AliasStatus, operator: &Operator) -> [String; 6] {
         status.alias.name.clone(),
         view::routing(status.live.as_ref().map(|live| &live.routing)),
         code.chars().take(HASH_START).collect(),
+        placed_by.map_or("-".to_owned(), |release| view::time(release.since)),
+        placed_by.map_or("-".to_owned(), view::person),
         last_release.to_owned(),
         notes(status).join("; "),
     ]
@@ -93,6 +109,17 @@ fn row(status: &AliasStatus, operator: &Operator) -> [String; 6] {
 
 fn notes(status: &AliasStatus) -> Vec<String> {
     let mut notes = Vec::new();
+    if status.function_is_deleted {
+        return vec!["the function has been deleted".to_owned()];
+    }
+    if let Some(description) = &status.version_description
+        && !description.is_empty()
+    {
+        notes.push(format!(
+            "\"{}\"",
+            text::cut_words(&text::one_line(description), DESCRIPTION_BYTES)
+        ));
+    }
     if let Some(release) = &status.running {
         notes.push(match release.gate() {
             Some(_) => format!("release {} waits for approval", release.id),
@@ -100,32 +127,40 @@ fn notes(status: &AliasStatus) -> Vec<String> {
         });
     }
     if status.has_drifted()
-        && let Some(expected) = &status.expected
+        && let Some(expected) = &status.record.expected
     {
         notes.push(format!(
             "drifted: it was left on {}",
             view::routing(expected.routing.as_ref())
         ));
     }
+    if let Some(suspicion) = status.suspicion() {
+        notes.push(format!("suspect: {}", suspicion.reason));
+    }
     if let Some(freeze) = &status.freeze {
         notes.push(freeze.to_string());
     }
-    if let Some(actor) = &status.unfrozen_by {
+    if let Some(actor) = &status.record.unfrozen_by {
         notes.push(format!("unfrozen{actor}"));
     }
-    let number = |version: &str| version.parse::<u64>().ok();
-    let live = status
-        .live
-        .as_ref()
-        .and_then(|live| number(&live.routing.version));
-    for hold in &status.holds {
-        // A hold on an older version than the live one matters to nobody but whoever pins that version.
-        if number(&hold.version) > live {
-            notes.push(format!(
-                "version {} was rolled back, and is held",
-                hold.version
-            ));
-        }
+    let standing = status.record.holds.iter().filter(|hold| !hold.replaced);
+    for hold in standing {
+        notes.push(match &hold.with {
+            Some(leader) => format!(
+                "version {} was rolled back with {}, and is held",
+                hold.version, leader.function
+            ),
+            None => format!("version {} was rolled back, and is held", hold.version),
+        });
+    }
+    if let Some(actor) = &status.record.unheld_by {
+        notes.push(format!("its holds were lifted{actor}"));
+    }
+    if let Some(differences) = &status.unreleased
+        && !differences.is_empty()
+    {
+        let differences = text::cut_words(&differences.join(", "), UNRELEASED_BYTES);
+        notes.push(format!("unreleased: {differences}"));
     }
     notes
 }
@@ -141,11 +176,34 @@ fn to_json(status: &AliasStatus) -> Value {
     };
     json["CodeSha256"] = json!(status.code_sha256);
     json["Description"] = json!(live.map(|live| &live.description));
-    json["LastRelease"] = json!(status.expected.as_ref().map(|expected| &expected.release));
+    json["LastRelease"] = json!(
+        status
+            .record
+            .expected
+            .as_ref()
+            .map(|expected| &expected.release)
+    );
     json["Running"] = json!(status.running.as_ref().map(|release| &release.id));
+    json["Since"] = json!(status.placed_by.as_ref().map(|release| release.since));
+    json["By"] = json!(
+        status
+            .placed_by
+            .as_ref()
+            .and_then(|release| release.asker.by.as_ref())
+    );
+    json["VersionDescription"] = json!(status.version_description);
+    json["Unreleased"] = json!(
+        status
+            .unreleased
+            .as_ref()
+            .map(|differences| differences.join("; "))
+    );
+    json["Holds"] = view::holds_json(&status.record.holds);
+    json["Suspect"] = json!(status.suspicion().map(|suspicion| &suspicion.reason));
     json["Drifted"] = json!(status.has_drifted());
     json["Frozen"] = view::freeze_json(status.freeze.as_ref());
     json["HeldVersions"] = status
+        .record
         .holds
         .iter()
         .map(|hold| hold.version.as_str())

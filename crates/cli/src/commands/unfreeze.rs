@@ -12,8 +12,11 @@ use crate::view;
 #[command(after_help = examples!("unfreeze orders billing:live"))]
 pub struct Options {
     /// Without :ALIAS, every alias of the function
-    #[arg(value_name = "FUNCTION[:ALIAS]", required = true)]
+    #[arg(value_name = "FUNCTION[:ALIAS]", required_unless_present = "stack")]
     functions: Vec<String>,
+    /// Every alias of this stack's functions
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
     #[command(flatten)]
     why: Why,
 }
@@ -21,10 +24,19 @@ pub struct Options {
 pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let operator = &connect(access).await?;
     let actor = actor(operator, options.why.reason.as_deref()).await;
+    let mut subjects = Vec::new();
+    for named in &options.functions {
+        subjects.push((named.clone(), operator.functions_named(named).await?));
+    }
+    if let Some(stack) = &options.stack {
+        subjects.push((
+            format!("Stack {stack}"),
+            operator.functions_of_stack(stack).await?,
+        ));
+    }
     let mut lines = Vec::new();
     let mut aliases = Vec::new();
-    for named in &options.functions {
-        let functions = operator.functions_named(named).await?;
+    for (named, functions) in subjects {
         let unfrozen = operator.unfreeze(&functions, &actor).await?;
         if unfrozen.is_empty() {
             lines.push(format!("{named} was not frozen."));

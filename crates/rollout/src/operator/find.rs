@@ -3,16 +3,14 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
 use model::Release;
 
-use super::error::{Error, Result, refuse};
+use super::error::{Result, refuse};
 use super::functions::{Functions, is_started_by};
 use super::handle::Operator;
 use crate::{Listing, locks};
 
-const SIDE_BY_SIDE: usize = 25;
 /// The lengths of the start of an id. A shorter one could be a version's number, given by mistake.
 const ID_START: Range<usize> = 4..20;
 
@@ -33,21 +31,22 @@ pub(super) enum Subject {
 impl std::fmt::Display for Which<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Named(named) => f.write_str(named.trim()),
-            Self::Stack(stack) => write!(f, "stack {stack}"),
+            Self::Named(named) => f.write_str(&text::one_line(named.trim())),
+            Self::Stack(stack) => write!(f, "stack {}", text::one_line(stack)),
         }
     }
 }
 
 impl Operator {
     /// The release that is running on a function or a stack. An id finds its release in any state.
-    pub async fn find_running(&self, which: Which<'_>) -> Result<Release> {
-        let functions = match self.subject(which).await? {
+    /// If several run, the refusal gives the command `verb` for each.
+    pub async fn find_running(&self, which: Which<'_>, verb: &str) -> Result<Release> {
+        let functions = match self.subject(which, verb).await? {
             Subject::Release(release) => return Ok(*release),
             Subject::Functions(functions) => functions,
         };
         let running = self.running_on(&functions).await?;
-        match only_one(which, running)? {
+        match self.only_one(which, verb, running)? {
             Some(release) => Ok(release),
             None => refuse!(
                 "no release is running on {which}. To see what is: {}",
@@ -58,11 +57,11 @@ impl Operator {
 
     /// The release that is running, or else the last.
     pub async fn find_latest(&self, which: Which<'_>) -> Result<Release> {
-        let functions = match self.subject(which).await? {
+        let functions = match self.subject(which, "show").await? {
             Subject::Release(release) => return Ok(*release),
             Subject::Functions(functions) => functions,
         };
-        if let Some(release) = only_one(which, self.running_on(&functions).await?)? {
+        if let Some(release) = self.only_one(which, "show", self.running_on(&functions).await?)? {
             return Ok(release);
         }
         let mut candidates = Vec::new();
@@ -79,14 +78,14 @@ impl Operator {
         }
     }
 
-    pub(super) async fn subject(&self, which: Which<'_>) -> Result<Subject> {
+    async fn subject(&self, which: Which<'_>, verb: &str) -> Result<Subject> {
         match which {
             Which::Named(named) => self.subject_named(named.trim()).await,
             Which::Stack(stack) => {
                 // A stack's first release has locked nothing yet, or releases functions that are not the stack's.
                 let mut running = self.releases.list(Listing::Open).await?;
                 running.retain(|release| release.ending.is_none() && is_started_by(stack, release));
-                match only_one(which, running)? {
+                match self.only_one(which, verb, running)? {
                     Some(release) => Ok(Subject::Release(Box::new(release))),
                     None => Ok(Subject::Functions(self.functions_of_stack(stack).await?)),
                 }
@@ -94,7 +93,7 @@ impl Operator {
         }
     }
 
-    async fn subject_named(&self, named: &str) -> Result<Subject> {
+    pub(super) async fn subject_named(&self, named: &str) -> Result<Subject> {
         let id = named.to_ascii_lowercase();
         if let Some(release) = self.journal().get(&keys::release(&id)).await? {
             return Ok(Subject::Release(Box::new(release.into_inner())));
@@ -128,8 +127,7 @@ impl Operator {
 
     async fn has_released(&self, functions: &Functions) -> Result<bool> {
         for (function, _) in functions.iter() {
-            let span = keys::aliases(&function.place, &function.name);
-            if !self.journal().list_first(&span, 1).await?.is_empty() {
+            if !self.records_of(function).await?.is_empty() {
                 return Ok(true);
             }
         }
@@ -137,33 +135,34 @@ impl Operator {
     }
 
     /// The running releases that have locked one of these aliases.
-    pub(super) async fn running_on(&self, functions: &Functions) -> Result<Vec<Release>> {
-        let reads = stream::iter(functions.iter()).map(async |(function, aliases)| {
-            let span = keys::aliases(&function.place, &function.name);
-            let mut holders = BTreeSet::new();
-            for record in self.journal().list(&span).await? {
-                if aliases.contains(&keys::alias_name(&record)) {
-                    holders.extend(record.into_inner().holder);
-                }
-            }
-            Ok::<_, Error>(holders)
-        });
+    async fn running_on(&self, functions: &Functions) -> Result<Vec<Release>> {
+        let records = self.records(functions).await?.into_iter();
+        let holders: BTreeSet<_> = records.filter_map(|(_, record)| record.holder).collect();
         let mut running = Vec::new();
-        for holder in reads.buffer_unordered(SIDE_BY_SIDE).try_concat().await? {
+        for holder in holders {
             running.extend(locks::running(self.journal(), &holder).await?);
         }
         Ok(running)
     }
-}
 
-pub(super) fn only_one(which: Which<'_>, mut running: Vec<Release>) -> Result<Option<Release>> {
-    if running.len() > 1 {
-        refuse!(
-            "several releases are running on {which}: {}. Name one",
-            ids(&running)
-        );
+    fn only_one(
+        &self,
+        which: Which<'_>,
+        verb: &str,
+        mut running: Vec<Release>,
+    ) -> Result<Option<Release>> {
+        if running.len() <= 1 {
+            return Ok(running.pop());
+        }
+        let mut choices = String::new();
+        for Release { id, origin, .. } in running {
+            choices += &format!(
+                "\n  {}    # {origin}",
+                self.command(&format!("{verb} {id}"))
+            );
+        }
+        refuse!("several releases are running on {which}, so nothing was done. Choose:{choices}")
     }
-    Ok(running.pop())
 }
 
 fn ids(releases: &[Release]) -> String {

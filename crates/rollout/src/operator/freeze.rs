@@ -1,82 +1,161 @@
-//! Freezing aliases, and lifting a freeze.
+//! Freezing aliases, and lifting a freeze or a hold.
 
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, TryStreamExt, stream};
 use journal::keys;
-use model::{Actor, AliasId, AliasRecord, Freeze, FunctionRef, Release};
+use model::{Actor, AliasId, AliasRecord, Freeze, Hold, Release};
+use platform::Fault;
 
-use super::error::{Result, refuse};
-use super::functions::{Aliases, Functions};
+use super::error::{Error, Result, refuse};
+use super::functions::{Aliases, FunctionId, Functions, is_in_use};
 use super::handle::Operator;
 use crate::locks;
 
+const SIDE_BY_SIDE: usize = 25;
+
 pub struct FrozenAlias {
     pub alias: AliasId,
-    /// The freeze that stands.
+    /// The freeze that stands, which is an earlier one if that lasts longer.
     pub freeze: Freeze,
     /// A release that began earlier, and may still move the alias.
     pub running: Option<Release>,
 }
 
+pub struct Unheld {
+    pub alias: AliasId,
+    pub holds: Vec<Hold>,
+}
+
 impl Operator {
-    /// Every name is checked first, as a freeze of a misspelt one would protect nothing.
-    pub async fn freeze(&self, functions: &Functions, freeze: &Freeze) -> Result<Vec<FrozenAlias>> {
-        let mut frozen = Vec::new();
-        for alias in self.existing_aliases(functions).await? {
-            let set = |record: &mut AliasRecord| {
-                record.freeze = Some(freeze.clone());
-                record.unfrozen_by = None;
-            };
-            self.journal().modify(&keys::alias(&alias), set).await?;
-            let running = locks::running_holder(self.journal(), &alias).await?;
-            frozen.push(FrozenAlias {
-                alias,
-                freeze: freeze.clone(),
-                running: running.filter(|release| !release.is_leaving()),
-            });
+    /// The aliases that there are among `functions`. Refuses if there is none, as freezing a misspelt name would
+    /// protect nothing. `subject` is how the person named them.
+    pub async fn aliases_to_freeze(
+        &self,
+        functions: &Functions,
+        subject: &str,
+    ) -> Result<BTreeSet<AliasId>> {
+        let reads = stream::iter(functions.iter())
+            .map(|(function, aliases)| self.existing(function, aliases));
+        let found: BTreeSet<_> = reads.buffered(SIDE_BY_SIDE).try_concat().await?;
+        if !found.is_empty() {
+            return Ok(found);
         }
-        Ok(frozen)
+        if let Some((function, Aliases::Named(names))) = functions.iter().next()
+            && let Some(name) = names.first()
+        {
+            refuse!(
+                "{} has no alias {name} to freeze, so nothing was frozen",
+                function.name
+            );
+        }
+        refuse!("{subject} has no alias to freeze, so nothing was frozen")
+    }
+
+    pub async fn freeze(
+        &self,
+        aliases: BTreeSet<AliasId>,
+        freeze: &Freeze,
+    ) -> Result<Vec<FrozenAlias>> {
+        let writes = stream::iter(aliases).map(|alias| self.freeze_one(alias, freeze));
+        writes.buffered(SIDE_BY_SIDE).try_collect().await
     }
 
     /// Returns the aliases that were frozen.
     pub async fn unfreeze(&self, functions: &Functions, actor: &Actor) -> Result<Vec<AliasId>> {
         let mut unfrozen = Vec::new();
-        for (function, aliases) in functions.iter() {
-            let span = keys::aliases(&function.place, &function.name);
-            for record in self.journal().list(&span).await? {
-                let alias = function.alias(&keys::alias_name(&record));
-                if record.freeze.is_none() || !aliases.contains(&alias.name) {
-                    continue;
-                }
-                let lift = |record: &mut AliasRecord| {
-                    record.freeze = None;
-                    record.unfrozen_by = Some(actor.clone());
-                };
-                self.journal().modify(&keys::alias(&alias), lift).await?;
-                unfrozen.push(alias);
+        for (alias, record) in self.records(functions).await? {
+            if record.freeze.is_none() {
+                continue;
             }
+            let lift = |record: &mut AliasRecord| {
+                record.freeze = None;
+                record.unfrozen_by = Some(actor.clone());
+            };
+            self.journal().modify(&keys::alias(&alias), lift).await?;
+            unfrozen.push(alias);
         }
         Ok(unfrozen)
     }
 
-    async fn existing_aliases(&self, functions: &Functions) -> Result<Vec<AliasId>> {
-        let mut found = Vec::new();
-        for (id, aliases) in functions.iter() {
-            let function = self
-                .aws
-                .function(&FunctionRef::named(&id.name), &id.place)
-                .await?;
-            let listed = function.aliases().await?;
-            let mut names: Vec<_> = listed.into_iter().map(|(name, _)| name).collect();
-            names.retain(|name| aliases.contains(name));
-            if let Aliases::Named(wanted) = aliases
-                && let Some(missing) = wanted.iter().find(|wanted| !names.contains(wanted))
-            {
-                refuse!("{function} has no alias {missing} to freeze, so nothing was frozen");
+    /// Returns the aliases that had holds.
+    pub async fn unhold(&self, functions: &Functions, actor: &Actor) -> Result<Vec<Unheld>> {
+        let mut unheld = Vec::new();
+        for (alias, record) in self.records(functions).await? {
+            if record.holds.is_empty() {
+                continue;
             }
-            if names.is_empty() {
-                refuse!("{function} has no alias to freeze, so nothing was frozen");
-            }
-            found.extend(names.iter().map(|name| id.alias(name)));
+            let lift = |record: &mut AliasRecord| _ = record.unhold(actor);
+            self.journal().modify(&keys::alias(&alias), lift).await?;
+            let holds = record.holds;
+            unheld.push(Unheld { alias, holds });
         }
-        Ok(found)
+        Ok(unheld)
+    }
+
+    /// Why new code on a function's `$LATEST` would break a freeze, if it would.
+    pub async fn frozen_on_latest(&self, id: &FunctionId) -> Result<Option<String>> {
+        for (name, record) in self.records_of(id).await? {
+            let Some(freeze) = record.freeze_at(self.now()) else {
+                continue;
+            };
+            let function = self.function(id).await?;
+            let alias = function.alias(&name).await?;
+            if alias.is_some_and(|alias| alias.routing.uses("$LATEST")) {
+                let unfreeze = self.command(&format!(
+                    "unfreeze {}",
+                    self.argument(&id.alias(&name)).await?
+                ));
+                return Ok(Some(format!(
+                    "{function}: an upload would change what alias {name} runs, as it points at $LATEST, \
+                     and it is {freeze}. To lift that: {unfreeze}"
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn freeze_one(&self, alias: AliasId, wanted: &Freeze) -> Result<FrozenAlias> {
+        let set = |record: &mut AliasRecord| {
+            let standing = match record.freeze.take() {
+                Some(earlier) if outlasts(&earlier, wanted) => earlier,
+                Some(_) | None => wanted.clone(),
+            };
+            record.freeze = Some(standing.clone());
+            record.unfrozen_by = None;
+            standing
+        };
+        let freeze = self.journal().modify(&keys::alias(&alias), set).await?;
+        let running = locks::running_holder(self.journal(), &alias).await?;
+        Ok(FrozenAlias {
+            alias,
+            freeze,
+            running: running.filter(|release| !release.is_leaving()),
+        })
+    }
+
+    /// A freeze lies in the journal alone, so an account that cannot be reached is frozen by what that knows of it.
+    async fn existing(&self, id: &FunctionId, aliases: &Aliases) -> Result<BTreeSet<AliasId>> {
+        let records = self.records_of(id).await?;
+        let listed = async { self.function(id).await?.aliases().await };
+        let names: Vec<_> = match listed.await {
+            Ok(listed) => listed.into_iter().map(|(name, _)| name).collect(),
+            Err(error) if records.is_empty() => return Err(Error::from(error)),
+            Err(error) if error.fault() == Some(Fault::NotFound) => Vec::new(),
+            Err(_) => {
+                let known = records.into_iter().filter(|(_, record)| is_in_use(record));
+                known.map(|(name, _)| name).collect()
+            }
+        };
+        let meant = names.iter().filter(|name| aliases.contains(name));
+        Ok(meant.map(|name| id.alias(name)).collect())
+    }
+}
+
+fn outlasts(earlier: &Freeze, later: &Freeze) -> bool {
+    match (earlier.until, later.until) {
+        (_, None) => false,
+        (None, Some(_)) => true,
+        (Some(earlier), Some(later)) => earlier > later,
     }
 }

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use journal::keys;
-use model::{AliasId, Kind, Manifest, Owner, Place, Release};
+use futures::{StreamExt, TryStreamExt, stream};
+use journal::{Stored, keys};
+use model::{AliasId, AliasRecord, FunctionRef, Kind, Manifest, Owner, Place, Release};
+use operations::Function;
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, refuse};
 use super::handle::Operator;
 use crate::phases::expand;
 use crate::{Listing, checks};
 
+const SIDE_BY_SIDE: usize = 25;
 /// How many of the latest releases are searched for a stack's own.
 const SEARCHED: usize = 100;
 /// With nothing named, the aliases of this many releases are meant, and of this many targets of each.
@@ -31,6 +34,13 @@ pub(super) enum Aliases {
 }
 
 impl FunctionId {
+    pub fn of(alias: &AliasId) -> Self {
+        Self {
+            place: alias.place.clone(),
+            name: alias.function.clone(),
+        }
+    }
+
     pub(super) fn alias(&self, name: &str) -> AliasId {
         AliasId {
             place: self.place.clone(),
@@ -83,25 +93,140 @@ impl Functions {
     }
 
     fn add_alias(&mut self, alias: AliasId) {
-        let function = FunctionId {
-            place: alias.place,
-            name: alias.function,
-        };
-        self.add(function, Some(alias.name));
+        self.add(FunctionId::of(&alias), Some(alias.name));
     }
 }
 
 impl Operator {
-    /// What a person wrote as `FUNCTION[:ALIAS]`.
+    /// What a person wrote as `FUNCTION[:ALIAS]`. A plain name means every function of that name that this backend has
+    /// released, or else the one in the backend's own account and Region.
     pub async fn functions_named(&self, named: &str) -> Result<Functions> {
         let (function, alias) = manifest::parse_function(named).map_err(Error::Refused)?;
-        let function = FunctionId {
-            place: self.aws.backend().locate(&function, self.home())?,
-            name: function.name,
-        };
+        let mut places = BTreeSet::new();
+        if function.is_plain_name() {
+            places = self.places_of(&function.name).await?;
+        }
+        if places.is_empty() {
+            places.insert(self.aws.backend().locate(&function, self.home())?);
+        }
         let mut functions = Functions::default();
-        functions.add(function, alias);
+        for place in places {
+            let name = function.name.clone();
+            functions.add(FunctionId { place, name }, alias.clone());
+        }
         Ok(functions)
+    }
+
+    /// Each of `keys` is a function's name, or its key in one of the latest releases.
+    pub(super) async fn functions_by_key(&self, keys: &[String]) -> Result<Functions> {
+        let mut functions = Functions::default();
+        for key in keys {
+            let mut found = self.functions_named(key).await?;
+            if self.records(&found).await?.is_empty() {
+                found = self.functions_recently_keyed(key).await?;
+            }
+            functions.merge(found);
+        }
+        Ok(functions)
+    }
+
+    /// Refuses a key that has stood for several functions, as keys are unique only within one manifest.
+    async fn functions_recently_keyed(&self, key: &str) -> Result<Functions> {
+        let mut functions = Functions::default();
+        for release in self.releases.list(Listing::Newest(SEARCHED)).await? {
+            let Some(first) = self.journal().get(&keys::target(&release.id, 0)).await? else {
+                continue;
+            };
+            for change in first.into_inner().changes {
+                if change.key == key {
+                    functions.add_alias(change.alias);
+                }
+            }
+        }
+        let names: BTreeSet<_> = functions
+            .0
+            .keys()
+            .map(|function| function.name.as_str())
+            .collect();
+        let key = text::one_line(key);
+        match Vec::from_iter(names)[..] {
+            [] => refuse!(
+                "no recent release has a function {key}. See: {}",
+                self.command("list")
+            ),
+            [_] => Ok(functions),
+            ref several => refuse!(
+                "the key {key} has stood for {}. Give the function's name",
+                several.join(" and ")
+            ),
+        }
+    }
+
+    /// How a command names `alias` and no namesake of it.
+    pub(super) async fn argument(&self, alias: &AliasId) -> Result<String> {
+        let places = self.places_of(&alias.function).await?;
+        let is_meant = places.contains(&alias.place) || alias.place == *self.home();
+        if is_meant && places.iter().all(|place| *place == alias.place) {
+            Ok(format!("{}:{}", alias.function, alias.name))
+        } else {
+            Ok(self.aws.backend().alias_arn(alias))
+        }
+    }
+
+    /// Where this backend has released a function of that name.
+    async fn places_of(&self, name: &str) -> Result<BTreeSet<Place>> {
+        let listed = keys::places(name);
+        let at_home = keys::aliases(self.home(), name);
+        let (listed, at_home) = tokio::try_join!(
+            self.journal().list(&listed),
+            self.journal().list_first(&at_home, 1)
+        )?;
+        let mut places: BTreeSet<_> = listed.into_iter().map(Stored::into_inner).collect();
+        if !at_home.is_empty() {
+            places.insert(self.home().clone());
+        }
+        Ok(places)
+    }
+
+    pub(super) async fn function(&self, id: &FunctionId) -> operations::Result<Function> {
+        self.aws
+            .function(&FunctionRef::named(&id.name), &id.place)
+            .await
+    }
+
+    /// The records that there are of these aliases.
+    pub(super) async fn records(
+        &self,
+        functions: &Functions,
+    ) -> Result<Vec<(AliasId, AliasRecord)>> {
+        let reads = stream::iter(functions.iter()).map(async |(function, aliases)| {
+            let mut meant = Vec::new();
+            for (name, record) in self.records_of(function).await? {
+                if aliases.contains(&name) {
+                    meant.push((function.alias(&name), record));
+                }
+            }
+            Ok(meant)
+        });
+        reads.buffered(SIDE_BY_SIDE).try_concat().await
+    }
+
+    /// By the alias's name.
+    pub(super) async fn records_of(
+        &self,
+        function: &FunctionId,
+    ) -> Result<BTreeMap<String, AliasRecord>> {
+        let span = keys::aliases(&function.place, &function.name);
+        let mut records = BTreeMap::new();
+        for record in self.journal().list(&span).await? {
+            records.insert(keys::alias_name(&record), record.into_inner());
+        }
+        Ok(records)
+    }
+
+    pub(super) async fn record_of(&self, alias: &AliasId) -> Result<AliasRecord> {
+        let record = self.journal().get(&keys::alias(alias)).await?;
+        Ok(record.map(Stored::into_inner).unwrap_or_default())
     }
 
     /// A stack's own functions. If it has none, the aliases that its resources have released.
@@ -133,8 +258,8 @@ impl Operator {
     /// Every alias that a manifest would release.
     pub async fn functions_of_manifest(&self, manifest: &Manifest) -> Result<Functions> {
         let mut functions = Functions::default();
-        let waves = expand::places(&self.aws, manifest.fleet.as_ref()).await?;
-        for target in waves.into_iter().flatten() {
+        let places = expand::places(&self.aws, manifest.fleet.as_ref()).await?;
+        for target in places.waves.into_iter().flatten() {
             for change in checks::list_changes(&self.aws, manifest, &target.place).await? {
                 functions.add_alias(change.alias);
             }
@@ -193,4 +318,10 @@ pub(super) fn is_started_by(stack: &str, release: &Release) -> bool {
     };
     let name = owner.stack_id.split('/').nth(1);
     release.kind != Kind::Invoke && (owner.stack_id == stack || name == Some(stack))
+}
+
+/// Whether a release has the alias, or has left it in place.
+pub(super) fn is_in_use(record: &AliasRecord) -> bool {
+    let expected = record.expected.as_ref();
+    record.holder.is_some() || expected.is_some_and(|expected| expected.routing.is_some())
 }

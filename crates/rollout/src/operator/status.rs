@@ -1,18 +1,16 @@
 //! What is live, read from Lambda, beside what the journal expects.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
 use futures::{StreamExt, stream};
-use journal::keys;
-use model::{
-    Actor, AliasId, AliasRecord, AliasState, Ending, Expected, Freeze, FunctionRef, Hold, Release,
-};
-use operations::Function;
+use model::{AliasId, AliasRecord, AliasState, Expected, Freeze, Release, Routing, Suspicion};
+use operations::{Function, Version};
 use platform::Fault;
 
-use super::error::Result;
-use super::functions::{Aliases, FunctionId, Functions};
+use super::error::{Result, refuse};
+use super::functions::{Aliases, FunctionId, Functions, is_in_use};
 use super::handle::Operator;
 use crate::locks;
 
@@ -29,32 +27,47 @@ pub struct AliasStatus {
     pub alias: AliasId,
     /// `None` if it does not exist.
     pub live: Option<AliasState>,
-    /// That of its main version. `None` if neither the journal nor Lambda would tell.
+    pub function_is_deleted: bool,
+    /// Those of its main version. `None` if neither the journal nor Lambda would tell.
     pub code_sha256: Option<String>,
-    /// `None` if no release has dealt with it.
-    pub expected: Option<Expected>,
+    pub version_description: Option<String>,
+    /// How `$LATEST` differs from its main version. `None` if the caller may not read the function.
+    pub unreleased: Option<Vec<String>>,
+    /// The release that put its main version there, if one did.
+    pub placed_by: Option<Release>,
     pub running: Option<Release>,
+    /// The freeze that is in force.
     pub freeze: Option<Freeze>,
-    pub unfrozen_by: Option<Actor>,
-    pub holds: Vec<Hold>,
+    pub record: AliasRecord,
 }
 
 impl AliasStatus {
+    /// The judge's doubt about the live version.
+    pub fn suspicion(&self) -> Option<&Suspicion> {
+        let live = self.live.as_ref()?;
+        let suspicion = self.record.suspect.as_ref();
+        suspicion.filter(|suspicion| live.routing.uses(&suspicion.version))
+    }
+
     /// Whether someone has moved it since the last release. While one runs, that release watches for this.
     pub fn has_drifted(&self) -> bool {
-        let Some(expected) = &self.expected else {
+        let Some(expected) = &self.record.expected else {
             return false;
         };
         let live = self.live.as_ref().map(|live| &live.routing);
-        self.running.is_none() && expected.routing.as_ref() != live
+        self.running.is_none() && !self.function_is_deleted && expected.routing.as_ref() != live
     }
 }
 
 impl Operator {
     /// For each function it makes one call from the quota that deployments share.
     pub async fn status(&self, functions: &Functions) -> Result<Statuses> {
+        let reader = Reader {
+            operator: self,
+            is_viewer: Cell::new(false),
+        };
         let reads = stream::iter(functions.iter())
-            .map(|(function, aliases)| self.status_of(function, aliases))
+            .map(|(function, aliases)| reader.function(function, aliases))
             .buffered(SIDE_BY_SIDE);
         let mut statuses = Statuses::default();
         for read in reads.collect::<Vec<_>>().await {
@@ -67,90 +80,113 @@ impl Operator {
         }
         Ok(statuses)
     }
+}
 
-    async fn status_of(&self, id: &FunctionId, aliases: &Aliases) -> Result<Vec<AliasStatus>> {
-        let function = self
-            .aws
-            .function(&FunctionRef::named(&id.name), &id.place)
-            .await?;
-        let span = keys::aliases(&id.place, &id.name);
-        let (live, records) = tokio::join!(function.aliases(), self.journal().list(&span));
-        let mut live: BTreeMap<_, _> = live?.into_iter().collect();
-        let mut records: BTreeMap<_, _> = records?
-            .into_iter()
-            .map(|record| (keys::alias_name(&record), record.into_inner()))
-            .collect();
+struct Reader<'a> {
+    operator: &'a Operator,
+    /// A viewer may not read a function, as that would show its code and its variables. One denial tells.
+    is_viewer: Cell<bool>,
+}
+
+impl Reader<'_> {
+    async fn function(&self, id: &FunctionId, aliases: &Aliases) -> Result<Vec<AliasStatus>> {
+        let function = self.operator.function(id).await?;
+        let (listed, records) = tokio::join!(function.aliases(), self.operator.records_of(id));
+        let mut records = records?;
+        let mut is_deleted = false;
+        let mut live = BTreeMap::new();
+        match listed {
+            Ok(listed) => live.extend(listed),
+            Err(error) if error.fault() != Some(Fault::NotFound) => return Err(error.into()),
+            Err(_) if records.is_empty() => {
+                refuse!("there is no function {} in {}", id.name, id.place)
+            }
+            Err(_) => is_deleted = true,
+        }
         let names = match aliases {
             Aliases::Named(names) => names.clone(),
+            Aliases::All if is_deleted => records.keys().cloned().collect(),
             Aliases::All => present_or_expected(&live, &records),
         };
-        let reads = names.iter().map(|name| {
-            self.compare(
-                &function,
-                id,
-                id.alias(name),
-                live.remove(name),
-                records.remove(name),
-            )
-        });
-        try_join_all(reads.collect::<Vec<_>>()).await
+        let mut deployed = None;
+        if !live.is_empty() {
+            deployed = self.describe(&function, None).await?;
+        }
+        let mut reads = Vec::new();
+        for name in names {
+            let record = records.remove(&name).unwrap_or_default();
+            let status = AliasStatus {
+                alias: id.alias(&name),
+                live: live.remove(&name),
+                function_is_deleted: is_deleted,
+                code_sha256: None,
+                version_description: None,
+                unreleased: None,
+                placed_by: None,
+                running: None,
+                freeze: record.freeze_at(self.operator.now()).cloned(),
+                record,
+            };
+            reads.push(self.complete(status, &function, deployed.as_ref()));
+        }
+        try_join_all(reads).await
     }
 
-    async fn compare(
+    async fn complete(
+        &self,
+        mut status: AliasStatus,
+        function: &Function,
+        deployed: Option<&Version>,
+    ) -> Result<AliasStatus> {
+        if let Some(holder) = &status.record.holder {
+            status.running = locks::running(self.operator.journal(), holder).await?;
+        }
+        let Some(routing) = status.live.as_ref().map(|live| live.routing.clone()) else {
+            return Ok(status);
+        };
+        if let Some(version) = self.describe(function, Some(&routing.version)).await? {
+            status.code_sha256 = Some(version.code_sha256().to_owned());
+            status.version_description = Some(version.description().to_owned());
+            status.unreleased = deployed.map(|deployed| deployed.differences(&version));
+        }
+        if let Some(expected) = &status.record.expected
+            && is_on_published_version_of(expected, &routing)
+        {
+            status.code_sha256 = status.code_sha256.or(expected.code_sha256.clone());
+            status.version_description = status
+                .version_description
+                .or(expected.version_description.clone());
+            let placing = self
+                .operator
+                .last_move_to(&status.alias, &routing.version, None)
+                .await?;
+            status.placed_by = placing.map(|placing| placing.release);
+        }
+        Ok(status)
+    }
+
+    async fn describe(
         &self,
         function: &Function,
-        id: &FunctionId,
-        alias: AliasId,
-        live: Option<AliasState>,
-        record: Option<AliasRecord>,
-    ) -> Result<AliasStatus> {
-        let expected = match &record {
-            Some(AliasRecord { expected: None, .. }) => {
-                self.expected_by_history(id, &alias).await?
-            }
-            Some(record) => record.expected.clone(),
-            None => None,
-        };
-        let record = record.unwrap_or_default();
-        let running = match &record.holder {
-            Some(holder) => locks::running(self.journal(), holder).await?,
-            None => None,
-        };
-        let code_sha256 = match &live {
-            Some(live) => code_of(function, &live.routing.version, expected.as_ref()).await?,
-            None => None,
-        };
-        Ok(AliasStatus {
-            alias,
-            live,
-            code_sha256,
-            expected,
-            running,
-            freeze: record.freeze_at(self.now()).cloned(),
-            unfrozen_by: record.unfrozen_by,
-            holds: record.holds,
-        })
-    }
-
-    /// For a record that does not say where its last release left the alias.
-    async fn expected_by_history(
-        &self,
-        id: &FunctionId,
-        alias: &AliasId,
-    ) -> Result<Option<Expected>> {
-        let only = Aliases::Named(BTreeSet::from([alias.name.clone()]));
-        let Some(entry) = self.entries_of(id, &only, 1).await?.pop() else {
+        version: Option<&str>,
+    ) -> Result<Option<Version>> {
+        if self.is_viewer.get() {
             return Ok(None);
-        };
-        let release = self.releases.status(&entry.release).await?;
-        let landed = release.ending == Some(Ending::Released);
-        Ok(Some(Expected {
-            release: entry.release,
-            routing: if landed { entry.to } else { entry.from },
-            code_sha256: None,
-            version_description: None,
-        }))
+        }
+        match function.describe(version).await {
+            Err(error) if error.fault() == Some(Fault::Denied) => {
+                self.is_viewer.set(true);
+                Ok(None)
+            }
+            found => Ok(Some(found?)),
+        }
     }
+}
+
+/// A published version never changes, so the journal's word on it is as good as Lambda's.
+fn is_on_published_version_of(expected: &Expected, live: &Routing) -> bool {
+    let left_on = expected.routing.as_ref().map(|routing| &routing.version);
+    left_on == Some(&live.version) && live.version.parse::<u64>().is_ok()
 }
 
 fn present_or_expected(
@@ -159,31 +195,9 @@ fn present_or_expected(
 ) -> BTreeSet<String> {
     let mut names: BTreeSet<_> = live.keys().cloned().collect();
     for (name, record) in records {
-        let expected = record.expected.as_ref();
-        if record.holder.is_some() || expected.is_some_and(|expected| expected.routing.is_some()) {
+        if is_in_use(record) {
             names.insert(name.clone());
         }
     }
     names
-}
-
-async fn code_of(
-    function: &Function,
-    version: &str,
-    expected: Option<&Expected>,
-) -> Result<Option<String>> {
-    // A published version never changes, so the journal's word is as good as Lambda's.
-    if let Some(expected) = expected
-        && let Some(routing) = &expected.routing
-        && routing.version == version
-        && version.parse::<u64>().is_ok()
-        && expected.code_sha256.is_some()
-    {
-        return Ok(expected.code_sha256.clone());
-    }
-    match function.describe(Some(version)).await {
-        // A viewer may not read a function, as that would show its code and its variables.
-        Err(error) if error.fault() == Some(Fault::Denied) => Ok(None),
-        found => Ok(Some(found?.code_sha256().to_owned())),
-    }
 }

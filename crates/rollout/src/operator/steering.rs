@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::{Actor, Decision, Ending, Gate, Kind, Phase, Release, Stop};
+use model::{Actor, Decision, Ending, Gate, Phase, Release, Stop};
 
 use super::error::{Result, refuse};
 use super::handle::Operator;
@@ -33,8 +33,17 @@ impl Operator {
         self.check_going_forward(release)?;
         let id = &release.id;
         let Some(gate) = release.gate() else {
+            let reason = match release.phase {
+                Phase::Judge { .. } => {
+                    "the judge has yet to take its last look, which comes before the step's gate"
+                }
+                Phase::Wait { .. } | Phase::Bake { .. } => {
+                    "its wait is not over, and a gate comes only after that"
+                }
+                _ => "it is between waits",
+            };
             refuse!(
-                "release {id} is not waiting for approval now. To follow it: {}",
+                "release {id} is not waiting for approval now: {reason}. To follow it: {}",
                 self.follow_command(id)
             );
         };
@@ -42,7 +51,8 @@ impl Operator {
             && meant.trim() != gate.to_string()
         {
             refuse!(
-                "release {id} waits at gate {gate} and not at {meant}, so nothing was approved. See: {}",
+                "release {id} waits at gate {gate} and not at {}, so nothing was approved. See: {}",
+                text::one_line(meant),
                 self.command(&format!("show {id}"))
             );
         }
@@ -58,20 +68,23 @@ impl Operator {
         Ok(Approval { gate, by })
     }
 
+    /// Acts only on a wave that has begun, so that a second `promote` cannot skip a canary which nobody has seen.
     pub async fn promote(&self, release: &Release, actor: &Actor) -> Result<Promotion> {
         self.check_going_forward(release)?;
         let id = &release.id;
-        let is_starting = matches!(
-            release.phase,
-            Phase::Expand | Phase::Prepare | Phase::Publish
-        );
-        let wave = match release.phase.live_wave() {
-            Some(wave) => wave,
-            None if is_starting && release.kind == Kind::Release => 0,
-            None => refuse!(
-                "release {id} has no wait left to skip. To follow it: {}",
-                self.follow_command(id)
+        let wave = match release.phase {
+            Phase::Approve(gate @ Gate::BeforeWave { wave }) => refuse!(
+                "wave {} of release {id} has not begun, so nothing was promoted. To let it begin: {}",
+                wave + 1,
+                self.command(&gate.approval(id))
             ),
+            phase => wave_under_way(phase),
+        };
+        let Some(wave) = wave else {
+            refuse!(
+                "no wave of release {id} is under way, so nothing was promoted. To follow it: {}",
+                self.follow_command(id)
+            );
         };
         self.releases.promote(id, wave, actor).await?;
         if release.phase.is_a_wait() {
@@ -142,5 +155,15 @@ impl Operator {
             }
         };
         _ = tokio::time::timeout(PATIENCE, listen).await;
+    }
+}
+
+/// The wave whose traffic has begun to move.
+fn wave_under_way(phase: Phase) -> Option<u32> {
+    match phase {
+        Phase::Wait { step: 0, .. } | Phase::Approve(Gate::BeforeWave { .. }) => None,
+        Phase::Shift { .. } | Phase::AfterTraffic { .. } => phase.live_wave(),
+        _ if phase.is_a_wait() => phase.live_wave(),
+        _ => None,
     }
 }

@@ -26,7 +26,7 @@ struct Draft {
 
 pub(crate) async fn expand(context: &Context<'_>, release: &mut Release) -> Result<(), Halt> {
     let drafts = match context.plan {
-        Plan::Release(_) | Plan::Invoke(_) => of_fleet(context).await?,
+        Plan::Release(_) | Plan::Invoke(_) => of_fleet(context, release).await?,
         Plan::Remove { only } => {
             let claimed = claimed(context, only.as_ref()).await?;
             vec![of_aliases(context, claimed, &HoldRule::Leave)]
@@ -60,34 +60,59 @@ pub(crate) async fn expand(context: &Context<'_>, release: &mut Release) -> Resu
     Ok(())
 }
 
+pub(crate) struct Places {
+    pub waves: Vec<Vec<FleetTarget>>,
+    /// The active accounts of each organizational unit that the fleet names.
+    members: BTreeMap<String, Vec<String>>,
+}
+
+impl Places {
+    /// For the way forward: refuses a mistake in `fleet`, or returns a warning of the accounts that it leaves out.
+    pub fn check(&self, fleet: Option<&Fleet>) -> Result<Option<String>, Halt> {
+        let Some(fleet) = fleet else {
+            return Ok(None);
+        };
+        manifest::check_accounts(fleet, &self.members)?;
+        Ok(manifest::unselected_accounts(
+            fleet,
+            &self.members,
+            &self.waves,
+        ))
+    }
+}
+
 /// The accounts and Regions of each wave; without a fleet, the backend's own.
-pub(crate) async fn places(
-    aws: &Aws,
-    fleet: Option<&Fleet>,
-) -> Result<Vec<Vec<FleetTarget>>, Halt> {
+pub(crate) async fn places(aws: &Aws, fleet: Option<&Fleet>) -> Result<Places, Halt> {
     let home = &aws.backend().home;
+    let mut members = BTreeMap::new();
     let Some(fleet) = fleet else {
         let only = FleetTarget {
             place: home.clone(),
             parameters: Parameters::new(),
             written_wave: 0,
         };
-        return Ok(vec![vec![only]]);
+        let waves = vec![vec![only]];
+        return Ok(Places { waves, members });
     };
-    let mut members = BTreeMap::new();
     for unit in fleet.units() {
         let accounts = aws.unit_accounts(&unit).await?;
         members.insert(unit, accounts);
     }
-    Ok(manifest::expand(fleet, home, &members)?)
+    let waves = manifest::expand(fleet, home, &members)?;
+    Ok(Places { waves, members })
 }
 
-async fn of_fleet(context: &Context<'_>) -> Result<Vec<Draft>, Halt> {
+async fn of_fleet(context: &Context<'_>, release: &mut Release) -> Result<Vec<Draft>, Halt> {
     let fleet = context
         .journal()
         .get_large(&keys::fleet(&context.release.id))
         .await?;
-    let waves = places(context.aws, fleet.as_ref()).await?;
+    let places = places(context.aws, fleet.as_ref()).await?;
+    let is_way_back = matches!(context.plan, Plan::Invoke(invocation) if invocation.is_way_back());
+    if !is_way_back && let Some(warning) = places.check(fleet.as_ref())? {
+        release.counts.warnings.push_new(warning);
+    }
+    let waves = places.waves;
     check_strategy_fits(context, waves.len())?;
     let mut drafts = Vec::new();
     let mut first_unguarded = 0;

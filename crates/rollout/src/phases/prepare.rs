@@ -74,7 +74,14 @@ async fn lock_and_check(context: &Context<'_>, target: &mut Target) -> Result<()
         let Some((record, change)) = locked else {
             return Ok(());
         };
-        let function = context.aws.function_of(&change.alias).await?;
+        let alias = &change.alias;
+        if record.expected.is_none() && alias.place != context.aws.backend().home {
+            context
+                .journal()
+                .list_function(&alias.function, &alias.place)
+                .await?;
+        }
+        let function = context.aws.function_of(alias).await?;
         Chooser::in_release(context, &function, &record)
             .check_alias(change)
             .await

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use model::Routing;
 use operations::Function;
 use serde::Serialize;
 use serde_json::Value;
@@ -31,59 +30,57 @@ pub(super) async fn find(
     function: &Function,
     changes: &[PreviewedChange],
 ) -> Result<Vec<Bypass>, Halt> {
-    let live = changes
+    let mut qualifiers = BTreeSet::from([None, Some(LATEST)]);
+    for routing in changes
         .iter()
-        .filter_map(|it| it.change.before())
-        .flat_map(Routing::versions);
-    let qualifiers: BTreeSet<_> = live.map(Some).chain([None, Some(LATEST)]).collect();
+        .filter_map(|previewed| previewed.change.before())
+    {
+        qualifiers.extend(routing.versions().map(Some));
+    }
     let mut found = Vec::new();
     for qualifier in qualifiers {
-        let version = || qualifier.unwrap_or(LATEST).to_owned();
-        let sources = function.event_sources(qualifier).await?;
-        found.extend(sources.into_iter().map(|source| Bypass::EventSource {
-            source,
-            version: version(),
-        }));
+        let version = qualifier.unwrap_or(LATEST);
+        for source in function.event_sources(qualifier).await? {
+            let version = version.to_owned();
+            found.push(Bypass::EventSource { source, version });
+        }
         // Lambda keeps no policy for $LATEST apart from the function's.
-        if qualifier != Some(LATEST)
-            && let Some(policy) = function.policy(qualifier).await?
-        {
-            let arn = qualifier.map_or(function.arn().to_owned(), |version| {
-                format!("{}:{version}", function.arn())
-            });
-            let grants = grants(&serde_json::from_str(&policy).unwrap_or_default(), &arn);
-            found.extend(
-                grants
-                    .into_iter()
-                    .map(|(statement, principal)| Bypass::Permission {
-                        statement,
-                        principal,
-                        version: version(),
-                    }),
-            );
+        if qualifier != Some(LATEST) {
+            found.extend(permissions(function, qualifier).await?);
         }
     }
     Ok(found)
 }
 
-/// The id and principal of each statement that lets someone invoke `arn`.
-fn grants(policy: &Value, arn: &str) -> Vec<(String, String)> {
-    let invokes = |action: &&str| {
-        *action == "*" || *action == "lambda:*" || action.starts_with("lambda:Invoke")
+async fn permissions(function: &Function, qualifier: Option<&str>) -> Result<Vec<Bypass>, Halt> {
+    let Some(policy) = function.policy(qualifier).await? else {
+        return Ok(Vec::new());
     };
-    let covers = |resource: &&str| *resource == arn || resource.ends_with('*');
-    let statements = policy["Statement"].as_array().into_iter().flatten();
-    let statements = statements.filter(|it| texts(&it["Resource"]).iter().any(covers));
-    let granting =
-        statements.filter(|it| it["Effect"] == "Allow" && texts(&it["Action"]).iter().any(invokes));
-    granting
-        .map(|it| {
-            (
-                texts(&it["Sid"]).concat(),
-                texts(&it["Principal"]).join(", "),
-            )
-        })
-        .collect()
+    let policy: Value = serde_json::from_str(&policy).unwrap_or_default();
+    let arn = match qualifier {
+        Some(version) => format!("{}:{version}", function.arn()),
+        None => function.arn().to_owned(),
+    };
+    let mut found = Vec::new();
+    for statement in policy["Statement"].as_array().into_iter().flatten() {
+        if allows_invoking(statement, &arn) {
+            found.push(Bypass::Permission {
+                statement: texts(&statement["Sid"]).concat(),
+                principal: texts(&statement["Principal"]).join(", "),
+                version: qualifier.unwrap_or(LATEST).to_owned(),
+            });
+        }
+    }
+    Ok(found)
+}
+
+fn allows_invoking(statement: &Value, arn: &str) -> bool {
+    let invokes =
+        |action: &str| action == "*" || action == "lambda:*" || action.starts_with("lambda:Invoke");
+    let covers = |resource: &str| resource == arn || resource.ends_with('*');
+    statement["Effect"] == "Allow"
+        && texts(&statement["Action"]).into_iter().any(invokes)
+        && texts(&statement["Resource"]).into_iter().any(covers)
 }
 
 /// IAM lets a string, a list or a map stand in most places.

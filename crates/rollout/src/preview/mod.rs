@@ -3,8 +3,8 @@
 mod bypasses;
 mod prediction;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Mutex;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Stored, keys};
@@ -28,7 +28,9 @@ pub struct Preview {
     pub changes: Vec<PreviewedChange>,
     /// Why the release would be refused.
     pub problems: Vec<String>,
-    /// The running releases that hold its aliases, by id.
+    /// Those that concern no single alias.
+    pub warnings: Vec<String>,
+    /// The running releases that have locked its aliases, by id.
     pub holders: BTreeMap<String, Release>,
     /// What the judge could catch in the first target that it would judge, and what all of them would cost.
     pub analysis: Option<judge::Prediction>,
@@ -59,31 +61,38 @@ pub async fn preview(
     uploads: &HashMap<String, String>,
 ) -> Result<Preview, Error> {
     let mut whole = Preview::default();
-    let waves = whole
-        .note(expand::places(aws, manifest.fleet.as_ref()).await)?
-        .unwrap_or_default();
-    let sizes: Vec<_> = waves.iter().map(|targets| targets.len() as u32).collect();
-    let places = (0..)
-        .zip(waves)
-        .flat_map(|(wave, targets)| targets.into_iter().map(move |it| (wave, it.place)));
-    let viewer = Viewer {
+    let fleet = manifest.fleet.as_ref();
+    let Some(places) = whole.note(expand::places(aws, fleet).await)? else {
+        return Ok(whole);
+    };
+    let warning = whole.note(places.check(fleet))?;
+    whole.warnings.extend(warning.flatten());
+    let sizes: Vec<_> = places
+        .waves
+        .iter()
+        .map(|targets| targets.len() as u32)
+        .collect();
+    let mut targets = Vec::new();
+    for (wave, members) in (0..).zip(places.waves) {
+        targets.extend(members.into_iter().map(|member| (wave, member.place)));
+    }
+    let previewer = Previewer {
         aws,
         releases,
         traffic: &manifest.traffic,
         uploads,
-        holders: Mutex::default(),
+        holders: RefCell::default(),
     };
-    let mut parts = stream::iter((0..).zip(places))
-        .map(|(index, (wave, at))| viewer.target(manifest, index, wave, at))
+    let mut parts = stream::iter((0..).zip(targets))
+        .map(|(index, (wave, place))| previewer.target(manifest, index, wave, place))
         .buffered(BATCH as usize);
     while let Some(part) = parts.try_next().await? {
-        if let Some(first) = part
-            .changes
-            .first()
-            .filter(|_| whole.analysis.is_none() && part.problems.is_empty())
+        if whole.analysis.is_none()
+            && part.problems.is_empty()
+            && let Some(first) = part.changes.first()
         {
             let share = judge::share(sizes.len() as u32, sizes[first.wave as usize]);
-            let changes = part.changes.iter().map(|it| &it.change);
+            let changes = part.changes.iter().map(|previewed| &previewed.change);
             let predicted =
                 analysis::predict(aws, &manifest.traffic, changes, share, sizes.iter().sum()).await;
             whole.analysis = whole.note(predicted.map_err(Halt::from))?.flatten();
@@ -95,12 +104,8 @@ pub async fn preview(
         let surveyed = check_holds_across_waves(aws, &whole.changes);
         whole.note(surveyed.map_err(Halt::from))?;
     }
-    whole.holders = std::mem::take(
-        &mut viewer
-            .holders
-            .lock()
-            .expect("no holder of this lock panics"),
-    );
+    drop(parts);
+    whole.holders = previewer.holders.into_inner();
     Ok(whole)
 }
 
@@ -126,15 +131,15 @@ impl Preview {
     }
 }
 
-struct Viewer<'a> {
+struct Previewer<'a> {
     aws: &'a Aws,
     releases: &'a Releases,
     traffic: &'a Traffic,
     uploads: &'a HashMap<String, String>,
-    holders: Mutex<BTreeMap<String, Release>>,
+    holders: RefCell<BTreeMap<String, Release>>,
 }
 
-impl Viewer<'_> {
+impl Previewer<'_> {
     async fn target(
         &self,
         manifest: &Manifest,
@@ -248,24 +253,18 @@ impl Viewer<'_> {
         let Some(holder) = locks::running_holder(journal, &change.alias).await? else {
             return Ok(());
         };
-        let held = locks::locked_by(self.aws, journal, &change.alias, &holder).await?;
-        self.holders
-            .lock()
-            .expect("no holder of this lock panics")
-            .insert(holder.id.clone(), holder);
-        if held.leaving {
+        let locked = locks::locked_by(self.aws, journal, &change.alias, &holder).await?;
+        self.holders.borrow_mut().insert(holder.id.clone(), holder);
+        if locked.leaving {
             Ok(())
         } else {
-            Err(held.into())
+            Err(locked.into())
         }
     }
 }
 
 fn check_not_on_latest(function: &Function, change: &AliasChange) -> Result<(), Failure> {
-    if !change
-        .before()
-        .is_some_and(|before| before.versions().any(|version| version == "$LATEST"))
-    {
+    if !change.before().is_some_and(|before| before.uses("$LATEST")) {
         return Ok(());
     }
     let message = format!(

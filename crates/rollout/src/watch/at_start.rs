@@ -1,9 +1,38 @@
 //! What is asked of a target's alarms before anything is written.
 
-use model::{Failure, FailureCode, Target, Traffic};
+use std::collections::BTreeSet;
+
+use model::{Failure, FailureCode, Place, Target, Traffic};
 use operations::Aws;
 
 use super::reading::{alarms_of, persist_in};
+
+/// An alarm's plain name is read where the functions are, and never where a namesake could hide it. Returns that place
+/// if it is not the target's own.
+pub(crate) fn place_of_plain_names(
+    traffic: &Traffic,
+    target: &Target,
+) -> Result<Option<Place>, Failure> {
+    let Some(plain) = traffic.alarms.iter().find(|alarm| alarm.place.is_none()) else {
+        return Ok(None);
+    };
+    let places: BTreeSet<_> = target
+        .changes
+        .iter()
+        .map(|change| &change.alias.place)
+        .collect();
+    if places.len() > 1 {
+        let message = format!(
+            "the functions are in several accounts or Regions, so alarm {} could be in any",
+            plain.name
+        );
+        return Err(Failure::new(FailureCode::Invalid, message).advise("Give its ARN under Alarms"));
+    }
+    Ok(places
+        .into_iter()
+        .find(|place| **place != target.place)
+        .cloned())
+}
 
 /// Refuses to start while an alarm fires, or returns the alarms to ignore until they clear.
 pub(crate) async fn check_at_start(

@@ -11,7 +11,7 @@ use model::{Failure, FailureCode, Stop};
 use tokio::time::{sleep, timeout};
 
 pub(crate) use alarms::Alarms;
-pub(crate) use at_start::{check_at_start, check_history_is_readable};
+pub(crate) use at_start::{check_at_start, check_history_is_readable, place_of_plain_names};
 pub(crate) use reading::persist;
 
 use crate::context::Context;

@@ -17,7 +17,8 @@ pub(super) fn alarms_of(traffic: &Traffic, target: &Target) -> BTreeMap<Place, V
     let mut names: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for alarm in &traffic.alarms {
         if alarm.place.is_none() || target.index == 0 {
-            let place = alarm.place.as_ref().unwrap_or(&target.place);
+            let of_functions = target.alarm_place.as_ref().unwrap_or(&target.place);
+            let place = alarm.place.as_ref().unwrap_or(of_functions);
             names
                 .entry(place.clone())
                 .or_default()

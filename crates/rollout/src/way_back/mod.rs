@@ -7,7 +7,6 @@
 mod destination;
 mod in_order;
 mod mended;
-mod preview;
 mod refusal;
 mod regions;
 mod reversal;
@@ -16,8 +15,6 @@ mod task;
 
 pub(crate) use destination::look;
 pub use mended::is_mended;
-pub use preview::{RollbackPreview, preview_rollback};
-pub(crate) use refusal::moved;
 pub(crate) use reversal::expand_rollback;
 pub(crate) use rounds::{pause, round};
 pub(crate) use task::is_back;

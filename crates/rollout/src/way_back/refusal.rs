@@ -113,7 +113,7 @@ async fn check_versions_exist(function: &Function, to: &Routing) -> Result<(), F
     Ok(())
 }
 
-pub(crate) fn moved(function: &Function, change: &AliasChange) -> Failure {
+fn moved(function: &Function, change: &AliasChange) -> Failure {
     let alias = &change.alias.name;
     let now = change
         .before()

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use testbed::{Alias, Call, Function, Testbed};
 
 /// A testbed whose command line has the example's role: the operator policy, and the right to upload.
-async fn with_upload_rights() -> Testbed {
+pub(super) async fn with_upload_rights() -> Testbed {
     let bed = Testbed::start().await;
     let bucket = bed.upload("empty", "").await;
     bed.call_as(&role(&bed, "all", &bed.name(""), &bucket).await)
@@ -40,7 +40,7 @@ async fn role(bed: &Testbed, environment: &str, prefix: &str, bucket: &str) -> S
 }
 
 /// A function whose alias `live` is on version 1, which is also what is deployed.
-async fn released(bed: &Testbed, name: &str) -> Function {
+pub(super) async fn released(bed: &Testbed, name: &str) -> Function {
     let function = bed.function(name, "return 'old'").await;
     function
         .set_alias("live", Alias::on(&function.publish().await))
@@ -49,7 +49,7 @@ async fn released(bed: &Testbed, name: &str) -> Function {
 }
 
 /// Writes code that returns `word` to a folder, and returns the entry that ships it to `function`.
-fn built(bed: &Testbed, function: &Function, folder: &str, word: &str) -> Value {
+pub(super) fn built(bed: &Testbed, function: &Function, folder: &str, word: &str) -> Value {
     bed.file(
         &format!("{folder}/index.py"),
         format!("def handler(event, context):\n    return '{word}'\n"),
@@ -58,19 +58,19 @@ fn built(bed: &Testbed, function: &Function, folder: &str, word: &str) -> Value 
 }
 
 /// Writes a manifest for the alias `live`, and returns its path.
-fn manifest_of(bed: &Testbed, name: &str, entries: &[Value], keys: &str) -> String {
+pub(super) fn manifest_of(bed: &Testbed, name: &str, entries: &[Value], keys: &str) -> String {
     bed.file(
         name,
         format!("Alias: live\nFunctions: {}\n{keys}\n", json!(entries)),
     )
 }
 
-async fn answer(function: &Function, qualifier: &str) -> Value {
+pub(super) async fn answer(function: &Function, qualifier: &str) -> Value {
     function.invoke(qualifier, &json!({})).await.result
 }
 
 /// The calls that could change code.
-fn uploads(bed: &Testbed) -> Vec<Call> {
+pub(super) fn uploads(bed: &Testbed) -> Vec<Call> {
     bed.calls_to("lambda:UpdateFunctionCode")
         .into_iter()
         .filter(is_upload)

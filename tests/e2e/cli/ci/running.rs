@@ -30,10 +30,17 @@ async fn beaten<'a>(
     bed: &'a Testbed,
     file: &str,
     function: &testbed::Function,
+    options: &[&str],
 ) -> (RunningCli<'a>, String) {
     let slow = bed.on("states:StartExecution").hold();
     let queued = bed
-        .cli(&["apply", file, "--wait-for-lock", "10m", "--json"])
+        .cli(
+            &[
+                &["apply", file, "--wait-for-lock", "10m", "--json"],
+                options,
+            ]
+            .concat(),
+        )
         .spawn();
     let execution = slow.fired().await.body["name"].as_str().unwrap().to_owned();
     // The command sends it again if it is kept waiting.
@@ -83,6 +90,72 @@ async fn a_queued_apply_uploads_nothing_until_the_holder_has_ended() {
 }
 
 #[tokio::test]
+async fn jobs_with_different_code_that_wait_for_one_lock_all_land_in_order_of_arrival() {
+    let bed = with_upload_rights().await;
+    let orders = changed(&bed, "orders").await;
+    let holder = hold(&bed, &orders).await;
+    let words = ["first", "cancelled", "second", "third"];
+    let mut jobs = Vec::new();
+    for word in words {
+        let file = manifest_of(
+            &bed,
+            &format!("{word}.yaml"),
+            &[built(&bed, &orders, word, word)],
+            "",
+        );
+        let job = bed.cli(&["apply", &file, "--wait-for-lock", "10m"]).spawn();
+        job.wait_for("Waiting for").await;
+        jobs.push(job);
+    }
+    let cancelled = jobs.remove(1);
+    cancelled.terminate();
+    assert_exit(&cancelled.finish().await, 1, "no code was changed");
+
+    json(&bed, &["abort", &holder]).await;
+    for job in jobs {
+        job.finish().await.succeeded();
+    }
+    for (version, word) in [
+        ("3", "first"),
+        ("4", "second"),
+        ("5", "third"),
+        ("live", "third"),
+    ] {
+        assert_eq!(answer(&orders, version).await, word);
+    }
+}
+
+#[tokio::test]
+async fn a_job_that_is_cancelled_just_as_it_loses_the_lock_does_not_try_again() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    let file = manifest(&bed, &[&orders], "");
+    // The command sees the outcome only after the signal, and its abort comes too late to change it.
+    let late = bed
+        .on("dynamodb:Query")
+        .by("lambda-release")
+        .about("trail#")
+        .hold();
+    let (queued, holder) = beaten(&bed, &file, &orders, &["--abort-on-exit"]).await;
+    let has_lost = async || {
+        bed.events()
+            .into_iter()
+            .find(|event| event["FailureCode"] == "Locked")
+    };
+    eventually("the lost race", has_lost).await;
+    queued.interrupt();
+    queued.wait_for("Aborting").await;
+    late.assert_fired();
+    late.lift();
+
+    let ended = queued.finish().await;
+    assert_eq!(ended.code, Some(3));
+    assert!(!ended.stderr.contains("Trying again"), "{}", ended.stderr);
+    json(&bed, &["abort", &holder]).await;
+    assert_eq!(orders.alias("live").await, Some(Alias::on("1")));
+}
+
+#[tokio::test]
 async fn code_that_staging_is_still_baking_is_not_promoted_until_its_release_has_ended() {
     let bed = with_upload_rights().await;
     let (staging, production) = (
@@ -125,7 +198,7 @@ async fn code_that_staging_is_still_baking_is_not_promoted_until_its_release_has
 async fn a_queued_apply_that_is_beaten_to_the_lock_queues_again() {
     let bed = Testbed::start().await;
     let orders = changed(&bed, "orders").await;
-    let (queued, holder) = beaten(&bed, &manifest(&bed, &[&orders], ""), &orders).await;
+    let (queued, holder) = beaten(&bed, &manifest(&bed, &[&orders], ""), &orders, &[]).await;
 
     queued.wait_for("Another release took an alias first").await;
     queued
@@ -146,7 +219,7 @@ async fn an_apply_that_gives_up_after_a_lost_race_names_the_code_that_it_uploade
         &[built(&bed, &orders, "dist", "new")],
         "",
     );
-    let (queued, holder) = beaten(&bed, &file, &orders).await;
+    let (queued, holder) = beaten(&bed, &file, &orders, &[]).await;
 
     queued
         .wait_for(&format!("Waiting for release {holder}"))

@@ -26,10 +26,10 @@ async fn a_folder_goes_to_staging_and_exactly_that_code_on_to_production_and_nei
     let second = manifest_of(&bed, "production.yaml", &[from], "");
 
     let planned = run(&bed, &["plan", &first]).await;
-    assert_exit(
-        &planned,
-        0,
-        "callers of $LATEST get the new code of 1 function at once",
+    assert!(
+        !planned.stdout.contains("Warning"),
+        "nothing calls $LATEST: {}",
+        planned.stdout
     );
     assert_exit(&planned, 0, "1 of 1 alias would move");
     assert!(!bed.calls().iter().any(|call| call.is_write()));

@@ -17,6 +17,7 @@ mod holds;
 mod kinds;
 mod locks;
 mod log_reading;
+mod operator;
 mod outages;
 mod patrols;
 mod provisioned;

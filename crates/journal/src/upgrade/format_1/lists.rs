@@ -1,4 +1,4 @@
-//! The first backends kept no lists of releases.
+//! The first backends kept no lists of releases, and none kept one of functions.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use crate::{Found, Journal, Result, keys};
 const SIDE_BY_SIDE: usize = 25;
 
 impl Journal {
-    /// Lists every release that has no entries yet, unless that is done. Stops at `until`, and goes on from there next time.
+    /// Lists every release and function that has no entries yet, unless that is done. Stops at `until`, and goes on from there next time.
     pub async fn complete_lists(&self, until: Timestamp) -> Result<()> {
         let key = keys::listing_pass();
         if self
@@ -27,8 +27,10 @@ impl Journal {
     }
 
     async fn list_earlier(&self, found: Found) -> Result<()> {
-        let Found::Release(id) = found else {
-            return Ok(());
+        let id = match found {
+            Found::Release(id) => id,
+            Found::Function { place, name } => return self.list_function(&name, &place).await,
+            _ => return Ok(()),
         };
         let release = match self.get(&keys::release(&id)).await {
             Ok(Some(release)) => release,

@@ -1,0 +1,75 @@
+//! What a person asks of `rollback`, and what comes of it.
+
+use std::collections::BTreeSet;
+
+use model::{AliasChange, Plan, Purpose, Release, Routing};
+
+use super::preview::Foreseen;
+use crate::operator::{ReleaseRecord, Which};
+
+#[derive(Clone, Copy)]
+pub struct RollbackRequest<'a> {
+    /// `None`: the release of the functions in `only`.
+    pub which: Option<Which<'a>>,
+    /// The keys or function names to take back. Empty means all.
+    pub only: &'a [String],
+    pub force: bool,
+    /// Takes one alias to this version.
+    pub to: Option<u64>,
+    /// Reads every alias, however long that takes, and returns obstacles in place of refusing.
+    pub dry_run: bool,
+}
+
+pub enum RollbackDecision {
+    Start(Box<Rollback>),
+    /// There is nothing to do, as a person has done it.
+    Done {
+        /// The release that did it, or that it took back.
+        release: Box<Release>,
+        explanation: String,
+    },
+    /// This release is about to settle what is to be done. Ask again in a moment.
+    Wait(Box<Release>),
+}
+
+pub struct Rollback {
+    pub plan: Plan,
+    /// The release that is taken back, which may still be running. `None` for a move to a given version.
+    pub undone: Option<Release>,
+    pub aliases: Vec<Foreseen>,
+    /// The keys or names of the functions that the person rejected. Empty if they named a release or a stack.
+    pub(super) rejected: Vec<String>,
+    /// What the person should know before it starts.
+    pub warnings: Vec<String>,
+    /// In a dry run, why it would be refused.
+    pub refusal: Option<String>,
+}
+
+impl Rollback {
+    /// The aliases that still serve what was rejected, going by the `record` of this rollback once it has ended.
+    pub fn still_in_service<'a>(&self, record: &'a ReleaseRecord) -> Vec<&'a AliasChange> {
+        let mut serving = Vec::new();
+        for (_, change) in record.changes() {
+            let Purpose::Restore { from, to } = &change.purpose else {
+                continue;
+            };
+            // An alias that the release created stays, which is a failure only if the person meant that one.
+            if to.is_none() && !self.rejects(change) {
+                continue;
+            }
+            let mut left: BTreeSet<_> = from.iter().flatten().flat_map(Routing::versions).collect();
+            left.retain(|version| to.as_ref().is_none_or(|to| !to.uses(version)));
+            if change
+                .last_seen()
+                .is_some_and(|now| now.versions().any(|version| left.contains(version)))
+            {
+                serving.push(change);
+            }
+        }
+        serving
+    }
+
+    pub(super) fn rejects(&self, change: &AliasChange) -> bool {
+        self.rejected.iter().any(|name| change.is_named(name))
+    }
+}

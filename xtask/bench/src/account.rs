@@ -91,7 +91,8 @@ impl Account {
                 "{name} should be on version {version}, not {routing:?}"
             );
         }
-        let (calls, throttled) = (world.calls.clone(), world.throttled);
+        let calls = world.calls.clone();
+        let throttled = world.throttled;
         Ok(Run {
             time: replied - began,
             calls,

@@ -57,10 +57,8 @@ fn functions(count: usize) -> impl Iterator<Item = (String, Value)> {
 }
 
 fn permission(number: usize, function: usize, service: &str, source: Value) -> (String, Value) {
-    let (name, principal) = (
-        json!({"Ref": format!("F{function}")}),
-        format!("{service}.amazonaws.com"),
-    );
+    let name = json!({"Ref": format!("F{function}")});
+    let principal = format!("{service}.amazonaws.com");
     let properties = json!({"FunctionName": name, "Principal": principal, "SourceArn": source});
     resource(
         format!("Grant{number}"),

@@ -94,7 +94,8 @@ async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
             .arg("--detach")
             .stdout(Stdio::null()),
     );
-    let (mut process, mut peak) = (command.spawn()?, 0);
+    let mut process = command.spawn()?;
+    let mut peak = 0;
     // The figure only rises, and the command still has a release to start after its last upload.
     let status = loop {
         peak = peak_memory(process.id()).unwrap_or(peak);
@@ -128,16 +129,16 @@ fn largest_zip(filling: u8) -> Result<Vec<u8>> {
 async fn stand_in(State(received): State<Received>, request: Request, simulator: Next) -> Response {
     let whole = async |body| to_bytes(body, usize::MAX).await.expect("a whole body");
     let (head, body) = request.into_parts();
-    let (path, body) = (head.uri.path().to_owned(), whole(body).await);
+    let path = head.uri.path().to_owned();
+    let body = whole(body).await;
     if body.starts_with(b"Action=DescribeStacks&") {
         return Response::new(backend_stack().into());
     }
     if body.starts_with(b"Action=GetCallerIdentity&") {
         return Response::new(CALLER.into());
     }
-    if let Some(function) = path
-        .strip_suffix("/code")
-        .filter(|_| head.method == Method::PUT)
+    if head.method == Method::PUT
+        && let Some(function) = path.strip_suffix("/code")
     {
         if let Some(zip) = document(&body)["ZipFile"].as_str() {
             let hash = Sha256::digest(BASE64_STANDARD.decode(zip).expect("base64"));

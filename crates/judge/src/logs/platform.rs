@@ -45,10 +45,10 @@ fn in_text(message: &str) -> Option<Mark> {
         });
     }
     let others = ["INIT_REPORT ", "END RequestId: ", "REPORT RequestId: "];
-    others
-        .iter()
-        .any(|start| message.starts_with(start))
-        .then_some(Mark::Other)
+    if others.iter().any(|start| message.starts_with(start)) {
+        return Some(Mark::Other);
+    }
+    None
 }
 
 fn in_json(json: &Value) -> Option<Mark> {

@@ -102,7 +102,11 @@ fn leading_type(line: &str) -> Option<&str> {
     let name = own_text.split(": ").next()?;
     // Node.js puts a code after the name: `TypeError [ERR_INVALID_URL]: Invalid URL`.
     let name = name.split(" [").next()?.trim_end_matches(':');
-    could_be_type(name).then_some(name)
+    if could_be_type(name) {
+        Some(name)
+    } else {
+        None
+    }
 }
 
 /// `Request failed: TypeError: x is not a function`

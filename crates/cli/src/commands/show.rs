@@ -3,14 +3,16 @@ use std::io::{IsTerminal, stdout};
 use anyhow::{Result, bail};
 use clap::Args;
 use model::Release;
-use rollout::operator::Operator;
-use serde_json::json;
+use rollout::operator::{LoggedException, Operator};
+use serde_json::{Value, json};
 
 use crate::backend::connect;
 use crate::options::{Access, Following, WhichRelease, examples};
 use crate::outcome::Waiter;
 use crate::output::{Report, note, table};
 use crate::view;
+
+const LONGEST_MESSAGE: usize = 1000;
 
 /// Show a release's state, aliases and trail
 #[derive(Args)]
@@ -59,6 +61,10 @@ async fn overview(id: &str, operator: &Operator) -> Result<Report> {
         parts.push(table(["TARGET", "OUTCOME"], rows));
     }
     parts.extend(view::comparison(&record.trials, stdout().is_terminal()));
+    let exceptions = operator.logged_exceptions(&record).await;
+    for logged in &exceptions {
+        parts.push(exception_in_words(logged, operator));
+    }
     let trail: Vec<_> = record.trail.iter().map(view::event_line).collect();
     parts.push(trail.join("\n"));
     if let Some(reason) = &release.held_up_by {
@@ -82,7 +88,31 @@ async fn overview(id: &str, operator: &Operator) -> Result<Report> {
     }
     let mut json = view::record_json(&record);
     json["Lost"] = is_lost.into();
+    json["Exceptions"] = exceptions.iter().map(exception_json).collect();
     Ok(Report::paragraphs(parts, json))
+}
+
+fn exception_in_words(logged: &LoggedException, operator: &Operator) -> String {
+    let function = operator.function_label(&logged.alias);
+    let exception = &logged.exception;
+    match &logged.message {
+        Ok(Some(message)) => {
+            let quoted = text::quote(&text::cut(message, LONGEST_MESSAGE));
+            format!("{function} logged {exception}:\n{quoted}")
+        }
+        Ok(None) => format!("{function} logged {exception}. Its logs no longer hold the message."),
+        Err(unseen) => {
+            format!("{function} logged {exception}. You cannot see the message: {unseen}.")
+        }
+    }
+}
+
+fn exception_json(logged: &LoggedException) -> Value {
+    json!({
+        "FunctionName": logged.alias.function,
+        "Exception": logged.exception,
+        "Message": logged.message.as_ref().ok(),
+    })
 }
 
 async fn evidence(release: &Release, operator: &Operator) -> Result<Report> {

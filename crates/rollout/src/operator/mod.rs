@@ -4,6 +4,7 @@
 //! credentials, and refuse with an [`Error`] that is worded for that person, before any write.
 
 mod error;
+mod exceptions;
 mod find;
 mod freeze;
 mod functions;
@@ -20,6 +21,7 @@ mod status;
 mod steering;
 
 pub use error::{Error, Result};
+pub use exceptions::LoggedException;
 pub use find::Which;
 pub use freeze::{FrozenAlias, Unheld};
 pub use functions::{FunctionId, Functions};

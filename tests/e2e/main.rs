@@ -6,6 +6,7 @@ mod fleets;
 mod installing;
 mod integrations;
 mod kinds;
+mod logs;
 mod pipeline;
 mod reach;
 mod releases;

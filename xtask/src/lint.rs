@@ -32,8 +32,34 @@ pub fn run(sh: &Shell) -> Result<()> {
         .run()?;
     cmd!(sh, "sh xtask/bench/baselines/check").run()?;
     construct::lint(sh)?;
+    python(sh)?;
     terraform(sh)?;
     workflow(sh)
+}
+
+/// The wrapper, and the demo's application, whose framework is in the demo's environment.
+fn python(sh: &Shell) -> Result<()> {
+    tools::install(sh, &[tools::PYTHON_LINTERS, tools::FLASK])?;
+    let programs = tools::PYTHON_LINTERS.programs(sh);
+    let python = tools::FLASK.programs(sh).join("python");
+    let files = [
+        "integrations/wrappers/report_failures.py",
+        "xtask/demo/orders.py",
+    ];
+    let ruff = ["--isolated", "--no-cache", "--line-length", "120"];
+    cmd!(
+        sh,
+        "{programs}/ruff check {ruff...} --select E,F,I,B,UP,ANN {files...}"
+    )
+    .run()?;
+    cmd!(sh, "{programs}/ruff format {ruff...} --diff {files...}").run()?;
+    let mypy = [
+        "--strict",
+        "--cache-dir",
+        "target/mypy",
+        "--python-executable",
+    ];
+    Ok(cmd!(sh, "{programs}/mypy {mypy...} {python} {files...}").run()?)
 }
 
 fn example_templates(sh: &Shell) -> Result<Vec<PathBuf>> {

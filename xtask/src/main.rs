@@ -90,7 +90,7 @@ fn run(task: Task) -> Result<()> {
 }
 
 fn demo(sh: &Shell, keep: bool) -> Result<()> {
-    tools::install(sh, &[tools::EMULATOR, tools::SAM])?;
+    tools::install(sh, &[tools::EMULATOR, tools::SAM, tools::FLASK])?;
     cargo::build_all(sh)?;
     let mut demo = sh.cmd(cargo::built("demo")).quiet();
     if keep {

@@ -10,7 +10,11 @@ use crate::tools::{self, Tools};
 const SLOW: &str = "test --workspace --test e2e --test engine -- --ignored";
 
 /// The large tools, by the module whose slow tests use them.
-const LARGE: [(&str, &[Tools]); 3] = [
+const LARGE: [(&str, &[Tools]); 4] = [
+    (
+        "logs::frameworks::",
+        &[tools::NODE_FRAMEWORKS, tools::PYTHON_FRAMEWORKS],
+    ),
     ("integrations::cdk::", &[tools::CDK]),
     ("integrations::serverless::", &[tools::SERVERLESS]),
     (

@@ -47,6 +47,41 @@ pub const SERVERLESS: Tools = Tools {
     installer: Installer::Npm,
     pins: &["osls@4.3.1"],
 };
+/// For the demo.
+pub const FLASK: Tools = Tools {
+    name: "flask",
+    installer: Installer::Pip,
+    pins: &["flask==3.1.3", "apig-wsgi==2.20.0"],
+};
+pub const PYTHON_FRAMEWORKS: Tools = Tools {
+    name: "python-frameworks",
+    installer: Installer::Pip,
+    pins: &[
+        "apig-wsgi==2.20.0",
+        "chalice==1.34.0",
+        "django==5.2.20",
+        "fastapi==0.170.7",
+        "flask==3.1.3",
+        "mangum==0.22.0",
+    ],
+};
+pub const NODE_FRAMEWORKS: Tools = Tools {
+    name: "node-frameworks",
+    installer: Installer::Npm,
+    pins: &[
+        "@middy/core@6.4.5",
+        "@middy/http-error-handler@6.4.5",
+        "express@5.3.0",
+        "hono@4.13.28",
+        "koa@3.3.1",
+        "serverless-http@4.0.0",
+    ],
+};
+pub const PYTHON_LINTERS: Tools = Tools {
+    name: "python-linters",
+    installer: Installer::Pip,
+    pins: &["ruff==0.17.8", "mypy==2.5.0"],
+};
 pub const OPENTOFU: Tools = Tools {
     name: "opentofu",
     installer: Installer::Micromamba,

@@ -17,6 +17,9 @@ impl Proxy {
         let world = self.world();
         if let Some(account) = world.sessions.get(&call.access_key) {
             call.account = account.clone();
+        } else if call.access_key.len() == 12 && call.access_key.parse::<u64>().is_ok() {
+            // As on the emulator, a key of twelve digits names its account.
+            call.account = call.access_key.clone();
         }
         call.name();
         if call.service == "reply" {

@@ -67,7 +67,7 @@ Resources:
           DependsOn: [Billing]
       BeforeTraffic:
         - Function: Orders
-          Payload: {path: /health}
+          Payload: {httpMethod: GET, path: /health}
           Expect: {/statusCode: 200}
       Steps:
         - {Weight: 10%, Wait: !Ref StepWait, Approval: 30m}

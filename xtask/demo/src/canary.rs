@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use testbed::{Alias, Function, Testbed, eventually};
 
-use crate::{edited, step};
+use crate::{edited, flask, step};
 
 const TEMPLATE: &str = include_str!("../../../examples/canary/template.yaml");
 
@@ -64,15 +64,13 @@ pub async fn show(bed: &Testbed) {
         .expect("the release to land");
     assert_eq!(orders.alias("live").await, Some(Alias::on("2")));
 
-    // It passes its health check, and fails on a real order.
-    let broken = edited(
-        TEMPLATE,
-        r#"return {"statusCode": 201, "body": "ordered"}"#,
-        r#"raise KeyError("price")"#,
-    );
+    // It passes its health check, and answers a real order with 500.
+    let broken = with_flask(bed).await;
+    let order = json!({"httpMethod": "GET", "path": "/orders"});
     let customers = async {
         loop {
-            orders.call("live", &json!({"path": "/orders"})).await;
+            let is_error = orders.call("live", &order).await;
+            assert!(!is_error, "Lambda should see no error");
             billing.call("live", &json!({})).await;
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
@@ -80,14 +78,14 @@ pub async fn show(bed: &Testbed) {
     let bad = async {
         tokio::select! { outcome = deploy(&broken, "bad", "3m") => outcome, never = customers => never }
     };
-    let what = "Releasing a bad revision while customers call, with no alarm";
+    let what = "Releasing a Flask route that raises, while customers call. Lambda counts no error, and there is no alarm";
     let failure = step(what, watching(&functions, bad))
         .await
         .expect_err("the release to fail");
     println!("    {}", failure.replace('\n', "\n    "));
     assert!(
         failure.starts_with("UPDATE_ROLLBACK_COMPLETE")
-            && failure.contains("Orders: version 3 failed")
+            && failure.contains("Orders: version 3 threw KeyError at index.py:17")
     );
     assert_eq!(
         [orders.alias("live").await, billing.alias("live").await],
@@ -96,15 +94,27 @@ pub async fn show(bed: &Testbed) {
     command(bed, &["list", "--limit", "4"]).await;
 }
 
+/// The template with a zip of the Flask application as the code of Orders.
+async fn with_flask(bed: &Testbed) -> String {
+    let bucket = bed.upload("orders.zip", flask::package()).await;
+    let (_, from_code) = TEMPLATE.split_once("Code:").expect("the code of Orders");
+    let (inline_code, _) = from_code.split_once("\n\n").expect("the next resource");
+    edited(
+        TEMPLATE,
+        inline_code,
+        &format!(" {{S3Bucket: {bucket}, S3Key: orders.zip}}"),
+    )
+}
+
 /// Runs the command line, and shows it as a terminal would.
 async fn command(bed: &Testbed, arguments: &[&str]) {
     let words: Vec<_> = arguments
         .iter()
-        .map(|it| {
-            if it.contains(' ') {
-                format!("'{it}'")
+        .map(|&word| {
+            if word.contains(' ') {
+                format!("'{word}'")
             } else {
-                it.to_string()
+                word.to_owned()
             }
         })
         .collect();

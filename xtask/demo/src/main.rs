@@ -1,6 +1,7 @@
 //! A tour on the emulator, run by `cargo xtask demo`. It asserts what it shows, so it fails if the product does.
 
 mod canary;
+mod flask;
 mod pipeline;
 mod stack;
 

@@ -5,6 +5,7 @@ const RELEASE: &str = include_str!("../templates/release.yaml");
 const CANCEL: &str = include_str!("../templates/cancel.yaml");
 const INVOKE: &str = include_str!("../templates/invoke.yaml");
 const REFERENCE: &str = include_str!("../templates/reference.yaml");
+const JUDGE: &str = include_str!("../templates/judge.yaml");
 const QUESTIONS: &str = include_str!("../templates/questions.yaml");
 const MACRO: &str = include_str!("../templates/macro.yaml");
 
@@ -22,6 +23,7 @@ pub enum Template<'a> {
     Cancel,
     Invoke,
     Reference,
+    Judge,
     Questions,
     /// With the macro's name.
     Macro(&'a str),
@@ -35,6 +37,7 @@ impl Template<'_> {
             Self::Cancel => join(&[FUNCTION, CANCEL]),
             Self::Invoke => join(&[FUNCTION, INVOKE]),
             Self::Reference => join(&[FUNCTION, INVOKE, REFERENCE]),
+            Self::Judge => join(&[FUNCTION, JUDGE]),
             Self::Questions => join(&[FUNCTION, QUESTIONS]),
             Self::Macro(name) => {
                 let quoted = serde_json::json!(name);

@@ -188,7 +188,7 @@ async fn a_sound_backend_passes_and_nothing_is_left() {
     assert_eq!(
         checks(&output, "Held").join(" "),
         "create update canary pruning failing-hook alarm stack-rollback provisioned-concurrency \
-         macro invocation change-set ssm-reference clean-up"
+         macro invocation change-set ssm-reference judge-logs judge-metrics clean-up"
     );
     assert_eq!(
         checks(&output, "Reported"),
@@ -457,6 +457,7 @@ async fn every_scratch_template_passes_cfn_lint() {
         Template::Cancel,
         Template::Invoke,
         Template::Reference,
+        Template::Judge,
         Template::Questions,
         Template::Macro("Releases"),
     ];

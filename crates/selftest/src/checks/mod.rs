@@ -2,6 +2,7 @@
 
 mod cancelling;
 mod invoking;
+mod judging;
 mod landing;
 mod questions;
 mod transforming;
@@ -29,6 +30,8 @@ pub(crate) enum Check {
     SsmReference,
     Macro,
     ProvisionedConcurrency,
+    JudgeLogs,
+    JudgeMetrics,
     Telemetry,
     FunctionUrl,
     PolicyAction,
@@ -36,7 +39,7 @@ pub(crate) enum Check {
 }
 
 /// The end of each stack's name, and its checks in order. They start in this order.
-pub(crate) const STACKS: [(&str, &[Check]); 7] = [
+pub(crate) const STACKS: [(&str, &[Check]); 8] = [
     (
         "land",
         &[Check::Create, Check::Update, Check::Canary, Check::Pruning],
@@ -61,6 +64,7 @@ pub(crate) const STACKS: [(&str, &[Check]); 7] = [
             Check::SameZip,
         ],
     ),
+    ("judge", &[Check::JudgeLogs, Check::JudgeMetrics]),
 ];
 
 impl Check {
@@ -79,6 +83,8 @@ impl Check {
             Self::SsmReference => "ssm-reference",
             Self::Macro => "macro",
             Self::ProvisionedConcurrency => "provisioned-concurrency",
+            Self::JudgeLogs => "judge-logs",
+            Self::JudgeMetrics => "judge-metrics",
             Self::Telemetry => "telemetry",
             Self::FunctionUrl => "function-url",
             Self::PolicyAction => "policy-action",
@@ -102,6 +108,8 @@ impl Check {
             Self::SsmReference => invoking::ssm_reference(stack).await,
             Self::Macro => transforming::template_macro(stack).await,
             Self::ProvisionedConcurrency => landing::provisioned_concurrency(stack).await,
+            Self::JudgeLogs => judging::by_logs(stack).await,
+            Self::JudgeMetrics => judging::by_metrics(stack).await,
             Self::Telemetry => reported(questions::telemetry(stack).await),
             Self::FunctionUrl => reported(questions::function_url(stack).await),
             Self::PolicyAction => reported(questions::policy_action(stack).await),

@@ -12,6 +12,8 @@ pub(crate) const STEPS: usize = 100;
 pub(crate) const ALARMS: usize = 100;
 pub(crate) const HOOKS: usize = 20;
 pub(crate) const COUNTERS: usize = 5;
+pub(crate) const IGNORED_TEXTS: usize = 10;
+pub(crate) const WATCH: Duration = Duration::from_hours(24);
 pub(crate) const WAVES: usize = 20;
 pub(crate) const TARGETS: usize = 5_000;
 /// Accounts, Regions and parameters that expanding a fleet may visit, repeats included.

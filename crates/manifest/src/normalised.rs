@@ -173,14 +173,21 @@ fn analysis(analysis: &Analysis) -> Value {
         when_too_few_calls,
         max_wait,
         failures,
-        no_logs: _,
-        ignore_logs: _,
-        watch: _,
-        when_suspect: _,
+        no_logs,
+        ignore_logs,
+        watch,
+        when_suspect,
     } = analysis;
     let latency_tolerance = latency_tolerance.map(|tolerance| match tolerance {
         LatencyTolerance::Off => json!("off"),
         LatencyTolerance::Times(times) => json!(times),
+    });
+    let watch = watch.map(|time| {
+        if time.is_zero() {
+            "off".to_owned()
+        } else {
+            words(time)
+        }
     });
     let mut keys = merged([json!({
         "ErrorTolerance": error_tolerance,
@@ -188,9 +195,13 @@ fn analysis(analysis: &Analysis) -> Value {
         "MinimumCalls": minimum_calls,
         "WhenTooFewCalls": when_too_few_calls,
         "MaxWait": max_wait.map(words),
+        "Logs": !no_logs,
+        "Watch": watch,
+        "WhenSuspect": when_suspect,
     })]);
     // An empty list takes the place of an inherited one.
     keys["Failures"] = json!(failures);
+    keys["IgnoreLogs"] = json!(ignore_logs);
     keys
 }
 

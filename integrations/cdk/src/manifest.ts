@@ -90,8 +90,13 @@ function defaults(it: FunctionDefaults): object {
   };
 }
 
-function analysis(it: Analysis): object {
-  return capitalised({ ...it, maxWait: time(it.maxWait), failures: it.failures?.map(capitalised) });
+function analysis(settings: Analysis): object {
+  return capitalised({
+    ...settings,
+    maxWait: time(settings.maxWait),
+    watch: time(settings.watch),
+    failures: settings.failures?.map(capitalised),
+  });
 }
 
 function capitalised(struct: object): object {

@@ -57,6 +57,32 @@ export interface Analysis {
   readonly maxWait?: Duration;
   /** Your own counters of failures, which are added to Lambda's errors. */
   readonly failures?: FailureMetric[];
+  /**
+   * Count the calls of each version that log an exception.
+   *
+   * @default true
+   */
+  readonly logs?: boolean;
+  /** A log event or stack trace that holds one of these texts does not count as an exception. */
+  readonly ignoreLogs?: string[];
+  /**
+   * How long a landed version is compared with the week before, up to 24 hours. Zero turns that off.
+   *
+   * @default Duration.hours(1)
+   */
+  readonly watch?: Duration;
+  /**
+   * What to do about a landed version that looks worse.
+   *
+   * @default WhenSuspect.NOTIFY
+   */
+  readonly whenSuspect?: WhenSuspect;
+}
+
+export enum WhenSuspect {
+  NOTIFY = "Notify",
+  /** Takes the whole release back. */
+  ROLLBACK = "Rollback",
 }
 
 export enum WhenTooFewCalls {

@@ -53,6 +53,10 @@ function everyProp(): Json {
     whenTooFewCalls: api.WhenTooFewCalls.WAIT,
     maxWait: time,
     failures: [{ namespace: "Shop", metricName: "Faults" }],
+    logs: true,
+    ignoreLogs: ["ECONNRESET"],
+    watch: time,
+    whenSuspect: api.WhenSuspect.ROLLBACK,
   };
   const defaults: Required<api.FunctionDefaults> = {
     alias: "live",

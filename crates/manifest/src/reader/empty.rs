@@ -17,6 +17,7 @@ const HARMLESS: &[&str] = &[
     "Function",
     "FunctionName",
     "IgnoreAlarmsAtStart",
+    "IgnoreLogs",
     "KeepVersions",
     "Name",
     "OrganizationalUnit",

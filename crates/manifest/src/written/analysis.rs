@@ -5,7 +5,9 @@ use model::Analysis;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::scalars::{Count, Flag, Label, Slowdown, Tolerance, Wait, WhenTooFew};
+use super::scalars::{
+    Count, Flag, Label, LogText, OnSuspicion, Slowdown, Tolerance, Wait, WatchTime, WhenTooFew,
+};
 use super::{Many, at_most, distinct};
 use crate::error::{Blame, Error};
 use crate::limits;
@@ -39,6 +41,14 @@ pub(super) struct AnalysisKeys {
     max_wait: Option<Wait>,
     /// Your own counters of failed calls, with the dimensions FunctionName and ExecutedVersion.
     failures: Option<Many<At<CounterKeys>>>,
+    /// Count the calls of each version that log an exception. The default is true.
+    logs: Option<Flag>,
+    /// Texts. A log event or stack trace that holds one does not count as an exception.
+    ignore_logs: Option<Many<At<LogText>>>,
+    /// How long a landed version is compared with the week before, or off. The default is 1h.
+    watch: Option<WatchTime>,
+    /// What to do about a landed version that looks worse: Notify, which is the default, or Rollback.
+    when_suspect: Option<OnSuspicion>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -70,6 +80,10 @@ impl AnalysisKeys {
             when_too_few_calls,
             max_wait,
             failures,
+            logs,
+            ignore_logs,
+            watch,
+            when_suspect,
         } = self;
         if let Some(Tolerance(times)) = error_tolerance {
             analysis.error_tolerance = Some(times);
@@ -88,6 +102,19 @@ impl AnalysisKeys {
         }
         if let Some(failures) = failures {
             analysis.failures = counters(failures)?;
+        }
+        if let Some(Flag(on)) = logs {
+            analysis.no_logs = !on;
+        }
+        if let Some(texts) = ignore_logs {
+            at_most(limits::IGNORED_TEXTS, "texts", &texts.0)?;
+            analysis.ignore_logs = distinct(texts.0.into_iter().map(|text| text.value.0));
+        }
+        if let Some(WatchTime(time)) = watch {
+            analysis.watch = Some(time);
+        }
+        if let Some(OnSuspicion(choice)) = when_suspect {
+            analysis.when_suspect = choice;
         }
         Ok(analysis)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{Span, SpanRelativeTo};
-use model::{AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenTooFewCalls};
+use model::{AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenSuspect, WhenTooFewCalls};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
@@ -64,6 +64,9 @@ scalar!(Slowdown(LatencyTolerance), slowdown, {
     "type": ["number", "string", "boolean"], "minimum": 1, "maximum": 1000, "examples": [1.5, "off"]
 });
 scalar!(WhenTooFew(WhenTooFewCalls), when_too_few, {"type": "string", "examples": ["Continue", "Wait", "Undo"]});
+scalar!(OnSuspicion(WhenSuspect), when_suspect, {"type": "string", "examples": ["Notify", "Rollback"]});
+scalar!(WatchTime(Duration), watch_time, {"type": ["number", "string", "boolean"], "minimum": 0, "examples": ["1h", "off"]});
+scalar!(LogText(String), log_text, {"type": ["string", "number"], "minLength": 1, "maxLength": 100});
 scalar!(Strategy(Vec<Step>), strategy::steps, {
     "type": "string", "examples": ["AllAtOnce", "Canary10Percent5Minutes", "Linear10PercentEvery1Minute"]
 });
@@ -193,6 +196,31 @@ fn when_too_few(text: &str) -> Result<WhenTooFewCalls, String> {
         "undo" => Ok(WhenTooFewCalls::Undo),
         _ => refuse(text, "Continue, Wait or Undo"),
     }
+}
+
+fn when_suspect(text: &str) -> Result<WhenSuspect, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "notify" => Ok(WhenSuspect::Notify),
+        "rollback" => Ok(WhenSuspect::Rollback),
+        _ => refuse(text, "Notify or Rollback"),
+    }
+}
+
+/// `off` gives zero. YAML 1.1, as in CloudFormation, turns it into `false`.
+fn watch_time(text: &str) -> Result<Duration, String> {
+    if property::boolean(text) == Some(false) {
+        return Ok(Duration::ZERO);
+    }
+    match duration(text) {
+        Ok(time) if time <= limits::WATCH => Ok(time),
+        _ => refuse(text, "a duration of up to 24h, or off"),
+    }
+}
+
+/// An empty text, as from an unset variable, would match every event.
+fn log_text(text: &str) -> Result<String, String> {
+    let valid = (1..=100).contains(&text.chars().count()) && !text.contains(['\n', '\r']);
+    accept(text, valid, "1 to 100 characters on one line")
 }
 
 /// Rounds away what binary arithmetic adds, so that three times 10% is 0.3.

@@ -1,3 +1,4 @@
+mod analysis;
 mod code;
 mod coercion;
 mod errors;

@@ -93,7 +93,7 @@ fn nothing_is_a_mistake_that_the_deployment_could_mend() {
         "Alias: live, Functions: {A: !Ref A}, BeforeTraffic: {Function: !Ref Key, Expect: {/id: !Ref Id}}",
         "Alias: live, Functions: {A: !Ref A}, Steps: [{Weight: !Ref Part, Wait: !Ref Wait}], Analysis: true",
         "Alias: live, Functions: {A: !Ref A}, Strategy: !If [Prod, AllAtOnce, !Ref AWS::NoValue]",
-        "Alias: live, Functions: {A: a}, Targets: [{AccountId: !Ref Id, Region: !Ref AWS::Region}]",
+        "Alias: live, Functions: {A: a}, Targets: [{AccountId: !Ref Id, Regions: !Ref AWS::Region}]",
         "Alias: live, Functions: {A: a, B: !If [Big, b, !Ref AWS::NoValue]}, \
          AfterTraffic: !If [Small, !Ref AWS::NoValue, {Function: B}]",
         "Alias: live, Functions: {A: a}, BeforeTraffic: {Function: A, Payload: {url: !GetAtt Api.Url}}",

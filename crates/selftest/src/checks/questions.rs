@@ -72,6 +72,7 @@ pub(super) async fn function_url(stack: &Scratch<'_>) -> Verdict {
 
 /// `Adopt` looks there to see whether CloudFormation will keep a native alias.
 pub(super) async fn policy_action(stack: &Scratch<'_>) -> Verdict {
+    expect_stack(stack).await?;
     let mut seen = None;
     let watch = async || {
         if seen.is_none() {
@@ -94,6 +95,7 @@ pub(super) async fn policy_action(stack: &Scratch<'_>) -> Verdict {
 }
 
 pub(super) async fn same_zip(stack: &Scratch<'_>) -> Verdict {
+    expect_stack(stack).await?;
     let function = stack.function();
     let zip = small_zip().expect("a zip can be written to memory");
     function.upload(&zip).await?;
@@ -103,6 +105,11 @@ pub(super) async fn same_zip(stack: &Scratch<'_>) -> Verdict {
     Ok(format!(
         "the same zip, uploaded twice, was published as version {first} and then as version {second}"
     ))
+}
+
+/// A question that got no answer skips nothing, so the stack's creation may have failed. It then has no outputs.
+async fn expect_stack(stack: &Scratch<'_>) -> Result<()> {
+    stack.output("Url").await.map(drop)
 }
 
 /// Calls the alias, and returns how long the metrics took to count that.

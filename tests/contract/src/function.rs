@@ -91,6 +91,11 @@ impl<'a> Function<'a> {
     /// Begins an update to new code, and gives that code's hash.
     pub async fn upload(&self) -> Result<Option<String>> {
         self.edition.update(|edition| edition + 1);
+        self.upload_again().await
+    }
+
+    /// Begins an update to the zip that the function has already.
+    pub async fn upload_again(&self) -> Result<Option<String>> {
         let update = self.lambda.update_function_code().function_name(&self.name);
         Ok(update
             .zip_file(package(self.edition.get())?)

@@ -160,20 +160,9 @@ async fn a_viewer_can_look_and_can_do_nothing_else() {
     );
 
     let backend = bed.backend();
-    let table = format!(
-        "arn:aws:dynamodb:{REGION}:{ACCOUNT}:table/{}",
-        backend.output("JournalTable")
-    );
-    let may_read = |pk: &str| {
-        backend.allows_in(
-            "viewer",
-            "dynamodb:GetItem",
-            &table,
-            &json!({"dynamodb:LeadingKeys": [pk]}),
-        )
-    };
+    let partitions = ["release#1", "reply#1", "invocation#1", "resource#1"];
     assert_eq!(
-        ["release#1", "reply#1", "invocation#1", "resource#1"].map(may_read),
+        partitions.map(|pk| viewer_may_read(&bed, pk)),
         [true, false, false, false]
     );
     assert!(!backend.allows(
@@ -182,6 +171,53 @@ async fn a_viewer_can_look_and_can_do_nothing_else() {
         "arn:aws:iam::222222222222:role/lambda-release-spoke"
     ));
     apply(&bed, &manifest(&bed, &[&orders], "")).await;
+}
+
+#[tokio::test]
+async fn a_viewer_can_read_no_payload_parameter_or_result() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    let smoke = bed.function("smoke", "return 'returned-secret'").await;
+    let call = json!({
+        "FunctionName": smoke.name(),
+        "Payload": {"key": "sent-secret"},
+        "Expect": {"": "expected-secret"},
+    });
+    let file = manifest(&bed, &[&orders], &format!("AfterTraffic: {call}"));
+    let undone = run(&bed, &["apply", &file, "--json"]).await.json();
+    let release = undone["ReleaseId"].as_str().unwrap();
+    let mut fleet = call.clone();
+    fleet["Accounts"] = json!([{"AccountId": ACCOUNT, "Parameters": {"key": "given-secret"}}]);
+    bed.request("invoke-resource", fleet)
+        .send()
+        .await
+        .failed_with(&[smoke.name()]);
+    assert_eq!(smoke.runs().len(), 2);
+
+    let (open, closed): (Vec<_>, Vec<_>) = items(&bed)
+        .await
+        .into_iter()
+        .partition(|[pk, ..]| viewer_may_read(&bed, pk));
+    for kind in ["sent", "returned", "expected", "given"] {
+        let secret = format!("{kind}-secret");
+        let holds_it = |[.., body]: &&[String; 3]| body.contains(&secret);
+        assert_eq!(open.iter().find(holds_it), None);
+        assert!(closed.iter().any(|item| holds_it(&item)), "{secret}");
+    }
+    let shown = bed.cli(&["show", release]).as_viewer().run().await;
+    assert_exit(&shown, 0, "AfterTraffic");
+    assert!(!shown.stdout.contains("-secret"), "{}", shown.stdout);
+    let denied = bed.take_findings();
+    assert!(denied.iter().all(|finding| finding.contains("\"viewer\"")));
+    assert_exit(&run(&bed, &["show", release]).await, 0, "returned-secret");
+}
+
+fn viewer_may_read(bed: &Testbed, partition: &str) -> bool {
+    let backend = bed.backend();
+    let name = backend.output("JournalTable");
+    let table = format!("arn:aws:dynamodb:{REGION}:{ACCOUNT}:table/{name}");
+    let keys = json!({"dynamodb:LeadingKeys": [partition]});
+    backend.allows_in("viewer", "dynamodb:GetItem", &table, &keys)
 }
 
 #[tokio::test]

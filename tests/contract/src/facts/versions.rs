@@ -16,6 +16,7 @@ pub const FACTS: &[Fact] = &[
         publishing_nothing_new_ignores_the_description,
         Recorded("test_publish_version_on_create")
     ),
+    fact!(the_same_zip_again_makes_a_new_version, Unconfirmed),
     fact!(
         a_changed_variable_makes_a_new_version,
         Docs("lambda/latest/dg/configuration-versions")
@@ -114,6 +115,15 @@ async fn publishing_nothing_new_ignores_the_description(scene: &Scene<'_>) -> Re
             .description(),
         Some("first"),
     )
+}
+
+async fn the_same_zip_again_makes_a_new_version(scene: &Scene<'_>) -> Result<()> {
+    let function = scene.function(0).await?;
+    function.change_code().await?;
+    function.publish().await?;
+    function.upload_again().await?;
+    function.settle("$LATEST").await?;
+    same(function.publish().await?, "2")
 }
 
 async fn a_changed_variable_makes_a_new_version(scene: &Scene<'_>) -> Result<()> {

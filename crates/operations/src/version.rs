@@ -75,12 +75,6 @@ impl Version {
             .is_some_and(|environment| environment.error.is_some())
     }
 
-    /// Whether the two have the same code and configuration. The description cannot be compared: a version's
-    /// own replaces the function's. Variables that are hidden count as different, unless Lambda's hashes agree.
-    pub fn same_as(&self, other: &Self) -> bool {
-        self.differences(other).is_empty()
-    }
-
     /// What, if anything, stops Lambda from splitting an alias's traffic between the two.
     pub fn split_obstacle(&self, other: &Self) -> Option<&'static str> {
         if self.number().is_none() || other.number().is_none() {

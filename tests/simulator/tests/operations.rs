@@ -83,7 +83,8 @@ impl Scene {
             .describe(None)
             .await
             .unwrap()
-            .same_as(&published)
+            .differences(&published)
+            .is_empty()
     }
 }
 

@@ -24,7 +24,7 @@ pub use alarms::{Alarm, AlarmKind};
 pub use bus::Bus;
 pub use dynamodb::Table;
 pub use executions::{Execution, Executions, Status};
-pub use lambda::{AliasWrite, Function, Invoked, Routing};
+pub use lambda::{AliasWrite, Function, Invoked, Routing, Settings};
 pub use lambda_rules::{Switches, invoke::START_ERRORS, metrics::Outcome};
 pub use logs::TYPE_ERROR;
 pub use lookups::{ChangeSet, Parameter, StackResource, StackStatus, StackUpdate, Unit};

@@ -31,3 +31,4 @@ mod sweep;
 mod traffic;
 mod watching;
 mod way_back;
+mod weeks;

@@ -136,3 +136,8 @@ pub fn inject(
 pub fn assert_fired(hits: &AtomicUsize) {
     assert!(hits.load(Relaxed) > 0, "the fault never fired");
 }
+
+/// A number from the environment, by which a seeded test can be made to try more or other cases.
+pub fn setting(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |value| value.parse().expect("a number"))
+}

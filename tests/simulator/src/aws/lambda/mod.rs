@@ -16,7 +16,7 @@ use lambda_rules::{conflict, invalid};
 use model::Place;
 use serde_json::{Value, json};
 
-pub use function::Function;
+pub use function::{Function, Settings};
 pub use lambda_rules::Routing;
 pub(super) use routes::route;
 

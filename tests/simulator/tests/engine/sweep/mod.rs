@@ -21,6 +21,7 @@ use fastrand::Rng;
 use simulator::aws::Call;
 use simulator::simulate;
 
+use crate::support::setting;
 use run::Run;
 use scenarios::*;
 use trouble::{Planned, Trouble};
@@ -95,10 +96,6 @@ fn slow_no_trouble_at_any_call_breaks_a_promise() {
     sweep(ALL, u64::MAX);
     watch::sweep(u64::MAX);
     mix(100);
-}
-
-fn setting(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).map_or(default, |value| value.parse().expect("a number"))
 }
 
 /// Gives each scenario up to `most` runs, each with one trouble.

@@ -126,7 +126,7 @@ async fn start(rollback: &Rollback, options: &Options, operator: &Operator) -> R
             operator.aws().backend().alias_arn(&change.alias)
         ));
         report.text += &format!(
-            "\nBut {alias} was left, and still serves version {routing}. To move it: {to}"
+            "\nBut {alias} still serves version {routing}. To move it: {to}"
         );
         report.exit = Exit::Failed;
     }

@@ -14,6 +14,7 @@ const PAIR: &str = "Alias: live\nFunctions: [orders, billing]\n";
 const ORDERS: &str = "Alias: live\nFunctions: orders\n";
 const GATED: &str = "Steps: {Weight: 10, Approval: 1h}\n";
 const SPOKE: &str = "222222222222";
+const STILL_SERVES: &str = "it ran, and what was rejected still serves";
 
 async fn operator(backend: &Backend) -> Operator {
     Operator::new(backend.operator().await, backend.releases().await)
@@ -52,7 +53,9 @@ async fn rollback(backend: &Backend, arguments: &str) -> Result<String, String> 
                 let release = backend.release_when(&id, |release| release.is_over()).await;
                 assert_ends(&release, Ending::Released, &[]);
                 let record = operator.record(&id).await.unwrap();
-                assert!(rollback.still_in_service(&record).is_empty());
+                if !rollback.still_in_service(&record).is_empty() {
+ return Err(STILL_SERVES.to_owned());
+}
                 return Ok(summary(&release));
             }
             Err(refusal) => {
@@ -564,5 +567,34 @@ fn waiters_go_in_order_of_arrival_and_one_that_has_died_or_left_gives_up_its_pla
         };
         tokio::select! { () = waits => {}, never = third.keep_place() => match never {} }
         assert!((30..60).contains(&operator.now().duration_since(began).as_secs()));
+    });
+}
+
+#[test]
+fn a_rollback_to_a_split_is_no_success_while_the_rejected_version_has_a_share() {
+    simulate(async |backend| {
+        shop(&backend);
+        *backend.world().function("orders") = Function::with_versions(2);
+        let split = Routing::to(1).and(2, 0.25);
+        backend.world().function("orders").point("live", split);
+        backend.release("{Alias: live, Functions: {orders: {Version: 2}}}").await;
+
+        assert_eq!(rollback(&backend, "orders").await.unwrap_err(), STILL_SERVES);
+        rollback(&backend, "orders --to 1").await.unwrap();
+        assert_on(&backend, "orders", 1);
+    });
+}
+
+#[test]
+fn a_rollback_is_no_success_if_it_leaves_what_a_hand_put_there_in_mid_release() {
+    simulate(async |backend| {
+        shop(&backend);
+        *backend.world().function("orders") = Function::with_versions(2);
+        let id = start_and_reach_gate(&backend, &format!("{ORDERS}{GATED}")).await;
+        backend.world().function("orders").point("live", Routing::to(1));
+        assert_ends(&backend.finish(&id).await, Ending::Stuck, &[]);
+
+        assert_eq!(rollback(&backend, "orders").await.unwrap_err(), STILL_SERVES);
+        assert_on(&backend, "orders", 1);
     });
 }

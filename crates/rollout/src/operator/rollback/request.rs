@@ -1,6 +1,6 @@
 //! What a person asks of `rollback`, and what comes of it.
 
-use std::collections::BTreeSet;
+
 
 use model::{AliasChange, Plan, Purpose, Release, Routing};
 
@@ -48,25 +48,35 @@ pub struct Rollback {
 impl Rollback {
     /// The aliases that still serve what was rejected, going by the `record` of this rollback once it has ended.
     pub fn still_in_service<'a>(&self, record: &'a ReleaseRecord) -> Vec<&'a AliasChange> {
-        let mut serving = Vec::new();
-        for (_, change) in record.changes() {
-            let Purpose::Restore { from, to } = &change.purpose else {
-                continue;
-            };
+        let changes = record.changes().map(|(_, change)| change);
+        changes.filter(|change| self.is_still_in_service(change)).collect()
+    }
+
+    fn is_still_in_service(&self, change: &AliasChange) -> bool {
+        let Purpose::Restore { from, to } = &change.purpose else {
+            return false;
+        };
+        let Some(now) = change.last_seen() else {
+            return false;
+        };
+        let is_named = self.rejects(change);
+        let Some(to) = to else {
             // An alias that the release created stays, which is a failure only if the person meant that one.
-            if to.is_none() && !self.rejects(change) {
-                continue;
-            }
-            let mut left: BTreeSet<_> = from.iter().flatten().flat_map(Routing::versions).collect();
-            left.retain(|version| to.as_ref().is_none_or(|to| !to.uses(version)));
-            if change
-                .last_seen()
-                .is_some_and(|now| now.versions().any(|version| left.contains(version)))
-            {
-                serving.push(change);
-            }
+            return is_named;
+        };
+        let mut brought = from.iter().flatten().flat_map(Routing::versions);
+        if brought.any(|version| now.uses(version) && !to.uses(version)) {
+            return true;
         }
-        serving
+        if !is_named {
+            return false;
+        }
+        // The person means what is live, even if someone else put it there.
+        let is_elsewhere = now.versions().any(|version| !to.uses(version));
+        // Going back to a split leaves a share to the version that the release had promoted from it.
+        let mut main_versions = from.iter().flatten().map(|routing| &routing.version);
+        let keeps_a_share = main_versions.any(|main| *main != to.version && now.uses(main));
+        is_elsewhere || keeps_a_share
     }
 
     pub(super) fn rejects(&self, change: &AliasChange) -> bool {

@@ -33,7 +33,7 @@ struct StackUpdate {
 
 impl Team {
     pub async fn deploy(&mut self) {
-        for _ in 0..self.rng.u32(0..3) {
+        for _ in 0..self.rng.u32(0..4) {
             self.change_a_function();
         }
         let mut doors = vec!["apply", "pipeline"];

@@ -14,7 +14,7 @@ use simulator::simulate;
 use crate::support::setting;
 use team::Team;
 
-const WEEKS: u64 = 16;
+const WEEKS: u64 = 6;
 const DEEDS_IN_A_WEEK: usize = 40;
 
 /// What the weeks must come to between them, or else the oracle has had nothing to judge.

@@ -18,6 +18,22 @@ locals {
     ] if contains(["beforetraffic", "aftertraffic"], lower(key))
   }
 
+  # So does each event of Samples, which is a list of events or a map that has them under Events.
+  samples = {
+    for key, entry in var.function_settings : key => {
+      for name, samples in entry : name => try({ for inner in keys(samples) : inner => samples[inner] }, { Events = samples }) if lower(name) == "samples"
+    }
+  }
+  samples_as_text = {
+    for key, entry in local.samples : key => {
+      for name, samples in entry : name => merge(samples, {
+        for inner, events in samples : inner => [
+          for event in try(concat(events), [events]) : try(tostring(event), jsonencode(event))
+        ] if lower(inner) == "events"
+      })
+    }
+  }
+
   # The provider plans new code by making last_modified unknown, and leaves the old code_sha256 in the plan. The empty
   # substr makes the fingerprint unknown too, until the real hash is there.
   fingerprints = {
@@ -29,7 +45,7 @@ locals {
     ServiceToken = { "Fn::ImportValue" = "${var.backend}-ReleaseToken" }
     Alias        = var.alias
     Functions = {
-      for key, function in var.functions : key => merge(try(var.function_settings[key], {}), {
+      for key, function in var.functions : key => merge(try(var.function_settings[key], {}), try(local.samples_as_text[key], {}), {
         FunctionName = local.is_fleet ? function.function_name : function.arn
       })
     }

@@ -61,7 +61,10 @@ pub fn slow(sh: &Shell, filter: Option<String>) -> Result<()> {
 }
 
 fn prepare(sh: &Shell) -> Result<()> {
-    tools::install(sh, &[tools::EMULATOR, tools::SAM, tools::BUILD])?;
+    tools::install(
+        sh,
+        &[tools::EMULATOR, tools::SAM, tools::BUILD, tools::FLASK],
+    )?;
     // Tests make packages side by side, and must find the construct built.
     construct::build(sh)?;
     cargo::build_all(sh)

@@ -47,7 +47,7 @@ pub const SERVERLESS: Tools = Tools {
     installer: Installer::Npm,
     pins: &["osls@4.3.1"],
 };
-/// For the demo.
+/// For the demo, and the tests of samples.
 pub const FLASK: Tools = Tools {
     name: "flask",
     installer: Installer::Pip,

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::output::note;
 use crate::pins::Pins;
+use crate::samples;
 
 /// A longer line would bury the message.
 const LONGEST_QUOTED_LINE: usize = 200;
@@ -57,7 +58,11 @@ impl ManifestFile {
             note(&format!("warning: {unfilled}, so it stays text"));
         }
         let pins = Pins::take(&mut document).with_context(|| name.clone())?;
-        let (manifest, code) = manifest::read_with_code(&document).map_err(invalid)?;
+        let read_samples = |relative: &str| {
+            samples::read(&folder_of(path).join(relative)).map_err(|error| format!("{error:#}"))
+        };
+        let (manifest, code) =
+            manifest::read_with_files(&document, &read_samples).map_err(invalid)?;
         if let Some(fleet) = &manifest.fleet {
             manifest::check_tags(fleet).map_err(invalid)?;
         }
@@ -73,8 +78,12 @@ impl ManifestFile {
 
     /// What its paths are relative to: for standard input, the working folder.
     pub fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(Path::new(""))
+        folder_of(&self.path)
     }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
 }
 
 impl Input {

@@ -16,6 +16,7 @@ mod pinning;
 mod pins;
 mod preview;
 mod queue;
+mod samples;
 mod signals;
 mod traffic;
 mod uploads;

@@ -20,6 +20,9 @@ pub fn in_order(traffic: &Traffic, splits: bool) -> Vec<String> {
     lines.extend(hooks("BeforeTraffic", &traffic.before_traffic));
     if steps.is_empty() {
         lines.push("Traffic: all at once.".to_owned());
+    } else if traffic.auto {
+        let line = "Traffic: Auto. No function passes 50% until all are cleared, after 4m to 12m. A doubt may take longer.";
+        lines.push(line.to_owned());
     } else {
         let partial: Vec<_> = steps.iter().map(step).collect();
         lines.push(format!("Traffic: {}, then 100%.", partial.join(", ")));
@@ -31,7 +34,7 @@ pub fn in_order(traffic: &Traffic, splits: bool) -> Vec<String> {
     if let Some(time) = traffic.approval_after_bake {
         lines.push(format!("Approval: at 100%, within {}.", in_words(time)));
     }
-    if traffic.is_judged() && splits {
+    if traffic.is_judged() && splits && !traffic.auto {
         lines.push("Analysis: every minute, and once more 2m after the last wait.".to_owned());
     }
     if traffic.is_judged() && bakes && traffic.alarms.is_empty() {

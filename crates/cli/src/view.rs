@@ -114,6 +114,7 @@ pub fn record_json(record: &ReleaseRecord) -> Value {
     json["FailureCode"] = json!(release.failure_code());
     json["Warnings"] = json!(release.counts.warnings.first);
     json["Analysis"] = analysis_json(record);
+    json["Samples"] = crate::samples::to_json(&release.samples);
     json["Aliases"] = aliases.into();
     json["Invocations"] = invocations.collect();
     json["Trail"] = trail.collect();

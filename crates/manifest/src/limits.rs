@@ -11,6 +11,8 @@ pub const FUNCTIONS: usize = 300;
 pub(crate) const STEPS: usize = 100;
 pub(crate) const ALARMS: usize = 100;
 pub(crate) const HOOKS: usize = 20;
+/// All of a release's events. Every call of the worker reads them, and a pinned manifest holds them with escapes.
+pub(crate) const SAMPLE_BYTES: usize = 256 * 1024;
 pub(crate) const COUNTERS: usize = 5;
 pub(crate) const IGNORED_TEXTS: usize = 10;
 pub(crate) const WATCH: Duration = Duration::from_hours(24);

@@ -9,8 +9,8 @@ use std::time::Duration;
 use jiff::fmt::friendly::SpanPrinter;
 use model::{
     AccountGroup, AlarmRef, AliasSettings, Analysis, Callee, Fleet, FunctionEntry, Hook,
-    LatencyTolerance, Manifest, Members, Parameter, Place, Selection, Selector, Share, Source,
-    StackSelection, Step, Traffic, WaveEntry, percent,
+    LatencyTolerance, Manifest, Members, Parameter, Place, Samples, Selection, Selector, Share,
+    Source, StackSelection, Step, Traffic, WaveEntry, percent,
 };
 use serde_json::{Map, Value, json};
 
@@ -30,7 +30,10 @@ pub fn normalised(manifest: &Manifest) -> Value {
         Some(accounts) => fleet(accounts, &shifting.wave_approvals),
         None => Value::Null,
     };
-    let mut whole = merged([selection(selected), traffic(shifting), fleet]);
+    let mut whole = merged([selection(selected, shifting.auto), traffic(shifting), fleet]);
+    for (key, given) in &shifting.samples {
+        whole["Functions"][key]["Samples"] = samples(given);
+    }
     if *is_retained {
         whole["Adopt"] = json!("Retained");
     } else if *adopt {
@@ -72,16 +75,17 @@ fn words(duration: Duration) -> String {
     SpanPrinter::new().unsigned_duration_to_string(&duration)
 }
 
-fn selection(selection: &Selection) -> Value {
+fn selection(selection: &Selection, is_auto: bool) -> Value {
     let Selection {
         functions,
         stack: of_stack,
         exclude,
     } = selection;
     // The stack's settings stand at the top, where every entry inherits them.
-    let top_is_judged = of_stack
-        .as_ref()
-        .is_some_and(|stack| stack.settings.analysis.is_some());
+    let top_is_judged = is_auto
+        || of_stack
+            .as_ref()
+            .is_some_and(|stack| stack.settings.analysis.is_some());
     let mut entries = Map::new();
     for entry in functions {
         entries.insert(entry.key.clone(), function_entry(entry, top_is_judged));
@@ -208,9 +212,12 @@ fn analysis(analysis: &Analysis) -> Value {
 fn traffic(traffic: &Traffic) -> Value {
     let Traffic {
         steps,
+        auto,
         alarms,
         ignore_alarms_at_start,
         bake,
+        // Written with their functions.
+        samples: _,
         before_traffic,
         after_traffic,
         keep_versions,
@@ -220,7 +227,8 @@ fn traffic(traffic: &Traffic) -> Value {
         // It follows from each function's `Analysis`.
         wait_for_calls: _,
     } = traffic;
-    let mut steps = steps.clone();
+    let strategy = if *auto { Some("Auto") } else { None };
+    let mut steps = if *auto { Vec::new() } else { steps.clone() };
     if approval_after_bake.is_some() {
         steps.push(Step {
             weight: 1.0,
@@ -229,6 +237,7 @@ fn traffic(traffic: &Traffic) -> Value {
         });
     }
     json!({
+        "Strategy": strategy,
         "Steps": list(&steps, step),
         "Bake": words(*bake),
         "Alarms": list(alarms, alarm),
@@ -237,6 +246,21 @@ fn traffic(traffic: &Traffic) -> Value {
         "AfterTraffic": list(after_traffic, hook),
         "KeepVersions": keep_versions,
     })
+}
+
+fn samples(samples: &Samples) -> Value {
+    let Samples {
+        events,
+        same_answers,
+        ignore,
+        side_effects,
+    } = samples;
+    merged([json!({
+        "Events": list(events, |sample| json!(sample.event)),
+        "SameAnswers": same_answers,
+        "Ignore": ignore,
+        "SideEffects": side_effects,
+    })])
 }
 
 fn step(step: &Step) -> Value {

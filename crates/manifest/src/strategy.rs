@@ -2,14 +2,34 @@
 
 use std::time::Duration;
 
+use judge::auto;
 use model::Step;
 
 use crate::error::quoted;
 use crate::limits;
 use crate::written::scalars::{duration, percentage, to_share};
 
+#[derive(Clone, PartialEq)]
+pub(crate) struct NamedSteps {
+    pub steps: Vec<Step>,
+    pub auto: bool,
+}
+
+pub(crate) fn parse(name: &str) -> Result<NamedSteps, String> {
+    let auto = name.eq_ignore_ascii_case("auto");
+    let steps = if auto { auto_steps() } else { steps(name)? };
+    Ok(NamedSteps { steps, auto })
+}
+
+/// Those of a function that is not judged. They take as long as Auto's own may.
+fn auto_steps() -> Vec<Step> {
+    let wait = auto::STEPS_TIME / auto::STEPS;
+    let at = |index| step(auto::weight_at(None, index), wait);
+    (0..auto::STEPS).map(at).collect()
+}
+
 /// The partial steps that a strategy's name stands for.
-pub(crate) fn steps(name: &str) -> Result<Vec<Step>, String> {
+fn steps(name: &str) -> Result<Vec<Step>, String> {
     let lower = name.to_ascii_lowercase();
     let words = lower
         .strip_prefix("codedeploydefault.lambda")
@@ -22,7 +42,7 @@ pub(crate) fn steps(name: &str) -> Result<Vec<Step>, String> {
         linear(partial(percent)?, duration(wait)?)
     } else {
         Err(format!(
-            "{} is not a strategy: write AllAtOnce, or a name like Canary10Percent5Minutes or \
+            "{} is not a strategy: write Auto, AllAtOnce, or a name like Canary10Percent5Minutes or \
              Linear10PercentEvery1Minute",
             quoted(name)
         ))

@@ -51,7 +51,7 @@ impl Document {
 enum Use {
     Code,
     Expected,
-    /// A whole payload that is written as text.
+    /// A whole payload, or a sample, that is written as text.
     Payload,
     Other,
 }
@@ -62,7 +62,8 @@ impl Use {
         let (section, rest) = path.split_once('.').unwrap_or_default();
         let is_hook = section.starts_with("beforetraffic") || section.starts_with("aftertraffic");
         let last_key = rest.rsplit('.').next();
-        if is_hook && rest == "payload" {
+        let is_sample = section.starts_with("functions") && path.contains(".samples");
+        if is_sample || (is_hook && rest == "payload") {
             Self::Payload
         } else if is_hook && rest.starts_with("expect.") {
             Self::Expected

@@ -8,6 +8,7 @@ use crate::{AliasChange, Ending, Event, Happening, Kind, Release};
 /// What a topic's subscribers may be shown at once.
 const MESSAGE_BYTES: usize = 3000;
 const DIFFERENCES_BYTES: usize = 1000;
+const SAMPLES_BYTES: usize = 800;
 const ORIGIN_BYTES: usize = 200;
 const NAMED_IN_MESSAGE: usize = 3;
 
@@ -31,7 +32,7 @@ impl State {
         Some(match what {
             Happening::Started { .. } => Self::Started,
             Happening::KeptBack { .. } => Self::Held,
-            Happening::Shifted { .. } => Self::Shifted,
+            Happening::Shifted { .. } | Happening::ShiftedEach { .. } => Self::Shifted,
             Happening::AwaitingApproval { .. } => Self::AwaitingApproval,
             Happening::Suspect { .. } => Self::Suspect,
             Happening::Undoing { .. } => Self::Undoing,
@@ -67,6 +68,10 @@ impl Announcement<'_> {
         if state == State::AwaitingApproval
             && let Some(gate) = event.phase.gate()
         {
+            if !release.samples.is_empty() {
+                let samples = text::cut_words(&release.samples.to_string(), SAMPLES_BYTES);
+                summary = format!("{summary}. Samples: {samples}");
+            }
             let approve = (self.command)(&gate.approval(&release.id));
             summary = format!("{summary}.{} To go on: {approve}", self.differences());
         }

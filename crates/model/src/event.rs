@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use text::counted;
 
 use crate::failure::with_output;
-use crate::{Actor, Ending, FailureCode, Judged, Output, Phase, Release, is_default, percent};
+use crate::{
+    Actor, Ending, FailureCode, Findings, Judged, Output, Phase, Release, is_default, percent,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -36,6 +38,14 @@ pub enum Happening {
     KeptBack {
         aliases: String,
     },
+    Sampling {
+        wave: InWave,
+    },
+    /// `findings` covers the earlier waves too.
+    Sampled {
+        wave: InWave,
+        findings: Findings,
+    },
     RunningHooks {
         wave: InWave,
         after_traffic: bool,
@@ -54,6 +64,19 @@ pub enum Happening {
     Shifted {
         wave: InWave,
         weight: f64,
+    },
+    /// Under Auto, before a wave's first step.
+    ChoosingWeights {
+        wave: InWave,
+    },
+    /// Under Auto, where the functions have different weights.
+    ShiftedEach {
+        wave: InWave,
+        least: f64,
+        most: f64,
+    },
+    AwaitingEvidence {
+        wave: InWave,
     },
     /// `weight` is the step that has been taken; `None` before the wave.
     AwaitingApproval {
@@ -166,6 +189,11 @@ impl Display for Happening {
                 f,
                 "Not releasing code that was rolled back, to {aliases}. The rest goes on"
             ),
+            Self::Sampling { wave } => write!(f, "{wave}Sending samples"),
+            Self::Sampled { wave, findings } if wave.number > 1 => {
+                write!(f, "{wave}Samples so far: {findings}")
+            }
+            Self::Sampled { wave, findings } => write!(f, "{wave}Samples: {findings}"),
             Self::RunningHooks {
                 wave,
                 after_traffic: false,
@@ -178,6 +206,18 @@ impl Display for Happening {
             Self::Waiting { wave, time } => write!(f, "{wave}Waiting {}", in_words(*time)),
             Self::Shifting { wave, weight } => write!(f, "{wave}Shifting to {}", percent(*weight)),
             Self::Shifted { wave, weight } => write!(f, "{wave}Shifted to {}", percent(*weight)),
+            Self::ChoosingWeights { wave } => {
+                write!(f, "{wave}Choosing weights from the last hour's calls")
+            }
+            Self::ShiftedEach { wave, least, most } => {
+                write!(
+                    f,
+                    "{wave}Shifted to between {} and {}",
+                    percent(*least),
+                    percent(*most)
+                )
+            }
+            Self::AwaitingEvidence { wave } => write!(f, "{wave}Waiting for evidence"),
             Self::AwaitingApproval { wave, weight, time } => {
                 let at = weight.map_or("to begin".to_owned(), |weight| {
                     format!("at {}", percent(weight))

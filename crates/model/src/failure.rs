@@ -27,6 +27,8 @@ pub enum FailureCode {
     Analysis,
     /// The time for an approval ran out.
     NotApproved,
+    /// A sample failed, or changed under `SameAnswers`.
+    Sample,
     Hook,
     Invocation,
     ProvisionedConcurrency,

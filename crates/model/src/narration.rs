@@ -1,5 +1,7 @@
 //! What the trail says as a release passes from phase to phase.
 
+use judge::auto::{self, Move};
+
 use crate::{Actor, Course, Gate, Happening, InWave, Phase, Plan, Release, Summary};
 
 impl Happening {
@@ -8,12 +10,16 @@ impl Happening {
         let in_wave = |wave: u32| InWave::of(wave, release);
         let traffic = plan.traffic();
         let time = traffic.wait_in(release.phase, release);
+        let is_paced = |wave| traffic.is_paced(release.wave(wave));
         Some(match release.phase {
             Phase::Expand => Self::started(release),
             Phase::Prepare => Self::Preparing {
                 targets: release.targets().end,
             },
             Phase::Publish => Self::Publishing,
+            Phase::Sample { wave } => Self::Sampling {
+                wave: in_wave(wave),
+            },
             Phase::BeforeTraffic { wave } => Self::RunningHooks {
                 wave: in_wave(wave),
                 after_traffic: false,
@@ -30,6 +36,14 @@ impl Happening {
             Phase::Judge { wave } | Phase::EvenJudge { wave } => Self::AwaitingMetrics {
                 wave: in_wave(wave),
             },
+            Phase::Shift { wave, step: 0 } if is_paced(wave) => Self::ChoosingWeights {
+                wave: in_wave(wave),
+            },
+            Phase::Wait { wave, step: 1 } if is_paced(wave) => Self::AwaitingEvidence {
+                wave: in_wave(wave),
+            },
+            Phase::Wait { wave, step: 2.. } if is_paced(wave) => return None,
+            Phase::Shift { wave, step } if is_paced(wave) && step < auto::STEPS => return None,
             Phase::Wait { wave, .. } | Phase::Bake { wave } if time.is_zero() => {
                 Self::ReadingAlarms {
                     wave: in_wave(wave),
@@ -65,6 +79,21 @@ impl Happening {
                 wave: InWave::of(wave, release),
                 weight: judge::EVEN_WEIGHT,
             }),
+            Phase::Sample { wave } => Some(Self::Sampled {
+                wave: InWave::of(wave, release),
+                findings: release.samples.clone(),
+            }),
+            Phase::Shift { wave, step }
+                if plan.traffic().is_paced(release.wave(wave)) && step < auto::STEPS =>
+            {
+                Self::shifted_by_auto(InWave::of(wave, release), release)
+            }
+            Phase::Wait { wave, .. } if release.watch.next_move == Some(Move::Land) => {
+                Some(Self::Judged {
+                    wave: InWave::of(wave, release),
+                    judged: release.judged.clone()?,
+                })
+            }
             Phase::Shift { wave, step } if release.wave(wave).moves => Some(Self::Shifted {
                 wave: InWave::of(wave, release),
                 weight: plan.traffic().weight_at(step),
@@ -94,6 +123,14 @@ impl Happening {
             summary: summary.to_string(),
             output: summary.output().cloned(),
         }
+    }
+
+    fn shifted_by_auto(wave: InWave, release: &Release) -> Option<Self> {
+        let [least, most] = release.watch.weights?;
+        if least == most {
+            return Some(Self::Shifted { wave, weight: most });
+        }
+        Some(Self::ShiftedEach { wave, least, most })
     }
 
     fn awaiting_approval(gate: Gate, release: &Release, plan: &Plan) -> Self {

@@ -15,6 +15,10 @@ pub enum Phase {
     Prepare,
     /// Publishes, and waits until every version is ready.
     Publish,
+    /// Compares the old and the new versions' answers.
+    Sample {
+        wave: u32,
+    },
     BeforeTraffic {
         wave: u32,
     },
@@ -99,7 +103,8 @@ impl Phase {
     pub fn live_wave(self) -> Option<u32> {
         match self {
             Self::Approve(gate) => Some(gate.wave()),
-            Self::BeforeTraffic { wave }
+            Self::Sample { wave }
+            | Self::BeforeTraffic { wave }
             | Self::Wait { wave, .. }
             | Self::Judge { wave }
             | Self::EvenShift { wave }

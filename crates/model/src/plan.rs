@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AliasChange, AliasId, AliasSettings, Fleet, Invocation, Manifest, Purpose, Routing, Selection,
-    Traffic, is_default,
+    AliasChange, AliasId, AliasSettings, Fleet, Invocation, Manifest, Purpose, Routing, Samples,
+    Selection, Traffic, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -144,6 +144,10 @@ impl Plan {
         match self {
             Self::Release(manifest) => {
                 let traffic = &mut manifest.traffic;
+                traffic
+                    .samples
+                    .values_mut()
+                    .for_each(Samples::forget_events);
                 for hook in traffic
                     .before_traffic
                     .iter_mut()

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, Counts, Course, Ending, Event, Failure, FailureCode, Gate, Happening, Judged, Kind,
-    Owner, Phase, Plan, State, is_default,
+    Actor, Counts, Course, Ending, Event, Failure, FailureCode, Findings, Gate, Happening, Judged,
+    Kind, Owner, Phase, Plan, State, is_default,
 };
 
 const ORIGIN_BYTES: usize = 1000;
@@ -44,6 +44,9 @@ pub struct Release {
     pub promoted: Option<u32>,
     /// What the judge made of its latest look.
     pub judged: Option<Judged>,
+    /// What the samples of its waves so far have shown.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub samples: Findings,
     /// Set once every lock is given back.
     pub ending: Option<Ending>,
     pub counts: Counts,
@@ -88,6 +91,12 @@ pub struct Watch {
     /// A look before this reads only the logs.
     #[serde(skip_serializing_if = "is_default")]
     pub next_metrics: Option<Timestamp>,
+    /// Under Auto, what the latest look says is to end the current wait.
+    #[serde(skip_serializing_if = "is_default")]
+    pub next_move: Option<judge::auto::Move>,
+    /// The least and the most weight that the latest step has given an alias.
+    #[serde(skip_serializing_if = "is_default")]
+    pub weights: Option<[f64; 2]>,
     /// The judge wants a step at 50% before this wave goes to 100%.
     #[serde(skip_serializing_if = "is_default")]
     pub takes_even_step: bool,
@@ -142,6 +151,7 @@ impl Release {
             waves: Vec::new(),
             promoted: None,
             judged: None,
+            samples: Findings::default(),
             ending: None,
             counts: Counts::default(),
             expired: false,

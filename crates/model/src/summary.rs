@@ -93,6 +93,9 @@ fn landed(release: &Release) -> Vec<String> {
         Kind::Remove => format!("Deleted {} of {aliases}", counts.moved),
         Kind::Release | Kind::Invoke => format!("Released: {} of {aliases} changed", counts.moved),
     }];
+    if !release.samples.is_empty() {
+        sentences.push(format!("Samples: {}", release.samples.counts()));
+    }
     // Any other verdict is a failure or a warning.
     if let Some(judged) = &release.judged
         && judged.verdict == Verdict::NoWorse

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{AliasChange, Attempt, HoldRule, Parameters, Place, is_default};
+use crate::{AliasChange, Attempt, HoldRule, Parameters, Place, Sampling, is_default};
 
 /// A release without a fleet has one target, the backend's own place, though its aliases may lie elsewhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub struct Target {
     /// One for each hook, or for a fleet's invocation, that has been begun, in order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attempts: Vec<Attempt>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sampling: Sampling,
 }
 
 impl Target {
@@ -48,6 +50,7 @@ impl Target {
             alarms_read_at: None,
             ignored_alarms: Vec::new(),
             attempts: Vec::new(),
+            sampling: Sampling::default(),
         }
     }
 

@@ -3,19 +3,26 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Expect, FunctionRef, Gate, Phase, Place, Release, is_default};
+use crate::{Expect, FunctionRef, Gate, Phase, Place, Release, Samples, Wave, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default, deny_unknown_fields)]
 pub struct Traffic {
     /// The partial steps, rising and each below 100%. The move to 100% follows them.
     pub steps: Vec<Step>,
+    /// `Strategy: Auto`. The judge then sets the weights and the waits, and `steps` is for what it does not judge.
+    #[serde(skip_serializing_if = "is_default")]
+    pub auto: bool,
     /// Names or ARNs.
     pub alarms: Vec<AlarmRef>,
     pub ignore_alarms_at_start: bool,
     pub bake: Duration,
+    /// By the key of their function.
+    #[serde(skip_serializing_if = "is_default")]
+    pub samples: IndexMap<String, Samples>,
     pub before_traffic: Vec<Hook>,
     pub after_traffic: Vec<Hook>,
     pub keep_versions: Option<u32>,
@@ -84,6 +91,16 @@ impl Step {
     };
 }
 
+/// Until the judge names the next move, or the time for the steps is up.
+fn paced_wait(release: &Release) -> Duration {
+    if release.watch.next_move.is_some() {
+        return Duration::ZERO;
+    }
+    let began = *release.watch.shifts.first().unwrap_or(&release.since);
+    let left = (began + judge::auto::STEPS_TIME).duration_since(release.since);
+    Duration::try_from(left).unwrap_or_default()
+}
+
 impl Traffic {
     /// How long one wave waits: every step, then the bake.
     pub fn duration(&self) -> Duration {
@@ -117,6 +134,11 @@ impl Traffic {
         self.wait_for_calls.is_some()
     }
 
+    /// Whether the judge sets the wave's weights and waits.
+    pub fn is_paced(&self, wave: &Wave) -> bool {
+        self.auto && wave.judged
+    }
+
     /// Whether anything but a person can find a release unhealthy while it waits.
     pub fn is_watched(&self) -> bool {
         !self.alarms.is_empty() || self.is_judged()
@@ -135,6 +157,9 @@ impl Traffic {
             return Duration::ZERO;
         }
         match phase {
+            Phase::Wait { wave, step: 1.. } if self.is_paced(release.wave(wave)) => {
+                paced_wait(release)
+            }
             Phase::Wait { wave, step } if release.wave(wave).splits => {
                 self.last_of(step).map_or(Duration::ZERO, |step| step.wait)
             }

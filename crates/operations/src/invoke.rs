@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use answers::Part;
 use aws_sdk_lambda::error::SdkError;
 use aws_sdk_lambda::operation::invoke::{InvokeError, InvokeOutput};
 use aws_sdk_lambda::primitives::Blob;
@@ -18,7 +19,6 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::error::reason;
 use crate::function::patience;
-use crate::json_text::Part;
 use crate::{Error, Function, Result, Returned, Version};
 
 const ACTION: &str = "lambda:InvokeFunction";

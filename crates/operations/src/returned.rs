@@ -1,11 +1,11 @@
 //! What a function returned, and what `Expect` and `Outputs` make of it.
 
+use answers::{Part, Position, Trouble};
 use indexmap::IndexMap;
 use model::Expect;
 use serde_json::Value;
 use text::cut;
 
-use crate::json_text::{Part, Position};
 use crate::{Error, Result};
 
 /// More than a stack's reply or a pipeline's variables can hold, so whatever is cut here is still too long there.
@@ -49,12 +49,9 @@ impl Returned {
     }
 
     fn check_reports_no_failure(&self, result: &Part<'_>) -> Result<()> {
-        let number = |status: &Part<'_>| status.text().parse::<f64>().ok();
-        let status = result.read_at("/statusCode", &number).flatten();
-        let failed_items = result.read_at("/batchItemFailures", &|items| items.count());
-        let problem = match (status, failed_items) {
-            (Some(500.0..), _) => "the result has a statusCode of 500 or more",
-            (_, Some(1..)) => "the result lists batchItemFailures",
+        let problem = match Trouble::of(result) {
+            Some(Trouble::ServerStatus) => "the result has a statusCode of 500 or more",
+            Some(Trouble::FailedItems(_)) => "the result lists batchItemFailures",
             _ => return Ok(()),
         };
         let refusal = self.refusal(problem, &self.quote());

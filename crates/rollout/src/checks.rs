@@ -6,7 +6,7 @@ use model::{
 use operations::Aws;
 
 use crate::context::Halt;
-use crate::phases::hooks;
+use crate::phases::{hooks, samples};
 
 use crate::{analysis, watch};
 
@@ -65,6 +65,7 @@ pub(crate) async fn check_target(
     }
     let problems = [
         check_size(target).err(),
+        samples::check(traffic, target).err(),
         hooks.err(),
         alarms.err(),
         metrics.err(),

@@ -8,7 +8,7 @@ use model::{AliasChange, Choice, Failure, FailureCode, Phase, Release, Step, Tar
 
 use crate::context::{Context, Halt, side_by_side};
 use crate::phases::{
-    drift, expand, fleet_invoke, hooks, outcome, prepare, prune, publish, shift, unlock,
+    drift, expand, fleet_invoke, hooks, outcome, prepare, prune, publish, samples, shift, unlock,
 };
 use crate::schedule::{self, PATIENCE, POLL, WaitDecision};
 use crate::watch::Alarms;
@@ -118,6 +118,7 @@ async fn visit(
     let outcome = match context.release.phase {
         Phase::Prepare => Box::pin(prepare::prepare(context, responder, target)).await,
         Phase::Publish => Box::pin(publish::publish(context, target)).await,
+        Phase::Sample { .. } => Box::pin(samples::run(context, target)).await,
         Phase::BeforeTraffic { .. } => Box::pin(hooks::before_traffic(context, target)).await,
         Phase::AfterTraffic { .. } => Box::pin(hooks::after_traffic(context, target)).await,
         Phase::Wait { .. }
@@ -125,11 +126,15 @@ async fn visit(
         | Phase::EvenJudge { .. }
         | Phase::Approve(_)
         | Phase::Bake { .. } => Box::pin(drift::look(context, target)).await,
-        Phase::Shift { step, .. } => {
-            let step = context.traffic().steps.get(step as usize);
-            Box::pin(shift::shift(context, target, step)).await
+        Phase::Shift { step, .. } if (step as usize) < context.traffic().steps.len() => {
+            let weights = Box::pin(analysis::weights(context, target, step)).await?;
+            Box::pin(shift::shift(context, target, Some(&weights))).await
         }
-        Phase::EvenShift { .. } => Box::pin(shift::shift(context, target, Some(&Step::EVEN))).await,
+        Phase::Shift { .. } => Box::pin(shift::shift(context, target, None)).await,
+        Phase::EvenShift { .. } => {
+            let weights = shift::Weights::all(Step::EVEN.weight);
+            Box::pin(shift::shift(context, target, Some(&weights))).await
+        }
         Phase::Verify => Box::pin(drift::verify(context, target)).await,
         Phase::Invoke { .. } => Box::pin(fleet_invoke::invoke(context, target)).await,
         Phase::Unlock => Box::pin(unlock::unlock(context, target)).await,
@@ -150,6 +155,8 @@ fn count(context: &Context<'_>, release: &mut Release, target: &Target) {
     match release.phase {
         Phase::Prepare => count_aliases(release, target),
         Phase::Publish => note_moves(release, target),
+        Phase::Sample { .. } => release.samples.add(&target.sampling.findings),
+        Phase::Shift { .. } if context.traffic().auto => analysis::note_weights(release, target),
         Phase::Unlock => {
             count_aliases(release, target);
             outcome::count(context, &mut release.counts, target);

@@ -58,6 +58,7 @@ impl<'a> LatestCallers<'a> {
         !traffic.steps.is_empty()
             || traffic.has_approval()
             || !traffic.alarms.is_empty()
+            || !traffic.samples.is_empty()
             || !traffic.before_traffic.is_empty()
             || !traffic.after_traffic.is_empty()
     }

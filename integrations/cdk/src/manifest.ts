@@ -23,6 +23,10 @@ export function manifestOf(scope: Construct, props: ReleaseProps, entries: Entri
   // A fleet looks a name up in each account and Region.
   const name = (fn: IFunction): string => (isFleet(props) ? fn.functionName : fn.functionArn);
 
+  // CloudFormation would turn the numbers and booleans of a map into strings.
+  const asText = (value: unknown): string | undefined =>
+    value === undefined || typeof value === "string" ? value : Stack.of(scope).toJsonString(value);
+
   const callee = ({ function: fn, qualifier }: Hook): object => {
     if (typeof fn === "string") {
       return { Function: fn, Qualifier: qualifier };
@@ -39,11 +43,7 @@ export function manifestOf(scope: Construct, props: ReleaseProps, entries: Entri
   const hook = (it: Hook): object => ({
     ...callee(it),
     TenantId: it.tenantId,
-    // CloudFormation would turn the numbers and booleans of a map into strings.
-    Payload:
-      it.payload === undefined || typeof it.payload === "string"
-        ? it.payload
-        : Stack.of(scope).toJsonString(it.payload),
+    Payload: asText(it.payload),
     Expect: it.expect && withoutNulls(it.expect),
   });
   const entry = (it: FunctionSettings): object => ({
@@ -56,6 +56,7 @@ export function manifestOf(scope: Construct, props: ReleaseProps, entries: Entri
       AdditionalVersionWeights: it.routingConfig.additionalVersionWeights?.map(capitalised),
     },
     Canary: it.canary,
+    Samples: it.samples && capitalised({ ...it.samples, events: it.samples.events.map(asText) }),
   });
 
   return {

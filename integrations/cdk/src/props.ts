@@ -4,6 +4,7 @@ import type { Duration } from "aws-cdk-lib";
 import type { IAlarm } from "aws-cdk-lib/aws-cloudwatch";
 import type { AutoScalingOptions, IAlias, IFunction, IScalableFunctionAttribute } from "aws-cdk-lib/aws-lambda";
 import type { Account, Target, Wave } from "./fleet";
+import type { Samples } from "./samples";
 import type { Analysis, Hook, Step } from "./traffic";
 
 /** An alias that a release creates and moves. */
@@ -44,6 +45,8 @@ export interface FunctionSettings extends FunctionDefaults {
   readonly routingConfig?: RoutingConfig;
   /** With `false`, the function takes no partial step and moves with the last one. */
   readonly canary?: boolean;
+  /** Events whose answers from the old and the new version are compared, before any hook or traffic. */
+  readonly samples?: Samples;
 }
 
 export interface ProvisionedConcurrencyConfig {

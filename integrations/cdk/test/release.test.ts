@@ -24,6 +24,17 @@ test("a release is one resource, with no macro and no native version or alias", 
   assert.deepEqual([Transform, Object.keys(Resources).length], [undefined, 3]);
 });
 
+test("a sample's events keep their types", () => {
+  const stack = newStack();
+  const samples = { events: [{ httpMethod: "GET", isBase64Encoded: false, body: null }, "{}"], sameAnswers: true };
+  const functions = { Orders: { function: newFunction(stack, "Orders"), samples } };
+  new Release(stack, "Release", { alias: "live", functions });
+  assert.deepEqual(releaseIn(stack).Properties.Functions.Orders.Samples, {
+    Events: ['{"httpMethod":"GET","isBase64Encoded":false,"body":null}', "{}"],
+    SameAnswers: true,
+  });
+});
+
 test("payloads keep their types, and times and expected nulls survive CloudFormation", () => {
   const stack = newStack();
   const orders = newFunction(stack, "Orders");

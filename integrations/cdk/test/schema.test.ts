@@ -67,6 +67,7 @@ function everyProp(): Json {
     createOnly: false,
     analysis,
   };
+  const samples: Required<api.Samples> = { events: [{ n: 1 }], sameAnswers: true, ignore: ["/a"], sideEffects: true };
   const settings: Required<api.FunctionSettings> = {
     ...defaults,
     function: orders,
@@ -75,6 +76,7 @@ function everyProp(): Json {
     codeSha256: "c",
     routingConfig: { additionalVersionWeights: [{ functionVersion: "2", functionWeight: 0.1 }] },
     canary: false,
+    samples,
   };
   const hook: Required<api.Hook> = { function: other, qualifier: "1", tenantId: "t", payload: {}, expect: { "": 1 } };
   const hooks = [hook, { function: orders }];

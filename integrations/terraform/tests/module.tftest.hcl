@@ -46,6 +46,24 @@ run "payloads_go_as_text_however_hooks_are_written" {
   }
 }
 
+run "events_go_as_text_however_samples_are_written" {
+  command = plan
+  variables {
+    function_settings = {
+      Orders  = { samples = [{ httpMethod = "GET", body = null }, "{\"n\": 2}"] }
+      Billing = { Samples = { events = { n = 1 }, SideEffects = true }, DependsOn = ["Orders"] }
+    }
+  }
+  assert {
+    condition     = local.properties.Functions.Orders.samples == { Events = ["{\"body\":null,\"httpMethod\":\"GET\"}", "{\"n\": 2}"] }
+    error_message = "A listed event is not its JSON text."
+  }
+  assert {
+    condition     = local.properties.Functions.Billing.Samples == { events = ["{\"n\":1}"], SideEffects = true }
+    error_message = "An event under Events is not its JSON text, or a setting was lost."
+  }
+}
+
 run "only_listed_attributes_are_read" {
   command = plan
   variables {

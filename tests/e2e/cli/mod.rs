@@ -10,6 +10,7 @@ mod holds;
 mod operating;
 mod oversight;
 mod plan;
+mod samples;
 mod selftest;
 mod wording;
 

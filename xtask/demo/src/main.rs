@@ -1,8 +1,10 @@
 //! A tour on the emulator, run by `cargo xtask demo`. It asserts what it shows, so it fails if the product does.
 
+mod auto;
 mod canary;
 mod flask;
 mod pipeline;
+mod samples;
 mod stack;
 
 use std::time::Instant;
@@ -17,9 +19,16 @@ async fn main() {
         Testbed::start(),
     )
     .await;
-    let app = stack::show(&bed).await;
-    pipeline::show(&bed, &app).await;
-    canary::show(&bed).await;
+    let tour = async {
+        let app = stack::show(&bed).await;
+        pipeline::show(&bed, &app).await;
+        canary::show(&bed).await;
+        samples::show(&bed).await;
+        println!("\nStrategy: Auto, begun with this tour. It takes at least four minutes");
+        app
+    };
+    let (app, by_auto) = tokio::join!(tour, auto::release());
+    println!("    {}", by_auto.replace('\n', "\n    "));
 
     if std::env::args().any(|argument| argument == "--keep") {
         println!("\nThe emulator stays up until you press Ctrl-C. In another terminal:\n");

@@ -41,11 +41,18 @@ fn facts(manifest: &Manifest) -> Vec<String> {
         facts.push(counted(fleet.wave_count(), "wave", "waves"));
     }
     facts.push(match traffic.steps.len() {
+        _ if traffic.auto => "by Auto".to_owned(),
         0 => "all at once".to_owned(),
         count => format!("{} before 100%", counted(count, "step", "steps")),
     });
     if !traffic.duration().is_zero() {
         let mut waiting = format!("{} of waiting", in_words(traffic.duration()));
+        if traffic.auto {
+            waiting = format!(
+                "up to {} of waiting",
+                in_words(traffic.duration() + traffic.longest_delay())
+            );
+        }
         if manifest.fleet.is_some() {
             waiting += " in each wave";
         }

@@ -49,8 +49,9 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
 Alias: {alias}
 
 {selection}
-# Send a tenth of the traffic to the new versions first. Without this, all of it moves at once.
-#Strategy: Canary10Percent5Minutes
+# Give the new versions a little traffic first, and the rest once their calls show that they are no worse.
+# That takes 4 to 12 minutes. Without this, all of it moves at once.
+Strategy: Auto
 
 # If one of these CloudWatch alarms fires, every alias goes back.
 #Alarms: [my-errors-alarm]

@@ -20,6 +20,7 @@ mod setup;
 mod show;
 mod status;
 mod template_macro;
+mod try_samples;
 mod unfreeze;
 mod unhold;
 
@@ -34,7 +35,7 @@ Exit codes:
   0    done
   1    invalid input, a refusal, or another error
   2    wrong usage
-  3    the release failed, and every alias is as it was
+  3    the release failed, and every alias is as it was; or try found that one would stop
   4    the release is stuck: some aliases could not be put back
   5    with --exit-code: something would move, or has drifted
   130  interrupted by Ctrl-C or SIGTERM; a release goes on";
@@ -58,6 +59,7 @@ enum Command {
     Setup(setup::Options),
     Init(init::Options),
     Check(check::Options),
+    Try(try_samples::Options),
     Plan(plan::Options),
     Apply(apply::Options),
     Status(status::Options),
@@ -86,6 +88,7 @@ impl Arguments {
             Command::Setup(options) => setup::run(options, access).await,
             Command::Init(options) => init::run(options, access).await,
             Command::Check(options) => check::run(options),
+            Command::Try(options) => try_samples::run(options, access).await,
             Command::Plan(options) => plan::run(options, access).await,
             Command::Apply(options) => apply::run(options, access).await,
             Command::Status(options) => status::run(options, access).await,

@@ -14,7 +14,7 @@ use crate::file::ManifestFile;
 use crate::options::{Access, LargeZips, ManifestPath, examples};
 use crate::output::{Exit, Report, table};
 use crate::preview::Look;
-use crate::{pinning, preview, traffic, uploads, view};
+use crate::{pinning, preview, samples, traffic, uploads, view};
 
 /// Show what apply would do, and change nothing
 #[derive(Args)]
@@ -135,12 +135,14 @@ fn prediction_json(prediction: &judge::Prediction) -> Value {
             "Enough": reach.enough,
             "CatchesErrorRate": reach.error_rate,
             "CatchesSlowdown": reach.slowdown,
+            "AutoWeights": reach.forecast.as_ref().map(|forecast| forecast.steps()),
             "SuggestedWeight": reach.suggested_weight,
             "SuggestedWaitSeconds": reach.suggested_wait.map(|wait| wait.as_secs()),
         })
     });
     json!({
         "Functions": Value::from_iter(functions),
+        "AutoMinutes": prediction.auto_minutes(),
         "Dollars": prediction.dollars,
         "MostDollars": prediction.most_dollars,
     })
@@ -275,6 +277,7 @@ fn totals(changes: &[PreviewedChange], settings: &Traffic) -> Vec<String> {
     if !moving.is_empty() {
         // A new alias has no traffic to split.
         let splits = moving.iter().any(|change| change.splits());
+        lines.extend(samples::planned(settings, &moving));
         lines.extend(traffic::in_order(settings, splits));
     }
     lines

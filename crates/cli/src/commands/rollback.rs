@@ -125,9 +125,7 @@ async fn start(rollback: &Rollback, options: &Options, operator: &Operator) -> R
             "rollback {} --to VERSION",
             operator.aws().backend().alias_arn(&change.alias)
         ));
-        report.text += &format!(
-            "\nBut {alias} still serves version {routing}. To move it: {to}"
-        );
+        report.text += &format!("\nBut {alias} still serves version {routing}. To move it: {to}");
         report.exit = Exit::Failed;
     }
     // The release that was stopped has put its aliases back itself, so the rollback's own record lacks them.

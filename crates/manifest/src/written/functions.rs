@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::alias::{ProvisionedConcurrencyConfig, RoutingConfig, extra_share};
 use super::analysis::WrittenAnalysis;
+use super::samples::{KeyedSamples, WrittenSamples};
 use super::scalars::{
     self, AliasName, CodeHash, CodeOrigin, CodeSource, Description, Flag, Function, Label, Version,
     VersionDescription,
@@ -93,6 +94,8 @@ pub(super) struct EntryKeys {
     canary: Option<Flag>,
     /// In place of the manifest's Analysis: false, or the settings that differ.
     analysis: Option<WrittenAnalysis>,
+    /// Events whose answers from the old and the new version are compared, before any hook or traffic.
+    samples: Option<At<WrittenSamples>>,
 }
 
 /// A key, and what was written for it.
@@ -103,6 +106,10 @@ pub(super) struct Keyed {
 }
 
 impl Keyed {
+    pub fn take_samples(&mut self) -> Option<KeyedSamples> {
+        Some((self.key.clone(), self.written.samples.take()?))
+    }
+
     /// With no `key`, the function's name is the key.
     fn new(origin: Origin, key: Option<String>, entry: Option<Entry>) -> Result<Self, Error> {
         let written = match entry {
@@ -173,6 +180,7 @@ impl EntryKeys {
             create_only,
             canary,
             analysis,
+            samples,
         } = self;
         alias.is_some()
             || version.is_some()
@@ -183,6 +191,7 @@ impl EntryKeys {
             || create_only.is_some()
             || canary.is_some()
             || analysis.is_some()
+            || samples.is_some()
     }
 
     fn new_code(&self) -> Result<Option<At<Code>>, Error> {
@@ -205,6 +214,7 @@ impl EntryKeys {
         let new_code = self.new_code()?;
         let Self {
             // These belong to the entry, and not to its alias.
+            samples: _,
             function_name: _,
             depends_on: _,
             code: _,

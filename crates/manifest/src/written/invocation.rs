@@ -250,7 +250,7 @@ impl ExpectKeys {
 
 #[derive(Deserialize, PartialEq, Eq, Hash)]
 #[serde(try_from = "String")]
-struct Pointer(String);
+pub(super) struct Pointer(pub String);
 
 impl TryFrom<String> for Pointer {
     type Error = String;

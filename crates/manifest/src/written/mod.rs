@@ -6,6 +6,7 @@ mod fleet;
 mod functions;
 pub(crate) mod invocation;
 pub(crate) mod release;
+mod samples;
 pub(crate) mod scalars;
 mod traffic;
 pub(crate) mod version;

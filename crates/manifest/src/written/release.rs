@@ -13,13 +13,14 @@ use super::Many;
 use super::alias::ProvisionedConcurrencyConfig;
 use super::fleet::FleetKeys;
 use super::functions::{self, EntryKeys, Functions, Keyed};
+use super::samples::{self, KeyedSamples};
 use super::scalars::{Adopt, AliasName, Description, Flag, Label, VersionDescription};
 use super::traffic::TrafficKeys;
 use crate::error::{Blame, Error, Origin};
 use crate::property::FUNCTION_ATTRIBUTES;
 use crate::reader::{At, Sections, keys};
 use crate::selection::{Draft, Keys};
-use crate::{CodeByKey, Document};
+use crate::{CodeByKey, Document, SampleFiles};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
@@ -53,13 +54,22 @@ pub(super) struct ReleaseKeys {
 }
 
 pub fn read_release(document: &Document) -> Result<Manifest, Error> {
-    read(document, None, None)
+    read(document, None, None, None)
 }
 
 /// For the command line, which alone takes `Code` and `CodeFrom`.
 pub fn read_with_code(document: &Document) -> Result<(Manifest, CodeByKey), Error> {
     let mut code = CodeByKey::new();
-    Ok((read(document, None, Some(&mut code))?, code))
+    Ok((read(document, None, Some(&mut code), None)?, code))
+}
+
+/// As [`read_with_code`], where `Samples` may also name files and folders.
+pub fn read_with_files(
+    document: &Document,
+    files: SampleFiles<'_>,
+) -> Result<(Manifest, CodeByKey), Error> {
+    let mut code = CodeByKey::new();
+    Ok((read(document, None, Some(&mut code), Some(files))?, code))
 }
 
 /// Releases `versions` and publishes nothing. If the document selects no function it selects all of them, and
@@ -72,9 +82,9 @@ pub fn read_with_versions(
     let pins = Some(Pins { versions, home });
     if let Some(alias) = document.as_text() {
         let document = Document::from_properties(&json!({"Alias": alias}));
-        return read(&document, pins, None);
+        return read(&document, pins, None, None);
     }
-    read(document, pins, None)
+    read(document, pins, None, None)
 }
 
 /// A pipeline's list of versions.
@@ -88,6 +98,7 @@ fn read(
     document: &Document,
     pins: Option<Pins>,
     code: Option<&mut CodeByKey>,
+    files: Option<SampleFiles<'_>>,
 ) -> Result<Manifest, Error> {
     let known = [
         keys::<ReleaseKeys>(),
@@ -116,7 +127,8 @@ fn read(
         None => None,
     };
     let versions = versions.as_deref();
-    let mut draft = written.draft(versions, traffic.take_analysis()?, &sections.origin())?;
+    let (mut draft, samples) =
+        written.draft(versions, traffic.take_analysis()?, &sections.origin())?;
     let keys = draft.check()?;
     match code {
         Some(code) => *code = draft.released_code(&keys, fleet.is_some())?,
@@ -130,6 +142,7 @@ fn read(
     }
     let mut traffic = traffic.normalise(&draft.selection, &keys)?;
     traffic.wave_approvals = wave_approvals;
+    traffic.samples = samples::normalise(samples, &keys, files)?;
     let attributes = match attributes {
         Some(names) => Some(checked_attributes(names, &keys, fleet.is_some())?),
         None => None,
@@ -154,7 +167,7 @@ impl ReleaseKeys {
         versions: Option<&[PinnedVersion]>,
         analysis: Option<Analysis>,
         root: &Origin,
-    ) -> Result<Draft, Error> {
+    ) -> Result<(Draft, Vec<KeyedSamples>), Error> {
         let selects_nothing = self.selects_nothing();
         let Self {
             // These say nothing of which aliases move.
@@ -171,7 +184,7 @@ impl ReleaseKeys {
             provisioned_concurrency_config,
             create_only,
         } = self;
-        let entries = if selects_nothing {
+        let mut entries = if selects_nothing {
             let Some(versions) = versions else {
                 return Err(root.error("nothing to release: give Functions or StackName"));
             };
@@ -205,13 +218,14 @@ impl ReleaseKeys {
             allow_latest: false,
         };
         let stack = stack_name.map(|stack| stack.value);
+        let samples = entries.iter_mut().filter_map(Keyed::take_samples).collect();
         let draft = functions::draft(entries, stack, exclude, &defaults)?;
         for (entry, origin) in draft.entries() {
             if entry.settings.alias.is_empty() {
                 return Err(origin.error("Alias is required: give it here, or once at the top"));
             }
         }
-        Ok(draft)
+        Ok((draft, samples))
     }
 }
 

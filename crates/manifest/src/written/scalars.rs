@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::{Span, SpanRelativeTo};
-use model::{AlarmRef, FunctionRef, LatencyTolerance, Place, Step, WhenSuspect, WhenTooFewCalls};
+use model::{AlarmRef, FunctionRef, LatencyTolerance, Place, WhenSuspect, WhenTooFewCalls};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
@@ -67,8 +67,8 @@ scalar!(WhenTooFew(WhenTooFewCalls), when_too_few, {"type": "string", "examples"
 scalar!(OnSuspicion(WhenSuspect), when_suspect, {"type": "string", "examples": ["Notify", "Rollback"]});
 scalar!(WatchTime(Duration), watch_time, {"type": ["number", "string", "boolean"], "minimum": 0, "examples": ["1h", "off"]});
 scalar!(LogText(String), log_text, {"type": ["string", "number"], "minLength": 1, "maxLength": 100});
-scalar!(Strategy(Vec<Step>), strategy::steps, {
-    "type": "string", "examples": ["AllAtOnce", "Canary10Percent5Minutes", "Linear10PercentEvery1Minute"]
+scalar!(Strategy(strategy::NamedSteps), strategy::parse, {
+    "type": "string", "examples": ["Auto", "AllAtOnce", "Canary10Percent5Minutes", "Linear10PercentEvery1Minute"]
 });
 scalar!(Function(FunctionRef), unqualified, {"type": "string", "minLength": 1});
 scalar!(Invocable((FunctionRef, Option<String>)), crate::parse_function, {"type": "string", "minLength": 1});

@@ -20,7 +20,7 @@ use crate::selection::Keys;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct TrafficKeys {
-    /// How traffic shifts. The default is AllAtOnce.
+    /// How traffic shifts. Auto fits the weights and the time to each function's traffic. The default is AllAtOnce.
     strategy: Option<At<Strategy>>,
     /// Your own steps, in place of Strategy. The move to 100% follows the last.
     steps: Option<At<Many<At<StepKeys>>>>,
@@ -76,13 +76,29 @@ struct HookKeys {
 impl TrafficKeys {
     /// The settings for each function that has none of its own.
     pub fn take_analysis(&mut self) -> Result<Option<Analysis>, Error> {
-        match self.analysis.take() {
-            Some(written) => written.normalise(None),
-            None => Ok(None),
+        match (self.analysis.take(), self.auto()) {
+            (None, None) => Ok(None),
+            (None, Some(_)) => Ok(Some(Analysis::default())),
+            (Some(written), None) => written.normalise(None),
+            (Some(written), Some(auto)) => match written.normalise(None)? {
+                None => Err(auto.error(
+                    "Auto steers by Analysis: remove Analysis: false, or choose another Strategy",
+                )),
+                analysis => Ok(analysis),
+            },
+        }
+    }
+
+    /// Where it says `Strategy: Auto`, if it does.
+    fn auto(&self) -> Option<&Origin> {
+        match &self.strategy {
+            Some(strategy) if strategy.value.0.auto => Some(&strategy.origin),
+            Some(_) | None => None,
         }
     }
 
     pub fn normalise(self, selection: &Selection, keys: &Keys) -> Result<Traffic, Error> {
+        let auto = self.auto().is_some();
         let Self {
             strategy,
             steps,
@@ -117,9 +133,11 @@ impl TrafficKeys {
         }
         Ok(Traffic {
             steps,
+            auto,
             alarms: distinct(alarms.0.into_iter().map(|alarm| alarm.value.0)),
             ignore_alarms_at_start: Flag::is_on(ignore_alarms_at_start),
             bake,
+            samples: Default::default(),
             before_traffic: hooks(before_traffic, keys)?,
             after_traffic: hooks(after_traffic, keys)?,
             keep_versions: keep_versions.map(|kept| kept.0),
@@ -139,7 +157,7 @@ fn all_steps(
         (Some(_), Some(steps)) => Err(steps.origin.error("give Strategy or Steps, not both")),
         (Some(strategy), None) => Ok(At {
             origin: strategy.origin,
-            value: strategy.value.0,
+            value: strategy.value.0.steps,
         }),
         (None, Some(steps)) => Ok(At {
             origin: steps.origin,

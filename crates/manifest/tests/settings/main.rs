@@ -1,10 +1,12 @@
 mod analysis;
+mod auto;
 mod code;
 mod coercion;
 mod errors;
 mod fleets;
 mod limits;
 mod resources;
+mod samples;
 mod selection;
 mod templates;
 mod text;

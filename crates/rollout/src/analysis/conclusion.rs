@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use judge::auto::Progress;
 use judge::{Doubt, Judgement, Remedy, Verdict};
 use model::{Judged, Subject, WhenSuspect, WhenTooFewCalls, in_words};
 use text::{counted, cut_words};
@@ -12,6 +13,7 @@ const SUMMARY_BYTES: usize = 1000;
 #[derive(Default)]
 pub(super) struct Findings {
     pub reads_logs: bool,
+    pub progress: Progress,
     /// Those of the first target that is as bad as any.
     worst: Option<(Verdict, Option<Doubt>)>,
     summary: String,
@@ -52,6 +54,7 @@ pub(super) enum Conclusion {
 
 impl Findings {
     pub fn add(&mut self, judgement: &Judgement, subjects: &[Subject]) {
+        self.progress.add(judgement);
         let own = (judgement.verdict, judgement.doubt());
         if self.worst.is_some_and(|(verdict, _)| verdict < own.0) {
             self.alike = 0;
@@ -98,6 +101,9 @@ impl Findings {
             let others = counted(self.alike - 1, "more target", "more targets");
             summary += &format!(" The same verdict holds in {others}.");
         }
+        if self.progress.is_auto() && verdict < Verdict::InDoubt {
+            summary = format!("{} {summary}", self.progress);
+        }
         Some(Judged { verdict, summary })
     }
 
@@ -126,6 +132,9 @@ impl Findings {
             Some(Remedy::EvenStep) => Conclusion::TakeEvenStep,
             Some(Remedy::LandAsSuspect) if self.refuses_suspects => {
                 Conclusion::Undo(format!("{unsettled} WhenSuspect is Rollback"))
+            }
+            None if self.progress.leans_worse() && times.may_wait_in_doubt => {
+                Conclusion::WaitInDoubt
             }
             Some(Remedy::LandAsSuspect | Remedy::Undo) | None => Conclusion::GoOn,
         }

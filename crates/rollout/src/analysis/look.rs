@@ -120,7 +120,11 @@ fn shifts(context: &Context<'_>) -> Vec<Shift> {
 }
 
 /// The target's trial, which is begun if need be. `None` if none of its canaries is judged.
-async fn open(context: &Context<'_>, wave: u32, index: u32) -> Result<Option<Stored<Trial>>, Halt> {
+pub(super) async fn open(
+    context: &Context<'_>,
+    wave: u32,
+    index: u32,
+) -> Result<Option<Stored<Trial>>, Halt> {
     let release = context.release;
     let key = keys::trial(&release.id, index);
     if let Some(trial) = context.journal().get(&key).await? {
@@ -134,6 +138,10 @@ async fn open(context: &Context<'_>, wave: u32, index: u32) -> Result<Option<Sto
     let (mut trial, _) = trial::begin(context.aws, target.changes.iter(), share, *shifted).await?;
     if trial.subjects.is_empty() {
         return Ok(None);
+    }
+    if context.traffic().auto {
+        let functions = trial.evidence.functions.iter_mut();
+        functions.for_each(judge::Function::choose_first_weight);
     }
     if release.targets().end > 1 {
         trial.evidence.target = Some(target.place.to_string());

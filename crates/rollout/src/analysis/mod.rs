@@ -1,6 +1,7 @@
 //! Feeds the judge while a canary waits, and acts on its verdict. `after_landing` goes on from there.
 
 pub(crate) mod after_landing;
+mod auto;
 mod conclusion;
 mod facts;
 mod logs;
@@ -17,6 +18,7 @@ use model::{
     Failure, FailureCode, Gate, Happening, InWave, Judged, Phase, Release, Traffic, Waiting,
 };
 
+pub(crate) use self::auto::{note_weights, weights};
 use self::conclusion::{Conclusion, Findings, Times};
 use self::look::Depth;
 pub(crate) use self::prediction::{check_readable, predict};
@@ -83,6 +85,10 @@ pub(crate) async fn check(
     }
     if is_last {
         return conclude(context, release, wave, &findings, judged);
+    }
+    if traffic.auto && matches!(release.phase, Phase::Wait { .. }) {
+        let times = times(context, release, wave);
+        release.watch.next_move = auto::next_move(release, &findings, &times, context.now());
     }
     if is_at_last_approval(release, traffic) {
         let times = times(context, release, wave);
@@ -228,7 +234,10 @@ pub(crate) fn note_phase(release: &mut Release, traffic: &Traffic, now: Timestam
         return;
     }
     let watch = &mut release.watch;
-    watch.shifts.truncate(step);
+    watch.next_move = None;
+    watch.weights = None;
+    // Auto may skip steps, which then count as taken now.
+    watch.shifts.resize(step, now);
     watch.shifts.push(now);
     if step == 0 {
         watch.next_look = None;

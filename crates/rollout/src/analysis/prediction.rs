@@ -56,6 +56,9 @@ pub(crate) async fn predict(
     let mut blind_spots = vec![Vec::new(); histories.len()];
     let mut surveys = Vec::new();
     for ((subject, function), spots) in trial::each(&mut trial).zip(&mut blind_spots) {
+        if traffic.auto {
+            function.choose_first_weight();
+        }
         if !subject.settings.no_logs {
             function.logs = Some(Logs::Unseen("this preview had no time to try them".into()));
         }

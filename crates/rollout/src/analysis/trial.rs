@@ -13,6 +13,7 @@ use super::metrics::{self, MINUTE, minute_of};
 const ROUTING_LAG: Duration = Duration::from_secs(15);
 
 /// When a weight was first asked for.
+#[derive(Clone)]
 pub(super) struct Shift {
     pub at: Timestamp,
     pub weight: f64,
@@ -81,10 +82,22 @@ pub(super) fn open_minutes(trial: &mut Trial, shifts: &[Shift], now: Timestamp) 
     let last = minutes_between(trial.began, now).max(first);
     let began = trial.began;
     for (subject, function) in each(trial) {
-        let weight_in = |minute: u32| weight_in(began + MINUTE * minute, shifts, subject);
+        let shifts = own_shifts(shifts, function);
+        let weight_in = |minute: u32| weight_in(began + MINUTE * minute, &shifts, subject);
         let weights: Vec<_> = (first..=last).map(weight_in).collect();
         function.open(&weights);
     }
+}
+
+/// Under Auto, each function has weights of its own.
+fn own_shifts(shifts: &[Shift], function: &judge::Function) -> Vec<Shift> {
+    let mut own = shifts.to_vec();
+    if function.first_percent.is_some() {
+        for (step, shift) in (0..).zip(&mut own) {
+            shift.weight = judge::auto::weight_at(function.first_percent, step);
+        }
+    }
+    own
 }
 
 fn weight_in(minute: Timestamp, shifts: &[Shift], subject: &Subject) -> Weight {

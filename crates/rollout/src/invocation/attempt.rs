@@ -238,10 +238,10 @@ fn failure(error: operations::Error) -> Failure {
 }
 
 /// Counts an invocation until its outcome is recorded, or it is dropped.
-struct Listening<'a>(&'a Cell<usize>);
+pub(crate) struct Listening<'a>(&'a Cell<usize>);
 
 impl<'a> Listening<'a> {
-    fn begin(count: &'a Cell<usize>) -> Self {
+    pub fn begin(count: &'a Cell<usize>) -> Self {
         count.update(|count| count + 1);
         Self(count)
     }

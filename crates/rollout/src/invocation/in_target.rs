@@ -10,7 +10,7 @@ use super::turn::Turn;
 use crate::context::{Context, Halt};
 
 /// Kept back from a worker's invocation, to record an outcome in.
-const TIME_TO_RECORD: Duration = Duration::from_secs(15);
+pub(crate) const TIME_TO_RECORD: Duration = Duration::from_secs(15);
 
 /// Invokes as the target's attempt number `index`. A function with a plain name is in `place`.
 pub(crate) async fn in_target(

@@ -7,8 +7,8 @@ mod in_target;
 mod single;
 mod turn;
 
-pub(crate) use attempt::outcome;
-pub(crate) use in_target::in_target;
+pub(crate) use attempt::{Listening, outcome};
+pub(crate) use in_target::{TIME_TO_RECORD, in_target};
 pub use single::{SingleCall, cancel_invocation};
 pub(crate) use turn::Turn;
 pub use turn::running_call;

@@ -8,5 +8,6 @@ pub(crate) mod outcome;
 pub(crate) mod prepare;
 pub(crate) mod prune;
 pub(crate) mod publish;
+pub(crate) mod samples;
 pub(crate) mod shift;
 pub(crate) mod unlock;

@@ -1,5 +1,7 @@
 //! Moves a target's aliases to one step, rank by rank.
 
+use std::collections::HashMap;
+
 use journal::Stored;
 use model::{AliasChange, Goal, Setting, Step, Target};
 use operations::{Function, Tries};
@@ -7,6 +9,29 @@ use operations::{Function, Tries};
 use crate::alias_write::{Write, Written, check_warm_up, warm_up_failure};
 use crate::context::{Context, Halt, side_by_side};
 use crate::holds;
+
+/// The new versions' parts of the traffic at a partial step.
+pub(crate) struct Weights {
+    usual: f64,
+    /// The aliases that have their own.
+    pub by_key: HashMap<String, f64>,
+}
+
+impl Weights {
+    pub fn all(weight: f64) -> Self {
+        Self {
+            usual: weight,
+            by_key: HashMap::new(),
+        }
+    }
+
+    fn step_of(&self, change: &AliasChange) -> Step {
+        Step {
+            weight: *self.by_key.get(&change.key).unwrap_or(&self.usual),
+            ..Step::EVEN
+        }
+    }
+}
 
 /// A write whose intent has been recorded.
 struct Intended {
@@ -19,7 +44,7 @@ struct Intended {
 pub(crate) async fn shift(
     context: &Context<'_>,
     target: &mut Stored<Target>,
-    step: Option<&Step>,
+    step: Option<&Weights>,
 ) -> Result<(), Halt> {
     check_sources(context, target).await?;
     let writes = target
@@ -54,9 +79,10 @@ async fn check_sources(context: &Context<'_>, target: &Target) -> Result<(), Hal
     side_by_side(checks).await
 }
 
-fn goal_to_reach(change: &AliasChange, step: Option<&Step>) -> Option<Goal> {
+fn goal_to_reach(change: &AliasChange, step: Option<&Weights>) -> Option<Goal> {
+    let step = step.map(|weights| weights.step_of(change));
     change
-        .goal_at(step)
+        .goal_at(step.as_ref())
         .filter(|goal| !change.has_reached(goal))
 }
 
@@ -65,7 +91,7 @@ async fn write(
     context: &Context<'_>,
     target: &mut Stored<Target>,
     rank: u32,
-    step: Option<&Step>,
+    step: Option<&Weights>,
 ) -> Result<(), Halt> {
     let intend = |change: &mut AliasChange| {
         if change.rank != rank {

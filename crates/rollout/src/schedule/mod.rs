@@ -43,7 +43,8 @@ pub(crate) fn targets(release: &Release) -> Range<u32> {
         | Phase::Bake { wave }
         | Phase::Undo { wave } => 0..release.wave(wave).end,
         Phase::Approve(gate) => 0..release.wave(gate.wave()).end,
-        Phase::BeforeTraffic { wave }
+        Phase::Sample { wave }
+        | Phase::BeforeTraffic { wave }
         | Phase::EvenShift { wave }
         | Phase::Shift { wave, .. }
         | Phase::AfterTraffic { wave }

@@ -1,5 +1,6 @@
 //! Which phase follows which.
 
+use judge::auto::Move;
 use model::{Course, Ending, Gate, Kind, Phase, Plan, Release, Traffic};
 
 /// The next phase that has something to do.
@@ -22,10 +23,18 @@ fn successor(phase: Phase, release: &Release, traffic: &Traffic) -> Phase {
             Kind::Restore | Kind::Remove => undo_all(release),
         },
         Phase::Publish => begin_wave(0, release),
-        Phase::Approve(Gate::BeforeWave { wave }) => Phase::BeforeTraffic { wave },
+        Phase::Approve(Gate::BeforeWave { wave }) => Phase::Sample { wave },
+        Phase::Sample { wave } => Phase::BeforeTraffic { wave },
         Phase::BeforeTraffic { wave } if release.wave(wave).splits => Phase::Wait { wave, step: 0 },
         Phase::BeforeTraffic { wave } => Phase::Wait { wave, step: full },
         Phase::Wait { wave, step: 0 } => Phase::Shift { wave, step: 0 },
+        Phase::Wait { wave, step } if traffic.is_paced(release.wave(wave)) => {
+            match release.watch.next_move {
+                Some(Move::Raise) if step < full => Phase::Shift { wave, step },
+                Some(Move::Land) => Phase::Shift { wave, step: full },
+                Some(Move::Raise) | None => Phase::Judge { wave },
+            }
+        }
         Phase::Wait { wave, step } if step < full => {
             Phase::Approve(Gate::AfterStep { wave, taken: step })
         }
@@ -79,6 +88,7 @@ fn is_idle(phase: Phase, release: &Release, traffic: &Traffic) -> bool {
     match phase {
         // On the way back, only a person's rollback has anything to refuse.
         Phase::Prepare => release.course != Course::Forward && release.owner.is_some(),
+        Phase::Sample { wave } => stands_still(wave) || traffic.samples.is_empty(),
         Phase::BeforeTraffic { wave } => stands_still(wave) || traffic.before_traffic.is_empty(),
         Phase::AfterTraffic { wave } => stands_still(wave) || traffic.after_traffic.is_empty(),
         Phase::Approve(gate) => traffic.approval_at(gate, release).is_none(),
@@ -124,7 +134,8 @@ pub(crate) fn on_failure(release: &Release) -> Option<Phase> {
         | Phase::Invoke { .. }
         | Phase::Undo { .. }
         | Phase::FinishUndo => Some(Phase::Unlock),
-        Phase::BeforeTraffic { wave }
+        Phase::Sample { wave }
+        | Phase::BeforeTraffic { wave }
         | Phase::Wait { wave, .. }
         | Phase::Judge { wave }
         | Phase::EvenShift { wave }

@@ -24,6 +24,9 @@ impl World {
         count: u64,
         output: &str,
     ) {
+        if !self.keep_logs {
+            return;
+        }
         let chosen = self.function_in(place, function).log_group(version);
         let group = chosen.unwrap_or_else(|| own_group(function));
         let began = Timestamp::try_from(epoch()).expect("a date in this century");

@@ -3,6 +3,7 @@
 mod adoption;
 mod analysis;
 mod approvals;
+mod auto;
 mod checks;
 mod doors;
 mod doubts;
@@ -23,6 +24,7 @@ mod patrols;
 mod provisioned;
 mod pruning;
 mod rollbacks;
+mod samples;
 mod sizes;
 mod sockets;
 mod starting;

@@ -54,8 +54,8 @@ async fn rollback(backend: &Backend, arguments: &str) -> Result<String, String> 
                 assert_ends(&release, Ending::Released, &[]);
                 let record = operator.record(&id).await.unwrap();
                 if !rollback.still_in_service(&record).is_empty() {
- return Err(STILL_SERVES.to_owned());
-}
+                    return Err(STILL_SERVES.to_owned());
+                }
                 return Ok(summary(&release));
             }
             Err(refusal) => {
@@ -577,9 +577,14 @@ fn a_rollback_to_a_split_is_no_success_while_the_rejected_version_has_a_share() 
         *backend.world().function("orders") = Function::with_versions(2);
         let split = Routing::to(1).and(2, 0.25);
         backend.world().function("orders").point("live", split);
-        backend.release("{Alias: live, Functions: {orders: {Version: 2}}}").await;
+        backend
+            .release("{Alias: live, Functions: {orders: {Version: 2}}}")
+            .await;
 
-        assert_eq!(rollback(&backend, "orders").await.unwrap_err(), STILL_SERVES);
+        assert_eq!(
+            rollback(&backend, "orders").await.unwrap_err(),
+            STILL_SERVES
+        );
         rollback(&backend, "orders --to 1").await.unwrap();
         assert_on(&backend, "orders", 1);
     });
@@ -591,10 +596,16 @@ fn a_rollback_is_no_success_if_it_leaves_what_a_hand_put_there_in_mid_release() 
         shop(&backend);
         *backend.world().function("orders") = Function::with_versions(2);
         let id = start_and_reach_gate(&backend, &format!("{ORDERS}{GATED}")).await;
-        backend.world().function("orders").point("live", Routing::to(1));
+        backend
+            .world()
+            .function("orders")
+            .point("live", Routing::to(1));
         assert_ends(&backend.finish(&id).await, Ending::Stuck, &[]);
 
-        assert_eq!(rollback(&backend, "orders").await.unwrap_err(), STILL_SERVES);
+        assert_eq!(
+            rollback(&backend, "orders").await.unwrap_err(),
+            STILL_SERVES
+        );
         assert_on(&backend, "orders", 1);
     });
 }

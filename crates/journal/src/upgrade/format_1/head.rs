@@ -112,6 +112,7 @@ pub(super) async fn head(journal: &Journal, item: &Item) -> Result<Release> {
             ..head.tally.counts
         },
         expired: head.expired,
+        samples: Default::default(),
         execution: head.execution,
         events: head.events,
         // The start is news, though the first backends did not count it.

@@ -1,7 +1,5 @@
 //! What a person asks of `rollback`, and what comes of it.
 
-
-
 use model::{AliasChange, Plan, Purpose, Release, Routing};
 
 use super::preview::Foreseen;
@@ -49,7 +47,9 @@ impl Rollback {
     /// The aliases that still serve what was rejected, going by the `record` of this rollback once it has ended.
     pub fn still_in_service<'a>(&self, record: &'a ReleaseRecord) -> Vec<&'a AliasChange> {
         let changes = record.changes().map(|(_, change)| change);
-        changes.filter(|change| self.is_still_in_service(change)).collect()
+        changes
+            .filter(|change| self.is_still_in_service(change))
+            .collect()
     }
 
     fn is_still_in_service(&self, change: &AliasChange) -> bool {

@@ -32,6 +32,8 @@ pub struct Function {
     pub mappings_are_disabled: bool,
     /// What an invocation gives, or the message of its error.
     pub result: Result<Value, String>,
+    /// The versions that give something else.
+    pub results: BTreeMap<String, Result<Value, String>>,
     pub run_time: Duration,
     /// The knobs that the testbed's functions have too.
     pub switches: Switches,
@@ -81,6 +83,7 @@ impl Default for Function {
             mappings: BTreeSet::new(),
             mappings_are_disabled: false,
             result: Ok(json!({"statusCode": 200})),
+            results: BTreeMap::new(),
             run_time: Duration::ZERO,
             switches: Switches::default(),
             scaling: Scaling::default(),
@@ -174,7 +177,8 @@ impl Function {
         };
         self.revive(&version, to.now);
         invoke::check(&request, &configuration, &mut self.switches)?;
-        let (status, failed, payload, run_time) = match (invocation_type, &self.result) {
+        let result = self.results.get(&version).unwrap_or(&self.result);
+        let (status, failed, payload, run_time) = match (invocation_type, result) {
             (Some("Event"), _) => (202, false, String::new(), Duration::ZERO),
             (Some("DryRun"), _) => (204, false, String::new(), Duration::ZERO),
             (_, Ok(result)) => (200, false, result.to_string(), self.run_time),

@@ -2,9 +2,11 @@
 //!
 //! The quick tests take a sample. `SWEEP_SEED` draws another one, and `SWEEP_RUNS` sets its size for each scenario.
 
+mod auto;
 mod events;
 mod gates;
 mod run;
+mod samples;
 mod scenarios;
 mod trouble;
 mod verdict;
@@ -83,6 +85,16 @@ fn whichever_call_goes_wrong_a_doubt_is_settled_or_undoes() {
 #[test]
 fn whichever_call_goes_wrong_the_watch_takes_back_what_never_worked_and_nothing_else() {
     watch::sweep(setting("SWEEP_RUNS", SAMPLE));
+}
+
+#[test]
+fn whichever_call_goes_wrong_no_sample_is_sent_twice_or_skipped() {
+    sweep(&[SAMPLES, FAILED_SAMPLE], setting("SWEEP_RUNS", SAMPLE));
+}
+
+#[test]
+fn whichever_call_goes_wrong_auto_passes_a_half_only_when_cleared_or_out_of_time() {
+    sweep(&[AUTO, WORSE_AUTO], setting("SWEEP_RUNS", SAMPLE / 2));
 }
 
 #[test]

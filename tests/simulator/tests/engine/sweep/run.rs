@@ -42,6 +42,7 @@ pub struct Run {
     pub trail: Vec<Event>,
     /// Whoever asked from a terminal was told that nothing had started.
     pub refused: bool,
+    pub asked_at: Duration,
     /// When the alarm fired, the abort was accepted, or the way back was asked for.
     pub called_back_at: Option<Duration>,
     pub approvals: Vec<Approval>,
@@ -66,6 +67,7 @@ impl Run {
         let names = build(backend, &scenario);
         send_traffic(backend, &scenario).await;
         let (aliases, asked) = ask(backend, &scenario, &names).await;
+        let asked_at = backend.world().now();
         let script = Script::install(backend, planned, names);
         let called_back_at = Cell::new(scenario.request.goes_back().then(|| backend.world().now()));
         let id = match &asked {
@@ -131,6 +133,7 @@ impl Run {
             release,
             trail,
             refused,
+            asked_at,
             called_back_at,
             approvals,
             answered_at,
@@ -301,7 +304,7 @@ async fn upset(
 ) -> Option<Duration> {
     let (first, last) = (&aliases[0].name.0, &aliases[aliases.len() - 1].name.0);
     match scenario.upset? {
-        Upset::HookFails | Upset::Errors | Upset::Exceptions => return None,
+        Upset::HookFails | Upset::SampleFails | Upset::Errors | Upset::Exceptions => return None,
         Upset::NoMetrics => {
             let mut world = backend.world();
             let now = World::timestamp(world.now()).as_second() as f64;

@@ -45,6 +45,7 @@ pub enum Request {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Upset {
     HookFails,
+    SampleFails,
     /// In the first place, once the last has new code live.
     Alarm,
     /// Once every alias is on its new version.
@@ -292,6 +293,46 @@ pub const THIN_TRAFFIC: Scenario = Scenario {
     ..NO_WORSE
 };
 
+const SAMPLED_PAIR: &str = "
+Alias: live
+Functions:
+  orders: orders
+  billing: {DependsOn: orders, Samples: [{httpMethod: GET, path: /a}, {httpMethod: GET, path: /b}]}
+";
+
+pub const SAMPLES: Scenario = Scenario {
+    name: "samples in two waves",
+    manifest: &[SAMPLED_PAIR, WAVES],
+    ..TWO_WAVES
+};
+
+pub const FAILED_SAMPLE: Scenario = Scenario {
+    name: "a sample that fails",
+    manifest: &[SAMPLED_PAIR],
+    functions: &["orders", "billing"],
+    adjust: |_, function| {
+        _ = function
+            .results
+            .insert("4".to_owned(), Err("broken".to_owned()))
+    },
+    upset: Some(Upset::SampleFails),
+    ending: RolledBack,
+    ..CANARY
+};
+
+pub const AUTO: Scenario = Scenario {
+    name: "Auto",
+    manifest: &[PAIR, "Strategy: Auto\nAnalysis: {Logs: false}"],
+    ..NO_WORSE
+};
+
+pub const WORSE_AUTO: Scenario = Scenario {
+    name: "Auto with a version that is worse",
+    upset: Some(Upset::Errors),
+    ending: RolledBack,
+    ..AUTO
+};
+
 pub const ALL: &[Scenario] = &[
     CANARY,
     FAILED_HOOK,
@@ -313,6 +354,10 @@ pub const ALL: &[Scenario] = &[
     SILENCE,
     NO_WORSE,
     WORSE,
+    AUTO,
+    WORSE_AUTO,
+    SAMPLES,
+    FAILED_SAMPLE,
     THROWING,
     NO_METRICS,
     THIN_TRAFFIC,

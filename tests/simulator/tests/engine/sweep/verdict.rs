@@ -51,6 +51,8 @@ pub fn judge(backend: &Backend, run: &Run, usual: Option<Duration>) -> Verdict {
         locks(world)
     );
     run.ran_hooks_once(world)?;
+    run.sent_samples_once(world)?;
+    run.kept_to_a_half(world)?;
     run.kept_its_gates(world)?;
     run.announced_what_happened(world)?;
     run.did_not_wait_for_the_bus(usual)?;
@@ -398,8 +400,10 @@ impl Run {
             lasts && ["logs", "lambda"].contains(&strike.victim.service())
         });
         let is_upset = self.scenario.upset.is_some_and(|it| {
-            matches!(it, Upset::HookFails | Upset::Errors | Upset::NoMetrics)
-                || (it == Upset::Exceptions && could_read_logs)
+            matches!(
+                it,
+                Upset::HookFails | Upset::SampleFails | Upset::Errors | Upset::NoMetrics
+            ) || (it == Upset::Exceptions && could_read_logs)
                 || self.called_back_at.is_some()
         });
         ensure!(

@@ -4,14 +4,22 @@
 //! JavaScript writes when it cuts a string.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
+/// How deep a walk goes, so that no answer can overflow the stack.
+pub(crate) const DEEPEST: usize = 64;
+
+pub(crate) type Entries<'a> = BTreeMap<String, Part<'a>>;
+
 /// A result, or a part of one.
-pub(crate) enum Part<'a> {
+#[derive(Clone, PartialEq)]
+pub enum Part<'a> {
     /// A JSON string without its quotes, or a result that is not JSON.
     Text(Cow<'a, str>),
     /// Any other JSON value, as it was written.
@@ -20,7 +28,7 @@ pub(crate) enum Part<'a> {
 
 /// Where a member stands in its list or map.
 #[derive(PartialEq)]
-pub(crate) enum Position {
+pub enum Position {
     Index(usize),
     Key(String),
 }
@@ -97,6 +105,46 @@ impl<'a> Part<'a> {
         let mut all = true;
         self.each_raw(|position, member| all = all && holds(position, Self::from_raw(member)));
         all
+    }
+
+    pub(crate) fn each(&self, mut visit: impl FnMut(Position, Part<'a>)) {
+        self.each_raw(|position, member| visit(position, Self::from_raw(member)));
+    }
+
+    /// Empty unless this is a list.
+    pub(crate) fn items(&self) -> Vec<Part<'a>> {
+        let mut items = Vec::new();
+        if self.is_list() {
+            self.each(|_, item| items.push(item));
+        }
+        items
+    }
+
+    /// Empty unless this is a map.
+    pub(crate) fn entries(&self) -> Entries<'a> {
+        let mut entries = Entries::new();
+        self.each(|position, member| {
+            if let Position::Key(key) = position {
+                entries.insert(key, member);
+            }
+        });
+        entries
+    }
+
+    /// The list or map that a string holds.
+    pub(crate) fn held(&self) -> Option<Part<'_>> {
+        match self {
+            Self::Text(text) if text.trim_start().starts_with(['{', '[']) => Part::parse(text),
+            Self::Text(_) | Self::Json(_) => None,
+        }
+    }
+
+    /// As [`Self::text`], with a string in quotes.
+    pub(crate) fn json(&self) -> String {
+        match self {
+            Self::Text(text) => Value::from(text.as_ref()).to_string(),
+            Self::Json(_) => self.text(),
+        }
     }
 
     fn each_raw(&self, visit: impl FnMut(Position, &'a RawValue)) {

@@ -1,0 +1,4 @@
+//! Comparing answers, by tables and over random ones.
+
+mod random;
+mod tables;

@@ -35,6 +35,6 @@ impl AliasAction {
         let home = &self.0.aws.backend().home;
         let manifest = manifest::read_with_versions(&parameters.settings, &versions, home)
             .map_err(bad_parameters)?;
-        Order::release(job, manifest, &parameters.settings)
+        Order::release(job, manifest, &parameters.settings, versions)
     }
 }

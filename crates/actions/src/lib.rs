@@ -8,6 +8,7 @@ mod once;
 mod parameters;
 mod release;
 mod released;
+mod stage;
 mod version;
 mod version_list;
 mod watch;

@@ -41,17 +41,19 @@ impl ReleaseAction {
             None => overrides,
             Some(file) => overlaid(file, overrides)?,
         };
-        let manifest = match &inputs.versions {
+        let versions = inputs
+            .versions
+            .as_ref()
+            .map(version_list::read)
+            .transpose()?;
+        let home = &self.0.aws.backend().home;
+        let manifest = match &versions {
             None => manifest::read_release(&document),
-            Some(list) => {
-                let versions = version_list::read(list)?;
-                let home = &self.0.aws.backend().home;
-                manifest::read_with_versions(&document, &versions, home)
-            }
+            Some(versions) => manifest::read_with_versions(&document, versions, home),
         };
         let manifest =
             manifest.map_err(|error| JobFailure::configuration(format!("{origin}: {error}")))?;
-        Order::release(job, manifest, &document)
+        Order::release(job, manifest, &document, versions.unwrap_or_default())
     }
 }
 

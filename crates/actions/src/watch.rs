@@ -5,14 +5,16 @@ use std::time::Duration;
 use aws_types::SdkConfig;
 use journal::keys;
 use manifest::Document;
-use model::{Actor, Ending, Kind, Manifest, Output, Plan, Release, Summary};
+use model::{Actor, Ending, Kind, Manifest, Output, PinnedVersion, Plan, Release, Summary};
 use operations::{Aws, Backend};
 use pipeline_job::{FailureKind, Job, JobFailure, Progress};
+use rollout::pipeline::PipelineRun;
 use rollout::{Follower, Releases, StartRequest};
 use serde::{Deserialize, Serialize};
 
 use crate::once::{Jobs, Problem, request_id};
 use crate::parameters::refuse_resource_keys;
+use crate::stage::{self, Stage};
 use crate::{continuation, released};
 
 /// Long enough for a release with no waits. After that, time between jobs costs nothing.
@@ -32,6 +34,7 @@ pub(crate) struct Order {
     is_fleet: bool,
     /// The manifest as its author gave it.
     source: Option<String>,
+    listed: Vec<PinnedVersion>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,7 +47,12 @@ struct Token {
 
 impl Order {
     /// `written` is the document that `manifest` was read from.
-    pub fn release(job: &Job, manifest: Manifest, written: &Document) -> Result<Self, JobFailure> {
+    pub fn release(
+        job: &Job,
+        manifest: Manifest,
+        written: &Document,
+        listed: Vec<PinnedVersion>,
+    ) -> Result<Self, JobFailure> {
         refuse_resource_keys(written, &["Adopt", "Attributes"])?;
         let fleet = manifest.fleet.as_ref();
         let waves = fleet.map_or(1, |fleet| fleet.wave_count());
@@ -57,6 +65,8 @@ impl Order {
         }
         Ok(Self {
             is_fleet: fleet.is_some(),
+            // A fleet takes a list by its hashes alone.
+            listed: if fleet.is_some() { Vec::new() } else { listed },
             source: Some(format!("{:#}", written.to_json())),
             plan: Plan::Release(Box::new(manifest)),
         })
@@ -67,6 +77,7 @@ impl Order {
             plan: Plan::Invoke(Box::new(invocation)),
             is_fleet: true,
             source: None,
+            listed: Vec::new(),
         }
     }
 }
@@ -106,13 +117,14 @@ impl Watcher {
         job: &Job,
         read: &impl AsyncFn() -> Result<Order, JobFailure>,
     ) -> Result<Token, Problem> {
-        let order = match job.check_in_time() {
-            Ok(()) => read().await,
-            Err(late) => Err(late),
+        let order = async {
+            job.check_in_time()?;
+            self.for_this_execution(job, read().await?).await
         };
-        let failure = match order {
+        let failure = match order.await {
             Ok(order) => return self.start(job, order).await,
-            Err(failure) => failure,
+            Err(Problem::Failed(failure)) => failure,
+            Err(trouble) => return Err(trouble),
         };
         let journal = self.releases.journal();
         let id = request_id(job);
@@ -124,6 +136,28 @@ impl Watcher {
             release: id,
             fleet: fleet.is_some(),
         })
+    }
+
+    /// Records where a release comes from, and makes it a way back if its artifacts have landed before.
+    async fn for_this_execution(&self, job: &Job, mut order: Order) -> Result<Order, Problem> {
+        let Plan::Release(manifest) = &order.plan else {
+            return Ok(order);
+        };
+        let id = request_id(job);
+        let run = PipelineRun {
+            pipeline: job.pipeline(),
+            artifacts: job.input_places(),
+            listed: std::mem::take(&mut order.listed),
+        };
+        let stage = Stage::of(&self.releases, self.aws.backend(), &run, manifest);
+        if let Some(stage) = stage
+            && let Some(aliases) = Box::pin(stage.way_back_or_note(&id)).await?
+        {
+            order.plan = Plan::Return { aliases };
+        }
+        let key = keys::pipeline_run(&id);
+        self.releases.journal().put_large_once(&key, &run).await?;
+        Ok(order)
     }
 
     async fn start(&self, job: &Job, order: Order) -> Result<Token, Problem> {
@@ -171,13 +205,16 @@ impl Watcher {
         if !release.is_over() {
             return Ok(token.proceed(&self.state(&release).await?));
         }
+        let backend = self.aws.backend();
         if release.ending != Some(Ending::Released) {
             let summary = Summary::of(&release).short();
             let quotation = summary.output().map(Output::quoted);
-            let failure = token.failure(FailureKind::JobFailed, summary);
+            let mut failure = token.failure(FailureKind::JobFailed, summary);
+            if let Some(advice) = stage::advice(&self.releases, backend, &release).await? {
+                failure.message += &format!("\n{advice}");
+            }
             return Err(failure.quoting(quotation).into());
         }
-        let backend = self.aws.backend();
         let done = released::done(&self.releases, backend, &release, token.fleet).await?;
         Ok(Progress::Done(done))
     }

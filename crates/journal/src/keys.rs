@@ -315,6 +315,29 @@ pub fn job<T: Serialize + DeserializeOwned>(request: &str) -> LargeKey<T> {
     LargeKey(of_job(request, "outcome").plain())
 }
 
+/// Where the release of a pipeline's job comes from.
+pub fn pipeline_run<T: Serialize + DeserializeOwned>(release: &str) -> LargeKey<T> {
+    LargeKey(of_job(release, "run").plain())
+}
+
+/// The releases that one action of one execution has started.
+pub fn stage(digest: &str) -> Key<Vec<String>> {
+    Address {
+        pk: format!("stage#{digest}"),
+        sk: "releases".to_owned(),
+    }
+    .plain()
+}
+
+/// The hash of the code that an artifact has released for an alias's function.
+pub fn artifact_code(artifact: &str, alias: &AliasId) -> Key<String> {
+    Address {
+        pk: format!("artifact#{artifact}"),
+        sk: format!("code#{}#{}", alias.place, alias.function),
+    }
+    .plain()
+}
+
 pub fn job_lease(request: &str) -> Key<Lease> {
     of_job(request, "lease").plain()
 }

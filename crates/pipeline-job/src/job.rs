@@ -93,6 +93,22 @@ impl Job {
         self.data.input_artifacts.len()
     }
 
+    /// The bucket and key of each input artifact. CodePipeline gives each execution's artifacts keys of their own.
+    pub fn input_places(&self) -> Vec<String> {
+        let artifacts = self.data.input_artifacts.iter();
+        let places = artifacts.map(|artifact| &artifact.location.s3_location);
+        places
+            .map(|place| format!("{}/{}", place.bucket_name, place.object_key))
+            .collect()
+    }
+
+    /// All that tells the job's pipeline from another: the bucket and first folder of its input artifacts.
+    pub fn pipeline(&self) -> Option<String> {
+        let place = &self.data.input_artifacts.first()?.location.s3_location;
+        let folder = place.object_key.split('/').next()?;
+        Some(format!("{}/{folder}", place.bucket_name))
+    }
+
     /// Reads one file from the input artifact at `index`, which is below [`Self::input_count`].
     pub async fn read_input(&self, index: usize, wanted: Wanted) -> Result<Input, JobFailure> {
         let artifact = &self.data.input_artifacts[index];

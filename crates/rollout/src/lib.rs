@@ -34,6 +34,7 @@ mod locks;
 pub mod operator;
 mod patrol;
 mod phases;
+pub mod pipeline;
 mod preview;
 mod releases;
 mod responder;

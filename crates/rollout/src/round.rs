@@ -12,7 +12,7 @@ use crate::phases::{
 };
 use crate::schedule::{self, PATIENCE, POLL, WaitDecision};
 use crate::watch::Alarms;
-use crate::{Responder, analysis, holds, steering, way_back};
+use crate::{Responder, analysis, holds, pipeline, steering, way_back};
 
 pub(crate) enum Round {
     /// The phase needs another round after this pause.
@@ -117,7 +117,7 @@ async fn visit(
 ) -> Result<(), Halt> {
     let outcome = match context.release.phase {
         Phase::Prepare => Box::pin(prepare::prepare(context, responder, target)).await,
-        Phase::Publish => Box::pin(publish::publish(context, target)).await,
+        Phase::Publish => Box::pin(publish_and_check(context, target)).await,
         Phase::Sample { .. } => Box::pin(samples::run(context, target)).await,
         Phase::BeforeTraffic { .. } => Box::pin(hooks::before_traffic(context, target)).await,
         Phase::AfterTraffic { .. } => Box::pin(hooks::after_traffic(context, target)).await,
@@ -137,7 +137,7 @@ async fn visit(
         }
         Phase::Verify => Box::pin(drift::verify(context, target)).await,
         Phase::Invoke { .. } => Box::pin(fleet_invoke::invoke(context, target)).await,
-        Phase::Unlock => Box::pin(unlock::unlock(context, target)).await,
+        Phase::Unlock => Box::pin(record_and_unlock(context, target)).await,
         Phase::Prune => Box::pin(prune::prune(context, target)).await,
         Phase::Expand | Phase::Undo { .. } | Phase::FinishUndo | Phase::Reply | Phase::Done => {
             Ok(())
@@ -148,6 +148,17 @@ async fn visit(
         context.save(target).await?;
     }
     outcome
+}
+
+async fn publish_and_check(context: &Context<'_>, target: &mut Stored<Target>) -> Result<(), Halt> {
+    publish::publish(context, target).await?;
+    pipeline::check(context, target).await
+}
+
+async fn record_and_unlock(context: &Context<'_>, target: &mut Target) -> Result<(), Halt> {
+    pipeline::compare_with_first_wave(context, target).await?;
+    pipeline::record(context, target).await?;
+    unlock::unlock(context, target).await
 }
 
 /// Carries over to the head what later phases need to know. Only a phase of a single round may add to a number.

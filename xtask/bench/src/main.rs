@@ -10,6 +10,7 @@ mod cold_start;
 mod doctor;
 mod endpoint;
 mod fleet;
+mod large_results;
 mod large_templates;
 mod releases;
 mod report;
@@ -49,6 +50,7 @@ struct Arguments {
 enum Part {
     ColdStart,
     Binaries,
+    LargeResults,
     Releases,
     Calls,
     Fleet,
@@ -62,10 +64,11 @@ enum Part {
 }
 
 /// The other parts need neither the binaries nor the baselines.
-const ON_RELEASE_BUILDS: [Part; 5] = [
+const ON_RELEASE_BUILDS: [Part; 6] = [
     Part::ColdStart,
     Part::Releases,
     Part::Binaries,
+    Part::LargeResults,
     Part::Macro,
     Part::Upload,
 ];
@@ -154,6 +157,9 @@ async fn measure_release_builds(
     }
     if parts.contains(&Part::Binaries) {
         binaries::measure(&authority, rounds, report).await?;
+    }
+    if parts.contains(&Part::LargeResults) {
+        large_results::measure(&authority, report).await?;
     }
     if parts.contains(&Part::Macro) {
         template_macro::measure(&authority, report).await?;

@@ -3,8 +3,11 @@
 //! `cloudformation` and `codepipeline` play those services, and `queue` plays Lambda's asynchronous invocations.
 
 mod cloudformation;
+mod codepipeline;
 mod migrations;
+mod pipelines;
 mod queue;
+mod random_pipelines;
 mod random_stacks;
 mod schema;
 

@@ -56,9 +56,6 @@ impl Private for model::Release {
 impl Private for model::Plan {
     fn forget_private(&mut self) {
         self.forget_payloads();
-        if let Self::Invoke(invocation) = self {
-            invocation.forget_payloads();
-        }
     }
 }
 

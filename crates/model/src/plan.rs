@@ -157,11 +157,7 @@ impl Plan {
                     hook.expect.clear();
                 }
             }
-            Self::Invoke(invocation) => {
-                invocation.payload = None;
-                invocation.expect.clear();
-                invocation.parameters.clear();
-            }
+            Self::Invoke(invocation) => invocation.forget_payloads(),
             Self::Restore { .. } | Self::Return { .. } | Self::Remove { .. } => {}
         }
     }

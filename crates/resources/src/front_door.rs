@@ -61,7 +61,18 @@ impl FrontDoor {
         plan: Plan,
         on_success: OnSuccess,
     ) -> Result<Handled, Problem> {
-        let id = &admitted.id;
+        let start = start_request(request, admitted, plan);
+        self.start_as(request, start, on_success).await
+    }
+
+    /// As [`Self::start`], for a caller that has added to its [`start_request`].
+    pub(crate) async fn start_as(
+        &self,
+        request: &Request,
+        start: StartRequest,
+        on_success: OnSuccess,
+    ) -> Result<Handled, Problem> {
+        let id = &start.id.clone();
         let reply = PendingReply {
             address: request.address.clone(),
             on_success,
@@ -69,7 +80,6 @@ impl FrontDoor {
         // It goes first, as the worker looks for it once the release exists.
         let reply_key = keys::pending_reply(id);
         self.journal().put_once(&reply_key, &reply).await?;
-        let start = start_request(request, admitted, plan);
         let mut release = self.releases.start(start).await?;
         tracing::info!(release = id, "handed to the worker");
 
@@ -154,7 +164,7 @@ pub(crate) fn unchanged(request: &Request) -> Resource {
     Resource::new(request.physical_id().unwrap_or_default())
 }
 
-fn start_request(request: &Request, admitted: &Admitted, plan: Plan) -> StartRequest {
+pub(crate) fn start_request(request: &Request, admitted: &Admitted, plan: Plan) -> StartRequest {
     let mut start = StartRequest {
         asker: Actor::new(Some(&request.address.stack_id), None),
         automatic: true,

@@ -45,6 +45,19 @@ impl Declared {
         })
     }
 
+    /// For the way forward: refuses a mistake in the fleet, or returns a warning of the accounts that it leaves out.
+    pub fn check_accounts(&self) -> Result<Option<String>, manifest::Error> {
+        let Some(fleet) = &self.invocation.fleet else {
+            return Ok(None);
+        };
+        manifest::check_accounts(fleet, &self.units)?;
+        Ok(manifest::unselected_accounts(
+            fleet,
+            &self.units,
+            &self.waves,
+        ))
+    }
+
     pub fn places(&self) -> BTreeSet<Place> {
         let targets = self.waves.iter().flatten();
         targets.map(|target| target.place.clone()).collect()

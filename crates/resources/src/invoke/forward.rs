@@ -43,6 +43,7 @@ pub(super) async fn run(task: &Task<'_>) -> Result<Handled, Problem> {
     // An edit calls nothing, so it must not take in an account that has joined a unit meanwhile.
     let with_units_of = if is_edit { earlier } else { recorded.as_ref() };
     let declared = task.declared(invocation, with_units_of).await?;
+    let warning = declared.check_accounts()?;
     let mut deployment = match recorded {
         Some(recorded) => recorded,
         None => plan(task, &function_id, &declared, before.as_ref()).await?,
@@ -64,7 +65,7 @@ pub(super) async fn run(task: &Task<'_>) -> Result<Handled, Problem> {
     let resource = match work {
         Work::Fleet(invocation) => {
             let on_success = OnSuccess::Fleet(blank.with("ReleaseId", &task.admitted.id));
-            return task.start(invocation, on_success).await;
+            return task.start(invocation, on_success, warning).await;
         }
         Work::Single(call) => attributes::with_result(blank, task.invoke_once(&call).await?),
         Work::Nothing if before.is_some() => {

@@ -11,7 +11,7 @@ use super::calls::Work;
 use super::declared::{Declared, Units};
 use super::deployment::{self, Deployment};
 use super::holders::{Holder, Holders};
-use crate::front_door::FrontDoor;
+use crate::front_door::{FrontDoor, start_request};
 use crate::pending_reply::OnSuccess;
 use crate::problem::Problem;
 use crate::requests::Admitted;
@@ -144,13 +144,12 @@ impl Task<'_> {
         &self,
         invocation: Invocation,
         on_success: OnSuccess,
+        warning: Option<String>,
     ) -> Result<Handled, Problem> {
         let plan = Plan::Invoke(Box::new(invocation));
-        Box::pin(
-            self.door
-                .start(self.request, self.admitted, plan, on_success),
-        )
-        .await
+        let mut start = start_request(self.request, self.admitted, plan);
+        start.warnings.extend(warning);
+        Box::pin(self.door.start_as(self.request, start, on_success)).await
     }
 
     /// Does `work`, and answers with `resource` whatever the function returns.
@@ -159,7 +158,9 @@ impl Task<'_> {
             Work::Nothing => {}
             Work::Single(invocation) => _ = self.invoke_once(&invocation).await?,
             Work::Fleet(invocation) => {
-                return self.start(invocation, OnSuccess::Fixed(resource)).await;
+                return self
+                    .start(invocation, OnSuccess::Fixed(resource), None)
+                    .await;
             }
         }
         Ok(Handled::Done(resource))

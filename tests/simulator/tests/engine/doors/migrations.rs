@@ -364,3 +364,28 @@ fn a_reply_is_tried_for_as_long_as_the_function_has_time() {
         assert_eq!(calls(&backend), ["1 create"]);
     });
 }
+
+#[test]
+fn an_account_that_a_typing_mistake_leaves_out_is_refused_or_named() {
+    simulate(async |backend| {
+        schema::install(&backend);
+        let tagged = |second_tag: &str| {
+            let mut properties = to(1, UNDONE);
+            properties["Targets"] = json!([{"Tag": "prod"}]);
+            properties["Accounts"] = json!([
+                {"AccountId": ACCOUNTS[1], "Tags": "prod"},
+                {"AccountId": ACCOUNTS[2], "Tags": second_tag},
+            ]);
+            only(&properties)
+        };
+        let mut stack = Stack::new(&backend);
+        assert_eq!(stack.deploy(&tagged("Prod")).await, RolledBack);
+        let reason = stack.last_reply["Reason"].as_str().unwrap();
+        assert!(reason.contains("letter case"), "{reason}");
+
+        assert_eq!(stack.deploy(&tagged("prdo")).await, Complete);
+        let release = stack.last_reply["Data"]["ReleaseId"].as_str().unwrap();
+        assert_ends(&backend.finish(release).await, Released, &[ACCOUNTS[2]]);
+        assert_eq!(calls(&backend), ["2 create"]);
+    });
+}

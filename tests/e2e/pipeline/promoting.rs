@@ -354,3 +354,22 @@ async fn a_release_of_more_than_50_000_aliases_succeeds_with_an_empty_list() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_stage_that_runs_again_with_an_earlier_executions_artifact_goes_back_and_stays_back() {
+    let bed = Testbed::start().await;
+    let first = bed.pipeline().await;
+    let second = first.next_execution();
+    let orders = changed_function(&bed, "orders").await;
+    let promote = action(&bed, "alias").parameters("live").input("Versions");
+    put_versions(&first, &[&orders]).await;
+    first.succeed(&promote).await;
+    orders.set_code("return 'bad'").await;
+    put_versions(&second, &[&orders]).await;
+    second.succeed(&promote).await;
+
+    first.succeed(&promote).await;
+    second.fail(&promote, &["unhold"]).await;
+
+    assert_eq!(orders.alias("live").await, Some(Alias::on("2")));
+}

@@ -163,3 +163,22 @@ async fn a_later_delivery_repeats_the_outcome_and_publishes_nothing() {
     }
     assert_eq!(hello.versions().await, [1]);
 }
+
+#[tokio::test]
+async fn pruning_spares_a_version_for_as_long_as_a_resource_holds_it() {
+    let bed = Testbed::start().await;
+    let hello = bed.function("hello", "return 1").await;
+    let holder = bed.request("version-resource", json!({"FunctionName": hello.name()}));
+    let held = holder.send().await.succeeded();
+    let release = async |code: &str| {
+        hello.set_code(code).await;
+        let manifest = json!({"Alias": "live", "Functions": hello.name(), "KeepVersions": 1});
+        let request = bed.request("release-resource", manifest);
+        request.send().await.succeeded();
+        hello.versions().await
+    };
+    assert_eq!(release("return 2").await, [1, 2]);
+
+    holder.delete(&held).send().await.succeeded();
+    assert_eq!(release("return 3").await, [2, 3]);
+}

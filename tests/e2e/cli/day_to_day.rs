@@ -54,9 +54,13 @@ async fn a_functions_name_is_enough_to_see_what_is_live_and_to_take_it_back() {
         "would move 2 aliases",
     );
     assert_exit(
-        &run(&bed, &["rollback", orders.name(), "--only", "odrers"]).await,
+        &run(
+            &bed,
+            &["rollback", orders.name(), "--only", "odrers\nforged"],
+        )
+        .await,
         1,
-        "has no function odrers",
+        "has no function odrers forged",
     );
     assert_eq!(
         bed.calls().iter().filter(|call| call.is_write()).count(),
@@ -83,7 +87,7 @@ async fn a_functions_name_is_enough_to_see_what_is_live_and_to_take_it_back() {
     );
     assert_exit(
         &run(&bed, &["plan", &file]).await,
-        0,
+        1,
         "version 2 was rolled back",
     );
     let rollback = json(&bed, &["history", orders.name()]).await[0]["ReleaseId"]
@@ -259,7 +263,7 @@ async fn a_canary_waits_until_a_person_approves_and_promote_skips_the_rest() {
     assert_exit(
         &run(&bed, &["approve", orders.name()]).await,
         1,
-        "is not waiting for approval",
+        "is not waiting for approval now: its wait is not over",
     );
     run(&bed, &["promote", orders.name()]).await.succeeded();
     assert_exit(&applying.finish().await, 0, "(reason: looks fine)");

@@ -136,7 +136,7 @@ async fn rollback_stops_a_canary_holds_its_code_and_says_what_is_live() {
         &format!("{}:live is now on version 1.", orders.name()),
     );
     assert_exit(&applying.finish().await, 3, "Undone");
-    assert_exit(&run(&bed, &["apply", &file]).await, 0, "was rolled back");
+    assert_exit(&run(&bed, &["apply", &file]).await, 3, "its code is held");
     assert_eq!(orders.alias("live").await, Some(Alias::on("1")));
 }
 

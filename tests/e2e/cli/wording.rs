@@ -79,7 +79,13 @@ async fn what_moves_is_shown_with_its_changes_and_what_stays_is_one_line() {
     let last = &functions[4];
     last.set_code("return 3").await;
     last.set_environment(&[("DB_URL", "a-secret")]).await;
-    let changes = "code; variable DB_URL added";
+    let memory = last.configuration().await.memory_size.unwrap();
+    let update = bed
+        .lambda()
+        .update_function_configuration()
+        .function_name(last.name());
+    update.memory_size(384).send().await.unwrap();
+    let changes = &format!("code; memory {memory} -> 384; variable DB_URL added");
 
     let file = manifest(&bed, &all, "Steps: {Weight: 10, Wait: 1s, Approval: 1h}");
     let planned = run(&bed, &["plan", &file, "--exit-code"]).await;

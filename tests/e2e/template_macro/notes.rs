@@ -107,3 +107,24 @@ async fn new_notes_release_nothing_and_drop_no_helper_that_is_released_already()
         r#"["a caller"]"#
     );
 }
+
+#[tokio::test]
+async fn a_gap_is_named_for_a_new_alias_and_not_for_one_that_is_adopted() {
+    let bed = Testbed::start().await;
+    for (name, adopt, is_named) in [("new", "false", true), ("adopted", "true", false)] {
+        let function = bed.function(name, "return 1").await;
+        let properties = json!({
+            "Alias": "live",
+            "Functions": function.name(),
+            "Adopt": adopt,
+            "MacroNotes": {"Gaps": ["Their calls can fail."]},
+        });
+        let reply = bed
+            .request("release-resource", properties)
+            .send()
+            .await
+            .succeeded();
+        let said = warnings(&bed, reply.attribute("ReleaseId")).await;
+        assert_eq!(said.contains("calls can fail"), is_named, "{name}: {said}");
+    }
+}

@@ -17,8 +17,9 @@ use crate::preview::{self, Look};
 use crate::queue::Queue;
 use crate::uploads::{self, Arrival, Unreleased, Uploaded};
 
-/// After losing a lock to a release that is not in the queue.
-const PAUSE: Duration = Duration::from_secs(2);
+/// After losing a lock to a release that is not in the queue. It grows, as each lost try is announced.
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Upload any code that a manifest names, release it, and follow its progress
 #[derive(Args)]
@@ -83,6 +84,7 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
 impl Apply<'_> {
     async fn run(&self) -> Result<Report> {
         let mut uploaded = Uploaded::default();
+        let mut pause = FIRST_PAUSE;
         loop {
             let request = match self.ship(&mut uploaded).await {
                 Ok(request) => request,
@@ -99,7 +101,9 @@ impl Apply<'_> {
                 return self.report(outcome, &uploaded);
             }
             note("Another release took an alias first. Trying again.");
-            tokio::time::sleep(PAUSE).await;
+            // A signal ends the next try before it begins.
+            _ = tokio::time::timeout(pause, self.waiter.signals.wait_for(1)).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 

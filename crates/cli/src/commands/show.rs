@@ -131,6 +131,11 @@ async fn manifest(id: &str, operator: &Operator) -> Result<Report> {
     if stored.expired {
         note("Its text as given, and its payloads, are gone after PayloadRetentionDays.");
     }
+    if stored.withheld {
+        note(
+            "Its text as given, its payloads and its parameters are left out, as a viewer may not read them.",
+        );
+    }
     let normalised = manifest::normalised(&stored.manifest);
     let mut parts = Vec::new();
     if let Some(given) = &stored.given {

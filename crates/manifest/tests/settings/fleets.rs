@@ -192,3 +192,28 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_exclude_that_matches_no_account_is_refused_and_an_excluded_account_is_not_missed() {
+    let unit = "ou-ab12-cdef3456";
+    let members = BTreeMap::from([(
+        unit.into(),
+        vec!["333333333333".into(), "444444444444".into()],
+    )]);
+    let fleet = |excluded: &str| {
+        let accounts = format!("Accounts: {{OrganizationalUnit: {unit}, Exclude: '{excluded}'}}");
+        read(&format!("Alias: live\nFunctions: orders\n{accounts}"))
+            .fleet
+            .unwrap()
+    };
+
+    let mistyped = manifest::check_accounts(&fleet("444444444445"), &members).unwrap_err();
+    assert!(mistyped.to_string().contains("444444444445"), "{mistyped}");
+    let sound = fleet("444444444444");
+    manifest::check_accounts(&sound, &members).unwrap();
+    let waves = manifest::expand(&sound, &home(), &members).unwrap();
+    assert_eq!(
+        manifest::unselected_accounts(&sound, &members, &waves),
+        None
+    );
+}

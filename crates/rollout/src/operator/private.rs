@@ -1,10 +1,9 @@
-//! The one place that reads what a viewer may not: manifests, with their payloads and parameters.
+//! A release's manifest. A viewer gets it without its text as given, its payloads and its parameters.
 
 use journal::keys;
 use model::{Manifest, Plan};
-use platform::Fault;
 
-use super::error::{Error, Result, refuse};
+use super::error::{Result, refuse};
 use super::handle::Operator;
 
 pub struct StoredManifest {
@@ -13,19 +12,12 @@ pub struct StoredManifest {
     pub manifest: Manifest,
     /// The text as given, and the payloads, have been dropped.
     pub expired: bool,
+    /// They are there, but the caller is a viewer.
+    pub withheld: bool,
 }
 
 impl Operator {
     pub async fn stored_manifest(&self, id: &str) -> Result<StoredManifest> {
-        match self.read_manifest(id).await {
-            Err(error) if is_denial(&error) => refuse!(
-                "the manifest of release {id} may hold payloads and parameters, so reading it takes the operator policy: {error}"
-            ),
-            read => read,
-        }
-    }
-
-    async fn read_manifest(&self, id: &str) -> Result<StoredManifest> {
         let mut manifest = match self.releases.plan(id).await? {
             Plan::Release(manifest) => *manifest,
             Plan::Restore { release, .. } => {
@@ -40,19 +32,15 @@ impl Operator {
             Plan::Invoke(_) => refuse!("{id} has no manifest: it invokes a function"),
         };
         manifest.fleet = self.journal().get_large(&keys::fleet(id)).await?;
+        let given = self.journal().get_large(&keys::source(id)).await?;
+        let expired = self.releases.status(id).await?.expired;
+        // What a viewer gets of a text is empty, as no manifest is.
+        let is_blank = given.as_deref() == Some("");
         Ok(StoredManifest {
-            given: self.journal().get_large(&keys::source(id)).await?,
+            given: if is_blank { None } else { given },
             manifest,
-            expired: self.releases.status(id).await?.expired,
+            expired,
+            withheld: is_blank && !expired,
         })
-    }
-}
-
-fn is_denial(error: &Error) -> bool {
-    match error {
-        Error::Backend(crate::Error::Journal(journal::Error::Unavailable(cause))) => {
-            cause.fault == Fault::Denied
-        }
-        _ => false,
     }
 }

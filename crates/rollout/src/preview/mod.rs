@@ -8,7 +8,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Stored, keys};
-use model::{AliasChange, Choice, Failure, FailureCode, Manifest, Place, Release, Target, Traffic};
+use model::{
+    AliasChange, AliasId, Choice, Failure, FailureCode, Manifest, Place, Release, Source, Target,
+    Traffic,
+};
 use operations::{Aws, Function};
 use serde::Serialize;
 
@@ -30,7 +33,7 @@ pub struct Preview {
     pub problems: Vec<String>,
     /// Those that concern no single alias.
     pub warnings: Vec<String>,
-    /// The running releases that have locked its aliases, by id.
+    /// The running releases that have locked its aliases or their sources, by id.
     pub holders: BTreeMap<String, Release>,
     /// What the judge could catch in the first target that it would judge, and what all of them would cost.
     pub analysis: Option<judge::Prediction>,
@@ -210,6 +213,7 @@ impl Previewer<'_> {
         let mut previewed = Vec::new();
         for mut change in changes {
             self.check_free(&change).await?;
+            self.note_holder_of_source(&change).await?;
             let record = self
                 .releases
                 .journal()
@@ -245,6 +249,21 @@ impl Previewer<'_> {
         }
         previewed[0].effects.bypasses = bypasses::find(&function, &previewed).await?;
         Ok(previewed)
+    }
+
+    /// Nothing is promoted from an alias while a release moves it, so whoever waits must wait for that one too.
+    async fn note_holder_of_source(&self, change: &AliasChange) -> Result<(), Halt> {
+        let Source::FromAlias(name) = &change.settings.source else {
+            return Ok(());
+        };
+        let source = AliasId {
+            name: name.clone(),
+            ..change.alias.clone()
+        };
+        if let Some(holder) = locks::running_holder(self.releases.journal(), &source).await? {
+            self.holders.borrow_mut().insert(holder.id.clone(), holder);
+        }
+        Ok(())
     }
 
     /// A release waits for a holder that is on its way out, and fails on any other.

@@ -26,11 +26,13 @@ async fn hold(bed: &Testbed, function: &testbed::Function) -> String {
 }
 
 /// Starts a queued `apply`, and lets a holder take `function` just before its release starts.
+/// `meanwhile` is told the id of that release.
 async fn beaten<'a>(
     bed: &'a Testbed,
     file: &str,
     function: &testbed::Function,
     options: &[&str],
+    meanwhile: impl FnOnce(&str),
 ) -> (RunningCli<'a>, String) {
     let slow = bed.on("states:StartExecution").hold();
     let queued = bed
@@ -43,6 +45,7 @@ async fn beaten<'a>(
         )
         .spawn();
     let execution = slow.fired().await.body["name"].as_str().unwrap().to_owned();
+    meanwhile(execution.split('_').next().unwrap());
     // The command sends it again if it is kept waiting.
     let again = bed
         .on("states:StartExecution")
@@ -131,12 +134,16 @@ async fn a_job_that_is_cancelled_just_as_it_loses_the_lock_does_not_try_again() 
     let orders = changed(&bed, "orders").await;
     let file = manifest(&bed, &[&orders], "");
     // The command sees the outcome only after the signal, and its abort comes too late to change it.
-    let late = bed
-        .on("dynamodb:Query")
-        .by("lambda-release")
-        .about("trail#")
-        .hold();
-    let (queued, holder) = beaten(&bed, &file, &orders, &["--abort-on-exit"]).await;
+    let mut late = None;
+    let delay = |id: &str| {
+        let reads = bed
+            .on("dynamodb:Query")
+            .by("lambda-release")
+            .about(&format!("release#{id}"));
+        late = Some(reads.always().hold());
+    };
+    let (queued, holder) = beaten(&bed, &file, &orders, &["--abort-on-exit"], delay).await;
+    let late = late.unwrap();
     let has_lost = async || {
         bed.events()
             .into_iter()
@@ -145,7 +152,7 @@ async fn a_job_that_is_cancelled_just_as_it_loses_the_lock_does_not_try_again() 
     eventually("the lost race", has_lost).await;
     queued.interrupt();
     queued.wait_for("Aborting").await;
-    late.assert_fired();
+    late.fired().await;
     late.lift();
 
     let ended = queued.finish().await;
@@ -198,7 +205,8 @@ async fn code_that_staging_is_still_baking_is_not_promoted_until_its_release_has
 async fn a_queued_apply_that_is_beaten_to_the_lock_queues_again() {
     let bed = Testbed::start().await;
     let orders = changed(&bed, "orders").await;
-    let (queued, holder) = beaten(&bed, &manifest(&bed, &[&orders], ""), &orders, &[]).await;
+    let (queued, holder) =
+        beaten(&bed, &manifest(&bed, &[&orders], ""), &orders, &[], |_| {}).await;
 
     queued.wait_for("Another release took an alias first").await;
     queued
@@ -219,7 +227,7 @@ async fn an_apply_that_gives_up_after_a_lost_race_names_the_code_that_it_uploade
         &[built(&bed, &orders, "dist", "new")],
         "",
     );
-    let (queued, holder) = beaten(&bed, &file, &orders, &[]).await;
+    let (queued, holder) = beaten(&bed, &file, &orders, &[], |_| {}).await;
 
     queued
         .wait_for(&format!("Waiting for release {holder}"))

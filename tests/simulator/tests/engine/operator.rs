@@ -448,6 +448,41 @@ fn a_plain_name_means_the_functions_that_the_backend_has_released_wherever_they_
 }
 
 #[test]
+fn a_version_that_is_gone_in_one_account_does_not_keep_the_rest_of_a_fleet_from_going_back() {
+    simulate(async |backend| {
+        shop(&backend);
+        add_spoke(&backend);
+        let fleet = format!("{ORDERS}Targets: [{{AccountId: '{HUB}'}}, {{AccountId: '{SPOKE}'}}]");
+        let id = backend.release(&fleet).await.id;
+        backend.world().function("orders").remove_version(1);
+
+        let refusal = rollback(&backend, "orders").await.unwrap_err();
+        assert!(
+            refusal.ends_with(&format!("rollback {id} --only orders --force")),
+            "{refusal}"
+        );
+        let request = RollbackRequest {
+            which: Some(Which::Named(&id)),
+            only: &["orders".to_owned()],
+            force: true,
+            to: None,
+            dry_run: false,
+        };
+        let Ok(RollbackDecision::Start(forced)) =
+            operator(&backend).await.decide_rollback(request).await
+        else {
+            panic!("the advice was refused");
+        };
+        assert_ends(
+            &backend.run(backend.order_plan(forced.plan)).await,
+            Ending::Stuck,
+            &["orders"],
+        );
+        assert_eq!(in_spoke(&backend), Some(Routing::to(1)));
+    });
+}
+
+#[test]
 fn the_patrol_finds_where_functions_were_released_before_there_was_a_list_of_that() {
     simulate(async |backend| {
         add_spoke(&backend);

@@ -17,7 +17,7 @@ impl Operator {
         mut rollback: Rollback,
         request: RollbackRequest<'_>,
     ) -> Result<RollbackDecision> {
-        rollback.refusal = self.refusal_of(&rollback).await?;
+        rollback.refusal = self.refusal_of(&rollback, request.force).await?;
         if !request.dry_run
             && let Some(refusal) = rollback.refusal
         {
@@ -26,7 +26,7 @@ impl Operator {
         Ok(RollbackDecision::Start(Box::new(rollback)))
     }
 
-    async fn refusal_of(&self, rollback: &Rollback) -> Result<Option<String>> {
+    async fn refusal_of(&self, rollback: &Rollback, force: bool) -> Result<Option<String>> {
         // A release that runs or is stuck is half done, so whatever can go back should.
         if rollback
             .undone
@@ -38,7 +38,7 @@ impl Operator {
         let blocked: Vec<_> = rollback
             .aliases
             .iter()
-            .filter(|foreseen| is_blocked(foreseen))
+            .filter(|foreseen| is_blocked(foreseen, force))
             .collect();
         if blocked.is_empty() {
             return self.refusal_of_created(rollback).await;
@@ -80,6 +80,7 @@ impl Operator {
             }
         }
         let mut moved = BTreeSet::new();
+        let mut gone = BTreeSet::new();
         let mut ways = Vec::new();
         for Foreseen {
             change, obstacle, ..
@@ -89,7 +90,9 @@ impl Operator {
             match obstacle {
                 _ if !is_wanted(change) => {}
                 Some(Obstacle::Moved(_)) => _ = moved.insert(change.key.as_str()),
-                Some(Obstacle::Gone(_)) if ways.len() < NAMED => {
+                Some(Obstacle::Gone(_))
+                    if gone.insert(change.key.as_str()) && ways.len() < NAMED =>
+                {
                     let to = format!(
                         "rollback {} --to VERSION",
                         self.argument(&change.alias).await?
@@ -113,6 +116,16 @@ impl Operator {
             ways.push(format!(
                 "To override that change, add --force: {}",
                 restricted(&moved, " --force")
+            ));
+        }
+        // In a fleet a key stands for many aliases, and --only cannot leave out the one whose version is gone.
+        let goes_elsewhere = |foreseen: &Foreseen| {
+            foreseen.obstacle.is_none() && gone.contains(foreseen.change.key.as_str())
+        };
+        if rollback.aliases.iter().any(goes_elsewhere) {
+            ways.push(format!(
+                "To take it back wherever that can be done: {}",
+                restricted(&gone, " --force")
             ));
         }
         Ok(ways)
@@ -151,9 +164,10 @@ impl Operator {
     }
 }
 
-fn is_blocked(foreseen: &Foreseen) -> bool {
+fn is_blocked(foreseen: &Foreseen, force: bool) -> bool {
     match foreseen.obstacle {
-        Some(Obstacle::Moved(_) | Obstacle::Locked(_) | Obstacle::Gone(_)) => true,
+        Some(Obstacle::Moved(_) | Obstacle::Locked(_)) => true,
+        Some(Obstacle::Gone(_)) => !force,
         Some(Obstacle::Unread(_)) | None => false,
     }
 }

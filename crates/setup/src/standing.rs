@@ -10,6 +10,8 @@ use tokio::time::{Instant, sleep};
 use crate::Progress;
 use crate::stack::{LONGEST_OPERATION, POLL};
 
+/// Every backend has had these.
+const OUTPUTS: [&str; 3] = ["JournalTable", "ReleaseToken", "ReleaseAction"];
 /// How template.yaml's `Description` has always begun. A stack that failed has no outputs to know it by.
 const DESCRIPTION: &str = "lambda-release publishes, aliases, invokes and releases";
 
@@ -115,5 +117,9 @@ impl State {
 
 fn is_backend(stack: &Stack) -> bool {
     let description = stack.description().unwrap_or_default();
-    description.starts_with(DESCRIPTION)
+    let has_output = |key: &str| {
+        let mut outputs = stack.outputs().iter();
+        outputs.any(|output| output.output_key() == Some(key))
+    };
+    description.starts_with(DESCRIPTION) || OUTPUTS.into_iter().all(has_output)
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::json;
-use testbed::{Alias, Testbed};
+use testbed::{Alias, Cli, CliOutput, Testbed};
 
 use super::{
     NO_MACRO, assert_refused, cli, describe, is_protected, json, parameters, setup, writes,
@@ -78,6 +78,26 @@ async fn it_asks_deploys_a_safe_backend_and_then_changes_only_what_it_is_told_to
     assert_eq!(parameters(&bed).await, expected);
 }
 
+/// Adds to the uploaded template a resource that cannot be created, just before CloudFormation reads it.
+async fn with_a_failing_resource(bed: &Testbed, request: &str, setup: Cli<'_>) -> CliOutput {
+    let held = bed.on(&format!("cloudformation:{request}")).hold();
+    let running = setup.spawn();
+    let call = held.fired().await;
+    let url: url::Url = call.body["TemplateURL"].as_str().unwrap().parse().unwrap();
+    let (bucket, key) = url.path()[1..].split_once('/').unwrap();
+    let object = bed.s3().get_object().bucket(bucket).key(key).send().await;
+    let template = object.unwrap().body.collect().await.unwrap().to_vec();
+    let taken = json!({"Name": bed.name(request)});
+    bed.call_json("events", "AWSEvents.CreateEventBus", &taken).await;
+    let failing = json!({"Type": "AWS::Events::EventBus", "Properties": taken});
+    let resources = format!("\nResources:\n  Failing: {failing}\n");
+    let template = String::from_utf8(template).unwrap().replace("\nResources:\n", &resources);
+    let put = bed.s3().put_object().bucket(bucket).key(key);
+    put.body(template.into_bytes().into()).send().await.unwrap();
+    held.lift();
+    running.finish().await
+}
+
 #[tokio::test]
 async fn a_run_that_failed_or_was_interrupted_is_finished_by_the_next() {
     let bed = Testbed::start().await;
@@ -89,14 +109,8 @@ async fn a_run_that_failed_or_was_interrupted_is_finished_by_the_next() {
     upload.assert_fired();
     assert!(describe(&bed).await.is_none());
 
-    let in_the_way = bed.function("backend-template-macro", "return 1").await;
-    let failed = again().run().await;
-    assert_refused(&failed, "ended ROLLBACK_COMPLETE: TemplateMacro");
-    let delete = bed
-        .lambda()
-        .delete_function()
-        .function_name(in_the_way.name());
-    delete.send().await.unwrap();
+    let failed = with_a_failing_resource(&bed, "CreateStack", again()).await;
+    assert_refused(&failed, "ended ROLLBACK_COMPLETE: Failing: ");
 
     let old_id = describe(&bed).await.unwrap().stack_id.unwrap();
     let created = move |call: &testbed::Call| !call.mentions(&old_id);
@@ -114,6 +128,15 @@ async fn a_run_that_failed_or_was_interrupted_is_finished_by_the_next() {
     let status = bed.stack_named(&bed.own_backend_name()).status().await;
     assert_eq!(status, "CREATE_COMPLETE");
     assert!(is_protected(&bed).await);
+
+    let stack = bed.stack_named(&bed.own_backend_name());
+    let outputs = stack.outputs().await;
+    let newer = bed.stage_functions();
+    let upgrade = || setup(&bed, &newer, &["--yes"]);
+    let failed = with_a_failing_resource(&bed, "UpdateStack", upgrade()).await;
+    assert_refused(&failed, "ended UPDATE_ROLLBACK_COMPLETE: Failing: ");
+    assert_eq!(json(upgrade()).await["Outcome"], "Upgraded");
+    assert_eq!(stack.outputs().await, outputs);
 }
 
 #[tokio::test]

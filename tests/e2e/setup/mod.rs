@@ -52,7 +52,8 @@ async fn is_protected(bed: &Testbed) -> bool {
 }
 
 fn writes(bed: &Testbed) -> usize {
-    bed.calls().iter().filter(|call| call.is_write()).count()
+    let calls = bed.calls().into_iter();
+    calls.filter(|call| call.method != "GET" && call.is_write()).count()
 }
 
 #[track_caller]

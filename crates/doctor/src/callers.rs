@@ -1,45 +1,53 @@
 //! Naming a caller in a few words.
 
-use serde_json::Value;
+use operations::{Grant, Mapping};
 
-/// Whom the policy of a bare function lets invoke it.
-pub(crate) fn permitted(policy: &str) -> Vec<String> {
-    let policy: Value = serde_json::from_str(policy).unwrap_or_default();
+/// Whom these grants admit, each named once.
+pub(crate) fn permitted(grants: &[Grant]) -> Vec<String> {
     let mut callers = Vec::new();
-    for statement in policy["Statement"].as_array().into_iter().flatten() {
-        if let Some(caller) = caller_of(statement)
-            && !callers.contains(&caller)
-        {
+    for caller in grants.iter().map(caller_of) {
+        if !callers.contains(&caller) {
             callers.push(caller);
         }
     }
     callers
 }
 
-fn caller_of(statement: &Value) -> Option<String> {
-    let actions = texts(&statement["Action"]);
-    let invokes =
-        |action: &&str| matches!(*action, "*" | "lambda:*") || action.starts_with("lambda:Invoke");
-    if statement["Effect"] != "Allow" || !actions.iter().any(invokes) {
-        return None;
+/// The enabled event sources that call this function bare or by a version.
+pub(crate) fn mapped(function_arn: &str, mappings: &[Mapping]) -> Vec<String> {
+    let mut sources = Vec::new();
+    for mapping in mappings {
+        let Some(suffix) = mapping.function_arn.strip_prefix(function_arn) else {
+            continue;
+        };
+        if mapping.is_enabled && is_no_alias(suffix) {
+            sources.push(source_name(&mapping.source));
+        }
     }
-    let is_for_url = actions == ["lambda:InvokeFunctionUrl"]
-        || condition(statement, "lambda:InvokedViaFunctionUrl").is_some();
-    if is_for_url {
-        return Some("its function URL".to_owned());
+    sources
+}
+
+/// `suffix` follows a function's ARN. Without a colon, it is the rest of another function's name.
+fn is_no_alias(suffix: &str) -> bool {
+    match suffix.strip_prefix(':') {
+        Some(qualifier) => qualifier.starts_with('$') || qualifier.parse::<u64>().is_ok(),
+        None => suffix.is_empty(),
     }
-    if let Some(source) = condition(statement, "aws:SourceArn") {
-        return Some(source_name(source));
+}
+
+fn caller_of(grant: &Grant) -> String {
+    if grant.is_for_url() {
+        return "its function URL".to_owned();
     }
-    match texts(&statement["Principal"])[..] {
-        [] => None,
-        ["*", ..] => Some("anyone".to_owned()),
-        [principal, ..] => Some(principal.to_owned()),
+    match grant.source_arn() {
+        Some(source) => source_name(source),
+        None if grant.principal == "*" => "anyone".to_owned(),
+        None => grant.principal.clone(),
     }
 }
 
 /// Such as `the rule nightly`. An ARN of another kind stays as it is.
-pub(crate) fn source_name(arn: &str) -> String {
+fn source_name(arn: &str) -> String {
     let parts: Vec<&str> = arn.splitn(6, ':').collect();
     let ["arn", _, service, _, _, resource] = parts[..] else {
         return format!("the event source {arn}");
@@ -54,23 +62,5 @@ pub(crate) fn source_name(arn: &str) -> String {
         ("dynamodb", ["table", name, ..]) => format!("the stream of the table {name}"),
         ("kinesis", ["stream", name, ..]) => format!("the stream {name}"),
         _ => arn.to_owned(),
-    }
-}
-
-/// The first value of a condition key, under any operator. IAM ignores a key's letter case.
-fn condition<'a>(statement: &'a Value, key: &str) -> Option<&'a str> {
-    let operators = statement["Condition"].as_object()?.values();
-    let mut tests = operators.filter_map(Value::as_object).flatten();
-    let (_, value) = tests.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
-    texts(value).first().copied()
-}
-
-/// IAM lets a string, a list or a map stand in most places.
-fn texts(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(entries) => entries.values().flat_map(texts).collect(),
-        _ => Vec::new(),
     }
 }

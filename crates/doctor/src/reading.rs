@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use model::{FunctionRef, Place};
-use operations::{ActiveMapping, Aws, Metric};
+use operations::{Aws, Mapping, Metric};
 use serde::Serialize;
 
 use crate::callers;
@@ -51,7 +51,7 @@ pub async fn examine(aws: &Aws, subjects: &Subjects) -> operations::Result<Check
     }
 
     for (place, names) in &places {
-        let mappings = match aws.active_mappings(place).await {
+        let mappings = match mappings(aws, place, names).await {
             Ok(mappings) => mappings,
             Err(error) => {
                 let action = "lambda:ListEventSourceMappings";
@@ -108,7 +108,7 @@ async fn list(
     Ok(names)
 }
 
-async fn observe(aws: &Aws, place: &Place, name: &str, mappings: &[ActiveMapping]) -> Observed {
+async fn observe(aws: &Aws, place: &Place, name: &str, mappings: &[Mapping]) -> Observed {
     let mut observed = Observed {
         name: name.to_owned(),
         ..Observed::default()
@@ -123,7 +123,7 @@ async fn observe(aws: &Aws, place: &Place, name: &str, mappings: &[ActiveMapping
         }
     };
     // Each has a quota of its own.
-    let (aliases, policy) = tokio::join!(function.aliases(), function.policy(None));
+    let (aliases, grants) = tokio::join!(function.aliases(), function.grants(None));
     match aliases {
         Ok(aliases) => {
             let routings = aliases
@@ -135,26 +135,27 @@ async fn observe(aws: &Aws, place: &Place, name: &str, mappings: &[ActiveMapping
             .unread
             .push(Finding::unread("lambda:ListAliases", &error)),
     }
-    match policy {
-        Ok(policy) => observed.permitted = callers::permitted(&policy.unwrap_or_default()),
+    match grants {
+        Ok(grants) => observed.permitted = callers::permitted(&grants),
         Err(error) => observed
             .unread
             .push(Finding::unread("lambda:GetPolicy", &error)),
     }
-    for mapping in mappings {
-        if mapping.function == name && !names_an_alias(mapping) {
-            observed.mapped.push(callers::source_name(&mapping.source));
-        }
-    }
+    observed.mapped = callers::mapped(function.arn(), mappings);
     observed
 }
 
-fn names_an_alias(mapping: &ActiveMapping) -> bool {
-    let Some(qualifier) = &mapping.qualifier else {
-        return false;
+/// One listing serves all of these functions.
+async fn mappings(
+    aws: &Aws,
+    place: &Place,
+    names: &BTreeSet<String>,
+) -> operations::Result<Vec<Mapping>> {
+    let Some(any) = names.first() else {
+        return Ok(Vec::new());
     };
-    let is_version = qualifier.starts_with('$') || qualifier.parse::<u64>().is_ok();
-    !is_version
+    let function = aws.function(&FunctionRef::named(any), place).await?;
+    function.mappings_of_its_region().await
 }
 
 /// Reads `Invocations` for all of them together.

@@ -28,6 +28,24 @@ impl Grant {
             && self.action == other.action
             && self.condition == other.condition
     }
+
+    /// The rule, API, bucket or topic that it is limited to.
+    pub fn source_arn(&self) -> Option<&str> {
+        self.condition_on("aws:SourceArn")
+    }
+
+    pub fn is_for_url(&self) -> bool {
+        texts(&self.action) == ["lambda:InvokeFunctionUrl"]
+            || self.condition_on("lambda:InvokedViaFunctionUrl").is_some()
+    }
+
+    /// The first value of a condition key, under any operator. IAM ignores a key's letter case.
+    fn condition_on(&self, key: &str) -> Option<&str> {
+        let operators = self.condition.as_object()?.values();
+        let mut tests = operators.filter_map(Value::as_object).flatten();
+        let (_, value) = tests.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+        texts(value).first().copied()
+    }
 }
 
 impl Function {

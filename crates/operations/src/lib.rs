@@ -44,7 +44,6 @@ pub use code::{DeployedCode, Launch, same_hash};
 pub use error::{Error, Result};
 pub use event_sources::EventSource;
 pub use function::{Function, Tries};
-pub use inventory::ActiveMapping;
 pub use invoke::{Call, Unsuccessful, outcome_unknown, with_fields};
 pub use logs::LogReading;
 pub use metrics::{Metric, Point};

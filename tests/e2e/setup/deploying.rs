@@ -88,10 +88,13 @@ async fn with_a_failing_resource(bed: &Testbed, request: &str, setup: Cli<'_>) -
     let object = bed.s3().get_object().bucket(bucket).key(key).send().await;
     let template = object.unwrap().body.collect().await.unwrap().to_vec();
     let taken = json!({"Name": bed.name(request)});
-    bed.call_json("events", "AWSEvents.CreateEventBus", &taken).await;
+    bed.call_json("events", "AWSEvents.CreateEventBus", &taken)
+        .await;
     let failing = json!({"Type": "AWS::Events::EventBus", "Properties": taken});
     let resources = format!("\nResources:\n  Failing: {failing}\n");
-    let template = String::from_utf8(template).unwrap().replace("\nResources:\n", &resources);
+    let template = String::from_utf8(template)
+        .unwrap()
+        .replace("\nResources:\n", &resources);
     let put = bed.s3().put_object().bucket(bucket).key(key);
     put.body(template.into_bytes().into()).send().await.unwrap();
     held.lift();

@@ -53,7 +53,9 @@ async fn is_protected(bed: &Testbed) -> bool {
 
 fn writes(bed: &Testbed) -> usize {
     let calls = bed.calls().into_iter();
-    calls.filter(|call| call.method != "GET" && call.is_write()).count()
+    calls
+        .filter(|call| call.method != "GET" && call.is_write())
+        .count()
 }
 
 #[track_caller]

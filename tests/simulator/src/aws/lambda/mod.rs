@@ -92,8 +92,8 @@ impl World {
             self.throttled += 1;
             return call.throttled();
         }
-        if let Some(listing) = self.list_site(call) {
-            return Ok(listing);
+        if call.action == "lambda:ListFunctions" {
+            return Ok(self.list_functions(call));
         }
         if call.action == "lambda:ListEventSourceMappings" && call.text("FunctionName").is_none() {
             return Ok(Answer::Document(self.every_mapping(&call.place)));

@@ -107,7 +107,7 @@ Globals:
     Runtime: provided.al2023
     Handler: bootstrap
     Architectures: [!Ref Architecture]
-    # These sizes buy CPU, not memory: see docs/performance.md.
+    # These sizes buy CPU, not memory: see docs/contributing/performance.md.
     MemorySize: 256
     Timeout: 900
     Environment:

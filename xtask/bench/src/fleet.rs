@@ -12,8 +12,8 @@ use crate::report::{Report, megabytes, seconds, table};
 
 const ITEM_LIMIT: usize = 400 * 1024;
 const INVOCATION_LIMIT_SECONDS: u64 = 900;
-/// The worker's `MemorySize` in template.yaml.
-const WORKER_MEMORY: u64 = 1024 << 20;
+/// The default of `WorkerMemory` in template.yaml.
+const WORKER_MEMORY: u64 = 512 << 20;
 
 pub fn measure(report: &mut Report) -> Result<()> {
     eprintln!("Simulating releases to 25 and to 250 accounts");

@@ -15,7 +15,11 @@ jobs:
       - uses: actions/checkout@v5
       - name: Check that the tag is the version
         run: test "v$(cargo pkgid lambda-release | sed 's/.*[#@]//')" = "$GITHUB_REF_NAME"
-      - run: pipx install cargo-lambda==1.9.2 --include-deps
+      - name: Install cargo-lambda and its linker
+        run: |
+          python3 -m venv "$RUNNER_TEMP/tools"
+          "$RUNNER_TEMP/tools/bin/pip" install cargo-lambda==1.9.2 ziglang==0.17.1
+          echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
       - run: cargo lambda build --release --locked
       - uses: actions/upload-artifact@v4
         with:

@@ -36,6 +36,8 @@ Resources:
           - {Effect: Allow, Principal: {Service: chatbot.amazonaws.com}, Action: "sts:AssumeRole"}
   Slack:
     Type: AWS::Chatbot::SlackChannelConfiguration
+    # GovCloud and China have no such service.
+    Metadata: {cfn-lint: {config: {ignore_checks: [E3006]}}}
     Properties:
       ConfigurationName: lambda-release
       SlackWorkspaceId: !Ref Workspace

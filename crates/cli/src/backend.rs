@@ -100,7 +100,8 @@ pub async fn backend_stack(config: &SdkConfig, access: &Access) -> Result<Stack>
     match find_stack(config, name).await? {
         Some(stack) => Ok(stack),
         None => bail!(
-            "there is no stack {name} in {}: name your backend with --backend, and check --region",
+            "there is no stack {name} in {}: name your backend with --backend, and check --region. \
+             To deploy one, run lambda-release setup",
             region(config)
         ),
     }

@@ -1,4 +1,4 @@
-//! Proves a deployed backend from outside, through real scratch stacks. docs/selftest.md describes each check.
+//! Proves a deployed backend from outside, through real scratch stacks. docs/contributing/selftest.md has each check.
 //!
 //! It knows only what a user knows: the backend's exports and parameters, a stack's events, and what Lambda says of an
 //! alias. It shares no code with the release engine, so that it cannot share the engine's mistakes.

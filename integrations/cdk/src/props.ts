@@ -86,7 +86,7 @@ export interface ReleaseProps extends FunctionDefaults {
   readonly attributes?: string[];
 
   /**
-   * How traffic shifts, such as `Canary10Percent5Minutes` or `Linear10PercentEvery1Minute`.
+   * How traffic shifts, such as `Auto`, `Canary10Percent5Minutes` or `Linear10PercentEvery1Minute`.
    *
    * @default "AllAtOnce"
    */

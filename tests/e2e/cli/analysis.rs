@@ -47,3 +47,24 @@ async fn a_bad_canary_is_caught_with_no_alarm_and_its_verdict_can_be_replayed() 
         shown["Analysis"]["Targets"]
     );
 }
+
+#[tokio::test]
+async fn the_manifest_that_init_prints_is_planned_and_released_by_auto() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    let printed = run(&bed, &["init", orders.name()]).await.succeeded();
+    let file = bed.file("release.yaml", printed.stdout);
+    assert_exit(&run(&bed, &["plan", &file]).await, 0, "Auto gives it 50%");
+    let planned = json(&bed, &["plan", &file]).await;
+    assert_eq!(planned["Analysis"]["AutoMinutes"], 4);
+
+    let applying = bed.cli(&["apply", &file]).spawn();
+    applying.wait_for("0% of the way to cleared").await;
+    assert_eq!(
+        orders.alias("live").await,
+        Some(Alias::on("1").with("2", 0.5))
+    );
+    run(&bed, &["promote", orders.name()]).await.succeeded();
+    applying.finish().await.succeeded();
+    assert_eq!(orders.alias("live").await, Some(Alias::on("2")));
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use judge::auto::{Move, Progress, weight_at};
-use judge::{Counts, Evidence, Function, Minute, Usual};
+use judge::{Canary, Comparison, Counts, Evidence, Function, History, Minute, Usual};
 
 fn function(calls_a_minute: f64) -> Function {
     let mut function = Function::new("orders");
@@ -99,4 +99,53 @@ fn weights_rise_once_for_each_minute_that_has_been_seen_without_trouble() {
     let mut failing = busy(0, 1, 20);
     failing.minutes[0].new.errors = 1;
     assert_eq!(next_move(vec![failing], 2), None);
+}
+
+#[test]
+fn the_comparison_shows_how_far_each_function_is_towards_being_cleared() {
+    let heading = |calls| {
+        let evidence = Evidence::new(vec![after(function(100.0), 1, 2, calls)], 1.0);
+        let comparison = Comparison {
+            judgement: &judge::judge(&evidence),
+            most_functions: 1,
+            plots: false,
+        };
+        comparison.to_string().lines().next().unwrap().to_owned()
+    };
+    assert_eq!(heading(75), "orders: no worse, 50% of the way to cleared");
+    assert_eq!(heading(150), "orders: no worse, cleared");
+}
+
+#[test]
+fn a_prediction_gives_the_weights_and_the_time_to_expect() {
+    let cases = [
+        (
+            6000.0,
+            "1%, then 3%, and expects to clear it in 5 minutes.",
+            5,
+        ),
+        (
+            600.0,
+            "4%, then 12%, then 36%, and expects to clear it in 6 minutes.",
+            6,
+        ),
+        (6.0, "50%. That will not clear it", 12),
+        (0.0, "50%, and does not wait for it", 4),
+    ];
+    for (calls_a_minute, words, minutes) in cases {
+        let history = History {
+            calls: calls_a_minute * 60.0,
+            ..History::default()
+        };
+        let canary = Canary {
+            steps: &[],
+            longest_delay: Duration::ZERO,
+            watches: &[],
+            targets: 1,
+        };
+        let evidence = Evidence::new(vec![function(calls_a_minute)], 1.0);
+        let prediction = judge::predict(&evidence, &[history], &canary);
+        assert!(prediction.to_string().contains(words), "{prediction}");
+        assert_eq!(prediction.auto_minutes(), Some(minutes));
+    }
 }

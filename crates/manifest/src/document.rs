@@ -2,7 +2,6 @@
 //!
 //! Scalars stay text until a key's type says what they mean, so `012345678901` is never read as a number.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -14,8 +13,7 @@ use crate::error::{Blame, Error, Origin, Position, shortened};
 use crate::property::{
     ALLOW_LATEST, ROUTE_EVENTS, SERVICE_TIMEOUT, SERVICE_TOKEN, TRIGGERS, same_key,
 };
-use crate::yaml::Dialect;
-use crate::{limits, notes, yaml};
+use crate::{limits, notes};
 
 /// Meant for CloudFormation or the macro, and allowed on every resource.
 const ENVELOPE_KEYS: [&str; 6] = [
@@ -64,41 +62,12 @@ pub(crate) struct Entry {
 }
 
 impl Document {
-    /// Reads YAML or JSON in UTF-8, or in UTF-16 with a byte order mark.
-    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        yaml::parse(&Self::decode(bytes)?, Dialect::Manifest).map(Self::of)
-    }
-
-    /// Reads a CloudFormation template in the same way, with short tags such as `!Ref` spelled out.
-    pub fn parse_template(bytes: &[u8]) -> Result<Self, Error> {
-        yaml::parse(&Self::decode(bytes)?, Dialect::Template).map(Self::of)
-    }
-
-    fn of(root: Node) -> Self {
+    pub(crate) fn of(root: Node) -> Self {
         Self {
             root,
             may_be_empty: false,
             is_deployed: false,
         }
-    }
-
-    /// The text that [`Self::parse`] sees, and that lines and columns refer to.
-    pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
-        if bytes.len() > limits::TEXT_BYTES {
-            return Err(Error::new("the text is larger than the limit of 1 MiB"));
-        }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        if malformed || text.contains('\0') {
-            return Err(Error::new(
-                "the text is not valid UTF-8: save it with that encoding",
-            ));
-        }
-        // YAML ends a line at a lone CR too, and whoever counts the lines of this text must agree with it.
-        let has_lone_cr = text.split('\r').skip(1).any(|rest| !rest.starts_with('\n'));
-        if has_lone_cr {
-            return Ok(text.replace("\r\n", "\n").replace('\r', "\n").into());
-        }
-        Ok(text)
     }
 
     /// Takes a custom resource's properties, without those that every resource has.

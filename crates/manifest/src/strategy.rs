@@ -7,7 +7,7 @@ use model::Step;
 
 use crate::error::quoted;
 use crate::limits;
-use crate::written::scalars::{duration, percentage, to_share};
+use crate::quantities::{duration, percentage, to_share};
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct NamedSteps {

@@ -2,6 +2,7 @@
 //!
 //! serde's data model cannot carry a scalar's own spelling or its position, so this works one level below it.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -10,12 +11,12 @@ use serde_saphyr::granit_parser::{
     ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag, options,
 };
 
-use crate::document::{Content, Entry, Node};
+use crate::document::{Content, Document, Entry, Node};
 use crate::error::{Blame, Error, Origin, Position, quoted};
 use crate::limits;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dialect {
+enum Dialect {
     Manifest,
     /// CloudFormation's: it has tags, and may be larger.
     Template,
@@ -38,7 +39,38 @@ impl Dialect {
     }
 }
 
-pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Node, Error> {
+impl Document {
+    /// Reads YAML or JSON in UTF-8, or in UTF-16 with a byte order mark.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        parse(&Self::decode(bytes)?, Dialect::Manifest).map(Self::of)
+    }
+
+    /// Reads a CloudFormation template in the same way, with short tags such as `!Ref` spelled out.
+    pub fn parse_template(bytes: &[u8]) -> Result<Self, Error> {
+        parse(&Self::decode(bytes)?, Dialect::Template).map(Self::of)
+    }
+
+    /// The text that [`Self::parse`] sees, and that lines and columns refer to.
+    pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+        if bytes.len() > limits::TEXT_BYTES {
+            return Err(Error::new("the text is larger than the limit of 1 MiB"));
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if malformed || text.contains('\0') {
+            return Err(Error::new(
+                "the text is not valid UTF-8: save it with that encoding",
+            ));
+        }
+        // YAML ends a line at a lone CR too, and whoever counts the lines of this text must agree with it.
+        let has_lone_cr = text.split('\r').skip(1).any(|rest| !rest.starts_with('\n'));
+        if has_lone_cr {
+            return Ok(text.replace("\r\n", "\n").replace('\r', "\n").into());
+        }
+        Ok(text)
+    }
+}
+
+fn parse(text: &str, dialect: Dialect) -> Result<Node, Error> {
     let parser = Parser::new_from_str_with_options(text, options! { emit_comments: false });
     let mut builder = Builder {
         text,

@@ -79,6 +79,21 @@ fn decode_hash(hash: &str) -> Option<Vec<u8>> {
 }
 
 impl Function {
+    /// Fails unless `version` has the expected code, if any is expected.
+    pub fn check_code(&self, version: &Version, expected: Option<&str>) -> Result<()> {
+        let actual = version.code_sha256();
+        if let Some(expected) = expected
+            && !same_hash(expected, actual)
+        {
+            return Err(self.error(format!(
+                "version {} has the code {actual}, but CodeSha256 asks for {expected}. \
+                 Deploy that code first, or correct CodeSha256",
+                version.id(),
+            )));
+        }
+        Ok(())
+    }
+
     /// The code of a version, or with no qualifier of the function as deployed.
     pub async fn code(&self, qualifier: Option<&str>) -> Result<DeployedCode> {
         let (version, location) = self.get_function(qualifier).await?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_sdk_lambda::types::{FunctionCodeLocation, FunctionConfiguration, LastUpdateStatus, State};
 
 use crate::error::reason;
-use crate::{Function, Result, same_hash};
+use crate::{Function, Result};
 
 pub(crate) const POLL: Duration = Duration::from_secs(1);
 
@@ -150,7 +150,10 @@ impl Function {
 
     /// Fails if calls to a published version would fail now, as they do while an idle one is revived.
     pub fn check_awake(&self, version: &Version) -> Result<()> {
-        let (Some(number), Some(state)) = (version.number(), version.0.state()) else {
+        let Some(number) = version.number() else {
+            return Ok(());
+        };
+        let Some(state) = version.0.state() else {
             return Ok(());
         };
         let remedy = match state {
@@ -186,20 +189,5 @@ impl Function {
             version = self.describe(Some(version.id())).await?;
         }
         Ok(version)
-    }
-
-    /// Fails unless `version` has the expected code, if any is expected.
-    pub fn check_code(&self, version: &Version, expected: Option<&str>) -> Result<()> {
-        let actual = version.code_sha256();
-        if let Some(expected) = expected
-            && !same_hash(expected, actual)
-        {
-            return Err(self.error(format!(
-                "version {} has the code {actual}, but CodeSha256 asks for {expected}. \
-                 Deploy that code first, or correct CodeSha256",
-                version.id(),
-            )));
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jiff::{Span, SpanRelativeTo};
 use model::{AlarmRef, FunctionRef, LatencyTolerance, Place, WhenSuspect, WhenTooFewCalls};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -13,6 +12,7 @@ use crate::error::quoted;
 use crate::function::{
     MOVING_VERSIONS, is_account, is_digits, is_name, is_partition, is_qualifier, is_region,
 };
+use crate::quantities::{duration, percentage, refuse, to_share};
 use crate::reader::At;
 use crate::{limits, property, strategy};
 
@@ -99,10 +99,6 @@ impl Flag {
     }
 }
 
-fn refuse<T>(text: &str, expected: &str) -> Result<T, String> {
-    Err(format!("expected {expected}, found {}", quoted(text)))
-}
-
 fn accept(text: &str, valid: bool, expected: &str) -> Result<String, String> {
     if valid {
         Ok(text.to_owned())
@@ -141,26 +137,6 @@ fn kept(text: &str) -> Result<u32, String> {
     match count(text)? {
         0 => Err("must be at least 1; leave it out to delete nothing".to_owned()),
         kept => Ok(kept),
-    }
-}
-
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let duration = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => text
-            .to_ascii_lowercase()
-            .parse()
-            .and_then(|span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
-            .and_then(Duration::try_from)
-            .ok(),
-    };
-    match duration {
-        Some(duration) if duration <= limits::WAIT => Ok(duration),
-        Some(_) => Err(format!(
-            "{} is longer than the limit of 7 days",
-            quoted(text)
-        )),
-        None => refuse(text, "a duration such as 90, 90s or 1m30s"),
     }
 }
 
@@ -221,24 +197,6 @@ fn watch_time(text: &str) -> Result<Duration, String> {
 fn log_text(text: &str) -> Result<String, String> {
     let valid = (1..=100).contains(&text.chars().count()) && !text.contains(['\n', '\r']);
     accept(text, valid, "1 to 100 characters on one line")
-}
-
-/// Rounds away what binary arithmetic adds, so that three times 10% is 0.3.
-pub(crate) fn to_share(fraction: f64) -> f64 {
-    (fraction * 1e6).round() / 1e6
-}
-
-/// `10` and `10%` both give 0.1.
-pub(crate) fn percentage(text: &str) -> Result<f64, String> {
-    let number = text.strip_suffix('%').unwrap_or(text).trim_end();
-    let share = number.parse().map(|percent: f64| to_share(percent / 100.0));
-    match share {
-        Ok(share) if share > 0.0 && share <= 1.0 => Ok(share),
-        _ => refuse(
-            text,
-            "a percentage above 0 and up to 100, such as 10 or 2.5%",
-        ),
-    }
 }
 
 /// As in AWS::Lambda::Alias, a bare number is a fraction.

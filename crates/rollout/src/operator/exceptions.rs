@@ -49,7 +49,10 @@ impl Operator {
         subject: &Subject,
         exception: &str,
     ) -> Result<Option<String>, Unseen> {
-        let (Some([_, new]), Some(read_at)) = (&subject.logs.sources, subject.logs.read_at) else {
+        let Some([_, new]) = &subject.logs.sources else {
+            return Ok(None);
+        };
+        let Some(read_at) = subject.logs.read_at else {
             return Ok(None);
         };
         // A search is bounded, so one from the beginning may not get far enough in a busy function's logs.

@@ -55,4 +55,4 @@ Resources:
 Outputs:
   Role: {Value: !GetAtt Role.Arn}
   OtherRole: {Value: !GetAtt OtherRole.Arn}
-  StateMachine: {Value: !Ref StateMachine}
+  StateMachineArn: {Value: !Ref StateMachine}

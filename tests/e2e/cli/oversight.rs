@@ -124,14 +124,12 @@ async fn a_viewer_can_look_and_can_do_nothing_else() {
     viewer(&["status", "--stack", stack.name()])
         .await
         .succeeded();
-    // Trying is the only way for `status` to learn that it may not compare with $LATEST.
+    // Trying is the only way to learn that it may read neither $LATEST nor an item's private copy.
     let findings = bed.take_findings();
-    assert!(
-        findings
-            .iter()
-            .all(|finding| finding.contains("lambda:GetFunction")),
-        "{findings:?}"
-    );
+    let is_a_try = |finding: &String| {
+        finding.contains("lambda:GetFunction") || finding.contains("dynamodb:GetItem")
+    };
+    assert!(findings.iter().all(is_a_try), "{findings:?}");
 
     let waiting = manifest(&bed, &[&orders], "Steps: {Weight: 10, Approval: 1h}");
     orders.set_code("return 3").await;

@@ -9,7 +9,7 @@ use model::{
     AliasChange, ChangedAnswer, Failure, FailureCode, Findings, Sample, Samples, Target, Traffic,
     VersionPair,
 };
-use operations::SampleCalls;
+use operations::{Function, SampleCalls};
 
 use crate::context::{Context, Halt};
 use crate::invocation::{Listening, TIME_TO_RECORD};
@@ -111,20 +111,29 @@ async fn send_once(
 
 impl Task<'_> {
     async fn send(&self, context: &Context<'_>) -> Result<Findings, Failure> {
-        let comparison = self.compare(context).await.map_err(|error| {
+        let not_compared = |error: operations::Error| {
             Failure::from(error)
                 .about(format_args!("sample {}", self.sample.name))
                 .with_code(FailureCode::Sample)
-        })?;
+        };
+        let function = context.aws.function_of(&self.change.alias).await;
+        let function = function.map_err(not_compared)?;
+        let comparison = self
+            .compare(context, &function)
+            .await
+            .map_err(not_compared)?;
         let findings = self.findings(&comparison);
         if comparison.stops_a_release(self.settings.same_answers) {
-            return Err(self.failure(context, &comparison, &findings));
+            return Err(self.failure(&function, &comparison, &findings));
         }
         Ok(findings)
     }
 
-    async fn compare(&self, context: &Context<'_>) -> operations::Result<Comparison> {
-        let function = context.aws.function_of(&self.change.alias).await?;
+    async fn compare(
+        &self,
+        context: &Context<'_>,
+        function: &Function,
+    ) -> operations::Result<Comparison> {
         let event = &self.sample.event;
         let calls = SampleCalls {
             versions: self.versions,
@@ -159,7 +168,7 @@ impl Task<'_> {
 
     fn failure(
         &self,
-        context: &Context<'_>,
+        function: &Function,
         comparison: &Comparison,
         findings: &Findings,
     ) -> Failure {
@@ -184,11 +193,11 @@ impl Task<'_> {
                 )
             }
         };
-        let function = &self.change.alias.function;
+        let named = function.as_argument();
         Failure::new(FailureCode::Sample, message)
-            .about(context.label(self.change))
+            .about(function)
             .advise(format_args!(
-                "To see the answers: lambda-release try {function}:{old} FILE --against {new}"
+                "To see the answers: lambda-release try {named}:{old} FILE --against {new}"
             ))
     }
 }

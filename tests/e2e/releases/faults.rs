@@ -84,7 +84,7 @@ async fn lost_replies_and_throttling_do_not_stop_a_release() {
     scene
         .bed
         .on("dynamodb:PutItem")
-        .about("Intents")
+        .about("Unconfirmed")
         .lose_reply();
     scene.bed.on("states:StartExecution").lose_reply();
     scene

@@ -34,7 +34,7 @@ fn ten_percent() -> Routing {
 
 #[test]
 fn a_canary_that_an_earlier_backend_began_is_finished_or_undone_by_this_one() {
-    for format in 1..journal::FORMAT {
+    for format in 1..=journal::FORMAT {
         for (healthy, ending, version) in [(true, Released, 2), (false, RolledBack, 1)] {
             simulate(async |backend| {
                 shop(&backend);

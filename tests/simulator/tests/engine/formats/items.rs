@@ -161,10 +161,32 @@ async fn reopen(backend: &Backend, item: &Value) -> Option<String> {
                 .small(keys::claim(&resource(pk[2]).unwrap(), &alias))
                 .await
         }
+        ("resource", "lease") => {
+            reader
+                .small(keys::resource_lease(&resource(pk[2]).unwrap()))
+                .await
+        }
+        ("hooks", "running") => {
+            let (account, region) = id.split_once('/').unwrap();
+            reader
+                .small(keys::running_hooks(&place(account, region)))
+                .await
+        }
+        ("index", "place") => reader.small(keys::place(pk[2], &place(sk[1], sk[2]))).await,
+        ("index", "release") if id == "watch" => {
+            reader
+                .small(keys::watch_entry(sk[1], sk[2].parse().unwrap()))
+                .await
+        }
         ("index", "release") if id == "open" => reader.small(keys::open(sk[1])).await,
         ("index", "release") => reader.small(keys::by_id(sk[sk.len() - 1])).await,
         ("index", "listing") => reader.small(keys::listing_pass()).await,
         ("index", "expiry") => reader.small(keys::expiry_pass()).await,
+        ("release", "watch") => {
+            // A trial is stored compressed, so there is no text to compare.
+            reader.small(keys::watch(id, number())).await;
+            return None;
+        }
         // The releases in flight cannot finish without these.
         ("release", "trial") | ("reply", "caller") | ("resource", "requests") => return None,
         // A private copy is read with its item.

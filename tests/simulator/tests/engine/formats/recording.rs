@@ -9,7 +9,7 @@ use model::{AliasId, Plan};
 use operations::Aws;
 use rollout::StartRequest;
 use serde_json::Value;
-use simulator::aws::{Fault, Parameter, Process, Routing, Unit, place};
+use simulator::aws::{Fault, Function, Parameter, Process, Routing, Unit, place};
 use simulator::{Backend, HUB, REGION, simulate};
 
 use super::{RUNNING, fixture, items, kind};
@@ -18,7 +18,6 @@ use crate::fleets::open;
 use crate::support::*;
 
 #[test]
-#[ignore = "the format is still changing"]
 fn the_current_format_has_a_fixture_with_every_kind_of_item() {
     let name = journal::FORMAT.to_string();
     let today = simulate(async |backend| fill_journal(&backend).await);
@@ -125,6 +124,7 @@ async fn fill_journal(backend: &Backend) -> Vec<Value> {
         &[],
     );
 
+    watch_and_hold(backend).await;
     invoke(backend).await;
     let (releases, owner) = (backend.releases().await, resource("Version").unwrap());
     let version = model::VersionRecord {
@@ -146,6 +146,24 @@ async fn fill_journal(backend: &Backend) -> Vec<Value> {
         .await;
     reach_ten_percent(backend).await;
     backend.world().table.items().collect()
+}
+
+async fn watch_and_hold(backend: &Backend) {
+    for name in ["watched", "held"] {
+        let function = Function::with_versions(1);
+        backend
+            .world()
+            .home_site()
+            .functions
+            .insert(name.to_owned(), function);
+    }
+    let watched = backend
+        .release("{Alias: live, Functions: watched, Analysis: true}")
+        .await;
+    assert_ends(&watched, Released, &[]);
+    let bad = backend.release("{Alias: live, Functions: held}").await;
+    let rollback = backend.run(backend.order_plan(Plan::restore(bad.id))).await;
+    assert_ends(&rollback, Released, &["held:live to version 1"]);
 }
 
 async fn invoke(backend: &Backend) {

@@ -2,7 +2,7 @@
 //!
 //! Lambda picks a version at random for each call, so whatever hits both versions cancels out. Each signal bets that a
 //! new version is worse, with bets that a healthy one cannot be expected to lose. The judge says `Worse` once its stake
-//! has grown twentyfold. docs/analysis.md has the method and its limits.
+//! has grown twentyfold. docs/contributing/judge.md has the method and its limits.
 //!
 //! # Using it
 //!

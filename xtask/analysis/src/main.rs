@@ -1,4 +1,4 @@
-//! Measures the canary judge on simulated and recorded traffic, and prints the tables of docs/analysis.md.
+//! Measures the canary judge on simulated and recorded traffic, and prints the tables of docs/contributing/judge.md.
 
 mod auto;
 mod baselines;

@@ -9,7 +9,7 @@ use operations::{Aws, Function};
 use super::{facts, metrics, trial};
 
 const SILENT_FAILURES: &str =
-    "is seen only if it logs an exception: docs/analysis.md has a wrapper that does.";
+    "is seen only if it logs an exception: docs/logs.md has a wrapper that does.";
 
 /// Refuses, before anything is written, a release whose metrics or logs the worker or a spoke role may not read.
 pub(crate) async fn check_readable(aws: &Aws, target: &Target) -> Result<(), Failure> {

@@ -262,3 +262,28 @@ fn a_version_whose_calls_vanish_is_undone() {
         assert_ends(&release, RolledBack, &["version 2 reported 0 calls"]);
     });
 }
+
+#[test]
+fn calls_that_lambda_holds_back_for_a_warm_up_are_not_lost() {
+    for (is_provisioned, ending) in [(true, Released), (false, RolledBack)] {
+        simulate(async |backend| {
+            shop(&backend);
+            if is_provisioned {
+                backend.world().function("orders").provision("live", 2);
+                backend.world().function("orders").warm_up = seconds(300);
+            }
+            let warm_at = tokio::time::Instant::now() + seconds(START + 300);
+            backend.send_traffic(300, move |_, version| {
+                let is_held_back = version == "2" && tokio::time::Instant::now() < warm_at;
+                Behaviour {
+                    failure: simulator::aws::Outcome::Refused,
+                    ..Behaviour::failing(f64::from(is_held_back))
+                }
+            });
+            sleep(seconds(START)).await;
+            let manifest =
+                "Alias: live\nFunctions: orders\nSteps: {Weight: 10, Wait: 8m}\nAnalysis: true";
+            assert_ends(&backend.release(manifest).await, ending, &[]);
+        });
+    }
+}

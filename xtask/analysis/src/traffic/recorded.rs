@@ -1,4 +1,4 @@
-//! Real traffic, from a folder that is not part of the project. docs/analysis.md describes its two files.
+//! Real traffic, from a folder that is not part of the project. docs/contributing/judge.md describes its two files.
 
 use std::path::Path;
 

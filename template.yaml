@@ -264,7 +264,7 @@ Resources:
         detail-type: [Release State Change]
         detail:
           Backend: [!Ref AWS::StackName]
-          State: [AwaitingApproval, Held, RolledBack, Stuck, Failed]
+          State: [AwaitingApproval, Held, Suspect, RolledBack, Stuck, Failed]
       Targets:
         - Id: topic
           Arn: !If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]

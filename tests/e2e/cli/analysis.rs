@@ -13,13 +13,11 @@ async fn a_bad_canary_is_caught_with_no_alarm_and_its_verdict_can_be_replayed() 
     let file = manifest(
         &bed,
         &[&orders],
-        "Steps: {Weight: 50, Wait: 10m}\nAnalysis: true",
+        "Steps: {Weight: 50, Wait: 10m}\nAnalysis: {Logs: false}",
     );
-    assert_exit(
-        &run(&bed, &["plan", &file]).await,
-        0,
-        "It is too few to rely on",
-    );
+    let planned = run(&bed, &["plan", &file]).await;
+    assert_exit(&planned, 0, "It is too few to rely on");
+    assert_exit(&planned, 0, "Logs are not read.");
 
     let applying = bed.cli(&["apply", &file]).spawn();
     applying.wait_for("Waiting 10m").await;

@@ -136,6 +136,8 @@ fn prediction_json(prediction: &judge::Prediction) -> Value {
             "CatchesErrorRate": reach.error_rate,
             "CatchesSlowdown": reach.slowdown,
             "AutoWeights": reach.forecast.as_ref().map(|forecast| forecast.steps()),
+            "LooksAt": reach.looks_at,
+            "BlindSpots": reach.blind_spots,
             "SuggestedWeight": reach.suggested_weight,
             "SuggestedWaitSeconds": reach.suggested_wait.map(|wait| wait.as_secs()),
         })
@@ -144,6 +146,7 @@ fn prediction_json(prediction: &judge::Prediction) -> Value {
         "Functions": Value::from_iter(functions),
         "AutoMinutes": prediction.auto_minutes(),
         "Dollars": prediction.dollars,
+        "WatchDollars": prediction.watch_dollars,
         "MostDollars": prediction.most_dollars,
     })
 }

@@ -40,49 +40,48 @@ pub(super) async fn prune(
     keep: u32,
     changes: &[PreviewedChange],
 ) -> Result<Vec<u64>, Halt> {
-    let alias = &changes[0].change.alias;
-    let records = journal
-        .list(&keys::aliases(&alias.place, &alias.function))
-        .await?;
-    let mut left: Vec<&Routing> = records
-        .iter()
-        .filter_map(|record| record.left.as_ref())
-        .collect();
-    // An alias that moves forgets what it left before. What it leaves now is still in use, so needs no sparing here.
-    for PreviewedChange { change, .. } in changes
-        .iter()
-        .filter(|previewed| previewed.change.moves_traffic())
-    {
-        let forgotten = journal
-            .get(&keys::alias(&change.alias))
-            .await?
-            .and_then(|record| record.left.clone());
-        if let Some(index) = left
-            .iter()
-            .position(|routing| Some(*routing) == forgotten.as_ref())
-        {
-            left.swap_remove(index);
-        }
-    }
-    let spared = left
-        .into_iter()
-        .chain(
-            changes
-                .iter()
-                .filter_map(|previewed| previewed.change.after()),
-        )
-        .flat_map(Routing::versions)
-        .chain(records.iter().flat_map(|record| record.held_versions()));
-    let spared: BTreeSet<u64> = spared.filter_map(|version| version.parse().ok()).collect();
-    let unpublished = usize::from(changes.iter().any(|previewed| previewed.effects.publishes));
+    let spared = spared_versions(journal, changes).await?;
+    let publishes = changes.iter().any(|previewed| previewed.effects.publishes);
+    // The version that is still to be published will be one of those kept.
+    let keep = (keep as usize).saturating_sub(usize::from(publishes));
     let mut pruned = Vec::new();
-    for version in function
-        .old_versions((keep as usize).saturating_sub(unpublished), &spared)
-        .await?
-    {
+    for version in function.old_versions(keep, &spared).await? {
         if !function.is_referenced(version).await? {
             pruned.push(version);
         }
     }
     Ok(pruned)
+}
+
+/// The versions that the journal will want kept.
+async fn spared_versions(
+    journal: &Journal,
+    changes: &[PreviewedChange],
+) -> Result<BTreeSet<u64>, Halt> {
+    let alias = &changes[0].change.alias;
+    let changes = || changes.iter().map(|previewed| &previewed.change);
+    let mut versions = Vec::new();
+    let aliases = keys::aliases(&alias.place, &alias.function);
+    let records = journal.list(&aliases).await?;
+    for record in &records {
+        versions.extend(record.held_versions());
+        // An alias that moves forgets what it left before. What it leaves now is still in use, so needs no sparing here.
+        let name = keys::alias_name(record);
+        let moves = changes().any(|change| change.alias.name == name && change.moves_traffic());
+        if !moves {
+            versions.extend(record.left.iter().flat_map(Routing::versions));
+        }
+    }
+    for change in changes() {
+        versions.extend(change.after().into_iter().flat_map(Routing::versions));
+    }
+    let numbers = versions.iter().filter_map(|version| version.parse().ok());
+    let mut spared: BTreeSet<u64> = numbers.collect();
+    let claimable = keys::versions(&alias.place, &alias.function);
+    for record in journal.list(&claimable).await? {
+        if !record.claims.is_empty() {
+            spared.extend(keys::version_number(&record));
+        }
+    }
+    Ok(spared)
 }

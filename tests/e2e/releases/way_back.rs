@@ -84,9 +84,10 @@ async fn the_rollback_of_a_stuck_release_frees_what_it_can_and_names_what_was_mo
     denied.lift();
     shop[1].set_alias("live", Alias::on("2")).await;
 
+    // The version that the release brought still serves there, so this is no success.
     says(
         &bed.cli(&["rollback", &id]).run().await,
-        0,
+        1,
         &shop[1],
         "is on version 2, as someone else left it",
     );

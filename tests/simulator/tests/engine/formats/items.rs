@@ -180,7 +180,9 @@ async fn reopen(backend: &Backend, item: &Value) -> Option<String> {
         }
         ("index", "release") if id == "open" => reader.small(keys::open(sk[1])).await,
         ("index", "release") => reader.small(keys::by_id(sk[sk.len() - 1])).await,
-        ("index", "listing") => reader.small(keys::listing_pass()).await,
+        ("index", "lists") => reader.small(keys::listing_pass()).await,
+        // Only the bookmark of a pass that listed less than today's does, and so must not count for it.
+        ("index", "listing") => return None,
         ("index", "expiry") => reader.small(keys::expiry_pass()).await,
         ("release", "watch") => {
             // A trial is stored compressed, so there is no text to compare.

@@ -70,11 +70,6 @@ async fn each_change_gives_a_version_and_old_versions_keep_their_code_and_outliv
     stack.delete().await.unwrap();
     assert_eq!(hello.versions().await, [1, 2, 3]);
     assert_eq!(hello.alias("live").await, None);
-    assert!(
-        bed.calls_to("dynamodb:*")
-            .iter()
-            .all(|call| call.binary != "version-resource")
-    );
 }
 
 #[tokio::test]

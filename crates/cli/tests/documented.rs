@@ -7,7 +7,8 @@ use std::process::{Command, Output};
 const PROGRAM: &str = "lambda-release";
 const WRONG_USAGE: Option<i32> = Some(2);
 /// What the manual writes in place of a value that has a form of its own.
-const PLACEHOLDERS: [(&str, &str); 4] = [
+const PLACEHOLDERS: [(&str, &str); 5] = [
+    ("FUNCTION[:ALIAS]", "orders:live"),
     ("SHELL", "bash"),
     ("TIME", "1h"),
     ("DURATION", "1h"),

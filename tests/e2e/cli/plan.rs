@@ -272,13 +272,14 @@ async fn plan_sees_a_new_description_and_a_change_of_provisioned_concurrency() {
         &[&orders],
         "ProvisionedConcurrencyConfig: {ProvisionedConcurrentExecutions: 2}",
     );
+    // The new version equals the live one, so the alias stays.
     assert_exit(
         &run(&bed, &["plan", &file]).await,
         0,
-        "publishes; sets provisioned concurrency to 2",
+        "publishes; stays; sets provisioned concurrency to 2",
     );
     assert_eq!(
         plan_and_apply(&bed, &file, &[&orders]).await[0]["To"]["Version"],
-        "3"
+        "2"
     );
 }

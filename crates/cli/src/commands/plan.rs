@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use model::{AliasChange, Traffic};
+use model::{AliasChange, Choice, Destination, Traffic};
 use rollout::operator::Operator;
 use rollout::{Bypass, Preview, PreviewedChange};
 use serde_json::{Value, json};
@@ -193,7 +193,7 @@ fn setting_notes(change: &AliasChange) -> Vec<String> {
     let mut notes = Vec::new();
     let settings = &change.settings;
     let found = change.tracked.before.as_ref();
-    if settings.create_only && found.is_some() {
+    if change.choice == Choice::Made(Destination::Keep) {
         return notes;
     }
     if let Some(wanted) = settings.provisioned_concurrency

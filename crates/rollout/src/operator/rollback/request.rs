@@ -1,6 +1,6 @@
 //! What a person asks of `rollback`, and what comes of it.
 
-use model::{AliasChange, Ending, Plan, Purpose, Release, Routing};
+use model::{AliasChange, Plan, Purpose, Release, Routing};
 
 use super::preview::Foreseen;
 use crate::operator::{ReleaseRecord, Which};
@@ -60,11 +60,6 @@ impl Rollback {
             return false;
         };
         let is_named = self.rejects(change);
-        // Mending a stuck release accepts another's change, unless the person named that function.
-        let ending = self.undone.as_ref().and_then(|undone| undone.ending);
-        if ending == Some(Ending::Stuck) && !is_named {
-            return false;
-        }
         let Some(to) = to else {
             // An alias that the release created stays, which is a failure only if the person meant that one.
             return is_named;

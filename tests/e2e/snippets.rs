@@ -47,7 +47,7 @@ fn problems(snippets: &[Snippet]) -> Vec<String> {
         let checked = match fence.split_once(' ').unwrap_or((fence, "")) {
             ("sh" | "text" | "mermaid" | "python" | "js" | "rust", "") => Ok(()),
             // tests/e2e/integrations finds these in the examples that it deploys.
-            ("ts" | "hcl", "") | ("yaml", "serverless") => Ok(()),
+            ("ts", "") | ("hcl", "" | "early") | ("yaml", "serverless") => Ok(()),
             ("yaml" | "json", kind @ ("template" | "resources")) => {
                 let path = folder.path().join(place.replace(['/', ':'], "-"));
                 let nested = || format!("Resources:\n  {}", text.replace('\n', "\n  "));

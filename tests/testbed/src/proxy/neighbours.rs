@@ -55,8 +55,9 @@ impl Proxy {
         if !described.contains("<StackStatus>UPDATE_IN_PROGRESS") {
             return answer;
         }
-        let request = String::from_utf8_lossy(&call.bytes);
-        let request = request.replace("DescribeStacks", "ListChangeSets");
+        // The emulator lists change sets by the stack's name only.
+        let name = elements(&described, "StackName")[0];
+        let request = format!("Action=ListChangeSets&Version=2010-05-15&StackName={name}");
         let listed = self.forward_with(call, request.into()).await.body;
         let listed = String::from_utf8_lossy(&listed);
         for summary in elements(&listed, "member") {

@@ -6,8 +6,7 @@ use simulator::aws::World;
 use super::run::Run;
 use super::verdict::{Verdict, ensure};
 
-/// The old version, the new one, and the old one again.
-const CALLS: [&str; 3] = ["3", "4", "3"];
+const OLD_VERSION: &str = "3";
 
 impl Run {
     /// The scenarios give `billing` two samples, for the paths `/a` and `/b`.
@@ -15,6 +14,8 @@ impl Run {
         if !self.scenario.manifest.concat().contains("Samples") {
             return Ok(());
         }
+        // Before the release reads an alias, someone may have moved it to another version, or deleted it.
+        let is_meddled_with = self.script.foreign.is_some();
         for alias in &self.aliases {
             let place = &alias.name.0;
             let has_moved = world.alias_writes.iter().any(|write| write.place == *place);
@@ -26,8 +27,14 @@ impl Run {
                     .filter(|run| run.place == *place && run.payload["path"] == path)
                     .map(|run| run.version.as_str())
                     .collect();
+                let old = match versions.first() {
+                    Some(&first) if is_meddled_with => first,
+                    _ => OLD_VERSION,
+                };
+                let calls = [old, self.new_version(), old];
+                let is_excused = !is_due || (is_meddled_with && versions.is_empty());
                 ensure!(
-                    versions == CALLS || (CALLS.starts_with(&versions) && !is_due),
+                    versions == calls || (calls.starts_with(&versions) && is_excused),
                     "the sample {path} went to versions {versions:?} in {place}"
                 );
             }

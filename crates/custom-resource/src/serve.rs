@@ -58,7 +58,7 @@ pub async fn serve<P: Provider>(
         let answered = answer(&provider, &sender, event, clock.now(), time_left).await;
         answered.map_err(|error| error.to_string())
     };
-    lambda_runtime::run(service_fn(|delivery| on_event(delivery))).await
+    lambda_runtime::run(service_fn(on_event)).await
 }
 
 /// Handles one event, sends the reply and returns it.

@@ -155,7 +155,7 @@ fn a_body_is_compared_unpacked_and_in_place_of_its_length() {
     };
     let streamed =
         |body: &[u8]| format!("{{}}\0\0\0\0\0\0\0\0{}", body.escape_ascii()).replace('\\', "");
-    let forms: [&dyn Fn(&[u8]) -> String; 3] = [&encoded, &compressed, &streamed];
+    let forms = [encoded, compressed, streamed];
     for pack in forms {
         let old = pack(br#"{"total": 9}"#);
         let new = pack(br#"{"total": 10}"#);

@@ -229,12 +229,14 @@ async fn ask(backend: &Backend, scenario: &Scenario, names: &[Name]) -> (Vec<Ali
     let alias = |name: &Name| {
         let old = state(&mut backend.world(), name);
         let new = (Some(Routing::to(version)), scenario.provisions.or(old.1));
-        // A Delete takes away only the aliases that the resource made.
-        let old = if request == Request::Delete && old.0.is_some() {
-            new.clone()
-        } else {
-            old
+        let stays = match request {
+            // A Delete takes away only the aliases that the resource made.
+            Request::Delete => old.0.is_some(),
+            // A person's rollback leaves those that the release made.
+            Request::Rollback => old.0.is_none(),
+            _ => false,
         };
+        let old = if stays { new.clone() } else { old };
         Alias {
             name: name.clone(),
             old,

@@ -141,6 +141,9 @@ fn ignore_covers_what_lies_below_and_takes_a_star() {
     assert_eq!(left(&["/bod", "/body/item"]).len(), 3);
 }
 
+/// Turns a body into a whole answer.
+type Pack<'a> = &'a dyn Fn(&[u8]) -> String;
+
 #[test]
 fn a_body_is_compared_unpacked_and_in_place_of_its_length() {
     let encoded = |body: &[u8]| {
@@ -155,7 +158,7 @@ fn a_body_is_compared_unpacked_and_in_place_of_its_length() {
     };
     let streamed =
         |body: &[u8]| format!("{{}}\0\0\0\0\0\0\0\0{}", body.escape_ascii()).replace('\\', "");
-    let forms = [encoded, compressed, streamed];
+    let forms: [Pack; 3] = [&encoded, &compressed, &streamed];
     for pack in forms {
         let old = pack(br#"{"total": 9}"#);
         let new = pack(br#"{"total": 10}"#);

@@ -43,7 +43,12 @@ pub struct InvalidManifest {
 
 impl ManifestFile {
     pub fn read(path: &Path, variables: &[(String, String)]) -> Result<Self> {
-        let Input { name, bytes } = Input::read(path, limits::TEXT_BYTES)?;
+        Self::of(Input::read(path, limits::TEXT_BYTES)?, path, variables)
+    }
+
+    /// `input` was read from `path`.
+    pub fn of(input: Input, path: &Path, variables: &[(String, String)]) -> Result<Self> {
+        let Input { name, bytes } = input;
         let text = Document::decode(&bytes)
             .map_err(|error| InvalidManifest::new(&name, "", error))?
             .into_owned();
@@ -105,7 +110,7 @@ impl Input {
 }
 
 impl InvalidManifest {
-    fn new(file: &str, text: &str, error: manifest::Error) -> Self {
+    pub fn new(file: &str, text: &str, error: manifest::Error) -> Self {
         let mut quoted = None;
         if let Some((number, _)) = error.location()
             && let Some(line) = text.lines().nth(number.saturating_sub(1))

@@ -18,6 +18,7 @@ mod preview;
 mod queue;
 mod samples;
 mod signals;
+mod template;
 mod traffic;
 mod uploads;
 mod view;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use manifest::Code;
 use model::{AliasChange, AliasId, AliasSettings, FunctionEntry, Manifest};
 use rollout::operator::{FunctionId, Operator, Unsettled};
-use rollout::{Preview, PreviewedChange};
+use rollout::{Detail, Preview, PreviewedChange};
 use shipping::{Shipment, Sources, Stage};
 
 use crate::file::ManifestFile;
@@ -70,6 +70,7 @@ pub async fn look<'a>(
     file: &ManifestFile,
     sources: &'a Sources,
     operator: &Operator,
+    detail: Detail,
 ) -> Result<Look<'a>> {
     let mut shipment = Shipment::prepare(operator.aws(), &file.manifest, sources).await?;
     let pinned = shipment.pin(&file.manifest);
@@ -78,6 +79,7 @@ pub async fn look<'a>(
         operator.releases(),
         &pinned,
         &shipment.hashes(),
+        detail,
     )
     .await?;
     // Both find a function that is missing.
@@ -161,7 +163,7 @@ pub fn code_sources(shipment: &Shipment, operator: &Operator) -> Vec<Source> {
     sources
 }
 
-fn uploads_to(shipment: &Shipment, alias: &AliasId, operator: &Operator) -> bool {
+pub fn uploads_to(shipment: &Shipment, alias: &AliasId, operator: &Operator) -> bool {
     let arn = function_arn(alias, operator);
     shipment
         .uploads()

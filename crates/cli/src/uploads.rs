@@ -9,7 +9,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
 use serde_json::{Value, json};
 use shipping::{Package, Shipment, Stage};
-use text::printable;
+use text::{counted, printable};
 
 use crate::output::note;
 
@@ -101,6 +101,33 @@ pub fn planned(shipment: &Shipment) -> String {
             package.function,
             described(package)
         ));
+    }
+    lines.join("\n")
+}
+
+/// The files of each source whose contents are known, by the source as it is written.
+pub fn files<'a>(shipment: &'a Shipment) -> BTreeMap<String, Vec<&'a str>> {
+    let mut files = BTreeMap::new();
+    for package in &shipment.packages {
+        if let Some(contents) = package.contents() {
+            let source = files.entry(package.code.to_string());
+            source.or_insert_with(|| contents.files().collect());
+        }
+    }
+    files
+}
+
+/// For `plan --files`.
+pub fn listed(shipment: &Shipment) -> String {
+    let mut lines = Vec::new();
+    for (source, names) in files(shipment) {
+        let count = counted(names.len(), "file", "files");
+        lines.push(format!("{source} holds {count}:"));
+        lines.extend(
+            names
+                .iter()
+                .map(|name| format!("  {}", text::one_line(name))),
+        );
     }
     lines.join("\n")
 }

@@ -380,3 +380,21 @@ fn judge_gives_a_verdict_for_each_line_and_names_the_line_that_it_cannot_read() 
         refused.stderr
     );
 }
+
+#[test]
+fn check_and_macro_give_the_line_of_a_mistake_in_a_template() {
+    let sound = "Resources:\n  Release:\n    Type: Custom::LambdaRelease\n    Properties:\n      Alias: !Ref Stage\n      \
+                 Functions: orders\n      Strategy: AllAtOnce\n";
+    let checked = on_text(sound, &["check", "-"]);
+    assert!(
+        checked.stdout.contains("has 1 resource"),
+        "{}",
+        checked.stderr
+    );
+    for command in ["check", "macro"] {
+        let refused = on_text(&sound.replace("Strategy", "Stratgey"), &[command, "-"]);
+        let words = ":7:7: Release: unknown key \"Stratgey\"; did you mean Strategy?";
+        assert!(refused.stderr.contains(words), "{}", refused.stderr);
+        assert_eq!(refused.stdout, "");
+    }
+}

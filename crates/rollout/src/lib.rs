@@ -54,7 +54,7 @@ pub use invocation::{SingleCall, cancel_invocation, running_call};
 pub use journal::FORMAT;
 pub use listing::Listing;
 pub use locks::spared_versions;
-pub use preview::{Bypass, Effects, Preview, PreviewedChange, preview};
+pub use preview::{Bypass, Detail, Effects, Preview, PreviewedChange, preview};
 pub use releases::Releases;
 pub use responder::Responder;
 pub use start::{StartRequest, random_id, release_id};

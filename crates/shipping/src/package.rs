@@ -105,7 +105,7 @@ impl Package {
                 && sources.bucket.is_none()
             {
                 bail!(
-                    "{}: {reason}. Copy the zip to S3, and write Code: s3://BUCKET/KEY",
+                    "{}: {reason}. Pass --bucket NAME to go through S3",
                     refusal()
                 );
             }

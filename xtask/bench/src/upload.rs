@@ -1,4 +1,4 @@
-//! The command line's peak memory while it uploads the largest zips that Lambda takes.
+//! The command line's peak memory while it uploads the largest zips that Lambda takes, and its calls for many small ones.
 
 use std::collections::HashMap;
 use std::fs;
@@ -6,7 +6,7 @@ use std::io::{Cursor, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use axum::body::{Body, Bytes, to_bytes};
@@ -22,18 +22,32 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::endpoint::{Endpoint, Latency, stack_id};
-use crate::report::{Report, megabytes, table};
+use crate::report::{Report, megabytes, seconds, table};
 use crate::runtime::peak_memory;
 use crate::tls::Authority;
 
 const FOLDER: &str = "target/bench/upload";
 const ZIP_BYTES: usize = 50 << 20;
 const MOST_MEMORY: u64 = 250 << 20;
+const MANY: usize = 300;
+const MOST_CALLS: usize = 16 * MANY;
 const CALLER: &str = "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>arn:aws:iam::123456789012:user/bench</Arn>\
                       </GetCallerIdentityResult></GetCallerIdentityResponse>";
 
-/// The hash of what each function was sent, by its path in Lambda's API.
-type Received = Arc<Mutex<HashMap<String, String>>>;
+#[derive(Default)]
+struct Seen {
+    /// The hash of what each function was sent, by its path in Lambda's API.
+    hashes: HashMap<String, String>,
+    calls: usize,
+}
+
+type Received = Arc<Mutex<Seen>>;
+
+struct Applied {
+    peak_memory: u64,
+    calls: usize,
+    time: Duration,
+}
 
 pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     eprintln!("Uploading zips of 50 MB");
@@ -41,11 +55,20 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     let mut rows = Vec::new();
     let mut most = 0;
     for functions in [1, 3] {
-        let peak = apply(authority, functions).await?;
+        let peak = apply(authority, functions, ZIP_BYTES).await?.peak_memory;
         rows.push([functions.to_string(), megabytes(peak)]);
         most = most.max(peak);
     }
+    eprintln!("Uploading {MANY} small zips");
+    let Applied { calls, time, .. } = apply(authority, MANY, 1000).await?;
     fs::remove_dir_all(FOLDER)?;
+    report.goal(
+        "Uploading to 300 functions",
+        "at most 16 calls for each",
+        format!("{calls} calls"),
+        calls <= MOST_CALLS,
+    );
+    let time = seconds(time);
     report.goal(
         "Uploading zips of 50 MB",
         "at most 250 MB of memory",
@@ -55,12 +78,13 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     let table = table(["Zips of 50 MB", "Peak memory"], rows);
     report.section(
         "Uploading code",
-        format!("`lambda-release apply`, built in the dev profile.\n\n{table}"),
+        format!("`lambda-release apply`, built in the dev profile. With `Code` for {MANY} functions and `KeepVersions`, \
+             it makes {calls} calls and takes {time} until its release has started.\n\n{table}"),
     );
     Ok(())
 }
 
-async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
+async fn apply(authority: &Authority, functions: usize, bytes: usize) -> Result<Applied> {
     let received = Received::default();
     let layer = from_fn_with_state(received.clone(), stand_in);
     let endpoint =
@@ -70,7 +94,7 @@ async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
         let name = format!("f{number}");
         fs::write(
             Path::new(FOLDER).join(format!("{name}.zip")),
-            largest_zip(number)?,
+            zip_of_size(bytes, number as u8)?,
         )?;
         endpoint
             .cloud
@@ -83,7 +107,7 @@ async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
     let manifest = Path::new(FOLDER).join("release.json");
     fs::write(
         &manifest,
-        json!({"Alias": "live", "Functions": entries}).to_string(),
+        json!({"Alias": "live", "Functions": entries, "KeepVersions": 5}).to_string(),
     )?;
 
     let mut command = Command::new(std::env::current_exe()?.with_file_name("lambda-release"));
@@ -94,6 +118,7 @@ async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
             .arg("--detach")
             .stdout(Stdio::null()),
     );
+    let began = Instant::now();
     let mut process = command.spawn()?;
     let mut peak = 0;
     // The figure only rises, and the command still has a release to start after its last upload.
@@ -104,29 +129,35 @@ async fn apply(authority: &Authority, functions: u8) -> Result<u64> {
             None => tokio::time::sleep(Duration::from_millis(2)).await,
         }
     };
-    let uploads = received.lock().expect("no holder panics").len();
+    let seen = received.lock().expect("no holder panics");
+    let uploads = seen.hashes.len();
     ensure!(
-        status.success() && uploads == usize::from(functions),
+        status.success() && uploads == functions,
         "apply ended with {status} after {uploads} uploads"
     );
-    Ok(peak)
+    Ok(Applied {
+        peak_memory: peak,
+        calls: seen.calls,
+        time: began.elapsed(),
+    })
 }
 
-fn largest_zip(filling: u8) -> Result<Vec<u8>> {
+fn zip_of_size(size: usize, filling: u8) -> Result<Vec<u8>> {
     let zip_of = |bytes: usize| {
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
         zip.start_file(
-            "data",
+            "index.py",
             SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
         )?;
         zip.write_all(&vec![filling; bytes])?;
         anyhow::Ok(zip.finish()?.into_inner())
     };
-    zip_of(ZIP_BYTES - zip_of(0)?.len())
+    zip_of(size - zip_of(0)?.len())
 }
 
 /// What the simulator lacks, since the backend never asks for it: the backend's outputs, the caller, and real zips.
 async fn stand_in(State(received): State<Received>, request: Request, simulator: Next) -> Response {
+    received.lock().expect("no holder panics").calls += 1;
     let whole = async |body| to_bytes(body, usize::MAX).await.expect("a whole body");
     let (head, body) = request.into_parts();
     let path = head.uri.path().to_owned();
@@ -145,6 +176,7 @@ async fn stand_in(State(received): State<Received>, request: Request, simulator:
             received
                 .lock()
                 .expect("no holder panics")
+                .hashes
                 .insert(function.to_owned(), BASE64_STANDARD.encode(hash));
         }
         return Response::new(json!({"RevisionId": "uploaded"}).to_string().into());
@@ -153,6 +185,7 @@ async fn stand_in(State(received): State<Received>, request: Request, simulator:
     let Some(hash) = received
         .lock()
         .expect("no holder panics")
+        .hashes
         .get(&path)
         .cloned()
     else {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use model::{Ending, FailureCode, Plan};
 use rollout::operator::Operator;
-use rollout::{Preview, StartRequest};
+use rollout::{Detail, Preview, StartRequest};
 
 use shipping::{Shipment, Sources};
 
@@ -145,7 +145,8 @@ impl Apply<'_> {
         };
         loop {
             let id = queue.wait_for_turn().await?;
-            let look = preview::look(self.file, self.sources, self.operator).await?;
+            let look =
+                preview::look(self.file, self.sources, self.operator, Detail::Checks).await?;
             if let Some(holder) = look.preview.holders.values().next() {
                 queue.wait_for_release(holder).await?;
                 continue;
@@ -164,7 +165,7 @@ impl Apply<'_> {
                 Shipment::prepare(self.operator.aws(), &self.file.manifest, self.sources).await?;
             return Ok(Look::unchecked(shipment));
         }
-        let look = preview::look(self.file, self.sources, self.operator).await?;
+        let look = preview::look(self.file, self.sources, self.operator, Detail::Checks).await?;
         check_no_problems(&look.preview)?;
         Ok(look)
     }

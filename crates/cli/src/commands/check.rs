@@ -2,23 +2,35 @@ use anyhow::Result;
 use clap::Args;
 use manifest::Exclusion;
 use model::{Manifest, Selection, in_words};
+use serde_json::json;
 use text::counted;
 
-use crate::file::ManifestFile;
+use crate::file::{Input, ManifestFile};
 use crate::options::{ManifestPath, examples};
 use crate::output::{Report, note};
+use crate::template;
 use crate::traffic::UNWATCHED;
 
-/// Validate a manifest, without calling AWS
+/// Validate a manifest, or our resources in a template, without calling AWS
 #[derive(Args)]
-#[command(after_help = examples!("check release.yaml", "check release.yaml --var STAGE=staging"))]
+#[command(after_help = examples!("check release.yaml", "check release.yaml --var STAGE=staging", "check template.yaml"))]
 pub struct Options {
     #[command(flatten)]
     manifest: ManifestPath,
 }
 
 pub fn run(options: &Options) -> Result<Report> {
-    let file = ManifestFile::read(&options.manifest.path, &options.manifest.variables)?;
+    let ManifestPath { path, variables } = &options.manifest;
+    let input = Input::read(path, manifest::limits::TEXT_BYTES)?;
+    if let Some(count) = template::check(&input)? {
+        let resources = counted(count, "resource", "resources");
+        let text = format!(
+            "{} has {resources} of lambda-release, with no mistake in the values that are known before deployment.",
+            input.name
+        );
+        return Ok(Report::new(text, json!({"Resources": count})));
+    }
+    let file = ManifestFile::of(input, path, variables)?;
     let traffic = &file.manifest.traffic;
     let waits = !traffic.steps.is_empty() || !traffic.bake.is_zero();
     if waits && !traffic.is_watched() {

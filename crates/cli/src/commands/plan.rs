@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use model::{AliasChange, Choice, Destination, Traffic};
 use rollout::operator::Operator;
-use rollout::{Bypass, Preview, PreviewedChange};
+use rollout::{Bypass, Detail, Preview, PreviewedChange};
 use serde_json::{Value, json};
 use shipping::{Shipment, Sources};
 use text::counted;
@@ -27,6 +27,9 @@ pub struct Options {
     /// Also write a manifest that is pinned to the code and configuration that this plan saw, for apply
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// List the files of each zip, folder or S3 object
+    #[arg(long)]
+    files: bool,
     /// Exit with 5 if an alias would move
     #[arg(long)]
     exit_code: bool,
@@ -37,7 +40,7 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
     let operator = &connect(access).await?;
     let sources = Sources::gather(&file.code, file.folder())?
         .with_bucket(options.large_zips.bucket.as_deref());
-    let look = preview::look(&file, &sources, operator).await?;
+    let look = preview::look(&file, &sources, operator, Detail::Full).await?;
     let Look {
         shipment, preview, ..
     } = &look;
@@ -45,6 +48,9 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
 
     let mut parts = vec![aliases(changes, operator)];
     parts.push(uploads::planned(shipment));
+    if options.files {
+        parts.push(uploads::listed(shipment));
+    }
     parts.push(warnings(preview, shipment, operator).join("\n"));
     if let Some(prediction) = &preview.analysis {
         let prediction = prediction.to_string();
@@ -67,6 +73,9 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
         ));
     }
     let mut report = Report::paragraphs(parts, to_json(preview, shipment));
+    if options.files {
+        report.json["Files"] = json!(uploads::files(shipment));
+    }
     if options.exit_code
         && changes
             .iter()
@@ -231,7 +240,12 @@ fn warnings(preview: &Preview, shipment: &Shipment, operator: &Operator) -> Vec<
     } in &preview.changes
     {
         let function = operator.function_label(&change.alias);
+        let is_uploaded = preview::uploads_to(shipment, &change.alias, operator);
         for bypass in &effects.bypasses {
+            // The shipment has named those that an upload reaches.
+            if is_uploaded && bypass.calls_latest() {
+                continue;
+            }
             warnings.push(format!(
                 "Warning: {function}: {}, bypassing the alias",
                 caller(bypass)

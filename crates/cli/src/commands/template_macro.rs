@@ -37,6 +37,7 @@ pub async fn run(options: &Options, access: &Access) -> Result<Report> {
         (None, Some(path)) => on_disk(path, access)?,
         (None, None) => bail!("give a FILE or --stack"),
     };
+    crate::template::check(&template.input)?;
     let processed = transform::read_template(&template.input.bytes)
         .and_then(|read| {
             transform::process(read, template.parameters, &template.backend, "preview")

@@ -7,6 +7,9 @@ use crate::evidence::{Evidence, Function, Logs};
 use crate::ledger::Settled;
 use crate::signals::index_of;
 
+/// As many as a release can have. The work grows with their number times the longest one's minutes.
+const MOST_FUNCTIONS: usize = 300;
+
 type Checked = Result<(), String>;
 
 fn require(holds: bool, problem: &str) -> Checked {
@@ -19,6 +22,10 @@ fn require(holds: bool, problem: &str) -> Checked {
 
 pub(super) fn check(evidence: &Evidence) -> Checked {
     require(!evidence.functions.is_empty(), "Functions is empty")?;
+    require(
+        evidence.functions.len() <= MOST_FUNCTIONS,
+        &format!("Functions has more than the {MOST_FUNCTIONS} that a release can have"),
+    )?;
     require(
         evidence.share > 0.0 && evidence.share <= 1.0,
         "Share must be above 0 and at most 1",

@@ -160,3 +160,14 @@ fn a_file_whose_settled_has_one_list_of_wealth_keeps_its_totals_and_its_bets() {
     );
     assert_eq!(verdict_with(100.0)["Verdict"], "Worse");
 }
+
+#[test]
+fn more_functions_than_a_release_can_have_are_refused() {
+    let file = |count: usize| {
+        let function = |number| serde_json::json!({"Key": format!("f{number}"), "Minutes": []});
+        serde_json::json!({"Functions": Vec::from_iter((0..count).map(function))}).to_string()
+    };
+    assert!(judge::read(file(300).as_bytes()).is_ok());
+    let refusal = judge::read(file(301).as_bytes()).err().unwrap();
+    assert!(refusal.to_string().contains("more than the 300"));
+}

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use operations::Function;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::PreviewedChange;
 use crate::context::Halt;
@@ -23,6 +22,13 @@ pub enum Bypass {
         principal: String,
         version: String,
     },
+}
+
+impl Bypass {
+    pub fn calls_latest(&self) -> bool {
+        let (Self::EventSource { version, .. } | Self::Permission { version, .. }) = self;
+        version == LATEST
+    }
 }
 
 /// Looks at the bare function, `$LATEST`, and the versions that the aliases are on now.
@@ -53,42 +59,13 @@ pub(super) async fn find(
 }
 
 async fn permissions(function: &Function, qualifier: Option<&str>) -> Result<Vec<Bypass>, Halt> {
-    let Some(policy) = function.policy(qualifier).await? else {
-        return Ok(Vec::new());
-    };
-    let policy: Value = serde_json::from_str(&policy).unwrap_or_default();
-    let arn = match qualifier {
-        Some(version) => format!("{}:{version}", function.arn()),
-        None => function.arn().to_owned(),
-    };
     let mut found = Vec::new();
-    for statement in policy["Statement"].as_array().into_iter().flatten() {
-        if allows_invoking(statement, &arn) {
-            found.push(Bypass::Permission {
-                statement: texts(&statement["Sid"]).concat(),
-                principal: texts(&statement["Principal"]).join(", "),
-                version: qualifier.unwrap_or(LATEST).to_owned(),
-            });
-        }
+    for grant in function.grants(qualifier).await? {
+        found.push(Bypass::Permission {
+            statement: grant.statement,
+            principal: grant.principal,
+            version: qualifier.unwrap_or(LATEST).to_owned(),
+        });
     }
     Ok(found)
-}
-
-fn allows_invoking(statement: &Value, arn: &str) -> bool {
-    let invokes =
-        |action: &str| action == "*" || action == "lambda:*" || action.starts_with("lambda:Invoke");
-    let covers = |resource: &str| resource == arn || resource.ends_with('*');
-    statement["Effect"] == "Allow"
-        && texts(&statement["Action"]).into_iter().any(invokes)
-        && texts(&statement["Resource"]).into_iter().any(covers)
-}
-
-/// IAM lets a string, a list or a map stand in most places.
-fn texts(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(entries) => entries.values().flat_map(texts).collect(),
-        _ => Vec::new(),
-    }
 }

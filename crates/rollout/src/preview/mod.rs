@@ -56,12 +56,21 @@ pub struct Effects {
     pub bypasses: Vec<Bypass>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// What would move, and why the release would be refused.
+    Checks,
+    /// Also what it would prune, and who bypasses its aliases. That takes several calls for each version.
+    Full,
+}
+
 /// `uploads` holds the hash of the code that functions get before the release starts, by their ARNs.
 pub async fn preview(
     aws: &Aws,
     releases: &Releases,
     manifest: &Manifest,
     uploads: &HashMap<String, String>,
+    detail: Detail,
 ) -> Result<Preview, Error> {
     let mut whole = Preview::default();
     let fleet = manifest.fleet.as_ref();
@@ -84,6 +93,7 @@ pub async fn preview(
         releases,
         traffic: &manifest.traffic,
         uploads,
+        detail,
         holders: RefCell::default(),
     };
     let mut parts = stream::iter((0..).zip(targets))
@@ -139,6 +149,7 @@ struct Previewer<'a> {
     releases: &'a Releases,
     traffic: &'a Traffic,
     uploads: &'a HashMap<String, String>,
+    detail: Detail,
     holders: RefCell<BTreeMap<String, Release>>,
 }
 
@@ -242,6 +253,9 @@ impl Previewer<'_> {
                     ..Effects::default()
                 },
             });
+        }
+        if self.detail == Detail::Checks {
+            return Ok(previewed);
         }
         if let Some(keep) = self.traffic.keep_versions {
             previewed[0].effects.prunes =

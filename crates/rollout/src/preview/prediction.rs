@@ -17,8 +17,10 @@ pub(super) async fn publish(chooser: &Chooser<'_>, change: &mut AliasChange) -> 
     if !deployed.is_changing() {
         function.check_deployed(&deployed, change.settings.code_sha256.as_deref())?;
     }
-    let newest = function.versions().await?.last().and_then(Version::number);
-    if let Some(number) = newest {
+    let versions = function.versions().await?;
+    let newest = versions.last().and_then(Version::number);
+    let has_same_code = versions.last().map(Version::code_sha256) == Some(deployed.code_sha256());
+    if has_same_code && let Some(number) = newest {
         // A listing leaves out part of the configuration.
         let newest = function.describe(Some(&number.to_string())).await?;
         // Any update makes a new version. Lambda's times are all in UTC and sort as text.

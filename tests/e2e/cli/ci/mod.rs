@@ -1,6 +1,7 @@
 //! The command line as a CI job uses it: shipping code, pinning a plan, queueing, and being cancelled.
 
 mod failures;
+mod packages;
 mod pinning;
 mod running;
 mod shipping;

@@ -286,6 +286,16 @@ fn a_linked_package_is_refused_if_its_copy_would_miss_a_dependency() {
 }
 
 #[test]
+fn the_link_that_pnpm_deploy_leaves_to_its_workspace_is_no_reason_to_refuse() {
+    let files = plain(&["out/index.js", "workspace/node_modules/inner/index.js"]);
+    let description = r#"{"dependencies": {"inner": "1"}}"#;
+    write(&files, "workspace/app/package.json", description);
+    let hoisted = "out/node_modules/.pnpm/node_modules/app";
+    link(&files, hoisted, "../../../../workspace/app");
+    assert!(names(&files.path().join("out")).contains(&"index.js".to_owned()));
+}
+
+#[test]
 fn links_that_would_multiply_a_folder_without_end_are_refused() {
     let files = plain(&["p30/index.js"]);
     for from in 0..30 {

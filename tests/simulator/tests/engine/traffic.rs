@@ -211,11 +211,12 @@ fn restoring_returns_to_the_recorded_routing_at_once() {
         let mut world = backend.world();
         assert_eq!(
             SHOP.map(|name| live(&mut world, name)),
-            [Some(Routing::to(2).and(4, 0.3)), Some(Routing::to(1)), None]
+            [Routing::to(2).and(4, 0.3), Routing::to(1), Routing::to(2)].map(Some),
+            "the alias that the release created stays"
         );
         assert_eq!(
             (world.alias_writes.len() - writes, world.invocations.len()),
-            (3, 1)
+            (2, 1)
         );
         assert!(world.now() - began < seconds(5));
     });

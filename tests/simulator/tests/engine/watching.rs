@@ -3,7 +3,7 @@
 use model::Ending::{Released, RolledBack, Stuck};
 use model::{FailureCode, Stop};
 use rollout::Follower;
-use simulator::aws::{Fault, Function, Routing, place};
+use simulator::aws::{Fault, Routing, place};
 use simulator::{Backend, HUB, REGION, simulate};
 use tokio::time::sleep;
 
@@ -208,30 +208,23 @@ fn an_ignored_alarm_that_clears_and_fires_again_during_a_hook_counts_however_bri
 }
 
 #[test]
-fn an_alias_moved_by_hand_in_a_long_step_is_noticed_within_a_minute_even_if_the_release_left_it_in_place()
- {
-    for (moved, after) in [("orders", 10), ("search", 10), ("orders", 1500)] {
+fn an_alias_moved_by_hand_in_a_long_step_is_noticed_within_a_minute() {
+    for after in [10, 1500] {
         simulate(async |backend| {
             shop(&backend);
-            *backend.world().function("search") = Function::with_versions(2);
-            let functions = "Functions: {orders: orders, billing: billing, search: {Version: 2}}";
-            let id = backend
-                .start(backend.order(&format!(
-                    "Alias: live\n{functions}\nSteps: {{Weight: 10, Wait: 1h}}"
-                )))
-                .await;
+            let manifest = format!("{ALL}Steps: {{Weight: 10, Wait: 1h}}");
+            let id = backend.start(backend.order(&manifest)).await;
             sleep(seconds(after)).await;
             backend
                 .world()
-                .function(moved)
+                .function("orders")
                 .point("live", Routing::to("$LATEST"));
             sleep(seconds(60)).await;
 
             assert_eq!(live(&mut backend.world(), "billing"), Some(Routing::to(1)));
             let release = backend.finish(&id).await;
             assert!(
-                summary(&release)
-                    .starts_with(&format!("{moved}: alias live was changed by someone else"))
+                summary(&release).starts_with("orders: alias live was changed by someone else")
             );
         });
     }

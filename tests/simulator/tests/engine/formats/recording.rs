@@ -174,7 +174,10 @@ async fn invoke(backend: &Backend) {
     {
         let mut world = backend.world();
         let unit = Unit {
-            accounts: vec![(prod.account.clone(), "ACTIVE")],
+            accounts: vec![
+                (prod.account.clone(), "ACTIVE"),
+                ("444444444444".to_owned(), "ACTIVE"),
+            ],
             units: Vec::new(),
         };
         world.units.insert("ou-ab12-cdef3456".to_owned(), unit);

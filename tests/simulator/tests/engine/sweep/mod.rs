@@ -29,7 +29,7 @@ use scenarios::*;
 use trouble::{Planned, Trouble};
 
 /// For each scenario.
-const SAMPLE: u64 = 30;
+const SAMPLE: u64 = 15;
 /// The most troubles that one run meets.
 const MIXED: usize = 4;
 

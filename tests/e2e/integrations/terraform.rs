@@ -179,6 +179,7 @@ async fn slow_opentofu_mends_a_lost_alias_and_sees_a_function_that_is_given_by_n
         "Orders = aws_lambda_function.orders",
         &format!("Orders = {by_name}"),
     );
+    fs::write(app.join("orders.zip"), "").unwrap();
     let project = Project::init(&bed, &app);
     project.zip();
     let orders = bed.function_named(&bed.name("shop-orders"));
@@ -226,6 +227,7 @@ async fn slow_the_manuals_early_alias_breaks_a_cycle() {
     });
     let recipe = recipe.replace(SOURCE_OF_A_COPY, SOURCE_IN_THE_CHECKOUT);
     fs::write(app.join("users.tf"), recipe + &functions.join("\n")).unwrap();
+    fs::write(app.join("orders.zip"), "").unwrap();
     let project = Project::init(&bed, &app);
     project.zip();
     run(project.apply().arg("-target=module.accounts"));

@@ -1,5 +1,5 @@
 # Copy this to .github/workflows/, and staging.yaml and production.yaml to the root of your repository.
-# docs/ci.md says which roles and variables it needs.
+# README.md, beside it, says which roles and variables it needs.
 name: Release
 
 on:

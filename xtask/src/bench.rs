@@ -6,7 +6,7 @@ use xshell::Shell;
 use crate::cargo::{self, cargo};
 
 /// The parts that run no release binary.
-const SIMULATED: [&str; 5] = ["calls", "doctor", "fleet", "safety", "status"];
+const SIMULATED: [&str; 6] = ["calls", "doctor", "fleet", "rollback", "safety", "status"];
 
 pub fn run(sh: &Shell, arguments: &[String]) -> Result<()> {
     // The canary judge needs neither the SDK nor the Lambda binaries, and takes options of its own.

@@ -233,7 +233,7 @@ impl Strike {
     }
 
     /// Whether it comes between the engine and this alias.
-    fn is_in_way_of(&self, alias: &Name) -> bool {
+    pub fn is_in_way_of(&self, alias: &Name) -> bool {
         let victim = &self.victim;
         match (self.trouble, victim.service()) {
             (Trouble::ForGood(_, Scope::Place), _) => account(victim) == Some(&alias.0.account),
@@ -243,6 +243,14 @@ impl Strike {
             (_, "sts") => account(victim) == Some(&alias.0.account),
             _ => is_about(victim, alias),
         }
+    }
+
+    /// When its service is down, if it is an outage.
+    pub fn outage(&self) -> Option<std::ops::Range<Duration>> {
+        let Trouble::Outage(_, time) = self.trouble else {
+            return None;
+        };
+        Some(self.victim.at..self.victim.at + seconds(time))
     }
 
     /// Whether it may keep this alias from ever going back.

@@ -14,6 +14,9 @@ use crate::support::{locks, summary};
 /// From an alarm or an abort until a healthy alias is back, with a second for the writes.
 const TIME_TO_SAFETY: Duration = Duration::from_secs(21);
 
+/// How long the way back tries an alias whose trouble may pass.
+const RETRIES_LAST: Duration = Duration::from_secs(5 * 60);
+
 /// The promise that was broken.
 pub type Verdict<T = ()> = Result<T, String>;
 
@@ -76,6 +79,22 @@ impl Run {
 
     pub fn met(&self, such: impl Fn(&Strike) -> bool) -> bool {
         self.script.strikes.iter().any(such)
+    }
+
+    /// Whether a fault in its way lasts for good, or outages follow one another until the way back has given up.
+    fn is_sick(&self, alias: &Alias) -> bool {
+        let strikes = self.script.strikes.iter();
+        let first_outage = strikes
+            .filter_map(Strike::outage)
+            .map(|time| time.start)
+            .min();
+        self.met(|strike| {
+            let outlasts_retries = strike
+                .outage()
+                .zip(first_outage)
+                .is_some_and(|(time, first)| time.end >= first + RETRIES_LAST);
+            strike.sickens(&alias.name) || (outlasts_retries && strike.is_in_way_of(&alias.name))
+        })
     }
 
     pub fn foreign(&self, alias: &Alias) -> Option<&Foreign> {
@@ -209,7 +228,7 @@ impl Run {
         let named = problems
             .into_iter()
             .find(|problem| problem.starts_with(&format!("{label} alias")));
-        let is_sick = self.met(|strike| strike.sickens(&alias.name));
+        let is_sick = self.is_sick(alias);
         if let Some(foreign) = self.foreign(alias) {
             ensure!(
                 named.is_none_or(|named| is_sick || tells(named, now)),
@@ -287,7 +306,7 @@ impl Run {
         let is_read = |call: &Call| call.action == "lambda:GetAlias" && is_about(call, &alias.name);
         let unread = !earlier.iter().any(is_read)
             || (self.script.strikes.len() > 1 && !earlier.iter().any(Call::writes_alias));
-        let is_sick = self.met(|strike| strike.sickens(&alias.name));
+        let is_sick = self.is_sick(alias);
         let taken_up = !goes_back && unread && ((landed && *now == alias.new.0) || is_sick);
         // DeleteAlias takes no RevisionId, and a resource's own alias goes with it wherever it points.
         let owns = matches!(
@@ -318,7 +337,7 @@ impl Run {
         else {
             return Ok(());
         };
-        let is_sick = self.met(|strike| strike.sickens(&alias.name));
+        let is_sick = self.is_sick(alias);
         if is_sick
             || self.ending().is_none()
             || self.foreign(alias).is_some()

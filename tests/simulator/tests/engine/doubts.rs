@@ -271,6 +271,7 @@ fn calls_that_lambda_holds_back_for_a_warm_up_are_not_lost() {
             if is_provisioned {
                 backend.world().function("orders").provision("live", 2);
                 backend.world().function("orders").warm_up = seconds(300);
+                backend.world().function("orders").switches.interim_weights = true;
             }
             let warm_at = tokio::time::Instant::now() + seconds(START + 300);
             backend.send_traffic(300, move |_, version| {

@@ -18,7 +18,7 @@ async fn grant(bed: &Testbed, function: &Function, qualifier: Option<&str>, rule
         .add_permission()
         .function_name(function.name())
         .set_qualifier(qualifier.map(From::from))
-        .statement_id(rule)
+        .statement_id(format!("{}{rule}", qualifier.unwrap_or_default()))
         .action("lambda:InvokeFunction")
         .principal("events.amazonaws.com")
         .source_arn(format!("arn:aws:events:us-east-1:{ACCOUNT}:rule/{rule}"))

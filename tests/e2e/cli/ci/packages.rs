@@ -190,3 +190,15 @@ async fn a_function_that_reads_its_code_from_s3_keeps_doing_so() {
     assert_eq!(uploads(&bed)[0].body["S3ObjectStorageMode"], "REFERENCE");
     referenced.assert_fired();
 }
+
+#[tokio::test]
+async fn a_function_that_can_have_no_provisioned_concurrency_is_released() {
+    let bed = with_upload_rights().await;
+    let orders = released(&bed, "orders").await;
+    let file = keyed(&bed, &built(&bed, &orders, "dist", "new"), "");
+    let reads = bed.on("lambda:GetProvisionedConcurrencyConfig").always();
+    let rejected = reads.reject(400, "InvalidParameterValueException");
+    apply(&bed, &file).await;
+    rejected.assert_fired();
+    assert_eq!(answer(&orders, "live").await, "new");
+}

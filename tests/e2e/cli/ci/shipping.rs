@@ -217,6 +217,12 @@ async fn an_image_is_shipped_by_tag_and_promoted_and_pinned_by_digest() {
     );
     assert_eq!(production.alias("live").await, Some(Alias::on("1")));
 
+    let far = format!("{ACCOUNT}.dkr.ecr.ap-south-1.amazonaws.com/orders:ab");
+    let far = json!({"FunctionName": staging.name(), "Code": far});
+    let far = manifest_of(&bed, "far.yaml", &[far], "");
+    let refused = run(&bed, &["plan", &far]).await;
+    assert_exit(&refused, 1, "only from its own Region");
+
     let folder = manifest_of(
         &bed,
         "folder.yaml",

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use axum::body::Bytes;
-use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use aws_sdk_lambda::types::Environment;
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use testbed::{BINARIES, Emulator, repository};
+use testbed::{BINARIES, Emulator, Testbed, repository};
 
 const PROGRAM: &str = "lambda-release";
 /// Names a folder of release builds: `lambda-release`, and each function as `NAME` or `NAME/bootstrap`.
@@ -78,39 +77,6 @@ pub fn package(outside: &Path) -> PathBuf {
     dist
 }
 
-/// An emulator with none of the proxy's corrections but one. It cannot list provisioned concurrency, and without that
-/// list the backend prunes nothing. These runs provision none, so the list is empty.
-async fn emulator_that_can_prune() -> Emulator {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let emulator = Emulator::start(Some(&format!("http://{}", listener.local_addr().unwrap())));
-    let (client, url) = (testbed::loopback_client(), emulator.url().to_owned());
-    let forward = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
-        if uri.path().ends_with("/provisioned-concurrency")
-            && uri.query().is_some_and(|query| query.contains("List=ALL"))
-        {
-            return (
-                StatusCode::OK,
-                HeaderMap::new(),
-                Bytes::from(r#"{"ProvisionedConcurrencyConfigs": []}"#),
-            );
-        }
-        let answer = client
-            .request(method, format!("{url}{uri}"))
-            .headers(headers)
-            .body(body)
-            .send()
-            .await
-            .unwrap();
-        (
-            answer.status(),
-            answer.headers().clone(),
-            answer.bytes().await.unwrap(),
-        )
-    };
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(forward)).into_future());
-    emulator
-}
-
 async fn lambda(emulator: &Emulator) -> aws_sdk_lambda::Client {
     aws_sdk_lambda::Client::new(&emulator.config(testbed::ACCOUNT, testbed::REGION).await)
 }
@@ -137,32 +103,32 @@ async fn assert_orders_released(emulator: &Emulator) {
     assert_eq!(alias.function_version(), Some("1"));
 }
 
-/// Runs `program` alone in an empty folder: `setup`, `init` and `apply`. Returns what runs it again.
-async fn first_release<'a>(
-    emulator: &'a Emulator,
-    program: &Path,
-    from: Option<&Path>,
-) -> impl Fn(&[&str]) -> Command + use<'a> {
+/// The arguments of `setup`. The emulator has no AWS::CloudFormation::Macro.
+fn setup_arguments(from: Option<&Path>) -> Vec<&str> {
+    let mut arguments = vec!["setup", "--parameter", "MacroName="];
+    if let Some(functions) = from {
+        arguments.extend(["--from", functions.to_str().unwrap()]);
+    }
+    arguments
+}
+
+/// Runs `program` alone in an empty folder: `setup`, `init` and `apply`.
+async fn first_release(emulator: &Emulator, program: &Path, from: Option<&Path>) {
     create_orders(emulator).await;
     let folder = tempfile::tempdir().unwrap();
     fs::copy(program, folder.path().join(PROGRAM)).unwrap();
-    let manifest = folder.path().join("release.yaml");
-    let cli = move |arguments: &[&str]| {
+    let cli = |arguments: &[&str]| {
         let mut command = emulator.command(folder.path().join(PROGRAM));
         command.current_dir(folder.path()).args(arguments);
         command
     };
 
     let began = Instant::now();
-    // The emulator has no AWS::CloudFormation::Macro.
-    let mut setup = cli(&["setup", "--parameter", "MacroName="]);
-    if let Some(functions) = from {
-        setup.arg("--from").arg(functions);
-    }
     let (input, mut keyboard) = std::io::pipe().unwrap();
     keyboard.write_all(b"yes\n").unwrap();
-    run(setup.stdin(input));
-    fs::write(manifest, run(&mut cli(&["init", "orders"]))).unwrap();
+    run(cli(&setup_arguments(from)).stdin(input));
+    let manifest = run(&mut cli(&["init", "orders"]));
+    fs::write(folder.path().join("release.yaml"), manifest).unwrap();
     run(&mut cli(&["apply", "release.yaml"]));
     println!(
         "A file of {:.1} MB made its first release in {:.1} s",
@@ -170,13 +136,36 @@ async fn first_release<'a>(
         began.elapsed().as_secs_f64()
     );
     assert_orders_released(emulator).await;
-    cli
+}
+
+/// Packaged functions do not name themselves to the proxy, so it is told to let them call as the account's owner.
+async fn let_functions_call_as_owner(bed: &Testbed) {
+    let owner = bed.owner_config().app_name().unwrap().to_string();
+    for binary in BINARIES {
+        let function = bed.function_named(&bed.backend().function(binary));
+        let environment = function.configuration().await.environment.unwrap();
+        let environment = Environment::builder()
+            .set_variables(environment.variables)
+            .variables("AWS_SDK_UA_APP_ID", &owner)
+            .build();
+        let update = bed.lambda().update_function_configuration();
+        let update = update.function_name(function.name());
+        update.environment(environment).send().await.unwrap();
+    }
 }
 
 async fn first_release_and_selftest(program: &Path, from: Option<&Path>) {
-    let emulator = emulator_that_can_prune().await;
-    let cli = first_release(&emulator, program, from).await;
-    let printed = run(&mut cli(&["selftest", "--yes"]));
+    first_release(&Emulator::start(None), program, from).await;
+
+    // The judge's checks need the proxy, as the emulator neither routes by weight nor has metrics by version.
+    let mut bed = Testbed::start().await;
+    let options = ["--yes", "--backend", &bed.own_backend_name()].map(str::to_owned);
+    let program = program.to_str().unwrap();
+    let mut setup = bed.owner_command(program);
+    run(setup.args(setup_arguments(from)).args(&options));
+    bed.use_own_backend().await;
+    let_functions_call_as_owner(&bed).await;
+    let printed = run(bed.owner_command(program).arg("selftest").args(&options));
     for check in [
         "create",
         "canary",
@@ -184,6 +173,7 @@ async fn first_release_and_selftest(program: &Path, from: Option<&Path>) {
         "failing-hook",
         "stack-rollback",
         "invocation",
+        "judge-logs",
         "clean-up",
     ] {
         let held = |line: &str| line.split_whitespace().take(2).eq([check, "Held"]);
@@ -196,7 +186,7 @@ async fn the_packaged_file_alone_makes_a_first_release_and_says_when_it_is_damag
     let outside = tempfile::tempdir().unwrap();
     let program = package(outside.path()).join(PROGRAM);
     let emulator = Emulator::start(None);
-    let _ = first_release(&emulator, &program, None).await;
+    first_release(&emulator, &program, None).await;
 
     let mut content = fs::read(&program).unwrap();
     let in_a_zip = content.len() - 1500;
@@ -267,7 +257,7 @@ async fn the_package_deploys_outside_the_checkout_and_runs_a_release() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "a whole selftest on an emulator of its own: `cargo xtask test --slow`"]
+#[ignore = "a whole selftest: `cargo xtask test --slow`"]
 async fn slow_the_packaged_file_alone_makes_a_first_release_and_passes_selftest() {
     let outside = tempfile::tempdir().unwrap();
     first_release_and_selftest(&package(outside.path()).join(PROGRAM), None).await;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use serde_json::{Map, Value, json};
-use testbed::{Function, Testbed};
+use testbed::Testbed;
 
 use super::{action, column, lambda_writes, put_json};
 
@@ -356,34 +356,4 @@ async fn a_job_that_is_delivered_again_lists_the_same_version_although_the_code_
     let list = pipeline.output("Versions").await.unwrap();
     assert_eq!(column(&list, "Version"), ["1"]);
     assert_eq!(orders.versions().await, [1]);
-}
-
-#[tokio::test]
-async fn a_continuation_lists_the_code_that_the_first_job_found_or_fails() {
-    let bed = Testbed::start().await;
-    let pipeline = bed.pipeline().await;
-    let pending = bed.function("pending", "return 1").await;
-    let updating = bed.function("updating", "return 1").await;
-    bed.shorten_deadline("version-action", Duration::from_secs(9));
-    let continued = async |function: &Function| {
-        let publish =
-            action(&bed, "version").parameters(json!({"Functions": {"F": function.name()}}));
-        let (first, event) = pipeline.job(&publish, None);
-        bed.invoke("version-action", &event).await;
-        let token = pipeline.result(&first).await.unwrap().continuation_token;
-        assert!(token.is_some());
-        tokio::time::sleep(Duration::from_secs(4)).await;
-        function.set_code("return 2").await;
-        let (second, event) = pipeline.job(&publish, token.as_deref());
-        bed.invoke("version-action", &event).await;
-        pipeline.result(&second).await.unwrap()
-    };
-    pending.publish_slowly(Duration::from_secs(7));
-    assert_eq!(continued(&pending).await.variables["F"], "1");
-    assert_eq!(pending.versions().await, [1]);
-
-    updating.stay_updating(Duration::from_secs(7));
-    let refused = continued(&updating).await;
-    assert!(refused.message.contains("other code"), "{refused:?}");
-    assert!(updating.versions().await.is_empty());
 }

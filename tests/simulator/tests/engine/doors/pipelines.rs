@@ -357,3 +357,35 @@ fn a_download_that_stalls_and_a_result_that_cannot_be_sent_for_minutes_are_tried
         assert!(pipeline.service().calls_refused > 0);
     });
 }
+
+#[test]
+fn version_actions_continuation_lists_the_code_that_its_first_job_found_or_fails() {
+    for is_published in [true, false] {
+        simulate(async |backend| {
+            let pipeline = pipeline(&backend);
+            // Longer than one job waits.
+            if is_published {
+                backend.world().function("orders").pending_for = seconds(700);
+            } else {
+                backend.world().function("orders").updating_until = seconds(700);
+            }
+            let publish = Action::new(Kind::Version, "Functions: orders", &[]);
+            let deploy_between_jobs = async {
+                sleep(seconds(615)).await;
+                backend.world().function("orders").change_code();
+            };
+
+            let (ending, ()) = tokio::join!(pipeline.run(&publish), deploy_between_jobs);
+
+            assert_eq!(pipeline.service().results.len(), 2);
+            let versions = backend.world().function("orders").version_numbers();
+            if is_published {
+                assert_eq!(succeeded(ending).variables["orders"], "2");
+                assert_eq!(versions, [1, 2]);
+            } else {
+                assert_fails(&ending, &["orders", "has the code"]);
+                assert_eq!(versions, [1]);
+            }
+        });
+    }
+}

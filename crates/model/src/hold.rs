@@ -80,6 +80,11 @@ impl HoldRule {
         }
     }
 
+    /// Whether `change` only goes back with another function, which is the one that was rejected.
+    pub fn sweeps_along(&self, change: &AliasChange) -> bool {
+        matches!(self, Self::RejectOne { named, .. } if !change.is_named(named))
+    }
+
     /// `None` if the code that `change` leaves is not to be held.
     pub fn rejection_of(&self, change: &AliasChange) -> Option<Rejection> {
         match self {

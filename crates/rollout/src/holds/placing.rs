@@ -32,7 +32,9 @@ impl HoldEdit {
         let Purpose::Restore { from, to } = &change.purpose else {
             return Self::default();
         };
-        let is_left_in_service = to.is_none() && change.choice == Choice::Made(Destination::Keep);
+        let is_kept = change.choice == Choice::Made(Destination::Keep);
+        let is_back = to.is_some() && change.before() == to.as_ref();
+        let is_left_in_service = is_kept && !is_back;
         if *rule == HoldRule::Leave
             || !context.release.course.is_way_back()
             || change.is_taken_over()

@@ -218,7 +218,7 @@ impl Finder<'_> {
         Ok(())
     }
 
-    /// No way back is refused for a hold. A person's goes on and lifts it, and a stack's leaves the alias.
+    /// No way back is refused for a hold. An alias that a person has aimed at goes on, and any other is left.
     async fn point(
         &self,
         function: &Function,
@@ -237,7 +237,7 @@ impl Finder<'_> {
         };
         let held =
             format!("{to} has the code of version {version}, which was rolled back by {rollback}");
-        if self.context.release.owner.is_some() {
+        if self.context.release.owner.is_some() || self.rule.sweeps_along(change) {
             return self.leave(change, &held);
         }
         change.warning = Some(format!(

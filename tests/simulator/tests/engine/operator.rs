@@ -644,3 +644,21 @@ fn a_rollback_is_no_success_if_it_leaves_what_a_hand_put_there_in_mid_release() 
         assert_on(&backend, "orders", 1);
     });
 }
+
+#[test]
+fn a_neighbour_is_not_taken_back_to_code_that_has_been_rejected() {
+    simulate(async |backend| {
+        shop(&backend);
+        backend.release(PAIR).await;
+        backend.world().function("orders").upload("first");
+        backend.release(ORDERS).await;
+        rollback(&backend, "orders").await.unwrap();
+
+        let said = rollback(&backend, "billing").await.unwrap();
+        assert!(said.contains("orders: alias live was left"), "{said}");
+        assert_on(&backend, "billing", 1);
+        assert_on(&backend, "orders", 2);
+        let again = backend.release(ORDERS).await;
+        assert_ends(&again, Ending::RolledBack, &["its code is held"]);
+    });
+}

@@ -1,6 +1,6 @@
 //! What a person asks of `rollback`, and what comes of it.
 
-use model::{AliasChange, Plan, Purpose, Release, Routing};
+use model::{AliasChange, Choice, Destination, Plan, Purpose, Release, Routing};
 
 use super::preview::Foreseen;
 use crate::operator::{ReleaseRecord, Which};
@@ -64,6 +64,11 @@ impl Rollback {
             // An alias that the release created stays, which is a failure only if the person meant that one.
             return is_named;
         };
+        let is_neighbour = !self.rejected.is_empty() && !is_named;
+        if is_neighbour && change.choice == Choice::Made(Destination::Keep) {
+            // Nobody has rejected it, and a warning says why it was left.
+            return false;
+        }
         let mut brought = from.iter().flatten().flat_map(Routing::versions);
         if brought.any(|version| now.uses(version) && !to.uses(version)) {
             return true;

@@ -117,6 +117,7 @@ impl Announcement<'_> {
         let plain = text::one_line(&message)
             .replace('"', "'")
             .replace('\\', "/")
+            .replace(" -> ", " to ")
             .replace('<', "(")
             .replace('>', ")")
             .replace("](", "] (");

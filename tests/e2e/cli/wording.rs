@@ -110,7 +110,7 @@ async fn what_moves_is_shown_with_its_changes_and_what_stays_is_one_line() {
     };
     let message = eventually("the gate", waits).await["Message"].to_string();
     assert!(
-        message.contains(changes) && !message.contains("a-secret"),
+        message.contains(&changes.replace("->", "to")) && !message.contains("a-secret"),
         "{message}"
     );
     let shown = run(&bed, &["show", last.name()]).await;

@@ -31,7 +31,7 @@ async fn a_search_of_a_missing_log_group_is_refused(scene: &Scene<'_>) -> Result
 async fn in_a_shared_group_a_stream_names_its_function_and_version_and_marks_each_call(
     scene: &Scene<'_>,
 ) -> Result<()> {
-    let function = called_twice(scene).await?;
+    let function = called_twice(scene, 1).await?;
     let starts = events(
         search(scene).filter_pattern(r#"?"START RequestId""#),
         &function,
@@ -57,7 +57,7 @@ async fn in_a_shared_group_a_stream_names_its_function_and_version_and_marks_eac
 async fn a_term_of_a_filter_matches_inside_a_word_and_in_its_own_letter_case(
     scene: &Scene<'_>,
 ) -> Result<()> {
-    let function = called_twice(scene).await?;
+    let function = called_twice(scene, 2).await?;
     let count = async |pattern| -> Result<usize> {
         Ok(events(search(scene).filter_pattern(pattern), &function)
             .await?
@@ -72,15 +72,24 @@ fn search(scene: &Scene) -> Search {
     client.filter_log_events().log_group_name(log_group(scene))
 }
 
-/// The name of a new function, once two calls to its version 1 show in the scratch stack's group.
-async fn called_twice(scene: &Scene<'_>) -> Result<String> {
+/// The name of a new function, once two calls to its `version` show in the scratch stack's group. Each fact takes
+/// another version, as that is all by which the emulator's streams tell simultaneous calls apart.
+async fn called_twice(scene: &Scene<'_>, version: u32) -> Result<String> {
     let logging = LoggingConfig::builder().log_group(log_group(scene)).build();
     let function = scene
         .create(scene.name(), |create| create.logging_config(logging))
         .await?;
     function.publish().await?;
+    for _ in 1..version {
+        function.change_code().await?;
+        function.publish().await?;
+    }
     for _ in 0..2 {
-        function.invoke().qualifier("1").send().await?;
+        function
+            .invoke()
+            .qualifier(version.to_string())
+            .send()
+            .await?;
     }
     let have_arrived = async || {
         let ends = events(

@@ -392,7 +392,7 @@ fn check_and_macro_give_the_line_of_a_mistake_in_a_template() {
         checked.stderr
     );
     for command in ["check", "macro"] {
-        let refused = on_text(&sound.replace("Strategy", "Stratgey"), &[command, "-"]);
+        let refused = on_text(sound.replace("Strategy", "Stratgey"), &[command, "-"]);
         let words = ":7:7: Release: unknown key \"Stratgey\"; did you mean Strategy?";
         assert!(refused.stderr.contains(words), "{}", refused.stderr);
         assert_eq!(refused.stdout, "");

@@ -58,7 +58,7 @@ fn every_example_manifest_is_valid() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/manifests");
     let mut names: Vec<_> = fs::read_dir(&folder)
         .unwrap()
-        .map(|it| it.unwrap().file_name().into_string().unwrap())
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         .collect();
     names.sort();
     let said: String = names
@@ -321,7 +321,7 @@ fn init_prints_a_manifest_that_is_valid_as_it_is_and_with_every_suggestion_taken
         .as_object()
         .unwrap()
         .values()
-        .map(|it| json!([it["FunctionName"], it["Alias"]]));
+        .map(|function| json!([function["FunctionName"], function["Alias"]]));
     assert_eq!(
         Value::from_iter(aliases),
         json!([

@@ -19,13 +19,7 @@ fn failing(old: u64, new: u64) -> Minute {
         errors,
         ..Counts::default()
     };
-    Minute {
-        weight: 0.1,
-        least_weight: 0.1,
-        old: counts(540, old),
-        new: counts(60, new),
-        ..Minute::default()
-    }
+    at_ten_percent(counts(540, old), counts(60, new))
 }
 
 /// The same with no errors, and these calls over each limit.
@@ -37,11 +31,15 @@ fn slow(old: [u64; 3], new: [u64; 3]) -> Minute {
         slow: Some(slow),
         ..Counts::default()
     };
+    at_ten_percent(counts(540, old), counts(60, new))
+}
+
+fn at_ten_percent(old: Counts, new: Counts) -> Minute {
     Minute {
         weight: 0.1,
         least_weight: 0.1,
-        old: counts(540, old),
-        new: counts(60, new),
+        old,
+        new,
         ..Minute::default()
     }
 }

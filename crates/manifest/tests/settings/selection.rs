@@ -61,7 +61,7 @@ fn sources(text: &str) -> Result<Vec<(String, Source)>, Error> {
         });
     Ok(pinned_by(text, &pins)?
         .into_iter()
-        .map(|it| (it.key, it.settings.source))
+        .map(|function| (function.key, function.settings.source))
         .collect())
 }
 
@@ -92,7 +92,7 @@ fn an_entry_overrides_the_defaults() {
     let settings: Vec<_> = resolve(&manifest)
         .unwrap()
         .into_iter()
-        .map(|it| (it.settings.source, it.settings.create_only))
+        .map(|function| (function.settings.source, function.settings.create_only))
         .collect();
     assert_eq!(
         settings,
@@ -277,7 +277,7 @@ fn a_listed_version_counts_only_in_its_own_account_and_region() {
         pinned_by(text, &all)
             .unwrap()
             .into_iter()
-            .map(|it| format!("{} {:?}", it.key, it.settings.source))
+            .map(|function| format!("{} {:?}", function.key, function.settings.source))
             .collect()
     };
     for text in [
@@ -359,7 +359,7 @@ fn an_excluded_key_with_an_entry_need_not_be_in_the_stack() {
         resolve(&manifest)
             .unwrap()
             .into_iter()
-            .map(|it| it.key)
+            .map(|function| function.key)
             .collect::<Vec<_>>(),
         ["Orders", "Billing"]
     );
@@ -375,7 +375,7 @@ fn a_pattern_excludes_every_key_that_it_matches_and_must_match_one() {
         resolve("Job*")
             .unwrap()
             .into_iter()
-            .map(|it| it.key)
+            .map(|function| function.key)
             .collect::<Vec<_>>(),
         ["Api"]
     );

@@ -11,36 +11,28 @@ pub(crate) async fn hold_on(
     candidate: &Version,
     live_code: Option<&str>,
 ) -> operations::Result<Option<Held>> {
+    let mut own = None;
     let mut as_neighbour = None;
+    // Another hold on the same code may be for just this configuration, so any that is exact counts.
+    let mut exact = false;
     for hold in holds {
-        match meet(function, hold, candidate, live_code).await? {
-            Some(held) if held.with.is_some() => as_neighbour = Some(held),
-            Some(held) if held.exact => return Ok(Some(held)),
-            Some(held) => {
-                // Another hold on the same code may be for just this configuration.
-                let exact = holds_exactly(function, holds, candidate).await?;
-                return Ok(Some(Held { exact, ..held }));
-            }
-            None => {}
+        let Some(held) = meet(function, hold, candidate, live_code).await? else {
+            continue;
+        };
+        exact |= held.exact;
+        if held.with.is_some() {
+            as_neighbour = Some(held);
+        } else if own.is_none() {
+            own = Some(held);
+        }
+        if exact && own.is_some() {
+            break;
         }
     }
-    Ok(as_neighbour)
-}
-
-async fn holds_exactly(
-    function: &Function,
-    holds: &[Hold],
-    candidate: &Version,
-) -> operations::Result<bool> {
-    for hold in holds {
-        if meet(function, hold, candidate, None)
-            .await?
-            .is_some_and(|held| held.exact)
-        {
-            return Ok(true);
-        }
+    match own {
+        Some(held) => Ok(Some(Held { exact, ..held })),
+        None => Ok(as_neighbour),
     }
-    Ok(false)
 }
 
 async fn meet(

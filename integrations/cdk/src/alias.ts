@@ -1,4 +1,4 @@
-import { Aspects, type CfnResource, Fn } from "aws-cdk-lib";
+import { Aspects, Fn } from "aws-cdk-lib";
 import type { Metric, MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
 import type { IPrincipal, IRole } from "aws-cdk-lib/aws-iam";
 import {
@@ -9,13 +9,13 @@ import {
   type IScalableFunctionAttribute,
   type IVersion,
   QualifiedFunctionBase,
-  Version,
 } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import type { EarlyAlias } from "./early";
 import type { IReleasedAlias } from "./props";
 import { copyRetrySettings } from "./retries";
 import { AliasScaling } from "./scaling";
+import type { Source } from "./source";
+import { ReleasedVersion } from "./version";
 
 /** An alias that a release creates and moves. Whatever uses its name or ARN waits for that release. */
 export class ReleasedAlias extends QualifiedFunctionBase implements IReleasedAlias {
@@ -33,22 +33,21 @@ export class ReleasedAlias extends QualifiedFunctionBase implements IReleasedAli
     key: string,
     readonly lambda: IFunction,
     readonly aliasName: string,
-    release: CfnResource,
-    early: EarlyAlias,
+    source: Source,
+    version: string,
   ) {
     super(scope, `${key}Alias`);
     // This is the alias's name, by way of the release's Ref. The attribute KEY.AliasArn would give the same order, but
     // only some thirty of those fit in the release's reply.
-    this.qualifier = Fn.select(0, Fn.split("|", `${aliasName}|${early.refOr(release)}`));
+    this.qualifier = Fn.select(0, Fn.split("|", `${aliasName}|${source.value}`));
     this.functionArn = `${lambda.functionArn}:${this.qualifier}`;
     this.functionName = `${lambda.functionName}:${this.qualifier}`;
     this.architecture = lambda.architecture;
     this.grantPrincipal = lambda.grantPrincipal;
     this.role = lambda.role;
-    const version = release.getAtt(`${key}.Version`).toString();
-    this.version = Version.fromVersionAttributes(this, "Version", { lambda, version });
-    // A function URL takes `aliasName`, and waits for the default child.
-    this.node.defaultChild = release;
+    this.version = new ReleasedVersion(this, lambda, version);
+    // A function URL takes `aliasName`, and depends on the default child.
+    this.node.defaultChild = source;
     // The function and the alias can both be given their settings later.
     Aspects.of(this).add({
       visit: (construct) => {

@@ -1,6 +1,6 @@
 // Turns props into the manifest that the backend reads. The backend checks the values, so nothing here repeats that.
 
-import { type Duration, Stack } from "aws-cdk-lib";
+import { type Duration, Fn, Stack } from "aws-cdk-lib";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import type { FunctionDefaults, FunctionSettings, ReleaseProps } from "./props";
@@ -16,6 +16,11 @@ export function entriesOf(props: ReleaseProps): Entries {
 
 export function isFleet(props: ReleaseProps): boolean {
   return [props.accounts, props.waves, props.targets].some((list) => list !== undefined);
+}
+
+export function serviceToken(props: ReleaseProps, type: "Release" | "Alias" | "Version"): string {
+  const backend = props.backend ?? "lambda-release";
+  return Fn.importValue(`${backend}-${type}Token`);
 }
 
 /** All but `Alarms`, which can be added later. */

@@ -1,12 +1,11 @@
-import { Annotations, type CfnResource, Fn, Lazy, Resource } from "aws-cdk-lib";
+import { Annotations, CfnResource, Lazy, Resource } from "aws-cdk-lib";
 import type { IAlarm } from "aws-cdk-lib/aws-cloudwatch";
-import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import { ReleasedAlias } from "./alias";
-import { EarlyAlias, ReleaseResource } from "./early";
-import { type Entries, entriesOf, isFleet, manifestOf } from "./manifest";
+import { type Entries, entriesOf, isFleet, manifestOf, serviceToken } from "./manifest";
+import { aliasOf } from "./member";
+import { Ordering } from "./ordering";
 import type { IReleasedAlias, ReleaseProps } from "./props";
-import { isResource } from "./template";
+import { resourceOf } from "./template";
 import { triggersOf } from "./triggers";
 
 /** Publishes functions and moves their aliases as one unit, whenever one of them changes. */
@@ -27,35 +26,31 @@ export class Release extends Resource {
     }
 
     const watched = this.watched(props, entries);
-    const backend = props.backend ?? "lambda-release";
+    const ordering = Ordering.of(this);
     const warn = (key: string, what: string): void =>
       this.warnOfUnseen(props, `${key} uses ${what}, so a new value of it`);
     const properties = {
-      ServiceToken: Fn.importValue(`${backend}-ReleaseToken`),
+      ServiceToken: serviceToken(props, "Release"),
       ServiceTimeout: props.serviceTimeout?.toSeconds(),
       ...manifestOf(this, props, entries),
       Alarms: Lazy.list({ produce: () => this.alarms }, { omitEmpty: true }),
       Triggers: {
         Own: props.triggers,
-        Functions: Lazy.uncachedAny({ produce: () => triggersOf(this.stack, watched, warn) }),
+        Functions: ordering.defer(() => triggersOf(this.stack, watched, warn)),
       },
     };
     const hooks = [...(props.beforeTraffic ?? []), ...(props.afterTraffic ?? [])];
     const functions = [...entries.values(), ...hooks].flatMap((it) =>
       typeof it.function === "object" ? it.function : [],
     );
-    const resource = new ReleaseResource(this, "Resource", "Custom::LambdaRelease", properties, functions);
+    const resource = new CfnResource(this, "Resource", { type: "Custom::LambdaRelease", properties });
+    ordering.addRelease(resource, functions);
     this.releaseId = resource.getAtt("ReleaseId").toString();
 
-    for (const [key, { function: fn, alias = props.alias, version }] of entries) {
+    for (const [key, entry] of entries) {
+      const { function: fn, alias = props.alias } = entry;
       if (fn && alias && !this.isFleet) {
-        const early = new EarlyAlias(this, `${key}EarlyAlias`, fn, alias, {
-          ServiceToken: Fn.importValue(`${backend}-AliasToken`),
-          FunctionVersion: version,
-          Adopt: props.adopt,
-        });
-        resource.addEarlyAlias(early);
-        this.aliases.set(key, new ReleasedAlias(this, key, fn, alias, resource, early));
+        this.aliases.set(key, aliasOf({ release: this, resource, props, key, entry, fn, alias }));
       }
     }
   }
@@ -122,10 +117,4 @@ export class Release extends Resource {
       );
     }
   }
-}
-
-/** A SingletonFunction is only a handle, and its `permissionsNode` is that of the real function. */
-function resourceOf(fn: IFunction): CfnResource | undefined {
-  const resource = fn.permissionsNode.defaultChild;
-  return isResource(resource, "AWS::Lambda::Function") ? resource : undefined;
 }

@@ -2,12 +2,16 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { CfnElement, CfnResource, Stack } from "aws-cdk-lib";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
 
 export interface Definition {
   readonly Properties?: Record<string, unknown>;
   readonly DependsOn?: string | string[];
   readonly Condition?: string;
 }
+
+/** The part of a template that one element makes. */
+export type Sections = Record<string, Record<string, Definition>>;
 
 /** What a `Ref`, an `Fn::GetAtt` or a variable of an `Fn::Sub` names. */
 export interface Reference {
@@ -25,6 +29,12 @@ export function isResource(element: unknown, ...types: string[]): element is Cfn
   return element !== undefined && CfnResource.isCfnResource(element) && types.includes(element.cfnResourceType);
 }
 
+/** A SingletonFunction is only a handle, and its `permissionsNode` is that of the real function. */
+export function resourceOf(fn: IFunction): CfnResource | undefined {
+  const resource = fn.permissionsNode.defaultChild;
+  return isResource(resource, "AWS::Lambda::Function") ? resource : undefined;
+}
+
 /** Compares resolved values. */
 export function isAmong(known: unknown[], value: unknown): boolean {
   return known.some((candidate) => isDeepStrictEqual(candidate, value));
@@ -33,7 +43,10 @@ export function isAmong(known: unknown[], value: unknown): boolean {
 /** Undefined for what the CDK leaves out of the template, such as an empty policy. */
 export function definitionOf(element: CfnElement): Definition | undefined {
   // No public method includes overrides. The CDK reads a function in this way for `currentVersion`.
-  const sections: Record<string, Record<string, Definition>> = Stack.of(element).resolve(element._toCloudFormation());
+  return definitionIn(Stack.of(element).resolve(element._toCloudFormation()));
+}
+
+export function definitionIn(sections: Sections): Definition | undefined {
   return Object.values(sections).flatMap(Object.values)[0];
 }
 

@@ -17,6 +17,7 @@ const UNVERSIONED = [
   "RuntimeManagementConfig",
   "Tags",
 ];
+const LOOKUP = "AWS::SSM::Parameter::Value";
 const PORTABLE = ["AWS::AccountId", "AWS::Partition", "AWS::Region", "AWS::URLSuffix"];
 
 /** Is told a function's key, and a value of it that the release cannot carry. */
@@ -49,6 +50,11 @@ export function triggersOf(stack: Stack, functions: Map<string, CfnResource>, wa
     for (const id of unseen(properties, elements, source.stack === stack)) {
       warn(key, id);
     }
+    if (source !== fn) {
+      for (const id of unseenWhenNested(versioned(fn), elementsBeside(fn))) {
+        warn(key, id);
+      }
+    }
   }
   return { Hashes: Object.fromEntries(hashes), Values: unique(values) };
 }
@@ -72,6 +78,13 @@ function unseen(properties: object, elements: Map<string, CfnElement>, isSameSta
     }
   }
   return [...found];
+}
+
+/** A nested stack reads Parameter Store by itself, so a new value there leaves its resource in the parent as it was. */
+function unseenWhenNested(properties: object, elements: Map<string, CfnElement>): string[] {
+  const ids = new Set(references(properties).map(({ id }) => id));
+  const isLookup = (it: CfnElement | undefined): boolean => isParameter(it) && it.type.startsWith(LOOKUP);
+  return [...ids].filter((id) => isLookup(elements.get(id))).map((id) => `${id} of its own stack`);
 }
 
 /** The resource of `stack` that changes with this one: itself, or the nested stack that holds it. */

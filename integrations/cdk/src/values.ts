@@ -1,6 +1,6 @@
 // The values in a function's definition that are known only at deployment.
 
-import type { CfnElement } from "aws-cdk-lib";
+import type { CfnElement, CfnParameter } from "aws-cdk-lib";
 import { call, children, definitionOf, ownReferences, references } from "./template";
 
 const SECRET_ATTRIBUTES = ["SecretAccessKey", "ClientSecret"];
@@ -69,7 +69,7 @@ function isSecret(element: CfnElement | undefined, attribute = ""): boolean {
   return SECRET_ATTRIBUTES.includes(attribute);
 }
 
-export function isParameter(element: CfnElement | undefined): element is CfnElement & { noEcho: boolean } {
+export function isParameter(element: CfnElement | undefined): element is CfnParameter {
   return element !== undefined && "noEcho" in element;
 }
 

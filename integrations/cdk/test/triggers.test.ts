@@ -17,6 +17,7 @@ import { AccessKey, User } from "aws-cdk-lib/aws-iam";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import { Bucket } from "aws-cdk-lib/aws-s3";
 import { CfnQueue } from "aws-cdk-lib/aws-sqs";
+import { StringParameter } from "aws-cdk-lib/aws-ssm";
 import { Release } from "lambda-release-cdk";
 import { idOf, type Json, mentions, newFunction, newStack, releaseIn } from "./support";
 
@@ -184,4 +185,15 @@ test("a value that the release cannot carry draws a warning", () => {
     warnings.map(({ entry }) => String(entry.data).split(",")[0]),
     ["Near uses the NoEcho parameter Password", "Far uses Stage of its own stack"],
   );
+});
+
+test("a value that a nested stack reads from Parameter Store draws a warning", () => {
+  const stack = newStack();
+  const nested = new NestedStack(stack, "Nested");
+  const environment = { LIMIT: StringParameter.valueForStringParameter(nested, "/shop/limit") };
+  new Release(stack, "Release", {
+    alias: "live",
+    functions: { Orders: newFunction(nested, "Orders", { environment }) },
+  });
+  Annotations.fromStack(stack).hasWarning("/shop/Release", Match.stringLikeRegexp("Orders uses SsmParameterValue"));
 });

@@ -132,6 +132,9 @@ fn settings(function: &FunctionConfiguration) -> Vec<Setting> {
     let tracing = function.tracing_config().and_then(|tracing| tracing.mode());
     let snap_start = function.snap_start().and_then(|start| start.apply_on());
     let queue = function.dead_letter_config();
+    let accelerator = function
+        .accelerator_config()
+        .map(|accelerator| accelerator.accelerator_memory_size());
     let layers = function.layers().iter().filter_map(|layer| layer.arn());
     let mounts = function.file_system_configs().iter();
     vec![
@@ -159,6 +162,8 @@ fn settings(function: &FunctionConfiguration) -> Vec<Setting> {
         Setting::named("image settings", image(function)),
         Setting::named("durable execution", durability(function)),
         Setting::named("capacity provider", capacity(function)),
+        Setting::named("customer-managed runtime", managed_runtime(function)),
+        Setting::shown("accelerator memory", accelerator),
     ]
 }
 
@@ -221,6 +226,13 @@ fn capacity(function: &FunctionConfiguration) -> Vec<String> {
         text(managed.per_execution_environment_max_concurrency()),
         text(managed.execution_environment_memory_gib_per_v_cpu()),
     ]
+}
+
+fn managed_runtime(function: &FunctionConfiguration) -> Vec<&str> {
+    let Some(runtime) = function.runtime_config() else {
+        return Vec::new();
+    };
+    vec![runtime.runtime_arn(), runtime.runtime_alias()]
 }
 
 fn text(value: Option<impl Display>) -> String {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use manifest::Code;
 use model::{AliasChange, AliasId, AliasSettings, FunctionEntry, Manifest};
+use operations::Foresight;
 use rollout::operator::{FunctionId, Operator, Unsettled};
 use rollout::{Detail, Preview, PreviewedChange};
 use shipping::{Shipment, Sources, Stage};
@@ -78,7 +79,7 @@ pub async fn look<'a>(
         operator.aws(),
         operator.releases(),
         &pinned,
-        &shipment.hashes(),
+        &shipment.foresights(),
         detail,
     )
     .await?;
@@ -90,13 +91,16 @@ pub async fn look<'a>(
         .problems
         .splice(..0, shipment.problems.iter().cloned());
     let is_withholding = withhold(&mut shipment, &mut preview);
-    let mut uploaded = BTreeSet::new();
+    let foresights = shipment.foresights();
+    let mut exposed = BTreeSet::new();
     for previewed in &preview.changes {
-        if uploads_to(&shipment, &previewed.change.alias, operator) {
-            uploaded.insert(FunctionId::of(&previewed.change.alias));
+        let alias = &previewed.change.alias;
+        let foresight = foresights.get(&function_arn(alias, operator));
+        if foresight.is_some_and(Foresight::has_alias_on_latest) {
+            exposed.insert(FunctionId::of(alias));
         }
     }
-    for function in uploaded {
+    for function in exposed {
         preview
             .problems
             .extend(operator.frozen_on_latest(&function).await?);

@@ -45,6 +45,9 @@ pub struct Concurrency {
 impl Function {
     /// `None` if the alias, or the function, does not exist.
     pub async fn alias(&self, name: &str) -> Result<Option<AliasState>> {
+        if let Some(foresight) = &self.foresight {
+            return Ok(foresight.alias(name));
+        }
         let request = self.client.get_alias().function_name(&self.name).name(name);
         let send = || request.clone().send();
         let doing = format!("read alias {name}");

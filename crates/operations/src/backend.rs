@@ -93,6 +93,16 @@ impl Backend {
         )
     }
 
+    /// As [`Self::command`], for one such as `unhold` that takes an alias.
+    pub fn alias_command(&self, verb: &str, alias: &AliasId) -> String {
+        let argument = if alias.place == self.home {
+            format!("{}:{}", alias.function, alias.name)
+        } else {
+            self.alias_arn(alias)
+        };
+        self.command(&format!("{verb} {argument}"))
+    }
+
     pub fn function_arn(&self, place: &Place, name: &str) -> String {
         format!(
             "arn:{}:lambda:{}:{}:function:{name}",

@@ -9,14 +9,25 @@ use crate::error::reason;
 use crate::{Function, Result, Version};
 
 /// The variables that change where, or how, a runtime looks for its handler.
-const SEARCH_PATHS: [&str; 7] = [
+const SEARCH_PATHS: [&str; 5] = [
     "AWS_LAMBDA_EXEC_WRAPPER",
     "CLASSPATH",
-    "JAVA_TOOL_OPTIONS",
-    "NODE_OPTIONS",
     "NODE_PATH",
     "PYTHONPATH",
     "RUBYLIB",
+];
+/// These do so only with one of [`LOADING_OPTIONS`]. Most often they ask for source maps, or tune the compiler.
+const RUNTIME_OPTIONS: [&str; 2] = ["JAVA_TOOL_OPTIONS", "NODE_OPTIONS"];
+const LOADING_OPTIONS: [&str; 9] = [
+    "-r",
+    "--require",
+    "--import",
+    "--loader",
+    "--experimental-loader",
+    "--experimental-strip-types",
+    "--experimental-transform-types",
+    "-javaagent",
+    "-Xbootclasspath",
 ];
 
 /// It has no `Debug`, as anyone who has its link can download the code.
@@ -44,6 +55,7 @@ pub struct DeployedCode {
     pub referenced: Option<ResolvedS3Object>,
     /// Why Lambda gives no link, such as a key that the caller may not use.
     pub withheld: Option<String>,
+    pub(crate) configuration: Version,
 }
 
 /// How Lambda starts a function's code. An image has neither a runtime nor a handler.
@@ -119,6 +131,7 @@ impl Function {
             withheld: location
                 .error
                 .map(|error| reason(error.message().or(error.error_code())).to_owned()),
+            configuration: version,
         })
     }
 }
@@ -130,8 +143,8 @@ impl Version {
         let layers = self.0.layers().iter().filter_map(|layer| layer.arn());
         let environment = self.0.environment();
         let variables = environment.and_then(|environment| environment.variables());
-        let mut names = variables.into_iter().flatten().map(|(name, _)| name);
-        let names_a_path = names.any(|name| SEARCH_PATHS.contains(&name.as_str()));
+        let mut variables = variables.into_iter().flatten();
+        let names_a_path = variables.any(|(name, value)| may_load_code(name, value));
         Launch {
             architecture: architecture
                 .map_or("x86_64", Architecture::as_str)
@@ -142,12 +155,12 @@ impl Version {
             has_search_path: names_a_path || self.hides_environment(),
         }
     }
+}
 
-    /// What `$LATEST` will be once code with this hash has been uploaded.
-    pub(crate) fn after_upload(mut self, sha256: &str) -> Self {
-        self.0.code_sha256 = Some(sha256.to_owned());
-        self.0.state = Some(State::Active);
-        self.0.last_update_status = Some(LastUpdateStatus::Successful);
-        self
+fn may_load_code(variable: &str, value: &str) -> bool {
+    if RUNTIME_OPTIONS.contains(&variable) {
+        let mut words = value.split([' ', '=', ':', '/']);
+        return words.any(|word| LOADING_OPTIONS.contains(&word));
     }
+    SEARCH_PATHS.contains(&variable)
 }

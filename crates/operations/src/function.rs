@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::pacer::{Pacer, Quotas};
 use crate::paging::{Page, pages};
-use crate::{Backend, Error, Result};
+use crate::{Backend, Error, Foresight, Result};
 
 /// Attempts at a call that gets no answer or a server error.
 const ATTEMPTS: u32 = 4;
@@ -49,7 +49,7 @@ pub struct Function {
     label: String,
     tries: Tries,
     /// See [`Self::after_upload`].
-    pub(crate) upload: Option<String>,
+    pub(crate) foresight: Option<Arc<Foresight>>,
     /// Attempts that were sent, and have had no answer that says what became of them.
     unanswered: Arc<AtomicU32>,
 }
@@ -71,7 +71,7 @@ impl Function {
             arn: backend.function_arn(place, name),
             label: backend.label(place, name),
             tries: Tries::Patient,
-            upload: None,
+            foresight: None,
             unanswered: Arc::default(),
         }
     }
@@ -83,10 +83,10 @@ impl Function {
         }
     }
 
-    /// For a preview: a handle that describes `$LATEST` as it will be once code with this hash has been uploaded.
-    pub fn after_upload(self, sha256: Option<&String>) -> Self {
+    /// For a preview: a handle that takes `$LATEST` and the aliases from `foresight`, and not from Lambda.
+    pub fn after_upload(self, foresight: Option<&Foresight>) -> Self {
         Self {
-            upload: sha256.cloned(),
+            foresight: foresight.cloned().map(Arc::new),
             ..self
         }
     }
@@ -120,6 +120,14 @@ impl Function {
     /// Unqualified.
     pub fn arn(&self) -> &str {
         &self.arn
+    }
+
+    /// Makes a control-plane call of the caller's own, once the quota has room for it.
+    pub async fn within_quota<T>(
+        &self,
+        call: impl Future<Output = Result<T, AwsError>>,
+    ) -> Result<T, AwsError> {
+        self.quotas.control.run(call, true).await
     }
 
     /// Makes a call that is safe to repeat, within its quota. `doing` completes "cannot ...".

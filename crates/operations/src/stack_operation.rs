@@ -76,6 +76,10 @@ impl StackProgress {
         Some(newest)
     }
 
+    pub fn touches_a_resource(&self) -> bool {
+        self.0.iter().any(|event| event.resource_type != STACK)
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &ResourceEvent> {
         self.0
             .iter()

@@ -99,12 +99,12 @@ impl Version {
 impl Function {
     /// Reads a version, an alias's main version, or with no qualifier the function as deployed.
     pub async fn describe(&self, qualifier: Option<&str>) -> Result<Version> {
-        let (version, _) = self.get_function(qualifier).await?;
         if qualifier.is_none()
-            && let Some(sha256) = &self.upload
+            && let Some(foresight) = &self.foresight
         {
-            return Ok(version.after_upload(sha256));
+            return Ok(foresight.latest.clone());
         }
+        let (version, _) = self.get_function(qualifier).await?;
         Ok(version)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use model::{FunctionEntry, Traffic};
+use model::{AliasState, FunctionEntry, Traffic};
 use operations::{Function, Mapping};
 use tokio::sync::Mutex;
 
@@ -30,6 +30,7 @@ impl<'a> LatestCallers<'a> {
         &self,
         function: &Function,
         region: &str,
+        aliases: &[(String, AliasState)],
         entries: &[&FunctionEntry],
     ) -> Result<Option<String>> {
         if entries.iter().any(|entry| entry.settings.allow_latest) {
@@ -37,7 +38,7 @@ impl<'a> LatestCallers<'a> {
         }
         let released: Vec<_> = entries.iter().map(|entry| &entry.settings.alias).collect();
         let mut callers = self.mapped_sources(function, region).await?;
-        callers.extend(other_aliases(function, &released).await?);
+        callers.extend(other_aliases(aliases, &released));
         callers.extend(lone_permissions(function, &released).await?);
         if callers.is_empty() {
             return Ok(None);
@@ -82,14 +83,14 @@ impl<'a> LatestCallers<'a> {
 }
 
 /// A released alias that is on `$LATEST` is refused by the release's own checks.
-async fn other_aliases(function: &Function, released: &[&String]) -> Result<Vec<String>> {
+fn other_aliases(aliases: &[(String, AliasState)], released: &[&String]) -> Vec<String> {
     let mut found = Vec::new();
-    for (name, alias) in function.aliases().await? {
-        if alias.routing.version == LATEST && !released.contains(&&name) {
+    for (name, alias) in aliases {
+        if alias.routing.version == LATEST && !released.contains(&name) {
             found.push(format!("the alias {name}"));
         }
     }
-    Ok(found)
+    found
 }
 
 /// A permission with a twin on a released alias is taken for one that was left behind when its caller moved.

@@ -8,7 +8,7 @@ use aws_types::SdkConfig;
 use aws_types::region::Region;
 use manifest::{Code, S3Object};
 use model::{FunctionEntry, FunctionRef};
-use operations::{Aws, DeployedCode, Function, same_hash};
+use operations::{Aws, DeployedCode, Foresight, Function, same_hash};
 use platform::{AwsError, Fault};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
@@ -54,6 +54,8 @@ pub struct Package {
     pub keys: Vec<String>,
     /// What may go wrong, each as a sentence with no full stop.
     pub warnings: Vec<String>,
+    /// `None` if the function had this code already.
+    pub(crate) foresight: Option<Foresight>,
     /// Their own `CodeSha256`.
     wanted: Vec<String>,
     /// The caller's own credentials, in the function's Region.
@@ -100,6 +102,7 @@ impl Package {
         let unchanged = before.failure.is_none() && origin.sha256.as_ref() == Some(&before.sha256);
         let about_code = |warning| format!("{function}: {code}: {warning}");
         let mut warnings: Vec<_> = origin.warnings.iter().map(about_code).collect();
+        let mut foresight = None;
         if !unchanged {
             if let Some(reason) = why_through_s3(&origin, &before)
                 && sources.bucket.is_none()
@@ -109,10 +112,13 @@ impl Package {
                     refusal()
                 );
             }
-            let callers = latest_callers.check(&function, &place.region, entries);
+            let aliases = function.aliases().await?;
+            let callers = latest_callers.check(&function, &place.region, &aliases, entries);
             if let Some(callers) = callers.await? {
                 warnings.push(format!("{function}: {callers}"));
             }
+            let sha256 = origin.sha256.as_deref().unwrap_or_default();
+            foresight = Some(Foresight::new(&before, sha256, aliases));
         }
         let stage = if unchanged {
             Stage::Unchanged
@@ -128,6 +134,7 @@ impl Package {
                 .filter_map(|entry| entry.settings.code_sha256.clone())
                 .collect(),
             warnings,
+            foresight,
             config,
             before,
             origin,
@@ -221,7 +228,9 @@ impl Package {
 
     /// A zip is left out so that it travels only once: Lambda then objects, but only after IAM has agreed.
     pub(crate) async fn dry_run(&self) -> Result<()> {
-        let Err(error) = self.request().dry_run().send(&Progress::default()).await else {
+        let unseen = Progress::default();
+        let trial = self.request().dry_run().send(&unseen);
+        let Err(error) = self.function.within_quota(trial).await else {
             return Ok(());
         };
         let was_complete = self.zip().is_none();
@@ -244,7 +253,8 @@ impl Package {
                 None => self.request(),
             };
             self.stage.set(Stage::Uploading);
-            let answer = request.send(&self.progress).await;
+            let sent = request.send(&self.progress);
+            let answer = self.function.within_quota(sent).await;
             if answer.as_ref().is_err_and(is_final) {
                 memory.close();
             }

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use indexmap::IndexMap;
 
 use model::{FunctionEntry, FunctionRef, Manifest, Source};
-use operations::Aws;
+use operations::{Aws, Foresight};
 use tokio::sync::Semaphore;
 
 use crate::latest::LatestCallers;
@@ -15,7 +15,6 @@ use crate::limits::ZIP_BYTES;
 use crate::package::{Package, Stage};
 use crate::sources::Sources;
 
-/// Well inside Lambda's 15 calls a second.
 const SIDE_BY_SIDE: usize = 8;
 
 pub struct Shipment<'a> {
@@ -63,14 +62,15 @@ impl<'a> Shipment<'a> {
         self.packages.iter().flat_map(|package| &package.warnings)
     }
 
-    /// The hash that each upload would give its function, by the function's ARN. An unknown one is empty.
-    pub fn hashes(&self) -> HashMap<String, String> {
-        let mut hashes = HashMap::new();
-        for package in self.uploads() {
-            let hash = package.sha256().unwrap_or_default();
-            hashes.insert(package.function.arn().to_owned(), hash.to_owned());
+    /// Each function that would get code, as it would be then, by its ARN.
+    pub fn foresights(&self) -> HashMap<String, Foresight> {
+        let mut foresights = HashMap::new();
+        for package in &self.packages {
+            if let Some(foresight) = &package.foresight {
+                foresights.insert(package.function.arn().to_owned(), foresight.clone());
+            }
         }
-        hashes
+        foresights
     }
 
     /// `manifest`, with `CodeSha256` set to what is known of the new code.

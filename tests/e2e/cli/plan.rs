@@ -120,6 +120,42 @@ async fn plan_writes_nothing_and_predicts_what_apply_does() {
 }
 
 #[tokio::test]
+async fn plan_does_not_ask_about_each_of_many_old_versions_and_says_so() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    orders.publish_many(40).await;
+    let file = manifest(&bed, &[&orders], "KeepVersions: 1");
+    let planned = run(&bed, &["plan", &file]).await;
+    assert_exit(&planned, 0, "prunes 2-40");
+    assert_exit(&planned, 0, "its 39 old versions are too many to check now");
+    assert!(bed.calls_to("lambda:GetPolicy").len() <= 2);
+}
+
+#[tokio::test]
+async fn another_runtime_alias_or_accelerator_is_a_change() {
+    let bed = Testbed::start().await;
+    let orders = changed(&bed, "orders").await;
+    let reads = bed.on("lambda:GetFunction").always().edit(|found| {
+        let configuration = &mut found["Configuration"];
+        let (alias, memory) = if configuration["Version"] == "$LATEST" {
+            ("next", 24)
+        } else {
+            ("stable", 12)
+        };
+        configuration["RuntimeConfig"] =
+            json!({"RuntimeArn": "arn:runtime", "RuntimeAlias": alias});
+        configuration["AcceleratorConfig"] = json!({"AcceleratorMemorySize": memory});
+    });
+    let planned = run(&bed, &["plan", &manifest(&bed, &[&orders], "")]).await;
+    reads.assert_fired();
+    assert_exit(
+        &planned,
+        0,
+        "customer-managed runtime; accelerator memory 12 -> 24",
+    );
+}
+
+#[tokio::test]
 async fn plan_predicts_what_is_pruned() {
     let bed = Testbed::start().await;
     let orders = changed(&bed, "orders").await;

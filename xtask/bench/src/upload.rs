@@ -30,7 +30,7 @@ const FOLDER: &str = "target/bench/upload";
 const ZIP_BYTES: usize = 50 << 20;
 const MOST_MEMORY: u64 = 250 << 20;
 const MANY: usize = 300;
-const MOST_CALLS: usize = 16 * MANY;
+const MOST_CALLS: usize = 11 * MANY;
 const CALLER: &str = "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>arn:aws:iam::123456789012:user/bench</Arn>\
                       </GetCallerIdentityResult></GetCallerIdentityResponse>";
 
@@ -64,7 +64,7 @@ pub async fn measure(authority: &Authority, report: &mut Report) -> Result<()> {
     fs::remove_dir_all(FOLDER)?;
     report.goal(
         "Uploading to 300 functions",
-        "at most 16 calls for each",
+        "at most 11 calls for each",
         format!("{calls} calls"),
         calls <= MOST_CALLS,
     );

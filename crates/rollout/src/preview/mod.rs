@@ -9,10 +9,10 @@ use std::collections::{BTreeMap, HashMap};
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Stored, keys};
 use model::{
-    AliasChange, AliasId, Choice, Failure, FailureCode, Manifest, Place, Release, Source, Target,
-    Traffic,
+    AliasChange, AliasId, AliasRecord, Choice, Failure, FailureCode, Manifest, Place, Release,
+    Source, Target, Traffic,
 };
-use operations::{Aws, Function};
+use operations::{Aws, Foresight, Function};
 use serde::Serialize;
 
 use crate::choosing::Chooser;
@@ -60,16 +60,16 @@ pub struct Effects {
 pub enum Detail {
     /// What would move, and why the release would be refused.
     Checks,
-    /// Also what it would prune, and who bypasses its aliases. That takes several calls for each version.
+    /// Also what it would prune, and who bypasses its aliases. That takes several more calls.
     Full,
 }
 
-/// `uploads` holds the hash of the code that functions get before the release starts, by their ARNs.
+/// `uploads` holds the functions that get code before the release starts, by their ARNs.
 pub async fn preview(
     aws: &Aws,
     releases: &Releases,
     manifest: &Manifest,
-    uploads: &HashMap<String, String>,
+    uploads: &HashMap<String, Foresight>,
     detail: Detail,
 ) -> Result<Preview, Error> {
     let mut whole = Preview::default();
@@ -113,6 +113,11 @@ pub async fn preview(
         whole.changes.extend(part.changes);
         whole.problems.extend(part.problems);
     }
+    for previewed in &whole.changes {
+        whole
+            .warnings
+            .extend(prediction::doubt_about_pruning(aws, previewed));
+    }
     if whole.problems.is_empty() {
         let surveyed = check_holds_across_waves(aws, &whole.changes);
         whole.note(surveyed.map_err(Halt::from))?;
@@ -148,7 +153,7 @@ struct Previewer<'a> {
     aws: &'a Aws,
     releases: &'a Releases,
     traffic: &'a Traffic,
-    uploads: &'a HashMap<String, String>,
+    uploads: &'a HashMap<String, Foresight>,
     detail: Detail,
     holders: RefCell<BTreeMap<String, Release>>,
 }
@@ -223,14 +228,14 @@ impl Previewer<'_> {
         let function = function.after_upload(upload);
         let mut previewed = Vec::new();
         for mut change in changes {
-            self.check_free(&change).await?;
-            self.note_holder_of_source(&change).await?;
             let record = self
                 .releases
                 .journal()
                 .get(&keys::alias(&change.alias))
                 .await?;
             let record = record.map(Stored::into_inner).unwrap_or_default();
+            self.check_free(&change, &record).await?;
+            self.note_holder_of_source(&change).await?;
             let chooser = Chooser {
                 aws: self.aws,
                 journal: self.releases.journal(),
@@ -281,9 +286,12 @@ impl Previewer<'_> {
     }
 
     /// A release waits for a holder that is on its way out, and fails on any other.
-    async fn check_free(&self, change: &AliasChange) -> Result<(), Halt> {
+    async fn check_free(&self, change: &AliasChange, record: &AliasRecord) -> Result<(), Halt> {
         let journal = self.releases.journal();
-        let Some(holder) = locks::running_holder(journal, &change.alias).await? else {
+        let Some(id) = &record.holder else {
+            return Ok(());
+        };
+        let Some(holder) = locks::running(journal, id).await? else {
             return Ok(());
         };
         let locked = locks::locked_by(self.aws, journal, &change.alias, &holder).await?;

@@ -8,9 +8,13 @@ use crate::construct;
 use crate::tools::{self, Tools};
 
 const SLOW: &str = "test --workspace --test e2e --test engine -- --ignored";
+/// Its tens of thousands of runs are worth an optimised build, for which the lone package needs less compiled.
+const SWEEP: &str =
+    "test --release --package simulator --test engine -- --ignored --test-threads 1";
 
 /// The large tools, by the module whose slow tests use them.
-const LARGE: [(&str, &[Tools]); 4] = [
+const LARGE: [(&str, &[Tools]); 5] = [
+    ("cli::ci::builders::", &[tools::NODE_BUILDERS]),
     (
         "logs::frameworks::",
         &[tools::NODE_FRAMEWORKS, tools::PYTHON_FRAMEWORKS],
@@ -57,7 +61,15 @@ pub fn slow(sh: &Shell, filter: Option<String>) -> Result<()> {
             tools::install(sh, sets)?;
         }
     }
-    Ok(cargo(sh, SLOW).arg("--exact").args(chosen).run()?)
+    let (sweeps, others): (Vec<_>, Vec<_>) = chosen
+        .into_iter()
+        .partition(|name| name.starts_with("sweep::"));
+    for (command, names) in [(SLOW, others), (SWEEP, sweeps)] {
+        if !names.is_empty() {
+            cargo(sh, command).arg("--exact").args(names).run()?;
+        }
+    }
+    Ok(())
 }
 
 fn prepare(sh: &Shell) -> Result<()> {

@@ -77,6 +77,11 @@ pub const NODE_FRAMEWORKS: Tools = Tools {
         "serverless-http@4.0.0",
     ],
 };
+pub const NODE_BUILDERS: Tools = Tools {
+    name: "node-builders",
+    installer: Installer::Npm,
+    pins: &["esbuild@0.25.10", "pnpm@10.18.0"],
+};
 pub const PYTHON_LINTERS: Tools = Tools {
     name: "python-linters",
     installer: Installer::Pip,

@@ -8,12 +8,21 @@ use crate::output::note;
 
 /// How many of our resources the template has. `None` if the input is no template.
 pub fn check(input: &Input) -> Result<Option<usize>> {
-    let template = Document::parse_template(&input.bytes).ok();
-    let Some(mut checked) = template.as_ref().and_then(check_template) else {
+    let Ok(text) = Document::decode(&input.bytes) else {
         return Ok(None);
     };
-    let text = Document::decode(&input.bytes)?;
     let located = |mistake| InvalidManifest::new(&input.name, &text, mistake);
+    let template = match Document::parse_template(&input.bytes) {
+        Ok(template) => template,
+        // Read as a manifest, its first tag would get the blame.
+        Err(slip) if text.lines().any(|line| line.starts_with("Resources:")) => {
+            return Err(located(slip).into());
+        }
+        Err(_) => return Ok(None),
+    };
+    let Some(mut checked) = check_template(&template) else {
+        return Ok(None);
+    };
     let Some(last) = checked.mistakes.pop() else {
         return Ok(Some(checked.resources));
     };

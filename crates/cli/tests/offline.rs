@@ -398,3 +398,54 @@ fn check_and_macro_give_the_line_of_a_mistake_in_a_template() {
         assert_eq!(refused.stdout, "");
     }
 }
+
+#[test]
+fn a_slip_in_a_templates_yaml_is_not_blamed_on_its_tags() {
+    let text = "Resources:\n  A:\n    Type: !Ref Kind\n  B: {Type: Thing\n  C: {Type: Thing}\n";
+    let refused = on_text(text, &["check", "release.yaml"]);
+    assert_eq!(refused.code, Some(1));
+    assert!(!refused.stderr.contains("!Ref\""), "{}", refused.stderr);
+    assert!(
+        !refused.stderr.contains("release.yaml:3:"),
+        "{}",
+        refused.stderr
+    );
+}
+
+#[test]
+fn a_loops_resources_are_checked_and_a_dynamic_reference_is_no_mistake() {
+    let sound = "
+Resources:
+  Fn::ForEach::Stages:
+    - Stage
+    - [blue, green]
+    - Release${Stage}:
+        Type: Custom::LambdaRelease
+        Properties:
+          Alias: !Ref Stage
+          Functions: {Orders: '{{resolve:ssm:/orders}}', 'Own${Stage}': own}
+          Strategy: '{{resolve:ssm:/strategy}}'
+";
+    let checked = on_text(sound, &["check", "-"]);
+    assert!(
+        checked.stdout.contains("has 1 resource"),
+        "{}",
+        checked.stderr
+    );
+    let refused = on_text(sound.replace("Strategy", "Stratgey"), &["check", "-"]);
+    assert!(refused.stderr.contains(":11:11: "), "{}", refused.stderr);
+}
+
+#[test]
+fn twenty_thousand_variables_are_taken() {
+    let variables: Vec<_> = (0..20_000)
+        .map(|number| format!("--var=V{number}={number}"))
+        .collect();
+    let mut arguments = vec!["check", "-", "--json"];
+    arguments.extend(variables.iter().map(String::as_str));
+    let ran = on_text(
+        "Alias: live\nFunctions: f\nDescription: v${V19999}",
+        &arguments,
+    );
+    assert_eq!(json_of(&ran)["Functions"]["f"]["Description"], "v19999");
+}

@@ -44,7 +44,7 @@ pub fn check_template(template: &Document) -> Option<CheckedTemplate> {
         mistakes: Vec::new(),
     };
     let functions = own_functions(resources);
-    for resource in resources {
+    for resource in without_loops(resources) {
         let Some(read) = type_of(&resource.value).and_then(reader) else {
             continue;
         };
@@ -56,6 +56,20 @@ pub fn check_template(template: &Document) -> Option<CheckedTemplate> {
         checked.mistakes.extend(mistake.map(in_resource));
     }
     Some(checked)
+}
+
+/// Each `Fn::ForEach` gives way to the resources that it repeats.
+fn without_loops(resources: &[Entry]) -> Vec<&Entry> {
+    let mut found = Vec::new();
+    for resource in resources {
+        match resource.value.as_list() {
+            [_, _, repeated] if resource.key.starts_with("Fn::ForEach::") => {
+                found.extend(without_loops(repeated.entries()));
+            }
+            _ => found.push(resource),
+        }
+    }
+    found
 }
 
 fn reader(kind: &str) -> Option<Reader> {
@@ -131,6 +145,7 @@ impl Resolver {
                 return self.resolve(&arguments[if self.holds { 1 } else { 2 }], path);
             }
             (_, Some(_)) => self.stand_in(node, path)?,
+            (Content::Text(text), _) if text.contains("{{resolve:") => self.stand_in(node, path)?,
             (Content::List(items), _) => {
                 path.push("");
                 let items = items.iter().filter_map(|item| self.resolve(item, path));
@@ -155,7 +170,8 @@ impl Resolver {
 
     fn entry<'a>(&mut self, entry: &'a Entry, path: &mut Vec<&'a str>) -> Option<Entry> {
         // Fn::Transform and Fn::ForEach stand for more keys.
-        if entry.key.starts_with("Fn::") {
+        let is_filled_by_loop = entry.key.contains("${") || entry.key.contains("&{");
+        if entry.key.starts_with("Fn::") || is_filled_by_loop {
             self.leave_out(path);
             return None;
         }

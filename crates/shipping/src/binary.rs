@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use object::elf::{self, FileHeader64};
+use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::FileHeader;
 use object::{Endianness, FileKind};
 
@@ -29,6 +29,14 @@ impl Binary {
                     elf::EM_AARCH64 => Self::Linux("arm64"),
                     _ => Self::OtherProcessor,
                 })
+            }
+            FileKind::Elf32 => {
+                let header = FileHeader32::<Endianness>::parse(start).ok()?;
+                match header.e_machine(header.endian().ok()?) {
+                    // An x86_64 kernel may run it.
+                    elf::EM_386 => None,
+                    _ => Some(Self::OtherProcessor),
+                }
             }
             FileKind::MachO64 | FileKind::MachOFat32 | FileKind::MachOFat64 => Some(Self::MacOs),
             FileKind::Pe32 | FileKind::Pe64 => Some(Self::Windows),

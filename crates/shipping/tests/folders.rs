@@ -219,10 +219,37 @@ fn a_link_does_not_hide_a_secret() {
 }
 
 #[test]
-fn taking_in_a_whole_folder_does_not_ask_for_its_secrets() {
-    let files = plain(&["config/app.json", "config/.env"]);
-    write(&files, ".lambdaignore", "*\n!config/\n!config/**\n");
-    assert!(refusal(files.path()).contains(": config/.env. "));
+fn taking_in_files_by_a_wildcard_does_not_ask_for_their_secrets() {
+    for rules in [
+        "*\n!config/\n!config/**\n",
+        "*\n!*/\n!*.json\n",
+        "!.env.?son",
+        "!.env.[a-z]son",
+    ] {
+        let files = plain(&["config/app.json", "config/.env.json"]);
+        write(&files, ".lambdaignore", rules);
+        assert!(
+            refusal(files.path()).contains(": config/.env.json. "),
+            "{rules}"
+        );
+    }
+}
+
+#[test]
+fn a_link_to_what_is_left_out_is_refused_unless_a_package_manager_made_it() {
+    let files = plain(&["index.js", "env/prod.json", "node_modules/typescript/tsc"]);
+    link(&files, "node_modules/.bin/tsc", "../typescript/tsc");
+    link(&files, "config/app.json", "../env/prod.json");
+    for rule in ["env/", "prod.json"] {
+        write(&files, ".lambdaignore", rule);
+        let refused = refusal(files.path());
+        assert!(
+            refused.starts_with("config/app.json is a link to ../env/prod.json"),
+            "{refused}"
+        );
+    }
+    write(&files, ".lambdaignore", "env/\nconfig/\ntypescript/");
+    assert_eq!(names(files.path()), ["index.js", "node_modules/.bin/tsc"]);
 }
 
 #[test]
@@ -286,13 +313,16 @@ fn a_linked_package_is_refused_if_its_copy_would_miss_a_dependency() {
 }
 
 #[test]
-fn the_link_that_pnpm_deploy_leaves_to_its_workspace_is_no_reason_to_refuse() {
-    let files = plain(&["out/index.js", "workspace/node_modules/inner/index.js"]);
-    let description = r#"{"dependencies": {"inner": "1"}}"#;
-    write(&files, "workspace/app/package.json", description);
-    let hoisted = "out/node_modules/.pnpm/node_modules/app";
-    link(&files, hoisted, "../../../../workspace/app");
-    assert!(names(&files.path().join("out")).contains(&"index.js".to_owned()));
+fn the_link_that_pnpm_deploy_leaves_to_its_source_ships_nothing() {
+    for (out, way_back) in [("out", "../../../../app"), ("app/dist", "../../../..")] {
+        let files = plain(&[&format!("{out}/index.js"), "app/.env", "app/notes.txt"]);
+        link(
+            &files,
+            &format!("{out}/node_modules/.pnpm/node_modules/app"),
+            way_back,
+        );
+        assert_eq!(names(&files.path().join(out)), ["index.js"]);
+    }
 }
 
 #[test]

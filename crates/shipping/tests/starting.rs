@@ -166,7 +166,10 @@ fn a_missing_handler_is_refused_unless_something_else_might_supply_it() {
 fn a_bootstrap_must_be_executable_and_built_for_the_function() {
     let custom = launch("provided.al2023", "bootstrap");
     let mach_o = [&b"\xcf\xfa\xed\xfe"[..], &[0; 60]].concat();
+    let mut arm_of_32_bits = elf(40);
+    arm_of_32_bits[4] = 1;
     for (mode, content, words) in [
+        (0o755, arm_of_32_bits, "built for another processor"),
         (0o755, elf(ARM64), "built for arm64"),
         (0o755, elf(243), "built for another processor"),
         (0o755, mach_o, "built for macOS"),

@@ -90,6 +90,27 @@ async fn a_misspelt_alarm_and_a_failed_before_traffic_hook_move_nothing() {
 }
 
 #[tokio::test]
+async fn a_sam_hook_that_found_a_failure_stops_the_release_in_either_way_of_the_recipe() {
+    let bed = Testbed::start().await;
+    let shop = shop(&bed).await;
+    let raising = bed
+        .function("raising", "raise RuntimeError('Failed')")
+        .await;
+    let returning = bed
+        .function("returning", "return {'status': 'Failed'}")
+        .await;
+    for hook in [
+        json!({"FunctionName": raising.name()}),
+        json!({"FunctionName": returning.name(), "Expect": {"/status": "Succeeded"}}),
+    ] {
+        let release = manifest(&shop, json!({"BeforeTraffic": hook}));
+        let reply = bed.request("release-resource", release).send().await;
+        reply.failed_with(&["BeforeTraffic", "Failed"]);
+    }
+    assert_eq!(live(&shop).await, all_on("1", &shop));
+}
+
+#[tokio::test]
 async fn a_second_release_is_refused_while_the_first_runs_and_stopping_the_execution_undoes_it() {
     let bed = Testbed::start().await;
     let shop = shop(&bed).await;

@@ -15,7 +15,7 @@ use crate::view;
 
 const LONGEST: Duration = Duration::from_hours(366 * 24);
 
-/// Refuse every release that would move these aliases. A way back is never refused
+/// Refuse every release that would move these aliases. A rollback to earlier code still works
 #[derive(Args)]
 #[command(after_help = examples!("freeze orders billing:live --reason 'Black Friday' --for 4d", "freeze --stack shop --reason 'An incident'"))]
 pub struct Options {

@@ -36,13 +36,13 @@ impl IgnoreFile {
         name.eq_ignore_ascii_case(NAME) || self.0.matched(name, is_folder).is_ignore()
     }
 
-    /// Whether a `!` line asks for this file by name. One such as `!dist/**` takes in files that nobody thought of.
+    /// Whether a `!` line asks for this file by name. One such as `!*.json` takes in files that nobody thought of.
     pub fn insists_on(&self, name: &str) -> bool {
         let Match::Whitelist(rule) = self.0.matched(name, false) else {
             return false;
         };
         let file = rule.original().rsplit('/').next().unwrap_or_default();
-        file.contains(char::is_alphanumeric)
+        !file.contains(['*', '?', '['])
     }
 }
 

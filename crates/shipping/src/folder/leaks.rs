@@ -36,7 +36,7 @@ pub(super) fn check(root: &Path, listing: &Listing, ignore_file: &IgnoreFile) ->
     };
     bail!(
         "these may hold secrets, and a version can never be changed: {}. List them in {} at the top of the folder. \
-         To ship one all the same, write a line there such as !/{first}",
+         To ship one all the same, end that file with a line such as !/{first}",
         some_of(&found),
         ignore_file::NAME
     )

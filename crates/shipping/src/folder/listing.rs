@@ -11,6 +11,8 @@ use crate::limits::UNZIPPED_BYTES;
 
 /// It changes with every commit, and in CI it can hold a token.
 const LEFT_OUT: &str = ".git";
+/// pnpm's fallback for packages that nothing declares. `pnpm deploy` leaves a link back to the source there.
+const HOISTED: &str = "node_modules/.pnpm/node_modules/";
 /// Packages that link to each other can double the copies of one of them at every link.
 const MOST_COPIES: usize = 100;
 
@@ -101,7 +103,13 @@ impl Walk<'_> {
             && let Some(target) = target.to_str()
         {
             let target = target.replace(std::path::MAIN_SEPARATOR, "/");
+            if metadata.is_ok() {
+                self.check_target_is_shipped(parent, &name, &target, is_folder)?;
+            }
             self.listing.items.insert(name, Item::Link { target });
+            return Ok(());
+        }
+        if link.is_some() && name.contains(HOISTED) {
             return Ok(());
         }
         let metadata = metadata.with_context(|| unread(&path))?;
@@ -123,6 +131,38 @@ impl Walk<'_> {
         } else {
             self.add_file(name, target, &metadata)
         }
+    }
+
+    /// A package manager links to every package, so its links to one that is left out are no mistake.
+    fn check_target_is_shipped(
+        &self,
+        parent: &Folder,
+        name: &str,
+        target: &str,
+        is_folder: bool,
+    ) -> Result<()> {
+        if name.split('/').any(|part| part == "node_modules") {
+            return Ok(());
+        }
+        let mut parts = Vec::new();
+        for part in parent.prefix.split('/').chain(target.split('/')) {
+            match part {
+                "" | "." => {}
+                ".." => _ = parts.pop(),
+                _ => parts.push(part),
+            }
+        }
+        for end in 1..=parts.len() {
+            let reached = parts[..end].join("/");
+            ensure!(
+                !self
+                    .ignore_file
+                    .leaves_out(&reached, is_folder || end < parts.len()),
+                "{name} is a link to {target}, which {} leaves out. Ship both, or neither",
+                ignore_file::NAME
+            );
+        }
+        Ok(())
     }
 
     fn copy_folder(&mut self, parent: &Folder, name: String, target: PathBuf) -> Result<()> {

@@ -10,14 +10,8 @@ use serde_json::Value;
 use super::ignore_file::IgnoreFile;
 use super::listing::Listing;
 
-/// pnpm's fallback for packages that nothing declares. `pnpm deploy` leaves a link back to the workspace there.
-const HOISTED: &str = "node_modules/.pnpm/node_modules/";
-
 pub(super) fn check(root: &Path, listing: &Listing, ignore_file: &IgnoreFile) -> Result<()> {
     for (link, target) in &listing.copied_folders {
-        if link.contains(HOISTED) {
-            continue;
-        }
         let copy = root.join(link);
         for dependency in dependencies(target) {
             let Some(on_disk) = find(&dependency, target.ancestors()) else {

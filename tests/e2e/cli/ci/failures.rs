@@ -4,7 +4,7 @@ use std::fs::File;
 
 use serde_json::json;
 use testbed::codepipeline::Action;
-use testbed::{Alias, BINARIES, Testbed};
+use testbed::{Alias, Answer, BINARIES, Testbed};
 
 use super::super::{apply, assert_exit, run};
 use super::{answer, built, is_upload, manifest_of, released, uploads, with_upload_rights};
@@ -207,6 +207,24 @@ async fn a_failed_upload_moves_no_alias_and_says_which_functions_have_new_code()
         ],
         ["new", "new"]
     );
+}
+
+#[tokio::test]
+async fn an_upload_that_outlasts_its_signature_is_told_to_go_through_s3() {
+    let bed = with_upload_rights().await;
+    let orders = released(&bed, "orders").await;
+    let file = manifest_of(
+        &bed,
+        "release.yaml",
+        &[built(&bed, &orders, "dist", "new")],
+        "",
+    );
+    let late = bed.on("lambda:UpdateFunctionCode").always().answer(|call| {
+        let message = "Signature expired: 20270101T000000Z is now earlier than 20270101T000100Z";
+        Answer::error(call, 403, "InvalidSignatureException", message)
+    });
+    assert_exit(&run(&bed, &["apply", &file]).await, 1, "Copy the zip to S3");
+    late.assert_fired();
 }
 
 #[tokio::test]

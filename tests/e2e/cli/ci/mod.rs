@@ -1,5 +1,6 @@
 //! The command line as a CI job uses it: shipping code, pinning a plan, queueing, and being cancelled.
 
+mod builders;
 mod failures;
 mod packages;
 mod pinning;

@@ -79,6 +79,60 @@ async fn code_that_cannot_start_is_refused_from_every_source() {
 }
 
 #[tokio::test]
+async fn only_a_variable_that_loads_code_excuses_a_missing_handler() {
+    let bed = with_upload_rights().await;
+    let orders = released(&bed, "orders").await;
+    bed.file("dist/other.py", "");
+    let file = keyed(
+        &bed,
+        &json!({"FunctionName": orders.name(), "Code": "dist"}),
+        "",
+    );
+    for (name, value, exit_code) in [
+        ("NODE_OPTIONS", "--enable-source-maps", 1),
+        (
+            "JAVA_TOOL_OPTIONS",
+            "-XX:+TieredCompilation -XX:TieredStopAtLevel=1",
+            1,
+        ),
+        ("NODE_OPTIONS", "--enable-source-maps --import=tsx", 0),
+        ("JAVA_TOOL_OPTIONS", "-Xbootclasspath/a:/mnt/app.jar", 0),
+        ("PYTHONPATH", "/mnt/code", 0),
+    ] {
+        orders.set_environment(&[(name, value)]).await;
+        assert_exit(
+            &run(&bed, &["plan", &file]).await,
+            exit_code,
+            "it has no index.py",
+        );
+    }
+}
+
+#[tokio::test]
+async fn code_from_a_function_that_reads_its_code_from_s3_names_that_object() {
+    let bed = with_upload_rights().await;
+    let orders = released(&bed, "orders").await;
+    let staging = bed.function("staging", "return 1").await;
+    let code = zip(&[("index.py", b"def handler(e, c): return 'staged'")]);
+    let bucket = bed.upload("staged.zip", code.clone()).await;
+    let update = bed
+        .lambda()
+        .update_function_code()
+        .function_name(staging.name());
+    update.zip_file(code.into()).send().await.unwrap();
+    let source = format!("{}:{}", staging.name(), staging.publish().await);
+    let location = json!({"ResolvedS3Object": {"S3Bucket": bucket, "S3Key": "staged.zip"}});
+    let reads = bed.on("lambda:GetFunction").about(staging.name()).always();
+    let referenced = reads.edit(move |found| found["Code"] = location.clone());
+
+    let entry = json!({"FunctionName": orders.name(), "CodeFrom": source});
+    apply(&bed, &keyed(&bed, &entry, "")).await;
+    referenced.assert_fired();
+    assert_eq!(uploads(&bed)[0].body["S3Key"], "staged.zip");
+    assert_eq!(answer(&orders, "live").await, "staged");
+}
+
+#[tokio::test]
 async fn code_from_warns_of_another_runtime_and_names_a_key_that_withholds_the_code() {
     let bed = with_upload_rights().await;
     let orders = released(&bed, "orders").await;

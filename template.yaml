@@ -269,6 +269,7 @@ Resources:
         - Id: topic
           Arn: !If [HasOwnTopic, !Ref OwnTopic, !Ref NotificationTopicArn]
           RoleArn: !GetAtt NotificationsRole.Arn
+          # It arrives in quotes. EventBridge delivers only JSON, and drops what a bare <placeholder> makes of a string.
           InputPath: $.detail.Message
   NotificationsRole:
     Type: AWS::IAM::Role

@@ -12,6 +12,13 @@ pub struct StackId {
     pub name: String,
 }
 
+impl StackId {
+    /// The stack's name. A manual request may hold any text in place of an id, and that is its own name.
+    pub fn name_in(id: &str) -> &str {
+        id.split('/').nth(1).unwrap_or(id)
+    }
+}
+
 impl FromStr for StackId {
     type Err = String;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use custom_resource::{Attributes, Handled, Reason, Request, Resource};
 use journal::{Journal, keys};
 use manifest::Document;
-use model::{Actor, AliasId, Phase, Place, Plan, Release, Stop};
+use model::{Actor, AliasId, Phase, Place, Plan, Release, StackId, Stop};
 use operations::{Aws, Backend};
 use platform::Connection;
 use rollout::{Follower, Releases, StartRequest};
@@ -14,7 +14,7 @@ use crate::admission::{handled, if_newest, owner};
 use crate::macro_notes;
 use crate::pending_reply::{OnSuccess, PendingReply};
 use crate::problem::Problem;
-use crate::requests::Admitted;
+use crate::requests::{Admitted, Meaning};
 
 pub struct FrontDoor {
     pub aws: Aws,
@@ -51,6 +51,29 @@ impl FrontDoor {
             Box::pin(work(admitted)).await
         };
         if_newest(&self.aws, self.journal(), request, stop_and_work).await
+    }
+
+    /// Answers for a resource that moves aliases. Those differ only in how they release, and how they are deleted.
+    pub(crate) async fn dispatch(
+        &self,
+        request: &Request,
+        release: impl AsyncFn(&Admitted) -> Result<Handled, Problem>,
+        delete: impl AsyncFn(&Admitted) -> Result<Handled, Problem>,
+    ) -> Result<Handled, Reason> {
+        let work = async |admitted: &Admitted| match &admitted.meaning {
+            Meaning::Forward => match macro_notes::unchanged_but_for_them(request, admitted) {
+                Some(resource) => Ok(Handled::Done(resource)),
+                None => release(admitted).await,
+            },
+            Meaning::RollBack { undoes } => {
+                self.roll_back(request, admitted, undoes.as_deref()).await
+            }
+            Meaning::RollBackCreate { undoes } => {
+                self.roll_back_create(request, admitted, undoes).await
+            }
+            Meaning::Delete => delete(admitted).await,
+        };
+        self.if_newest(request, work).await
     }
 
     /// Starts the request's release, or joins it. The worker replies, but a manual invocation waits here.
@@ -182,8 +205,7 @@ pub(crate) fn start_request(request: &Request, admitted: &Admitted, plan: Plan) 
 
 fn origin(request: &Request) -> String {
     let address = &request.address;
-    let stack_id = &address.stack_id;
-    let stack = stack_id.split('/').nth(1).unwrap_or(stack_id);
+    let stack = StackId::name_in(&address.stack_id);
     let resource = format!("resource {} of stack {stack}", address.logical_id);
     let resource = text::cut(&resource, 500);
     if address.is_manual() {

@@ -10,24 +10,15 @@ use crate::macro_notes;
 use crate::pending_reply::OnSuccess;
 use crate::problem::Problem;
 use crate::removals::read_with_removals;
-use crate::requests::{Admitted, Meaning};
+use crate::requests::Admitted;
 
 pub struct ReleaseResource(pub FrontDoor);
 
 impl Provider for ReleaseResource {
     async fn handle(&self, request: &Request) -> Result<Handled, Reason> {
-        let door = &self.0;
-        door.if_newest(request, async |admitted| match &admitted.meaning {
-            Meaning::Forward => self.release(request, admitted).await,
-            Meaning::RollBack { undoes } => {
-                door.roll_back(request, admitted, undoes.as_deref()).await
-            }
-            Meaning::RollBackCreate { undoes } => {
-                door.roll_back_create(request, admitted, undoes).await
-            }
-            Meaning::Delete => self.delete(request, admitted).await,
-        })
-        .await
+        let release = async |admitted: &Admitted| self.release(request, admitted).await;
+        let delete = async |admitted: &Admitted| self.delete(request, admitted).await;
+        self.0.dispatch(request, release, delete).await
     }
 }
 
@@ -37,9 +28,6 @@ impl ReleaseResource {
     }
 
     async fn release(&self, request: &Request, admitted: &Admitted) -> Result<Handled, Problem> {
-        if let Some(resource) = macro_notes::unchanged_but_for_them(request, admitted) {
-            return Ok(Handled::Done(resource));
-        }
         let door = &self.0;
         let mut manifest = read_with_removals(request, door.home(), manifest::read_release)?;
         self.skip_helpers(request, &mut manifest.selection).await?;

@@ -132,6 +132,7 @@ impl<'a> Chooser<'a> {
             .is_some_and(|release| release.automatic && release.owner.is_none());
         if is_pipeline && change.moves_traffic() {
             holds::check_not_rejected_elsewhere(
+                self.aws,
                 self.function,
                 self.journal,
                 &change.alias,
@@ -151,8 +152,15 @@ impl<'a> Chooser<'a> {
         let version = self.function.describe(Some(&number)).await?;
         self.choose(change, &version).await?;
         if change.moves_traffic() {
-            holds::check_source(self.function, self.journal, &source, &version, self.release)
-                .await?;
+            holds::check_source(
+                self.aws,
+                self.function,
+                self.journal,
+                &source,
+                &version,
+                self.release,
+            )
+            .await?;
         }
         Ok(())
     }
@@ -247,10 +255,7 @@ impl<'a> Chooser<'a> {
             return Ok(());
         };
         let alias = &change.alias.name;
-        let unfreeze = format!(
-            "lambda-release unfreeze {}:{alias}",
-            self.function.as_argument()
-        );
+        let unfreeze = self.aws.backend().alias_command("unfreeze", &change.alias);
         let failure = Failure::new(
             FailureCode::Frozen,
             format_args!("alias {alias} is {freeze}"),

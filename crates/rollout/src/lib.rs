@@ -51,7 +51,7 @@ pub use error::Error;
 pub use follower::Follower;
 pub use holds::check_settled;
 pub use invocation::{SingleCall, cancel_invocation, running_call};
-pub use journal::FORMAT;
+pub use journal::{BUILD, FORMAT};
 pub use listing::Listing;
 pub use locks::spared_versions;
 pub use preview::{Bypass, Detail, Effects, Preview, PreviewedChange, preview};

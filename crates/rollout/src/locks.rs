@@ -64,8 +64,9 @@ pub(crate) async fn locked_by(
     let message = format!("alias {} is locked by release {id} ({origin})", alias.name);
     let mut failure = Failure::new(FailureCode::Locked, message).about(function);
     if !leaving {
+        let abort = aws.backend().command(&format!("abort {id}"));
         failure = failure.advise(format!(
-            "Try again when it has ended, or end it with: lambda-release abort {id}"
+            "Try again when it has ended, or end it with: {abort}"
         ));
     }
     Ok(Locked { failure, leaving })

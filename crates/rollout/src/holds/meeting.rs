@@ -111,12 +111,7 @@ pub(crate) fn keep_back_or_refuse(
 pub(super) fn refusal(aws: &Aws, alias: &AliasId, held: &Held, obstacle: &str) -> Failure {
     let backend = aws.backend();
     let function = backend.label(&alias.place, &alias.function);
-    let argument = if alias.place == backend.home {
-        format!("{}:{}", alias.function, alias.name)
-    } else {
-        backend.alias_arn(alias)
-    };
-    let unhold = backend.command(&format!("unhold {argument}"));
+    let unhold = backend.alias_command("unhold", alias);
     let message = format!(
         "its code is held on alias {}, as {}, and {obstacle}",
         alias.name,

@@ -21,13 +21,14 @@ pub async fn check_settled(
     let check = async {
         let function = aws.function_of(source).await?;
         let version = function.describe(Some(version)).await?;
-        check_source(&function, releases.journal(), source, &version, None).await
+        check_source(aws, &function, releases.journal(), source, &version, None).await
     };
     check.await.map_err(Halt::into_failure)
 }
 
 /// `own` is the release that promotes, which may move the source itself.
 pub(crate) async fn check_source(
+    aws: &Aws,
     function: &Function,
     journal: &Journal,
     source: &AliasId,
@@ -44,7 +45,7 @@ pub(crate) async fn check_source(
         );
         return Err(unsettled(function, source, FailureCode::Locked, &problem));
     }
-    check_not_rejected(function, journal, source, &record, version).await?;
+    check_not_rejected(aws, function, journal, source, &record, version).await?;
     // A release may have been undone since the source was read.
     let was_left_elsewhere = record.expected.as_ref().is_some_and(|expected| {
         expected
@@ -96,11 +97,12 @@ pub(crate) async fn check_source_still_stands(
         return Ok(());
     }
     let version = function.describe(Some(version)).await?;
-    check_not_held(&function, journal, &source, &record, &version).await
+    check_not_held(aws, &function, journal, &source, &record, &version).await
 }
 
 /// A pipeline's list names no alias that it was tried on, so a hold on any alias of the function counts.
 pub(crate) async fn check_not_rejected_elsewhere(
+    aws: &Aws,
     function: &Function,
     journal: &Journal,
     alias: &AliasId,
@@ -115,7 +117,7 @@ pub(crate) async fn check_not_rejected_elsewhere(
             ..alias.clone()
         };
         if other != *alias {
-            check_not_held(function, journal, &other, &record, version).await?;
+            check_not_held(aws, function, journal, &other, &record, version).await?;
         }
     }
     Ok(())
@@ -135,13 +137,14 @@ async fn running_mover(
 }
 
 async fn check_not_rejected(
+    aws: &Aws,
     function: &Function,
     journal: &Journal,
     source: &AliasId,
     record: &AliasRecord,
     version: &Version,
 ) -> Result<(), Halt> {
-    check_not_held(function, journal, source, record, version).await?;
+    check_not_held(aws, function, journal, source, record, version).await?;
     let Some(id) = stuck_on(journal, source, record, version.id()).await? else {
         return Ok(());
     };
@@ -153,6 +156,7 @@ async fn check_not_rejected(
 }
 
 async fn check_not_held(
+    aws: &Aws,
     function: &Function,
     journal: &Journal,
     source: &AliasId,
@@ -173,10 +177,9 @@ async fn check_not_held(
     }
     let problem = format!(
         "its code is held there, as {}. Release a fix to that alias first. To promote the rejected code all the same, \
-         first run: lambda-release unhold {}:{}",
+         first run: {}",
         history(&held),
-        function.as_argument(),
-        source.name,
+        aws.backend().alias_command("unhold", source),
     );
     Err(unsettled(function, source, FailureCode::Held, &problem))
 }

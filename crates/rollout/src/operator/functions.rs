@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use journal::{Stored, keys};
-use model::{AliasId, AliasRecord, FunctionRef, Kind, Manifest, Owner, Place, Release};
+use model::{AliasId, AliasRecord, FunctionRef, Kind, Manifest, Owner, Place, Release, StackId};
 use operations::Function;
 
 use super::error::{Error, Result, refuse};
@@ -316,8 +316,8 @@ pub(super) fn is_started_by(stack: &str, release: &Release) -> bool {
     let Some(owner) = &release.owner else {
         return false;
     };
-    let name = owner.stack_id.split('/').nth(1);
-    release.kind != Kind::Invoke && (owner.stack_id == stack || name == Some(stack))
+    let name = StackId::name_in(&owner.stack_id);
+    release.kind != Kind::Invoke && (owner.stack_id == stack || name == stack)
 }
 
 /// Whether a release has the alias, or has left it in place.

@@ -71,11 +71,7 @@ async fn check(context: &Context<'_>, change: &mut AliasChange) -> Result<(), Ha
             "it would go back to code that is held, as version {} was rolled back by {}",
             held.version, held.rollback
         );
-        let unhold = format!(
-            "lambda-release unhold {}:{}",
-            function.as_argument(),
-            change.alias.name
-        );
+        let unhold = context.aws.backend().alias_command("unhold", &change.alias);
         let failure = Failure::new(FailureCode::Held, message).about(function);
         return Err(failure
             .advise(format!("To go there all the same, first run: {unhold}"))

@@ -1,6 +1,7 @@
 //! Each scenario, run again and again with its AWS calls going wrong in each way.
 //!
 //! The quick tests take a sample. `SWEEP_SEED` draws another one, and `SWEEP_RUNS` sets its size for each scenario.
+//! `SWEEP_PARTS` cuts the runs into that many parts, and `SWEEP_PART` says which to make, from 1.
 
 mod auto;
 mod events;
@@ -106,7 +107,17 @@ fn mixed_troubles_break_no_promise() {
 #[ignore = "tens of thousands of runs"]
 fn slow_no_trouble_at_any_call_breaks_a_promise() {
     sweep(ALL, u64::MAX);
+}
+
+#[test]
+#[ignore = "thousands of runs"]
+fn slow_no_trouble_at_any_call_of_the_watch_breaks_a_promise() {
     watch::sweep(u64::MAX);
+}
+
+#[test]
+#[ignore = "thousands of runs"]
+fn slow_no_series_of_troubles_breaks_a_promise() {
     mix(100);
 }
 
@@ -119,7 +130,9 @@ fn sweep(scenarios: &[Scenario], most: u64) {
         let mut planned = candidates(calls, 0, &mut rng);
         let (tally, possible) = (Tally::default(), planned.len());
         planned.truncate(most as usize);
-        side_by_side(planned, |planned| _ = tally.run(&usual, &[planned]));
+        side_by_side(own_part(planned), |planned| {
+            _ = tally.run(&usual, &[planned])
+        });
         broken.extend(tally.report(&format!(
             "{} ({} calls, {possible} troubles)",
             scenario.name,
@@ -138,9 +151,10 @@ fn sweep(scenarios: &[Scenario], most: u64) {
 /// calls that followed that one's last. So every trouble fires, and later ones hit the recovery from earlier ones.
 fn mix(chains: u64) {
     let (mut seeds, tally) = (Rng::with_seed(setting("SWEEP_SEED", 1)), Tally::default());
-    let seeded = ALL
-        .iter()
-        .map(|scenario| (scenario, Vec::from_iter((0..chains).map(|_| seeds.fork()))));
+    let seeded = ALL.iter().map(|scenario| {
+        let rngs = Vec::from_iter((0..chains).map(|_| seeds.fork()));
+        (scenario, own_part(rngs))
+    });
     side_by_side(seeded.collect(), |(scenario, rngs)| {
         let usual = faultless(scenario);
         for mut rng in rngs {
@@ -289,12 +303,25 @@ impl Tally {
             self.broken.into_inner().unwrap(),
         );
         let runs = endings.values().sum::<usize>() + broken.len();
-        // Past the harness's capture, so that a test that passes reports it too.
-        std::io::stderr()
-            .write_all(format!("swept {what} in {runs} runs: {endings:?}\n").as_bytes())
-            .unwrap();
+        say(&format!("swept {what} in {runs} runs: {endings:?}"));
         broken
     }
+}
+
+/// Past the harness's capture, so that a test that passes reports it too.
+fn say(line: &str) {
+    writeln!(std::io::stderr(), "{line}").unwrap();
+}
+
+/// Every part has some of each scenario, so that one part alone is a fair sample.
+fn own_part<T>(all: Vec<T>) -> Vec<T> {
+    let parts = setting("SWEEP_PARTS", 1) as usize;
+    let part = setting("SWEEP_PART", 1) as usize;
+    assert!(
+        (1..=parts).contains(&part),
+        "SWEEP_PART must be from 1 to SWEEP_PARTS"
+    );
+    all.into_iter().skip(part - 1).step_by(parts).collect()
 }
 
 fn side_by_side<T: Send>(jobs: Vec<T>, work: impl Fn(T) + Sync) {

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::trouble::{Planned, Script, Trouble};
 use super::verdict::{Verdict, ensure};
-use super::{candidates, describe, setting, side_by_side};
+use super::{candidates, describe, own_part, say, setting, side_by_side};
 use crate::support::{SHOP, live, locks, seconds, shop};
 
 /// The new version of `orders` fails every call.
@@ -22,12 +22,15 @@ pub fn sweep(most: u64) {
     // A foreign write has tests of its own.
     planned.retain(|(_, trouble)| !matches!(trouble, Trouble::Meddle(_)));
     planned.truncate(most as usize);
+    let planned = own_part(planned);
+    let runs = planned.len();
     side_by_side(planned, |planned| {
         if let Err(broken) = play(&[planned]) {
             let victim = describe(&calls[planned.0]);
             panic!("the watch with {planned:?} at {victim}: {broken}");
         }
     });
+    say(&format!("swept the watch in {runs} runs"));
 }
 
 /// Gives the calls of the patrol that meets the troubles, and of what it sets going.

@@ -82,6 +82,14 @@ impl FunctionZip {
         }
     }
 
+    /// Whether its program holds this text.
+    pub fn holds(&self, text: &str) -> Result<bool> {
+        let mut archive = ZipArchive::new(Cursor::new(&self.bytes))?;
+        let mut program = Vec::new();
+        archive.by_name(BOOTSTRAP)?.read_to_end(&mut program)?;
+        Ok(memchr::memmem::find(&program, text.as_bytes()).is_some())
+    }
+
     fn header(&self) -> Result<Vec<u8>> {
         let mut archive = ZipArchive::new(Cursor::new(&self.bytes))?;
         let mut header = Vec::new();

@@ -6,8 +6,22 @@ use aws_sdk_dynamodb::types::AttributeValue;
 
 use crate::{Error, Result};
 
+macro_rules! format_number {
+    () => {
+        2
+    };
+}
+
 /// The format that this code writes. template.yaml gives the same number as its output `Format`.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = format_number!();
+/// The worker logs this as it starts. So its program holds the text, by which `setup` knows a stale build.
+pub const BUILD: &str = concat!(
+    "lambda-release ",
+    env!("CARGO_PKG_VERSION"),
+    " (journal format ",
+    format_number!(),
+    ")"
+);
 
 pub(crate) type Attributes = HashMap<String, AttributeValue>;
 

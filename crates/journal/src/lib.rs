@@ -22,7 +22,7 @@ mod trial;
 mod upgrade;
 
 pub use error::{Error, Result};
-pub use item::FORMAT;
+pub use item::{BUILD, FORMAT};
 pub use keys::{Key, LargeKey};
 pub use lease::Lease;
 pub use scan::Found;

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use bundle::{Architecture, FunctionZip};
 use futures::{StreamExt, TryStreamExt, stream};
 use operations::Aws;
-use rollout::FORMAT;
+use rollout::{BUILD, FORMAT};
 use serde::Serialize;
 
 use crate::Progress;
@@ -46,6 +46,7 @@ impl<'a> Deployment<'a> {
         let backend = aws.backend();
         check_name(&backend.name)?;
         let architecture = common_architecture(&request.functions)?;
+        check_build(&request.functions)?;
         let standing = Standing::find(aws, progress).await?;
         if let Some(standing) = &standing {
             check_upgradable(standing, aws)?;
@@ -200,6 +201,21 @@ fn check_upgradable(standing: &Standing, aws: &Aws) -> Result<()> {
         standing.format() <= FORMAT,
         "the backend {name} is newer than this command, whose functions could not read its journal. Upgrade the command"
     );
+    Ok(())
+}
+
+/// Another build might not read the journal that this command's template promises.
+fn check_build(functions: &[FunctionZip]) -> Result<()> {
+    for function in functions {
+        // A script only starts a program that is elsewhere.
+        let is_program = function.architecture()?.is_some();
+        if function.binary == "release-worker" && is_program {
+            ensure!(
+                function.holds(BUILD)?,
+                "the functions are not those of {BUILD}. Build them again, from the same commit as this command"
+            );
+        }
+    }
     Ok(())
 }
 

@@ -46,7 +46,8 @@ impl<'a> BackendStack<'a> {
         let created = call("cloudformation:CreateStack", request.send()).await?;
         let id = created.stack_id().unwrap_or(self.name);
         let operation = StackOperation::first(&self.client, id);
-        self.follow(&operation, "CREATE_COMPLETE").await
+        self.follow(&operation, "CREATE_COMPLETE").await?;
+        Ok(())
     }
 
     /// Returns whether there was anything to change.
@@ -67,8 +68,9 @@ impl<'a> BackendStack<'a> {
             }
             requested => requested?,
         };
-        self.follow(&operation, "UPDATE_COMPLETE").await?;
-        Ok(true)
+        // A template with a Transform is updated even if nothing has changed.
+        let events = self.follow(&operation, "UPDATE_COMPLETE").await?;
+        Ok(events.touches_a_resource())
     }
 
     pub async fn continue_rollback(&self, id: &str) -> Result<()> {
@@ -76,7 +78,8 @@ impl<'a> BackendStack<'a> {
         let request = self.client.continue_update_rollback().stack_name(id);
         let request = request.client_request_token(request_token());
         call("cloudformation:ContinueUpdateRollback", request.send()).await?;
-        self.follow(&operation, "UPDATE_ROLLBACK_COMPLETE").await
+        self.follow(&operation, "UPDATE_ROLLBACK_COMPLETE").await?;
+        Ok(())
     }
 
     pub async fn roll_back(&self, id: &str) -> Result<()> {
@@ -84,7 +87,8 @@ impl<'a> BackendStack<'a> {
         let request = self.client.rollback_stack().stack_name(id);
         let request = request.client_request_token(request_token());
         call("cloudformation:RollbackStack", request.send()).await?;
-        self.follow(&operation, "UPDATE_ROLLBACK_COMPLETE").await
+        self.follow(&operation, "UPDATE_ROLLBACK_COMPLETE").await?;
+        Ok(())
     }
 
     pub async fn delete(&self, id: &str) -> Result<()> {
@@ -92,7 +96,8 @@ impl<'a> BackendStack<'a> {
         let request = self.client.delete_stack().stack_name(id);
         let request = request.client_request_token(request_token());
         call("cloudformation:DeleteStack", request.send()).await?;
-        self.follow(&operation, "DELETE_COMPLETE").await
+        self.follow(&operation, "DELETE_COMPLETE").await?;
+        Ok(())
     }
 
     pub async fn set_protection(&self, id: &str, is_on: bool) -> Result<()> {
@@ -102,7 +107,7 @@ impl<'a> BackendStack<'a> {
         Ok(())
     }
 
-    async fn follow(&self, operation: &StackOperation, wanted: &str) -> Result<()> {
+    async fn follow(&self, operation: &StackOperation, wanted: &str) -> Result<StackProgress> {
         let name = self.name;
         let began = Instant::now();
         let mut shown = 0;
@@ -115,7 +120,7 @@ impl<'a> BackendStack<'a> {
             }
             shown = shown.max(so_far.0.len());
             match so_far.ending() {
-                Some(ending) if ending.status == wanted => return Ok(()),
+                Some(ending) if ending.status == wanted => return Ok(so_far),
                 Some(ending) => {
                     let causes = causes(&so_far).unwrap_or(ending.reason.clone());
                     bail!("stack {name} ended {}: {causes}", ending.status)

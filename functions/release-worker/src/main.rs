@@ -15,6 +15,7 @@ use crate::metered::Metered;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
     platform::logging::init();
+    tracing::info!(build = rollout::BUILD, "starting");
     let worker = &start().await;
     lambda_runtime::run(service_fn(move |event: LambdaEvent<Value>| async move {
         let worker = worker.as_ref().map_err(|error| failure("StartUp", error))?;

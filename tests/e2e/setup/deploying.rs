@@ -203,6 +203,14 @@ async fn functions_that_lambda_could_not_run_are_refused_before_any_write() {
     };
     let deploy = |arguments| setup(&bed, &functions, arguments).run();
     write("release-worker", &elf(0xb7));
+    assert_refused(
+        &deploy(&["--yes"]).await,
+        "Build them again, from the same commit",
+    );
+    write(
+        "release-worker",
+        &[&elf(0xb7), rollout::BUILD.as_bytes()].concat(),
+    );
     let conflicting = deploy(&["--yes", "--parameter", "Architecture=x86_64"]).await;
     assert_refused(&conflicting, "built for arm64");
     assert_refused(

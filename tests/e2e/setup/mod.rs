@@ -2,6 +2,7 @@
 
 mod deploying;
 mod earlier_build;
+mod recovering;
 mod removing;
 mod upgrading;
 

@@ -1,6 +1,7 @@
 //! The resource types that the macro is about.
 
 pub const FUNCTION: &str = "AWS::Lambda::Function";
+pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 
 pub const VERSION: &str = "Custom::LambdaVersion";
 pub const ALIAS: &str = "Custom::LambdaAlias";

@@ -61,6 +61,7 @@ pub fn process(
     stack_functions::expand(template, &mut dependencies)?;
     attributes::list_those_read(template);
     let sources = triggers::find_sources(template, &mut dependencies);
+    triggers::warn_of_unseen(template, &mut report);
     routing::route_events(template, dependencies, &finder, &mut report)?;
     prerequisites::wait_for_them(template, &sources, &mut report);
     backend.fill_in(template);

@@ -141,6 +141,8 @@ pub struct Entry<'a> {
     /// Null if the entry only overrides the settings of a stack's function.
     pub function: Value,
     pub alias: &'a Value,
+    /// The whole entry, as it is written.
+    pub settings: &'a Value,
     pub guards: Vec<Guard>,
 }
 
@@ -165,6 +167,7 @@ pub fn entries(properties: &Value) -> Vec<Entry<'_>> {
                     key,
                     function,
                     alias: setting(entry, key::ALIAS),
+                    settings: entry,
                     guards,
                 });
             }

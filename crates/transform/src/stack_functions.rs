@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::dependencies::Dependencies;
 use crate::expression::{bytes, choice, items, no_value, plain_map, when};
-use crate::kinds::{FUNCTION, RELEASE};
+use crate::kinds::{FUNCTION, NESTED_STACK, RELEASE};
 use crate::properties::{
     Exclusions, entries, function_named, function_of, is_fleet, note, set_or_remove,
 };
@@ -36,7 +36,7 @@ pub fn nested_stacks(template: &Template, dependencies: &Dependencies, id: &str)
     if !releases_own_stack(template, id) {
         return Vec::new();
     }
-    let mut stacks = template.ids_of(&["AWS::CloudFormation::Stack"]);
+    let mut stacks = template.ids_of(&[NESTED_STACK]);
     stacks.retain(|stack| !dependencies.waits(stack, id));
     stacks
 }
@@ -53,7 +53,7 @@ fn note_if_it_may_be_empty(template: &mut Template, id: &str) {
     }
 }
 
-fn releases_own_stack(template: &Template, id: &str) -> bool {
+pub fn releases_own_stack(template: &Template, id: &str) -> bool {
     let properties = template.properties(id);
     let own_names = [
         json!({"Ref": "AWS::StackName"}),

@@ -68,6 +68,7 @@ impl Routes {
                 key: None,
                 function: properties[key::FUNCTION_NAME].clone(),
                 alias: &properties[key::NAME],
+                settings: properties,
                 guards: Vec::new(),
             }],
             _ => entries(properties),

@@ -5,6 +5,7 @@
 //! wherever they fit, and an invocation is the last to lose them.
 
 mod copies;
+mod outside;
 mod runs;
 mod secrets;
 mod slot;
@@ -18,6 +19,7 @@ use manifest::property as key;
 use serde_json::{Map, Value};
 
 use self::copies::{Copier, FunctionCopy};
+pub use self::outside::warn_of_unseen;
 use self::secrets::Secrets;
 use self::slot::slot;
 use self::summaries::Summaries;
@@ -55,6 +57,7 @@ pub fn find_sources(template: &mut Template, dependencies: &mut Dependencies) ->
             }
         }
         sources.extend(nested_stacks(template, dependencies, &id));
+        sources.extend(outside::their_stacks(template, &id));
         if !sources.is_empty() {
             all.insert(id, sources);
         }
@@ -68,10 +71,10 @@ pub fn add(
     sources: &Sources,
     run: &str,
 ) -> Result<Option<String>, Refusal> {
-    for (id, sources) in sources {
+    for id in sources.keys() {
         *slot(template, id) = Value::Null;
-        runs::mark(template, id, sources, run);
     }
+    runs::mark(template, sources, run);
     let before = dynamic_references(template.section("Resources"));
     let mut after = before;
     for (id, triggers) in that_fit(template, sources, before).ok_or_else(limits::too_large)? {

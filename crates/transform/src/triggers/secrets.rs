@@ -47,6 +47,23 @@ impl<'a> Secrets<'a> {
         is_withheld || children(value).any(|child| self.withholds(child))
     }
 
+    /// Whether CloudFormation may give `value` a new result while its hash stays. It does not look for a new value behind
+    /// a reference to a secret, so that is no such case.
+    pub fn hides_a_change(&self, value: &Value) -> bool {
+        let mut named = target(value).into_iter().chain(substituted(value));
+        if named.any(|(name, attribute)| {
+            self.template.is_no_echo(name) || is_secret_attribute(attribute)
+        }) {
+            return true;
+        }
+        let is_one_value = value.is_string() || call(value).is_some();
+        let reads_a_parameter = || texts(value).any(|text| text.contains("{{resolve:ssm:"));
+        if is_one_value && reads_a_parameter() && self.withholds(value) {
+            return true;
+        }
+        children(value).any(|child| self.hides_a_change(child))
+    }
+
     fn names_a_secret(&self, value: &Value) -> bool {
         let mut named = target(value).into_iter().chain(substituted(value));
         named.any(|(name, attribute)| self.is_secret(name, attribute))
@@ -64,8 +81,7 @@ impl<'a> Secrets<'a> {
     pub fn is_secret(&self, name: &str, attribute: Option<&str>) -> bool {
         self.template.is_no_echo(name)
             || self.parameters.contains(name)
-            || attribute
-                .is_some_and(|attribute| matches!(attribute, "SecretAccessKey" | "ClientSecret"))
+            || is_secret_attribute(attribute)
     }
 
     /// The values of the parameters in `value` that point at a secret. They are not the secret, so they may be hashed.
@@ -100,6 +116,10 @@ pub fn mapping_names(value: &Value) -> Vec<Option<&str>> {
     let mut names = Vec::new();
     walk(value, &mut |part| names.extend(mapping_name(part)));
     names
+}
+
+fn is_secret_attribute(attribute: Option<&str>) -> bool {
+    matches!(attribute, Some("SecretAccessKey" | "ClientSecret"))
 }
 
 fn holds_reference(value: &Value) -> bool {

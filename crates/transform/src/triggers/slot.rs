@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::expression::plain_map;
 use crate::template::Template;
 
-const KEY: &str = "LambdaRelease";
+pub const KEY: &str = "LambdaRelease";
 
 pub fn slot<'a>(template: &'a mut Template, id: &str) -> &'a mut Value {
     &mut triggers_of(template, id)[KEY]

@@ -105,3 +105,64 @@ fn a_no_echo_parameter_updates_the_release_at_each_deployment_and_never_an_invoc
     assert_eq!(run_of(&template, "Release"), "run-1");
     assert!(run_of(&template, "Seed").is_null());
 }
+
+#[test]
+fn any_value_that_a_trigger_cannot_carry_updates_the_release_at_each_deployment() {
+    let long = format!("{} {{{{resolve:ssm:/url}}}}", "x".repeat(600));
+    for (value, is_marked) in [
+        (json!({"Fn::GetAtt": ["Client", "ClientSecret"]}), true),
+        (json!({"Fn::Sub": "id:${Client.ClientSecret}"}), true),
+        (json!(long), true),
+        (
+            json!({"Fn::Join": [":", ["{{resolve:ssm:/user}}", "{{resolve:secretsmanager:db}}"]]}),
+            true,
+        ),
+        (json!("{{resolve:ssm:/url}}"), false),
+        (json!("{{resolve:secretsmanager:db}}"), false),
+    ] {
+        let mut template = stack("\n  Client: {Type: AWS::Cognito::UserPoolClient}");
+        template["Resources"]["F"]["Properties"]["Environment"] =
+            json!({"Variables": {"A": value}});
+        let processed = process(&template);
+        let run = &properties(&processed, "Release")["Triggers"]["LambdaReleaseRun"];
+        assert_eq!(run == "run-1", is_marked, "{value}");
+    }
+}
+
+#[test]
+fn a_function_from_elsewhere_is_followed_through_its_nested_stack_or_draws_a_warning() {
+    let child =
+        "\n  Child: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: child.yaml}}";
+    let with_properties = |properties: Value| {
+        let mut template = stack(child);
+        template["Resources"]["Release"]["Properties"] = properties;
+        process(&with(template, "Alias", json!("live")))
+    };
+    let nested =
+        with_properties(json!({"Functions": {"A": {"Fn::GetAtt": ["Child", "Outputs.Arn"]}}}));
+    let triggers = &properties(&nested, "Release")["Triggers"]["LambdaRelease"];
+    assert_eq!(triggers["Child"]["TemplateURL"], "child.yaml");
+    assert!(nested.warnings.is_empty());
+
+    for (written, warns) in [
+        (json!({"Functions": ["billing"]}), true),
+        (
+            json!({"Functions": {"F": {"Ref": "F"}, "B": {"Fn::ImportValue": "billing"}}}),
+            true,
+        ),
+        (json!({"StackName": "shop"}), true),
+        (json!({"Functions": ["orders"]}), false),
+        (
+            json!({"Functions": ["billing"], "Triggers": {"Build": "7"}}),
+            false,
+        ),
+        (
+            json!({"Functions": ["billing"], "FromAlias": "staging"}),
+            false,
+        ),
+        (json!({"Functions": {"billing": {"Version": 7}}}), false),
+    ] {
+        let warnings = with_properties(written.clone()).warnings.concat();
+        assert_eq!(warnings.contains("starts no release"), warns, "{written}");
+    }
+}

@@ -10,7 +10,7 @@ locals {
     if !anytrue([for pattern in local.exclusions : can(regex("(?i)^${pattern}$", key))])
   ]
   # Every whole aws_lambda_function has a role.
-  opaque_keys = [for key in local.local_keys : key if var.functions[key].role == null]
+  opaque_keys = [for key, function in var.functions : key if function.role == null]
 
   has_missing_alias = try(jsondecode(data.aws_lambda_invocation.aliases[0].result).Data.MissingAliases != "0", false)
   opaque_fingerprint = (
@@ -48,9 +48,16 @@ resource "terraform_data" "generation" {
   ]
 }
 
+check "aliases_are_seen" {
+  assert {
+    condition     = !local.inspects || can(jsondecode(data.aws_lambda_invocation.aliases[0].result).Data.MissingAliases)
+    error_message = "The backend could not read the aliases, so one that was deleted is not made again. See that it may read these functions, and upgrade it."
+  }
+}
+
 check "changes_are_seen" {
   assert {
     condition     = length(local.opaque_keys) == 0 || local.opaque_fingerprint != "" || length(var.triggers) > 0
-    error_message = "A change to ${join(", ", local.opaque_keys)} starts no release. Give the whole aws_lambda_function, or a value in triggers that changes with it. Or set inspect, and upgrade the backend."
+    error_message = "A change to ${join(", ", local.opaque_keys)} starts no release. Give the whole aws_lambda_function, or a value in triggers that changes with it. Or, outside a fleet, set inspect, and upgrade the backend."
   }
 }

@@ -85,6 +85,7 @@ run "a_fleet_gets_plain_names_and_has_no_single_alias" {
     condition     = local.properties.Functions.Shipper.FunctionName == "log-shipper" && length(output.aliases) + length(output.versions) == 0
     error_message = "The fleet was treated as one account."
   }
+  expect_failures = [check.changes_are_seen]
 }
 
 run "settings_for_an_unknown_function_are_refused" {
@@ -128,6 +129,15 @@ run "a_function_whose_changes_go_unseen_draws_a_warning" {
     inspect = false
   }
   expect_failures = [check.changes_are_seen]
+}
+
+run "aliases_that_the_backend_could_not_read_draw_a_warning" {
+  command = plan
+  override_data {
+    target = data.aws_lambda_invocation.aliases
+    values = { result = "{\"Status\": \"FAILED\"}" }
+  }
+  expect_failures = [check.aliases_are_seen]
 }
 
 run "three_hundred_functions_fit" {

@@ -239,17 +239,25 @@ fn taking_in_files_by_a_wildcard_does_not_ask_for_their_secrets() {
 fn a_link_to_what_is_left_out_is_refused_unless_a_package_manager_made_it() {
     let files = plain(&["index.js", "env/prod.json", "node_modules/typescript/tsc"]);
     link(&files, "node_modules/.bin/tsc", "../typescript/tsc");
-    link(&files, "config/app.json", "../env/prod.json");
+    link(
+        &files,
+        "config/app.json",
+        "../node_modules/current/prod.json",
+    );
+    link(&files, "node_modules/current", "../env");
     for rule in ["env/", "prod.json"] {
         write(&files, ".lambdaignore", rule);
         let refused = refusal(files.path());
         assert!(
-            refused.starts_with("config/app.json is a link to ../env/prod.json"),
+            refused.starts_with("config/app.json is a link that needs env"),
             "{refused}"
         );
     }
     write(&files, ".lambdaignore", "env/\nconfig/\ntypescript/");
-    assert_eq!(names(files.path()), ["index.js", "node_modules/.bin/tsc"]);
+    assert_eq!(
+        names(files.path()),
+        ["index.js", "node_modules/.bin/tsc", "node_modules/current"]
+    );
 }
 
 #[test]
@@ -315,13 +323,21 @@ fn a_linked_package_is_refused_if_its_copy_would_miss_a_dependency() {
 #[test]
 fn the_link_that_pnpm_deploy_leaves_to_its_source_ships_nothing() {
     for (out, way_back) in [("out", "../../../../app"), ("app/dist", "../../../..")] {
-        let files = plain(&[&format!("{out}/index.js"), "app/.env", "app/notes.txt"]);
+        let files = plain(&["app/.env", "app/notes.txt", "util/index.js"]);
+        write(&files, &format!("{out}/package.json"), r#"{"name": "app"}"#);
+        let hoisted = "node_modules/.pnpm/node_modules";
+        link(&files, &format!("{out}/{hoisted}/app"), way_back);
+        let util = files.path().join("util");
         link(
             &files,
-            &format!("{out}/node_modules/.pnpm/node_modules/app"),
-            way_back,
+            &format!("{out}/{hoisted}/util"),
+            util.to_str().unwrap(),
         );
-        assert_eq!(names(&files.path().join(out)), ["index.js"]);
+        let shipped = names(&files.path().join(out));
+        assert_eq!(
+            shipped,
+            [&format!("{hoisted}/util/index.js"), "package.json"]
+        );
     }
 }
 

@@ -7,12 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::ignore_file::{self, IgnoreFile};
+use super::node_links;
 use crate::limits::UNZIPPED_BYTES;
 
 /// It changes with every commit, and in CI it can hold a token.
 const LEFT_OUT: &str = ".git";
-/// pnpm's fallback for packages that nothing declares. `pnpm deploy` leaves a link back to the source there.
-const HOISTED: &str = "node_modules/.pnpm/node_modules/";
 /// Packages that link to each other can double the copies of one of them at every link.
 const MOST_COPIES: usize = 100;
 
@@ -49,6 +48,7 @@ struct Folder {
 
 struct Walk<'a> {
     ignore_file: &'a IgnoreFile,
+    link_to_source: Option<String>,
     listing: Listing,
     waiting: Vec<Folder>,
     bytes: u64,
@@ -66,6 +66,7 @@ impl Listing {
         };
         let mut walk = Walk {
             ignore_file,
+            link_to_source: node_links::link_to_source(root),
             listing: Self::default(),
             waiting: vec![top],
             bytes: 0,
@@ -104,12 +105,12 @@ impl Walk<'_> {
         {
             let target = target.replace(std::path::MAIN_SEPARATOR, "/");
             if metadata.is_ok() {
-                self.check_target_is_shipped(parent, &name, &target, is_folder)?;
+                self.check_target_is_shipped(parent, &name, &path)?;
             }
             self.listing.items.insert(name, Item::Link { target });
             return Ok(());
         }
-        if link.is_some() && name.contains(HOISTED) {
+        if link.is_some() && self.link_to_source.as_ref() == Some(&name) {
             return Ok(());
         }
         let metadata = metadata.with_context(|| unread(&path))?;
@@ -134,31 +135,27 @@ impl Walk<'_> {
     }
 
     /// A package manager links to every package, so its links to one that is left out are no mistake.
-    fn check_target_is_shipped(
-        &self,
-        parent: &Folder,
-        name: &str,
-        target: &str,
-        is_folder: bool,
-    ) -> Result<()> {
+    fn check_target_is_shipped(&self, parent: &Folder, name: &str, link: &Path) -> Result<()> {
         if name.split('/').any(|part| part == "node_modules") {
             return Ok(());
         }
-        let mut parts = Vec::new();
-        for part in parent.prefix.split('/').chain(target.split('/')) {
-            match part {
-                "" | "." => {}
-                ".." => _ = parts.pop(),
-                _ => parts.push(part),
-            }
-        }
-        for end in 1..=parts.len() {
-            let reached = parts[..end].join("/");
+        // The folder within which this link is kept, on disk and in the zip.
+        let top = parent.path.ancestors().nth(parent.depth).unwrap_or(link);
+        let mut reached: Vec<_> = parent.prefix.split_terminator('/').collect();
+        reached.truncate(reached.len() - parent.depth);
+
+        let target = link.canonicalize().with_context(|| unread(link))?;
+        let Ok(below) = target.strip_prefix(top) else {
+            return Ok(());
+        };
+        let mut on_disk = top.to_owned();
+        for part in below.iter().filter_map(|part| part.to_str()) {
+            reached.push(part);
+            on_disk.push(part);
+            let left_out = reached.join("/");
             ensure!(
-                !self
-                    .ignore_file
-                    .leaves_out(&reached, is_folder || end < parts.len()),
-                "{name} is a link to {target}, which {} leaves out. Ship both, or neither",
+                !self.ignore_file.leaves_out(&left_out, on_disk.is_dir()),
+                "{name} is a link that needs {left_out}, which {} leaves out. Ship both, or neither",
                 ignore_file::NAME
             );
         }

@@ -31,11 +31,21 @@ pub(super) fn check(root: &Path, listing: &Listing, ignore_file: &IgnoreFile) ->
     Ok(())
 }
 
-/// None, if the folder is no package.
-fn dependencies(package: &Path) -> Vec<String> {
+/// Where `pnpm deploy` leaves a link back to the package's source, with all that it had left out.
+pub(super) fn link_to_source(root: &Path) -> Option<String> {
+    let description = description(root);
+    let name = description["name"].as_str()?;
+    Some(format!("node_modules/.pnpm/node_modules/{name}"))
+}
+
+/// Null, if the folder is no package.
+fn description(package: &Path) -> Value {
     let text = fs::read_to_string(package.join("package.json")).unwrap_or_default();
-    let text = text.trim_start_matches('\u{feff}');
-    let description: Value = serde_json::from_str(text).unwrap_or_default();
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+}
+
+fn dependencies(package: &Path) -> Vec<String> {
+    let description = description(package);
     let lists = ["dependencies", "optionalDependencies", "peerDependencies"];
     lists
         .iter()

@@ -34,8 +34,7 @@ impl CappedList {
 
     pub fn push(&mut self, name: String) {
         self.count += 1;
-        let bytes: usize = self.first.iter().map(String::len).sum();
-        if self.first.len() < Self::NAMES && bytes + name.len() <= Self::BYTES {
+        if self.first.len() < Self::NAMES && self.bytes() + name.len() <= Self::BYTES {
             self.first.push(text::one_line(&name));
         }
     }
@@ -48,6 +47,23 @@ impl CappedList {
         }
     }
 
+    /// As [`Self::push_new`], for what must not be crowded out. It takes the first place, and the last ones make room.
+    pub fn lead_with(&mut self, name: String) {
+        let name = text::one_line(&name);
+        if self.first.contains(&name) {
+            return;
+        }
+        self.count += 1;
+        self.first.insert(0, name);
+        while self.first.len() > Self::NAMES || self.bytes() > Self::BYTES {
+            self.first.pop();
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.first.iter().map(String::len).sum()
+    }
+
     /// The first `most`, and how many are left out.
     pub fn join(&self, most: usize, separator: &str) -> String {
         let shown = &self.first[..self.first.len().min(most)];
@@ -56,5 +72,22 @@ impl CappedList {
             0 => names,
             rest => format!("{names}{separator}and {rest} more"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CappedList;
+
+    #[test]
+    fn what_leads_is_listed_once_however_full_the_list_is() {
+        let mut list = CappedList::default();
+        for number in 0..400 {
+            list.push(format!("note {number}"));
+        }
+        list.lead_with("unjudged".to_owned());
+        list.lead_with("unjudged".to_owned());
+        assert_eq!(list.join(2, "; "), "unjudged; note 0; and 399 more");
+        assert_eq!(list.first.len(), CappedList::NAMES);
     }
 }

@@ -268,7 +268,7 @@ fn note_landing(release: &mut Release, wave: u32, now: Timestamp) {
             format!("it landed as suspect: {summary}")
         }
     };
-    release.counts.warnings.push_new(warning);
+    release.counts.warnings.lead_with(warning);
 }
 
 fn failure(message: String) -> Halt {

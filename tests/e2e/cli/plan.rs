@@ -127,7 +127,7 @@ async fn plan_does_not_ask_about_each_of_many_old_versions_and_says_so() {
     let file = manifest(&bed, &[&orders], "KeepVersions: 1");
     let planned = run(&bed, &["plan", &file]).await;
     assert_exit(&planned, 0, "prunes 2-40");
-    assert_exit(&planned, 0, "its 39 old versions are too many to check now");
+    assert_exit(&planned, 0, "39 old versions are too many to check now");
     assert!(bed.calls_to("lambda:GetPolicy").len() <= 2);
 }
 

@@ -57,6 +57,10 @@ async fn it_asks_deploys_a_safe_backend_and_then_changes_only_what_it_is_told_to
         .call_json("events", "AWSEvents.ListTargetsByRule", &rule)
         .await;
     assert_eq!(targets["Targets"][0]["Arn"], topic);
+    assert_eq!(
+        targets["Targets"][0]["RoleArn"],
+        stack.output("NotificationsRoleArn").await
+    );
 
     let orders = changed(&bed, "orders").await;
     let manifest = json!({"Alias": "live", "Functions": [orders.name()]});

@@ -2,6 +2,7 @@
 
 mod bypasses;
 mod prediction;
+mod version_checks;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -21,6 +22,7 @@ use crate::phases::expand;
 use crate::schedule::BATCH;
 use crate::{Error, Releases, analysis, checks, holds, locks};
 pub use bypasses::Bypass;
+use version_checks::VersionChecks;
 
 /// Functions of one target that are read side by side.
 const SIDE_BY_SIDE: usize = 8;
@@ -95,6 +97,7 @@ pub async fn preview(
         uploads,
         detail,
         holders: RefCell::default(),
+        version_checks: VersionChecks::default(),
     };
     let mut parts = stream::iter((0..).zip(targets))
         .map(|(index, (wave, place))| previewer.target(manifest, index, wave, place))
@@ -113,11 +116,7 @@ pub async fn preview(
         whole.changes.extend(part.changes);
         whole.problems.extend(part.problems);
     }
-    for previewed in &whole.changes {
-        whole
-            .warnings
-            .extend(prediction::doubt_about_pruning(aws, previewed));
-    }
+    whole.warnings.extend(previewer.version_checks.warning());
     if whole.problems.is_empty() {
         let surveyed = check_holds_across_waves(aws, &whole.changes);
         whole.note(surveyed.map_err(Halt::from))?;
@@ -156,6 +155,7 @@ struct Previewer<'a> {
     uploads: &'a HashMap<String, Foresight>,
     detail: Detail,
     holders: RefCell<BTreeMap<String, Release>>,
+    version_checks: VersionChecks,
 }
 
 impl Previewer<'_> {
@@ -263,8 +263,10 @@ impl Previewer<'_> {
             return Ok(previewed);
         }
         if let Some(keep) = self.traffic.keep_versions {
-            previewed[0].effects.prunes =
-                prediction::prune(&function, self.releases.journal(), keep, &previewed).await?;
+            let old =
+                prediction::old_versions(&function, self.releases.journal(), keep, &previewed)
+                    .await?;
+            previewed[0].effects.prunes = self.version_checks.unreferenced(&function, old).await?;
         }
         previewed[0].effects.bypasses = bypasses::find(&function, &previewed).await?;
         Ok(previewed)

@@ -4,14 +4,11 @@ use std::collections::BTreeSet;
 
 use journal::{Journal, keys};
 use model::{AliasChange, Routing};
-use operations::{Aws, Function, Version};
+use operations::{Function, Version};
 
 use super::PreviewedChange;
 use crate::choosing::Chooser;
 use crate::context::Halt;
-
-/// Lambda tells of one version's callers at a time, and of 15 a second. Past this many, a preview does not ask.
-const MOST_CHECKED: usize = 30;
 
 /// Points the alias at the version that publishing would return, and says whether that is a new one.
 pub(super) async fn publish(chooser: &Chooser<'_>, change: &mut AliasChange) -> Result<bool, Halt> {
@@ -38,8 +35,8 @@ pub(super) async fn publish(chooser: &Chooser<'_>, change: &mut AliasChange) -> 
     Ok(true)
 }
 
-/// The versions that pruning would delete once `changes`, all of one function, have landed.
-pub(super) async fn prune(
+/// The versions that pruning would try to delete once `changes`, all of one function, have landed.
+pub(super) async fn old_versions(
     function: &Function,
     journal: &Journal,
     keep: u32,
@@ -49,31 +46,7 @@ pub(super) async fn prune(
     let publishes = changes.iter().any(|previewed| previewed.effects.publishes);
     // The version that is still to be published will be one of those kept.
     let keep = (keep as usize).saturating_sub(usize::from(publishes));
-    let old = function.old_versions(keep, &spared).await?;
-    if old.len() > MOST_CHECKED {
-        return Ok(old);
-    }
-    let mut pruned = Vec::new();
-    for version in old {
-        if !function.is_referenced(version).await? {
-            pruned.push(version);
-        }
-    }
-    Ok(pruned)
-}
-
-/// A warning, if [`prune`] listed versions that the release may yet keep.
-pub(super) fn doubt_about_pruning(aws: &Aws, previewed: &PreviewedChange) -> Option<String> {
-    let count = previewed.effects.prunes.len();
-    if count <= MOST_CHECKED {
-        return None;
-    }
-    let alias = &previewed.change.alias;
-    let function = aws.backend().label(&alias.place, &alias.function);
-    Some(format!(
-        "{function}: its {count} old versions are too many to check now. The release keeps any of them \
-         that has a permission, an event source or a running execution"
-    ))
+    Ok(function.old_versions(keep, &spared).await?)
 }
 
 /// The versions that the journal will want kept.

@@ -73,6 +73,8 @@ async fn slow_the_tutorial_approves_a_good_canary_catches_a_bad_one_and_rolls_ba
         &[
             "rollback",
             hello.name(),
+            "--to",
+            "1",
             "--reason",
             "It gives the wrong answer",
         ],
@@ -80,6 +82,8 @@ async fn slow_the_tutorial_approves_a_good_canary_catches_a_bad_one_and_rolls_ba
     .await
     .succeeded();
     assert_eq!(answer(&hello, "live").await, "one");
+    let status = run(&bed, &["status", hello.name()]).await;
+    assert!(status.stdout.to_lowercase().contains("held"), "{status:#?}");
     assert_eq!(
         json(&bed, &["history", hello.name()])
             .await

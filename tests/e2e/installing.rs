@@ -189,8 +189,8 @@ async fn the_packaged_file_alone_makes_a_first_release_and_says_when_it_is_damag
     first_release(&emulator, &program, None).await;
 
     let mut content = fs::read(&program).unwrap();
-    let in_a_zip = content.len() - 1500;
-    content[in_a_zip - 200..in_a_zip].fill(0);
+    let in_the_backend = content.len() - 100;
+    content[in_the_backend - 100..in_the_backend].fill(0);
     fs::write(&program, content).unwrap();
     let mut setup = emulator.command(&program);
     let refused = setup.args(["setup", "--yes"]).output().unwrap();

@@ -1,6 +1,7 @@
-//! The functions' zips, carried at the end of the command line's own file. A loader ignores what follows a program.
+//! The functions' programs, carried at the end of the command line's own file. A loader ignores what follows a program.
 //!
-//! After the program come a zip of those zips, its length in eight bytes, and [`MARK`].
+//! After the program come a zstd frame that holds a zip of them, its length in eight bytes, and [`MARK`]. They share most
+//! of their code, so compressed as one they take about half the room of their own zips.
 
 use std::fs::{self, File};
 use std::io::{Cursor, Read, Write};
@@ -10,10 +11,14 @@ use anyhow::{Context, Result};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::function::FunctionZip;
+use crate::function::{FunctionZip, zip};
 use crate::template::binaries;
 
 const MARK: &[u8] = b"lambda-release backend\n";
+
+const LEVEL: i32 = 6;
+/// 128 MB, which reaches back over several programs, and is the most that a decoder takes by default.
+const WINDOW_LOG: u32 = 27;
 
 /// Adds `functions` to the end of `program`.
 pub fn carry(program: &Path, functions: &[FunctionZip]) -> Result<()> {
@@ -21,13 +26,17 @@ pub fn carry(program: &Path, functions: &[FunctionZip]) -> Result<()> {
     let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
     for function in functions {
         writer.start_file(function.binary, options)?;
-        writer.write_all(&function.bytes)?;
+        writer.write_all(&function.program()?)?;
     }
-    let archive = writer.finish()?.into_inner();
-    let length = archive.len() as u64;
+    let mut encoder = zstd::Encoder::new(Vec::new(), LEVEL)?;
+    encoder.long_distance_matching(true)?;
+    encoder.window_log(WINDOW_LOG)?;
+    encoder.write_all(&writer.finish()?.into_inner())?;
+    let frame = encoder.finish()?;
+    let length = frame.len() as u64;
 
     let mut file = File::options().append(true).open(program)?;
-    file.write_all(&archive)?;
+    file.write_all(&frame)?;
     file.write_all(&length.to_le_bytes())?;
     file.write_all(MARK)?;
     Ok(())
@@ -49,12 +58,14 @@ fn unpack(before_mark: &[u8]) -> Result<Vec<FunctionZip>> {
     let (rest, length) = before_mark.split_last_chunk().context("it is cut short")?;
     let length = usize::try_from(u64::from_le_bytes(*length))?;
     let start = rest.len().checked_sub(length).context("it is cut short")?;
-    let mut archive = ZipArchive::new(Cursor::new(&rest[start..]))?;
+    let archive = zstd::decode_all(&rest[start..])?;
+    let mut archive = ZipArchive::new(Cursor::new(archive))?;
     let mut functions = Vec::new();
     for binary in binaries() {
-        let mut bytes = Vec::new();
+        let mut program = Vec::new();
         // Reading to the end checks the entry's checksum.
-        archive.by_name(binary)?.read_to_end(&mut bytes)?;
+        archive.by_name(binary)?.read_to_end(&mut program)?;
+        let bytes = zip(&program)?;
         functions.push(FunctionZip { binary, bytes });
     }
     Ok(functions)

@@ -54,7 +54,7 @@ fn find_zip(folder: &Path, binary: &str) -> Result<Vec<u8>> {
 }
 
 /// The same program gives the same bytes, as the entry has no date of its own.
-fn zip(program: &[u8]) -> Result<Vec<u8>> {
+pub(crate) fn zip(program: &[u8]) -> Result<Vec<u8>> {
     let options = SimpleFileOptions::DEFAULT
         .system(System::Unix)
         .unix_permissions(0o755);
@@ -84,10 +84,15 @@ impl FunctionZip {
 
     /// Whether its program holds this text.
     pub fn holds(&self, text: &str) -> Result<bool> {
+        let found = memchr::memmem::find(&self.program()?, text.as_bytes());
+        Ok(found.is_some())
+    }
+
+    pub(crate) fn program(&self) -> Result<Vec<u8>> {
         let mut archive = ZipArchive::new(Cursor::new(&self.bytes))?;
         let mut program = Vec::new();
         archive.by_name(BOOTSTRAP)?.read_to_end(&mut program)?;
-        Ok(memchr::memmem::find(&program, text.as_bytes()).is_some())
+        Ok(program)
     }
 
     fn header(&self) -> Result<Vec<u8>> {

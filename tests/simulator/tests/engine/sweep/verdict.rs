@@ -81,8 +81,11 @@ impl Run {
         self.script.strikes.iter().any(such)
     }
 
-    /// Whether a fault in its way lasts for good, or outages follow one another until the way back has given up.
+    /// Whether a fault in its way lasts for good, or outages or hangs follow one another until the way back has given up.
     fn is_sick(&self, alias: &Alias) -> bool {
+        if self.hangs_outlast_retries(alias) {
+            return true;
+        }
         let strikes = self.script.strikes.iter();
         let first_outage = strikes
             .filter_map(Strike::outage)
@@ -95,6 +98,32 @@ impl Run {
                 .is_some_and(|(time, first)| time.end >= first + RETRIES_LAST);
             strike.sickens(&alias.name) || (outlasts_retries && strike.is_in_way_of(&alias.name))
         })
+    }
+
+    /// Where something hangs for good, each retry of another alias waits for a round in which it does.
+    fn stretched(&self, delay: Duration) -> Duration {
+        if self.met(|strike| matches!(strike.trouble, Trouble::ForGood(Fault::Hangs, _))) {
+            delay * 2
+        } else {
+            delay
+        }
+    }
+
+    fn hangs_outlast_retries(&self, alias: &Alias) -> bool {
+        let mut hung = Duration::ZERO;
+        for strike in &self.script.strikes {
+            if matches!(strike.trouble, Trouble::EveryAttempt(Fault::Hangs))
+                && strike.is_in_way_of(&alias.name)
+            {
+                hung += strike.delay(&alias.name, None);
+            }
+        }
+        self.stretched(hung) >= RETRIES_LAST
+    }
+
+    /// The way back writes an alias first, and the journal after.
+    fn may_have_lost_progress(&self) -> bool {
+        self.met(|strike| is_death(strike) || strike.victim.service() == "dynamodb")
     }
 
     pub fn foreign(&self, alias: &Alias) -> Option<&Foreign> {
@@ -243,7 +272,11 @@ impl Run {
                 is_sick,
                 "is called stuck, though no fault of its own lasted"
             );
-            ensure!(tells(named, now), "is {now:?}, and yet: {named}");
+            let went_back_unrecorded = *now == alias.old && self.may_have_lost_progress();
+            ensure!(
+                tells(named, now) || went_back_unrecorded,
+                "is {now:?}, and yet: {named}"
+            );
             return Ok(true);
         }
         // A backend that may not read the stack takes this Delete for a plain one, which leaves adopted aliases.
@@ -355,7 +388,7 @@ impl Run {
             .strikes
             .iter()
             .map(|strike| strike.delay(&alias.name, alarm));
-        let allowed = TIME_TO_SAFETY + delays.sum::<Duration>();
+        let allowed = TIME_TO_SAFETY + self.stretched(delays.sum());
         ensure!(
             took <= allowed,
             "was back after {took:?}, not within {allowed:?}"

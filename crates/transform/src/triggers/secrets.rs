@@ -50,18 +50,21 @@ impl<'a> Secrets<'a> {
     /// Whether CloudFormation may give `value` a new result while its hash stays. It does not look for a new value behind
     /// a reference to a secret, so that is no such case.
     pub fn hides_a_change(&self, value: &Value) -> bool {
-        let mut named = target(value).into_iter().chain(substituted(value));
-        if named.any(|(name, attribute)| {
-            self.template.is_no_echo(name) || is_secret_attribute(attribute)
-        }) {
-            return true;
+        let mut takes_secret = false;
+        walk(value, &mut |part| {
+            for (name, attribute) in target(part).into_iter().chain(substituted(part)) {
+                takes_secret |= self.template.is_no_echo(name) || is_secret_attribute(attribute);
+            }
+        });
+        takes_secret || self.withholds_an_ssm_reference(value)
+    }
+
+    fn withholds_an_ssm_reference(&self, value: &Value) -> bool {
+        if value.is_string() || call(value).is_some() {
+            return texts(value).any(|text| text.contains("{{resolve:ssm:"))
+                && self.withholds(value);
         }
-        let is_one_value = value.is_string() || call(value).is_some();
-        let reads_a_parameter = || texts(value).any(|text| text.contains("{{resolve:ssm:"));
-        if is_one_value && reads_a_parameter() && self.withholds(value) {
-            return true;
-        }
-        children(value).any(|child| self.hides_a_change(child))
+        children(value).any(|child| self.withholds_an_ssm_reference(child))
     }
 
     fn names_a_secret(&self, value: &Value) -> bool {

@@ -310,7 +310,8 @@ impl Tally {
 
 /// Past the harness's capture, so that a test that passes reports it too.
 fn say(line: &str) {
-    writeln!(std::io::stderr(), "{line}").unwrap();
+    let line = format!("{line}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Every part has some of each scenario, so that one part alone is a fair sample.

@@ -3,7 +3,7 @@
 //! Thin traffic keeps a healthy version's connections and caches cold. So below 50% a slowdown is only a doubt, unless
 //! it is gross. The minutes at 50% or more have a ledger of their own, and they decide.
 
-use crate::counts::Counts;
+use crate::counts::{Counts, Minute};
 use crate::doubt::Doubt;
 use crate::evidence::{self, Function};
 use crate::ledger::Ledger;
@@ -85,8 +85,7 @@ impl Signal for Latency {
         let minute = turn.minute;
         let old = minute.old;
         let new = minute.new;
-        let is_even = minute.weight >= EVEN_WEIGHT;
-        if is_even != (*self == Self::Even) || minute.weight >= 1.0 {
+        if is_even(minute) != (*self == Self::Even) || minute.weight >= 1.0 {
             return None;
         }
         // A version that fails is quick, and its fix must get through.
@@ -217,6 +216,12 @@ pub(crate) fn slowest_limit(ledger: &Ledger) -> usize {
     let bets = ledger.wealth.iter().enumerate().rev();
     let richest = bets.max_by(|a, b| a.1.total_cmp(b.1));
     richest.map_or(0, |(bet, _)| (bet / BETS_PER_LIMIT).min(2))
+}
+
+/// An outage or a warm-up can hold a shift back for minutes. So in one that may have had less, the calls decide.
+fn is_even(minute: &Minute) -> bool {
+    let had_a_quarter = minute.new.calls * 3 >= minute.old.calls;
+    minute.weight >= EVEN_WEIGHT && (minute.least_weight >= EVEN_WEIGHT || had_a_quarter)
 }
 
 /// Whether so many calls exceed the p99 limit that thin traffic does not explain it.

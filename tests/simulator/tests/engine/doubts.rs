@@ -3,7 +3,7 @@
 use judge::Verdict;
 use model::Ending::{Released, RolledBack};
 use model::{Actor, FailureCode, Release, Waiting};
-use simulator::aws::{Behaviour, Routing};
+use simulator::aws::{Behaviour, Fault, Routing};
 use simulator::{Backend, Stack, simulate};
 use tokio::time::sleep;
 
@@ -19,6 +19,14 @@ const SLOWER: Behaviour = Behaviour {
     milliseconds: 150.0,
     ..Behaviour::HEALTHY
 };
+
+fn slower_when_thin(weight: f64) -> Behaviour {
+    if weight < 0.5 {
+        SLOWER
+    } else {
+        Behaviour::HEALTHY
+    }
+}
 
 /// Sends `orders` 600 calls a minute. `new` says how version 2 behaves at its present weight.
 async fn busy_orders(backend: &Backend, new: fn(f64) -> Behaviour) {
@@ -164,16 +172,14 @@ fn a_stacks_time_limit_shortens_a_doubt_and_never_refuses_the_manifest() {
 
 #[test]
 fn a_slowdown_at_ten_percent_is_settled_by_a_step_at_half() {
-    let only_when_thin: fn(f64) -> Behaviour = |weight| {
-        if weight < 0.5 {
-            SLOWER
-        } else {
-            Behaviour::HEALTHY
-        }
-    };
     let always: fn(f64) -> Behaviour = |_| SLOWER;
     for (new, ending, words, expected) in [
-        (only_when_thin, Released, "no worse", &[0.1, 0.5, 1.0][..]),
+        (
+            slower_when_thin as fn(f64) -> Behaviour,
+            Released,
+            "no worse",
+            &[0.1, 0.5, 1.0][..],
+        ),
         (always, RolledBack, "version 2 is slower", &[0.1, 0.5]),
     ] {
         simulate(async |backend| {
@@ -184,6 +190,22 @@ fn a_slowdown_at_ten_percent_is_settled_by_a_step_at_half() {
             assert!(took(&backend, &release) <= LAST_LOOK + 300);
         });
     }
+}
+
+#[test]
+fn the_minutes_before_a_late_step_at_half_still_count_as_thin() {
+    simulate(async |backend| {
+        busy_orders(&backend, slower_when_thin).await;
+        backend.cloud.intercept(|call, world| {
+            let is_late = (LAST_LOOK..LAST_LOOK + 150).contains(&(world.now().as_secs() - START));
+            (call.writes_alias() && is_late).then_some(Fault::Throttled)
+        });
+        let release = backend.release(&format!("{CANARY}Analysis: true")).await;
+        assert_ends(&release, Released, &["no worse"]);
+        let world = backend.world();
+        let step_at_half = world.alias_writes.iter().nth_back(1).unwrap();
+        assert!(step_at_half.at >= seconds(START + LAST_LOOK + 150));
+    });
 }
 
 #[test]

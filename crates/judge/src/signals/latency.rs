@@ -220,7 +220,7 @@ pub(crate) fn slowest_limit(ledger: &Ledger) -> usize {
 
 /// An outage or a warm-up can hold a shift back for minutes. So in one that may have had less, the calls decide.
 fn is_even(minute: &Minute) -> bool {
-    let had_a_quarter = minute.new.calls * 3 >= minute.old.calls;
+    let had_a_quarter = minute.new.calls.saturating_mul(3) >= minute.old.calls;
     minute.weight >= EVEN_WEIGHT && (minute.least_weight >= EVEN_WEIGHT || had_a_quarter)
 }
 

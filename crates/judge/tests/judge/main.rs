@@ -60,9 +60,16 @@ fn split(weight: f64, old: [u64; 2], new: [u64; 2]) -> Minute {
     }
 }
 
+/// The new version gets as many calls as the old one. Its timed ones stay as they are.
 fn at_half(minute: Minute) -> Minute {
+    let new = Counts {
+        calls: minute.old.calls,
+        ..minute.new
+    };
     Minute {
         weight: 0.5,
+        least_weight: 0.5,
+        new,
         ..minute
     }
 }
